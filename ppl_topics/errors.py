@@ -1,0 +1,9 @@
+"""The errors that the package raises on purpose."""
+
+
+class InputError(ValueError):
+    """A file, corpus or setting cannot be used. The message names the cause."""
+
+
+class NonFiniteError(FloatingPointError):
+    """A fit produced NaN or infinity. The message names the step."""
