@@ -1,0 +1,193 @@
+"""The corpus: sparse counts, with the words, ids and labels that belong to them."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from jaxtyping import Real
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from ppl_topics.data.counts import canonical_counts, check_size
+from ppl_topics.data.settings import TextSettings, with_options
+from ppl_topics.data.text import Texts, count_words
+from ppl_topics.errors import InputError
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Corpus:
+    """Documents as word counts. Build one with `from_counts`, `from_texts` or `read_corpus`.
+
+    Attributes:
+        counts: Documents x words, with sorted indices, no duplicates and no stored zeros.
+            The type is int64 if every count is whole, and float64 otherwise.
+        vocabulary: The words in column order, if they are known.
+        labels: A label for each document, if there are any.
+        text_settings: How the counts were made from text, if they were.
+    """
+
+    counts: sparse.csr_matrix
+    vocabulary: list[str] | None
+    _ids: Sequence[object]
+    labels: list[str] | None = None
+    text_settings: TextSettings | None = None
+
+    @classmethod
+    def from_counts(
+        cls,
+        matrix: Any,
+        vocabulary: Iterable[str] | None = None,
+        *,
+        ids: Iterable[object] | None = None,
+        labels: Iterable[object] | None = None,
+    ) -> "Corpus":
+        """Copy a documents x words matrix: dense, sparse or a DataFrame.
+
+        A DataFrame's columns become the words, and its index the ids. The vocabulary may
+        also be a mapping from word to column, as scikit-learn's ``vocabulary_`` is.
+        """
+        if hasattr(matrix, "columns"):
+            if vocabulary is None and not hasattr(matrix.columns, "step"):  # pandas' 0, 1, 2, ...
+                vocabulary = matrix.columns
+            ids = getattr(matrix, "index", None) if ids is None else ids
+            if hasattr(matrix, "sparse") and all(kind.fill_value == 0 for kind in matrix.dtypes):
+                matrix = matrix.sparse.to_coo()
+        counts = canonical_counts(matrix)
+        num_docs, num_words = counts.shape
+        if ids is None:
+            ids = range(num_docs)
+        if not (isinstance(ids, range) and len(ids) == num_docs):
+            ids = _strings("ids", ids, num_docs, "documents")
+        return cls(
+            counts,
+            None if vocabulary is None else _checked_vocabulary(vocabulary, num_words),
+            ids,
+            None if labels is None else _strings("labels", labels, num_docs, "documents"),
+        )
+
+    @classmethod
+    def from_texts(
+        cls,
+        texts: Texts,
+        *,
+        ids: Iterable[object] | None = None,
+        labels: Iterable[object] | None = None,
+        settings: TextSettings | None = None,
+        **text_options: Any,
+    ) -> "Corpus":
+        """Count the words of strings or token lists. The options are `TextSettings`' fields."""
+        counts, vocabulary, settings = count_words(texts, with_options(settings, text_options))
+        corpus = cls.from_counts(counts, vocabulary, ids=ids, labels=labels)
+        return replace(corpus, text_settings=settings)
+
+    @cached_property
+    def ids(self) -> list[str]:
+        """A name for each document that traces it to its source."""
+        return [str(name) for name in self._ids]
+
+    @property
+    def num_docs(self) -> int:
+        return int(self.counts.shape[0])
+
+    @property
+    def num_words(self) -> int:
+        return int(self.counts.shape[1])
+
+    @property
+    def num_tokens(self) -> float:
+        """The sum of all counts: an int when they are whole."""
+        return self.counts.data.sum().item()
+
+    @property
+    def doc_lengths(self) -> Real[np.ndarray, " docs"]:
+        return np.asarray(self.counts.sum(axis=1)).ravel()
+
+    @property
+    def word_totals(self) -> Real[np.ndarray, " words"]:
+        return np.asarray(self.counts.sum(axis=0)).ravel()
+
+    @property
+    def has_whole_counts(self) -> bool:
+        return self.counts.dtype.kind == "i"
+
+    def subset(self, document_indices: ArrayLike | slice) -> "Corpus":
+        """The documents that positions, a slice or a mask choose, with the same columns."""
+        choice = document_indices
+        if not isinstance(choice, slice):
+            choice = np.atleast_1d(choice)
+            check_size(len(choice), self.num_words)
+        try:
+            rows = np.arange(self.num_docs)[choice].ravel()
+        except IndexError as error:
+            raise InputError(f"cannot choose among {self.num_docs} documents: {error}") from error
+        return replace(
+            self,
+            counts=canonical_counts(self.counts[rows]),
+            _ids=[self._ids[row] for row in rows.tolist()],
+            labels=None if self.labels is None else [self.labels[row] for row in rows],
+        )
+
+    def align(self, vocabulary: Sequence[str] | None, num_words: int) -> "Corpus":
+        """The same documents in a model's columns. Words that the model lacks are dropped."""
+        words = None if vocabulary is None else _checked_vocabulary(vocabulary, num_words)
+        if words is None or self.vocabulary is None:
+            if num_words != self.num_words:
+                raise InputError(
+                    f"the documents have {self.num_words:,} word columns and the model has "
+                    f"{num_words:,}, and the {'model has' if words is None else 'documents have'} "
+                    "no vocabulary to match them by"
+                )
+            return replace(self, vocabulary=words or self.vocabulary)
+        if words == self.vocabulary:
+            return self
+        column = {word: index for index, word in enumerate(words)}
+        entries = self.counts.tocoo()
+        columns = np.array([column.get(word, -1) for word in self.vocabulary])[entries.col]
+        known = columns >= 0
+        counts = sparse.coo_matrix(
+            (entries.data[known], (entries.row[known], columns[known])),
+            shape=(self.num_docs, num_words),
+        )
+        return replace(self, counts=canonical_counts(counts), vocabulary=words)
+
+    def __len__(self) -> int:
+        return self.num_docs
+
+    def __repr__(self) -> str:
+        tokens = f"{self.num_tokens:,}" if self.has_whole_counts else f"{self.num_tokens:,.2f}"
+        labels = "" if self.labels is None else f", {len(set(self.labels)):,} labels"
+        return (
+            f"Corpus({self.num_docs:,} documents, {self.num_words:,} words, "
+            f"{tokens} tokens{labels})"
+        )
+
+
+def _strings(name: str, values: Iterable[object], size: int, unit: str) -> list[str]:
+    if isinstance(values, str | bytes | set | frozenset) or not isinstance(values, Iterable):
+        raise InputError(f"{name} must be a list, not a {type(values).__name__}")
+    strings = [str(value) for value in values]
+    if len(strings) != size:
+        raise InputError(f"{name}: there are {len(strings):,} entries for {size:,} {unit}")
+    return strings
+
+
+def _checked_vocabulary(vocabulary: Any, num_words: int) -> list[str]:
+    if isinstance(vocabulary, Mapping):
+        vocabulary = _in_column_order(vocabulary)
+    words = _strings("vocabulary", vocabulary, num_words, "word columns")
+    if len(set(words)) < len(words):
+        word, times = Counter(words).most_common(1)[0]
+        raise InputError(f"the vocabulary holds {word!r} {times} times; words must be unique")
+    return words
+
+
+def _in_column_order(vocabulary: Mapping[Any, Any]) -> list[str]:
+    """The words of a mapping from word to column (scikit-learn) or back (gensim)."""
+    columns = range(len(vocabulary))
+    for word_at in (dict(vocabulary), {column: word for word, column in vocabulary.items()}):
+        if set(word_at) == set(columns):
+            return [word_at[column] for column in columns]
+    raise InputError(f"a vocabulary mapping must number its words 0 to {len(vocabulary) - 1}")

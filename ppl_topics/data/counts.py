@@ -1,0 +1,119 @@
+"""Turning any matrix of counts into one checked, canonical sparse form."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from jaxtyping import Int, Shaped
+from scipy import sparse
+
+from ppl_topics.errors import InputError
+
+MAX_DOCS = 50_000_000
+MAX_WORDS = 50_000_000
+MAX_NONZEROS = 2**31 - 1
+MAX_COUNT = 10**12
+
+Indices = Int[np.ndarray, " entries"]
+Values = Shaped[np.ndarray, " entries"]
+Entries = tuple[Indices, Indices, Values, tuple[int, int]]
+
+
+def check_size(num_docs: int, num_words: int, num_nonzeros: int = 0, where: str = "") -> None:
+    """Refuse a size before any memory is spent on it. ``where`` prefixes the message."""
+    for name, size, smallest, limit in (
+        ("documents", num_docs, 1, MAX_DOCS),
+        ("words", num_words, 1, MAX_WORDS),
+        ("non-zero counts", num_nonzeros, 0, MAX_NONZEROS),
+    ):
+        if size < smallest:
+            raise InputError(f"{where}the corpus has no {name}")
+        if size > limit:
+            raise InputError(f"{where}{size:,} {name} is more than the limit of {limit:,}")
+
+
+def canonical_counts(matrix: Any) -> sparse.csr_matrix:
+    """A checked copy of a dense or sparse documents x words matrix."""
+    docs, words, values, shape = (_sparse if sparse.issparse(matrix) else _dense)(matrix)
+    return counts_from_entries(
+        docs, words, values, shape, lambda entry: f"document {docs[entry]}, word {words[entry]}"
+    )
+
+
+def counts_from_entries(
+    docs: Indices,
+    words: Indices,
+    values: Values,
+    shape: tuple[int, int],
+    locate: Callable[[int], str],
+    first_id: int = 0,
+) -> sparse.csr_matrix:
+    """Sum entries whose ids start at ``first_id``. ``locate`` names a bad entry's place."""
+    check_size(*shape, len(values))
+    for name, ids, size in (("document", docs, shape[0]), ("word", words, shape[1])):
+        last_id = size - 1 + first_id
+        outside = (ids < first_id) | (ids > last_id)
+        if outside.any():
+            entry = int(outside.argmax())
+            raise InputError(
+                f"{locate(entry)}: {name} id {ids[entry]} is outside {first_id} to {last_id}"
+            )
+    values = values.astype(np.float64)
+    unusable = ~((values >= 0) & (values <= MAX_COUNT))
+    if unusable.any():
+        entry = int(unusable.argmax())
+        raise InputError(f"{locate(entry)}: the count {values[entry]:g} {_fault(values[entry])}")
+    counts = sparse.csr_matrix((values, (docs - first_id, words - first_id)), shape=shape)
+    counts.eliminate_zeros()
+    if np.array_equal(counts.data, np.rint(counts.data)):
+        counts.data = counts.data.astype(np.int64)
+    return counts
+
+
+def _fault(count: float) -> str:
+    if np.isnan(count):
+        return "is NaN (missing)"
+    if count < 0:
+        return "is negative"
+    return "is infinite" if np.isinf(count) else f"is more than the limit of {MAX_COUNT:,}"
+
+
+def _check_matrix(matrix: Any) -> None:
+    if matrix.shape == (0,):
+        raise InputError("the corpus has no documents")
+    if matrix.ndim != 2:
+        raise InputError(f"counts must be a documents x words matrix, not of shape {matrix.shape}")
+    if matrix.dtype.kind not in "biuf":
+        raise InputError(
+            f"counts must be real numbers, not {matrix.dtype}; for text use Corpus.from_texts"
+        )
+
+
+def _dense(matrix: Any) -> Entries:
+    try:
+        array = np.asarray(matrix)
+        if array.dtype == object:
+            array = array.astype(np.float64)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"counts must be numbers in rows of equal length ({error})") from error
+    _check_matrix(array)
+    docs, words = np.nonzero(array)
+    return docs, words, array[docs, words], array.shape
+
+
+def _sparse(matrix: Any) -> Entries:
+    _check_matrix(matrix)
+    try:
+        if matrix.format not in ("csr", "csc"):
+            entries = matrix.tocoo()
+            return entries.row, entries.col, entries.data, matrix.shape
+        # SciPy's own conversions trust the indices, and write out of bounds when one is wrong.
+        lengths = np.diff(matrix.indptr)
+        if matrix.indptr[-1] > len(matrix.indices) or (lengths < 0).any():
+            raise ValueError("its index pointers are out of order")
+        major = np.repeat(np.arange(len(lengths)), lengths)
+    except ValueError as error:
+        raise InputError(f"the sparse matrix is damaged: {error}") from error
+    minor, values = matrix.indices[: len(major)], matrix.data[: len(major)]
+    docs, words = (major, minor) if matrix.format == "csr" else (minor, major)
+    return docs, words, values, matrix.shape

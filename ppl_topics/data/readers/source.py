@@ -1,0 +1,83 @@
+"""What every reader shares: opening a file as text, and the form of documents not yet counted."""
+
+import codecs
+import gzip
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TextIO
+
+from ppl_topics.errors import InputError
+
+ENCODING_HINT = "name its encoding with encoding= (--encoding), such as gb18030, latin-1 or utf-16"
+
+
+@dataclass(frozen=True)
+class Documents:
+    """Strings or token lists, before counting."""
+
+    texts: list[Any]
+    ids: Sequence[object]
+    labels: list[str] | None = None
+
+
+def plain_name(path: Path) -> str:
+    """The file's name without .gz."""
+    return path.stem if path.suffix.lower() == ".gz" else path.name
+
+
+def suffix_of(path: Path) -> str:
+    return Path(plain_name(path)).suffix.lower()
+
+
+def checked_encoding(encoding: str) -> str:
+    try:
+        "".encode(encoding)
+    except (LookupError, TypeError) as error:
+        raise InputError(f"unknown encoding= (--encoding) {encoding!r}") from error
+    return "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+
+
+@contextmanager
+def open_text(path: Path, encoding: str) -> Iterator[TextIO]:
+    """Yield a text or gzip file's text. Whatever fails while it is read is an `InputError`."""
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    try:
+        with opener(path, "rt", encoding=encoding) as file:
+            yield file
+    except UnicodeError as error:
+        name = encoding.removesuffix("-sig")
+        raise InputError(f"{path} is not {name} text: {ENCODING_HINT}") from error
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{path} is a truncated or damaged gzip file: {error}") from error
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+
+
+def read_text(path: Path, encoding: str) -> str:
+    with open_text(path, encoding) as file:
+        text = file.read()
+    if "\0" in text:
+        raise InputError(f"{path} holds NUL bytes: if it is text, {ENCODING_HINT}")
+    return text.removeprefix("\ufeff")
+
+
+def read_lines(path: Path, encoding: str) -> list[str]:
+    """The lines as an editor numbers them, without the blank ones at the end."""
+    text = read_text(path, encoding).rstrip()
+    if not text:
+        raise InputError(f"{path} is empty")
+    return text.split("\n")
+
+
+@contextmanager
+def naming(source: object) -> Iterator[None]:
+    """Put the source's name before the message of an `InputError` that lacks it."""
+    try:
+        yield
+    except InputError as error:
+        if str(source) in str(error):
+            raise
+        raise InputError(f"{source}: {error}") from error
