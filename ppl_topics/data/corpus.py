@@ -15,6 +15,7 @@ from ppl_topics.data.counts import canonical_counts, check_size
 from ppl_topics.data.settings import TextSettings, with_options
 from ppl_topics.data.text import Texts, count_words
 from ppl_topics.errors import InputError
+from ppl_topics.files import PathLike
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -152,6 +153,18 @@ class Corpus:
             shape=(self.num_docs, num_words),
         )
         return replace(self, counts=canonical_counts(counts), vocabulary=words)
+
+    def save(self, path: PathLike) -> None:
+        """Write everything to one file, atomically. `read_corpus` reopens it."""
+        from ppl_topics.data.saved import save_corpus
+
+        save_corpus(self, path)
+
+    def write(self, path: PathLike, format: str | None = None) -> None:
+        """Write the counts as "uci", "ldac" or "mm", with the vocabulary in a file beside them."""
+        from ppl_topics.data.writers import write_corpus
+
+        write_corpus(self, path, format)
 
     def __len__(self) -> int:
         return self.num_docs

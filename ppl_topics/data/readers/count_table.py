@@ -1,0 +1,128 @@
+"""A table of counts, with its words in the rows or in the columns."""
+
+import statistics
+
+import numpy as np
+from jaxtyping import Float
+
+from ppl_topics.data.corpus import Corpus
+from ppl_topics.data.counts import counts_from_entries
+from ppl_topics.data.readers.source import naming
+from ppl_topics.data.readers.table import (
+    DOCUMENT_NAMES,
+    LABEL_NAMES,
+    TEXT_NAMES,
+    WORD_NAMES,
+    Table,
+    TableOptions,
+    flag,
+    is_blank,
+    is_number,
+    is_numeric,
+    key,
+)
+from ppl_topics.data.readers.text_table import row_ids
+from ppl_topics.errors import InputError
+
+_TOTAL_NAMES = ("total", "totals", "grandtotal", "sum", "all", "合计", "总计")
+_LONGEST_ROW_NAME = 50
+
+
+def holds_counts(table: Table, options: TableOptions) -> bool:
+    """Whether all but the row names and labels are columns of numbers."""
+    if options.words_in or options.text_column is not None:
+        return options.text_column is None
+    numeric, textual = [], []
+    for index in range(table.width):
+        cells = table.column(index)
+        if is_numeric(cells):
+            numeric.append(index)
+        elif not all(map(is_blank, cells)):
+            textual.append(index)
+    label_column = table.find("label_column", options.label_column, LABEL_NAMES)
+    id_column = table.find("id_column", options.id_column) or 0
+    return (
+        len(numeric) > 0
+        and set(textual) <= {id_column, label_column}
+        and set(textual).isdisjoint(table.named(TEXT_NAMES))
+        and statistics.median(map(len, table.strings(id_column))) <= _LONGEST_ROW_NAME
+    )
+
+
+def corpus_of(table: Table, options: TableOptions) -> Corpus:
+    name_column = table.find("id_column", options.id_column)
+    if name_column is None and _has_row_names(table):
+        name_column = 0
+    label_column = table.find("label_column", options.label_column, LABEL_NAMES)
+    if label_column is not None and options.label_column is None:
+        # "class" or "label" over numbers is a word like any other.
+        label_column = None if is_numeric(table.column(label_column)) else label_column
+    columns = [index for index in range(table.width) if index not in (name_column, label_column)]
+    values = _values(table, columns)
+    row_names = row_ids(table, name_column)
+    column_names = [table.names[index] if table.names else str(index + 1) for index in columns]
+    if _ends_in_total(column_names, values.T):
+        values, column_names = values[:, :-1], column_names[:-1]
+    if _ends_in_total(row_names, values):
+        values, row_names = values[:-1], row_names[:-1]
+
+    rows, cells = np.nonzero(values)
+    with naming(table.path):
+        counts = counts_from_entries(
+            rows,
+            cells,
+            values[rows, cells],
+            values.shape,
+            lambda entry: f"{table.place(rows[entry])}, column {table.name(columns[cells[entry]])}",
+        )
+        if (options.words_in or _find_words(table, name_column)) == "rows":
+            words = None if name_column is None else row_names
+            return Corpus.from_counts(counts.T, words, ids=column_names)
+        labels = None if label_column is None else table.strings(label_column)[: len(values)]
+        words = column_names if table.names else None
+        return Corpus.from_counts(counts, words, ids=row_names, labels=labels)
+
+
+def _has_row_names(table: Table) -> bool:
+    if table.names and key(table.names[0]) in ("", *DOCUMENT_NAMES, *WORD_NAMES):
+        return True
+    cells = table.column(0)
+    return not is_numeric(cells) and not all(map(is_blank, cells))
+
+
+def _values(table: Table, columns: list[int]) -> Float[np.ndarray, "rows columns"]:
+    values = np.zeros((len(table.rows), len(columns)))
+    for position, index in enumerate(columns):
+        for row, cell in enumerate(table.column(index)):
+            if cell == "0" or is_blank(cell):
+                continue
+            try:
+                values[row, position] = float(cell)
+            except (TypeError, ValueError, OverflowError) as error:
+                raise InputError(
+                    f"{table.place(row)}, column {table.name(index)}: {cell!r:.40} is not a count "
+                    f"such as 1234 or 0.5; for a table of texts give {flag('text_column')}"
+                ) from error
+    return values
+
+
+def _ends_in_total(names: list[str], values: Float[np.ndarray, "rows columns"]) -> bool:
+    if len(names) < 3 or key(names[-1]) not in _TOTAL_NAMES or not np.isfinite(values).all():
+        return False
+    return bool(np.allclose(values[-1], values[:-1].sum(axis=0)))
+
+
+def _find_words(table: Table, name_column: int | None) -> str:
+    if name_column is None:
+        return "columns"
+    corner = key(table.names[name_column]) if table.names else ""
+    if corner in WORD_NAMES:
+        return "rows"
+    if corner in DOCUMENT_NAMES or all(map(is_number, table.column(name_column))):
+        return "columns"
+    if table.names and all(map(is_number, table.names[1:])):
+        return "rows"
+    raise InputError(
+        f"{table.path}: say where the words of this count table are with {flag('words_in')} "
+        f"rows or columns; for a table of texts give {flag('text_column')}"
+    )

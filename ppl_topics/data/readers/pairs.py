@@ -1,0 +1,91 @@
+"""LDA-C and SVMlight: one document a line, as a first field and then "word:count" pairs."""
+
+import re
+from array import array
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from ppl_topics.data.corpus import Corpus
+from ppl_topics.data.counts import check_size, counts_from_entries
+from ppl_topics.data.readers.source import read_lines
+from ppl_topics.errors import InputError
+
+_QUERY_ID = re.compile(r"\sqid:\S+")
+
+
+def read_ldac(path: Path, encoding: str, vocabulary: list[str] | None) -> Corpus:
+    documents = _Documents(path)
+    for line, first, pairs in _fields(path, encoding):
+        if first != str(len(pairs)):
+            raise InputError(
+                f"{path}, line {line}: an LDA-C line starts with its number of word:count pairs, "
+                f"here {len(pairs)}, not {first!r:.20}; if it is SVMlight, "
+                "give format=svmlight (--format)"
+            )
+        documents.add(line, pairs)
+    return documents.corpus(vocabulary, first_id=0, labels=None)
+
+
+def read_svmlight(
+    path: Path, encoding: str, vocabulary: list[str] | None, first_word_id: int | None
+) -> Corpus:
+    """Parsed here and not by scikit-learn, which names no line and refuses unsorted ids."""
+    documents, targets = _Documents(path), []
+    for line, first, pairs in _fields(path, encoding):
+        has_target = ":" not in first
+        documents.add(line, pairs if has_target else [first, *pairs])
+        targets.append(first if has_target else "")
+    if first_word_id is None:
+        first_word_id = 0 if 0 in documents.words else 1
+    # The format demands a target, so writers that have none put 0 on every line.
+    labels = None if set(targets) <= {"0", ""} else targets
+    return documents.corpus(vocabulary, first_word_id, labels)
+
+
+def _fields(path: Path, encoding: str) -> Iterator[tuple[int, str, list[str]]]:
+    for number, line in enumerate(read_lines(path, encoding), 1):
+        if fields := _QUERY_ID.sub("", line.partition("#")[0]).split():
+            yield number, fields[0], fields[1:]
+
+
+class _Documents:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.lines: list[int] = []
+        self.lengths: list[int] = []
+        self.words = array("i")
+        self.values = array("d")
+
+    def add(self, line: int, pairs: list[str]) -> None:
+        for pair in pairs:
+            word, _, count = pair.partition(":")
+            try:
+                self.words.append(int(word))
+                self.values.append(float(count))
+            except (ValueError, OverflowError) as error:
+                raise InputError(
+                    f"{self.path}, line {line}: {pair!r:.40} is not a word:count pair, such as 7:2"
+                ) from error
+        self.lines.append(line)
+        self.lengths.append(len(pairs))
+
+    def corpus(
+        self, vocabulary: list[str] | None, first_id: int, labels: list[str] | None
+    ) -> Corpus:
+        words = np.asarray(self.words)
+        docs = np.repeat(np.arange(len(self.lines)), self.lengths)
+        num_words = (
+            len(vocabulary) if vocabulary else int(words.max(initial=first_id)) + 1 - first_id
+        )
+        check_size(len(self.lines), num_words, where=f"{self.path}: ")
+        counts = counts_from_entries(
+            docs + first_id,
+            words,
+            np.asarray(self.values),
+            (len(self.lines), num_words),
+            lambda entry: f"{self.path}, line {self.lines[docs[entry]]}",
+            first_id,
+        )
+        return Corpus(counts, vocabulary, self.lines, labels)

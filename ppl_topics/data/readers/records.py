@@ -1,0 +1,56 @@
+"""Tables whose columns are always named: JSON Lines and Parquet."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from ppl_topics.data.readers.source import read_lines
+from ppl_topics.data.readers.table import MISSING, Table
+from ppl_topics.errors import InputError
+
+
+def read_json_lines(path: Path, encoding: str) -> Table:
+    """One value a line, or one JSON array of them. A value is an object, or the text itself."""
+    lines = read_lines(path, encoding)
+    text = "\n".join(lines).lstrip()
+    is_array = text[0] == "[" and (text[1:].lstrip().startswith("{") or ".json" in path.suffixes)
+    if is_array:
+        values = dict(enumerate(_parse(path, "\n".join(lines), 1), 1))
+    else:
+        values = {n: _parse(path, line, n) for n, line in enumerate(lines, 1) if line.strip()}
+    records = [value if isinstance(value, dict) else {"text": value} for value in values.values()]
+    names = list(dict.fromkeys(name for record in records for name in record))
+    rows = [[record.get(name, MISSING) for name in names] for record in records]
+    return Table(path, names, rows, list(values), len(names), "record" if is_array else "line")
+
+
+def _parse(path: Path, text: str, first_line: int) -> Any:
+    try:
+        return json.loads(text, strict=False)
+    except json.JSONDecodeError as error:
+        line = first_line + error.lineno - 1
+        raise InputError(f"{path}, line {line}: not valid JSON ({error.msg})") from error
+    except (RecursionError, ValueError) as error:
+        raise InputError(f"{path}, line {first_line}: the JSON is too deep or long") from error
+
+
+def read_parquet(path: Path) -> Table:
+    try:
+        from pyarrow import parquet
+    except ImportError as error:
+        raise InputError(
+            f"{path}: Parquet needs the parquet extra (pip install 'ppl-topics[parquet]')"
+        ) from error
+    try:
+        with parquet.ParquetFile(path) as file:
+            stored = file.read()
+        stored.validate(full=True)
+        columns = stored.to_pydict()
+        index = (stored.schema.pandas_metadata or {}).get("index_columns", [])
+    except Exception as error:  # Arrow raises many kinds on damaged bytes
+        raise InputError(f"{path} is not a Parquet file, or it is truncated or damaged") from error
+    # pandas stores its index last, where a CSV file has it first.
+    order = sorted(columns, key=lambda name: name not in index)
+    rows = [list(row) for row in zip(*(columns[name] for name in order), strict=True)]
+    names = ["" if name.startswith("__index_level_") else name for name in order]
+    return Table(path, names, rows, list(range(1, len(rows) + 1)), len(names))
