@@ -1,1 +1,9 @@
-"""Topic models in JAX and NumPyro."""
+"""PLSA and LDA: declared once in NumPyro, and fitted by hand-written updates in JAX.
+
+Names load on first use, so that ``ppl-topics --help`` and the readers do not import JAX.
+They are listed in ``__init__.pyi``.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

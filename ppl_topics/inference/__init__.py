@@ -1,0 +1,1 @@
+"""Methods, the one loop that drives them, their starts, and fold-in."""

@@ -1,0 +1,93 @@
+"""What the loop asks of a method."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from ppl_topics.data import Corpus
+from ppl_topics.errors import InputError
+from ppl_topics.inference.posteriors import Posterior
+from ppl_topics.kernels.arrays import Scalar
+from ppl_topics.kernels.layout import BlockedCounts
+from ppl_topics.kernels.sweep import Expected
+from ppl_topics.models import Model
+from ppl_topics.value import Value
+
+ModelType = TypeVar("ModelType", bound=Model)
+State = TypeVar("State")
+
+
+class InitialPoint(NamedTuple):
+    """Where a method starts: parameters, and the expected counts of an E step there."""
+
+    doc_topic: Float[Array, "D K"]
+    topic_word: Float[Array, "K V"]
+    expected: Expected
+
+
+class Method(Value, ABC, Generic[ModelType, State]):
+    """An inference method: an immutable value with pure ``init``, ``step`` and ``posterior``.
+
+    The loop compiles those three, and supplies stopping, history, progress and restarts.
+    Fields are traced unless marked ``static()``, so a grid over them compiles once.
+    """
+
+    models: ClassVar[tuple[type[Model], ...]] = (Model,)  # the models that it can fit
+    needs_whole_counts: ClassVar[bool] = False
+
+    @abstractmethod
+    def init(self, model: ModelType, data: Any, start: InitialPoint, key: PRNGKeyArray) -> State:
+        """The first state: any pytree of arrays."""
+
+    @abstractmethod
+    def step(
+        self, model: ModelType, data: Any, state: State, key: PRNGKeyArray
+    ) -> tuple[State, Scalar]:
+        """The next state, and the objective there, summed over the corpus."""
+
+    @abstractmethod
+    def posterior(self, model: ModelType, data: Any, state: State) -> Posterior:
+        """What the state says about the model's parameters."""
+
+    def prepare(self, model: ModelType, corpus: Corpus, blocked: BlockedCounts) -> Any:
+        """The ``data`` that the three functions get. Runs once, outside ``jit``."""
+        return blocked
+
+    def describe(self, model: ModelType, corpus: Corpus) -> "Traits":
+        """How the loop should treat this method."""
+        return Traits()
+
+    def check(self, model: Model, corpus: Corpus) -> None:
+        """Refuse, before any work, a model or corpus that the method cannot fit."""
+        name = type(self).__name__
+        if not isinstance(model, self.models):
+            fitted = " and ".join(kind.__name__ for kind in self.models)
+            raise InputError(f"{name} fits {fitted}, not {type(model).__name__}")
+        if self.needs_whole_counts and not corpus.has_whole_counts:
+            raise InputError(
+                f"{name} needs whole tokens, but the corpus has fractional weights; "
+                "EM, TemperedEM, VariationalEM and OnlineVB accept them"
+            )
+
+
+class Traits(NamedTuple):
+    """Facts about a method, for one model and corpus.
+
+    Attributes:
+        objective: the name of what ``step`` reports.
+        max_steps: the default limit on steps.
+        tol: the default stopping tolerance; zero where the objective is noisy.
+        settles_after: steps of a schedule or burn-in, in which the loop never stops early.
+        monotone: whether the objective never falls after those steps.
+        passes_per_step: how many times a step reads the corpus.
+        doc_smoothing: the pseudo-count that fold-in adds, for a model that has no α.
+    """
+
+    objective: str = "objective"
+    max_steps: int = 500
+    tol: float = 1e-5
+    settles_after: int = 0
+    monotone: bool = False
+    passes_per_step: float = 1.0
+    doc_smoothing: float = 0.0

@@ -1,0 +1,1 @@
+"""One file for each method. None imports another, or the loop."""

@@ -1,0 +1,173 @@
+"""Where a fit starts. This decides the quality of its optimum more than anything after it."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import scipy.sparse as sp
+from jaxtyping import Array, Float
+from numpy.typing import ArrayLike
+
+from ppl_topics import checks
+from ppl_topics.errors import InputError
+from ppl_topics.inference.clock import Clock
+from ppl_topics.inference.method import InitialPoint
+from ppl_topics.inference.posteriors import MeanField
+from ppl_topics.inference.progress import Report
+from ppl_topics.inference.tempering import critical_tau, tempered_sweep
+from ppl_topics.kernels.arrays import normalise, to_device
+from ppl_topics.kernels.dirichlet import expected_log
+from ppl_topics.kernels.fold_in import fold_in
+from ppl_topics.kernels.layout import BlockedCounts
+from ppl_topics.kernels.sweep import sweep_from_logs
+from ppl_topics.value import Value, static
+
+GIVEN_FLOOR = 1e-10  # EM can never leave an exact zero
+
+
+class Workbench(NamedTuple):
+    """What a start may use."""
+
+    num_topics: int
+    counts: sp.csr_matrix
+    blocked: BlockedCounts
+    rng: np.random.Generator
+    clock: Clock
+    report: Report
+
+
+class Start(Value, ABC):
+    """A recipe for a first point. Its cost counts in a fit's seconds and passes, not steps."""
+
+    @abstractmethod
+    def build(self, bench: Workbench) -> tuple[InitialPoint, int]:
+        """The point, and how many passes over the corpus it took."""
+
+
+class RandomStart(Start):
+    """Proportions and topics drawn uniformly from their simplices, as most papers use."""
+
+    def build(self, bench: Workbench) -> tuple[InitialPoint, int]:
+        return _point_at(bench, *_random_parameters(bench)), 1
+
+
+class AnnealedStart(Start):
+    """Smoothed, tempered EM from a random point, while the exponent τ rises.
+
+    Args:
+        sweeps: how many sweeps to take.
+        first_tau: by default just above the τ at which this corpus stops supporting K
+            distinct topics. Below that they merge; far above, they freeze where they fell.
+    """
+
+    sweeps: int = static(default=50)
+    first_tau: float | None = static(default=None)
+
+    def __post_init__(self) -> None:
+        self._set(sweeps=checks.whole_number("sweeps", self.sweeps))
+        if self.first_tau is not None:
+            self._set(first_tau=checks.number("first_tau", self.first_tau, high=1, above=True))
+
+    def build(self, bench: Workbench) -> tuple[InitialPoint, int]:
+        with bench.clock.running():
+            first = self.first_tau or critical_tau(bench.counts, bench.num_topics, bench.rng) + 0.02
+        # The last sweeps before τ = 1 only harden the topics, which the method does better.
+        taus = np.linspace(first, first + 0.55 * (1 - first), self.sweeps).tolist()
+        # Flattening documents more than words leaves sparser topics, and a higher bound.
+        lean = 0.15 * (1 - first)
+        smoothing = _light_smoothing(bench)
+
+        parameters = _random_parameters(bench)
+        advance = bench.clock.compile(_em_sweep, bench.blocked, *parameters, 1.0, 1.0, *smoothing)
+        for done, tau in enumerate(taus, 1):
+            _, *parameters = advance(bench.blocked, *parameters, tau - lean, tau + lean, *smoothing)
+            bench.report("annealing", done, self.sweeps)
+        return _point_at(bench, *parameters), self.sweeps + 1
+
+
+class GivenStart(Start):
+    """Parameters of your own. Rows are normalised, and zeros are raised to 1e-10.
+
+    Args:
+        topic_word: K x V weights.
+        doc_topic: D x K weights. Left out, the documents are folded in to the topics.
+    """
+
+    topic_word: ArrayLike
+    doc_topic: ArrayLike | None = None
+
+    def build(self, bench: Workbench) -> tuple[InitialPoint, int]:
+        num_docs, num_words = bench.counts.shape
+        topic_word = _positive_rows("topic_word", self.topic_word, (bench.num_topics, num_words))
+        doc_topic, fold_in_sweeps = self.doc_topic, 0
+        if doc_topic is None:
+            fold_in_sweeps = 20
+            with bench.clock.running():
+                alpha = _light_smoothing(bench)[0]
+                doc_topic = fold_in(bench.counts, topic_word, alpha, max_steps=fold_in_sweeps)
+        doc_topic = _positive_rows("doc_topic", doc_topic, (num_docs, bench.num_topics))
+        return _point_at(bench, to_device(doc_topic), to_device(topic_word)), 1 + fold_in_sweeps
+
+
+class MeanFieldStart(Start):
+    """The γ and ρ of an earlier fit, so that variational updates go on exactly from there."""
+
+    q: MeanField
+
+    def build(self, bench: Workbench) -> tuple[InitialPoint, int]:
+        return bench.clock.call(_mean_field_point, bench.blocked, self.q), 1
+
+
+def _random_parameters(bench: Workbench) -> list[Array]:
+    num_docs, num_words = bench.counts.shape
+    shapes = (num_docs, bench.num_topics), (bench.num_topics, num_words)
+    with bench.clock.running():
+        return [to_device(normalise(bench.rng.standard_exponential(shape))) for shape in shapes]
+
+
+def _light_smoothing(bench: Workbench) -> tuple[float, float]:
+    """The usual 0.1 and 0.01, but never above a twentieth of the counts that they join."""
+    budget = 0.05 * float(bench.counts.data.sum()) / bench.num_topics
+    num_docs, num_words = bench.counts.shape
+    return min(0.1, budget / num_docs), min(0.01, budget / num_words)
+
+
+def _positive_rows(name: str, given: ArrayLike, shape: tuple[int, int]) -> np.ndarray:
+    rows = np.asarray(given, float)
+    if rows.shape != shape:
+        raise InputError(f"the start's {name} must have shape {shape}, not {rows.shape}")
+    if not (np.isfinite(rows) & (rows >= 0)).all():
+        raise InputError(f"the start's {name} must be finite and not negative")
+    return normalise(np.maximum(normalise(rows), GIVEN_FLOOR))
+
+
+def _point_at(bench: Workbench, doc_topic: Array, topic_word: Array) -> InitialPoint:
+    # Annealing's own sweep at τ = 1, so that nothing more is compiled.
+    return bench.clock.call(_em_sweep, bench.blocked, doc_topic, topic_word, 1.0, 1.0, 0.0, 0.0)[0]
+
+
+@jax.jit
+def _em_sweep(
+    data: BlockedCounts,
+    doc_topic: Float[Array, "D K"],
+    topic_word: Float[Array, "K V"],
+    doc_tau: float,
+    word_tau: float,
+    doc_smoothing: float,
+    word_smoothing: float,
+) -> tuple[InitialPoint, Float[Array, "D K"], Float[Array, "K V"]]:
+    """The E step at the given parameters, and the parameters after the M step."""
+    expected = tempered_sweep(data, doc_topic, topic_word, doc_tau, word_tau)
+    return (
+        InitialPoint(doc_topic, topic_word, expected),
+        normalise(expected.docs + doc_smoothing),
+        normalise(expected.words.T + word_smoothing),
+    )
+
+
+@jax.jit
+def _mean_field_point(data: BlockedCounts, q: MeanField) -> InitialPoint:
+    expected = sweep_from_logs(data, expected_log(q.gamma), expected_log(q.rho).T)
+    return InitialPoint(jnp.asarray(q.doc_topic), jnp.asarray(q.topic_word), expected)

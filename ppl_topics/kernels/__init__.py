@@ -1,0 +1,1 @@
+"""The numerical hot paths: the sweep, its device layout, and Dirichlet arithmetic."""

@@ -1,0 +1,38 @@
+"""Array types and the few helpers that every layer above shares."""
+
+from typing import TypeAlias, TypeVar
+
+import jax
+import numpy as np
+from jaxtyping import Array, Float
+from numpy.typing import ArrayLike
+
+# Values hold JAX arrays inside a compiled step, and NumPy arrays once they are results.
+AnyArray: TypeAlias = Array | np.ndarray
+Scalar: TypeAlias = Float[Array, ""]
+SameArray = TypeVar("SameArray", bound=AnyArray)
+
+# Without this, GPUs and TPUs contract float32 at about three decimal digits.
+PRECISION = jax.lax.Precision.HIGHEST
+
+
+def float_type() -> np.dtype:
+    """float64 when JAX has it on, else float32."""
+    return jax.dtypes.canonicalize_dtype(np.float64)
+
+
+def to_device(values: ArrayLike) -> Float[Array, "..."]:
+    """Copy floats to the device in the working precision, without compiling anything."""
+    return jax.device_put(np.asarray(values, float_type()))
+
+
+def normalise(rows: SameArray) -> SameArray:
+    """Scale the last axis to sum to one. A row of zeros becomes uniform."""
+    total = rows.sum(-1, keepdims=True)
+    empty = total == 0
+    return (rows + empty) / (total + empty * rows.shape[-1])  # type: ignore[return-value]
+
+
+def round_up_to_bucket(size: int) -> int:
+    """The next of 1, 2, 4, 8, ..., so that similar inputs share one compiled program."""
+    return 1 << max(size - 1, 0).bit_length()

@@ -1,0 +1,33 @@
+"""Expectations under Dirichlet distributions, one to a row."""
+
+from jaxtyping import Array, Float
+
+from ppl_topics.kernels.arrays import AnyArray, Scalar
+from ppl_topics.kernels.special import digamma, log_gamma
+
+
+def expected_log(concentration: Float[AnyArray, "rows n"]) -> Float[Array, "rows n"]:
+    """E log x = ψ(a) − ψ(Σa)."""
+    return digamma(concentration) - digamma(concentration.sum(-1, keepdims=True))
+
+
+def expected_log_density(
+    concentration: Float[AnyArray, "#rows n"], mean_log: Float[Array, "rows n"]
+) -> Scalar:
+    """Σ_rows E log Dirichlet(x | a) = Σ_rows [C(a) + Σ (a − 1) E log x]."""
+    log_normaliser = log_gamma(concentration.sum(-1)) - log_gamma(concentration).sum(-1)
+    return (log_normaliser + (mean_log * (concentration - 1)).sum(-1)).sum()
+
+
+def divergence(
+    posterior: Float[AnyArray, "rows n"],
+    prior: Float[AnyArray, " n"],
+    mean_log: Float[Array, "rows n"],
+) -> Scalar:
+    """Σ_rows KL(Dirichlet(posterior) ‖ Dirichlet(prior)), given the posterior's E log x.
+
+    Terms are paired before they are summed: most entries of a posterior are close to the
+    prior, and float32 would lose their difference between two large totals.
+    """
+    entries = log_gamma(prior) - log_gamma(posterior) + mean_log * (posterior - prior)
+    return (log_gamma(posterior.sum(-1)) - log_gamma(prior.sum()) + entries.sum(-1)).sum()

@@ -1,0 +1,74 @@
+"""Maximum-likelihood updates of a Dirichlet prior."""
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float
+
+from ppl_topics.kernels.arrays import Scalar
+from ppl_topics.kernels.special import digamma, log_gamma, trigamma
+
+PRIOR_FLOOR = 1e-6  # the β of a word that never occurs would tend to zero
+MAX_NEWTON_STEPS = 50
+SHORTEST_STEP = 2.0**-30
+
+
+def newton_prior(
+    prior: Float[Array, " n"], mean_log: Float[Array, " n"], *, symmetric: bool = False
+) -> Float[Array, " n"]:
+    """The a that maximises C(a) + Σ (a − 1) mean_log, by Newton's method from ``prior``.
+
+    ``mean_log`` is E log x averaged over rows: over documents for α, over topics for β.
+    """
+    if prior.size == 1:  # every one-dimensional Dirichlet is the same distribution
+        return prior
+    # Convergence is quadratic, so the step after one this small would be lost in rounding.
+    tolerance = float(jnp.finfo(prior.dtype).eps) ** 0.5
+
+    def improve(carry: tuple[Array, Array, int]) -> tuple[Array, Array, int]:
+        a, _, steps = carry
+        moved = _shortened_step(a, _newton_direction(a, mean_log, symmetric), mean_log)
+        return moved, jnp.max(jnp.abs(moved - a) / a), steps + 1
+
+    return jax.lax.while_loop(
+        lambda carry: (carry[1] > tolerance) & (carry[2] < MAX_NEWTON_STEPS),
+        improve,
+        (prior, jnp.array(jnp.inf, prior.dtype), 0),
+    )[0]
+
+
+def _gradient(a: Float[Array, " n"], mean_log: Float[Array, " n"]) -> Float[Array, " n"]:
+    return digamma(a.sum()) - digamma(a) + mean_log
+
+
+def _newton_direction(
+    a: Float[Array, " n"], mean_log: Float[Array, " n"], symmetric: bool
+) -> Float[Array, " n"]:
+    """−H⁻¹g in linear time, since H = diag(h) + z 11ᵀ."""
+    g, h, z = _gradient(a, mean_log), -trigamma(a), trigamma(a.sum())
+    if symmetric:
+        return jnp.full_like(a, -g.sum() / (h.sum() + z * float(a.size) ** 2))
+    held_by_floor = (a <= PRIOR_FLOOR) & (g < 0)
+    inverse_h = jnp.where(held_by_floor, 0, 1 / h)
+    c = (g * inverse_h).sum() / (1 / z + inverse_h.sum())
+    return -(g - c) * inverse_h
+
+
+def _shortened_step(
+    a: Float[Array, " n"], direction: Float[Array, " n"], mean_log: Float[Array, " n"]
+) -> Float[Array, " n"]:
+    """Halve the step until the prior stays positive and the objective does not fall."""
+
+    def moved(length: Scalar) -> Float[Array, " n"]:
+        return jnp.maximum(a + length * direction, PRIOR_FLOOR)
+
+    def too_long(length: Scalar) -> Bool[Array, ""]:
+        b = moved(length)
+        entries = log_gamma(a) - log_gamma(b) + (b - a) * mean_log
+        gain = log_gamma(b.sum()) - log_gamma(a.sum()) + entries.sum()
+        # By concavity, still climbing at b proves a gain that rounding may hide.
+        climbing = ((b - a) * _gradient(b, mean_log)).sum() >= 0
+        acceptable = jnp.all(a + length * direction > 0) & ((gain >= 0) | climbing)
+        return ~acceptable & (length >= SHORTEST_STEP)
+
+    length = jax.lax.while_loop(too_long, lambda length: length / 2, jnp.ones((), a.dtype))
+    return jnp.where(length >= SHORTEST_STEP, moved(length), a)

@@ -1,0 +1,138 @@
+"""A fitted model."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from jaxtyping import Float
+
+from ppl_topics import checks
+from ppl_topics.data import Corpus, TextSettings
+from ppl_topics.data.settings import Tokenizer
+from ppl_topics.errors import InputError
+from ppl_topics.files import PathLike
+from ppl_topics.inference.loop import Status
+from ppl_topics.inference.posteriors import Posterior
+from ppl_topics.kernels.arrays import normalise
+from ppl_topics.models import LDA, Model
+from ppl_topics.results.history import History
+from ppl_topics.results.storage import read_fit, write_fit
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """What :func:`ppl_topics.fit` returns and :func:`ppl_topics.load` reopens.
+
+    Attributes:
+        model: the model, with any learned priors fixed at their fitted values.
+        posterior: what the method found, such as ``gamma`` and ``rho``.
+        history: the objective and the seconds at each step.
+        status: why the fit stopped.
+        settings: the arguments and library versions that reproduce it.
+        vocabulary: the words in column order, if the corpus had them.
+        text_settings: how raw text is counted, if the corpus came from text.
+        doc_ids, doc_labels, doc_lengths, word_totals: those of the training corpus.
+        doc_smoothing: the pseudo-count of fold-in, for a model that has no α.
+    """
+
+    model: Model
+    posterior: Posterior
+    history: History
+    status: Status
+    settings: dict[str, Any]
+    vocabulary: list[str] | None
+    text_settings: TextSettings | None
+    doc_ids: list[str]
+    doc_labels: list[str] | None
+    doc_lengths: Float[np.ndarray, " D"]
+    word_totals: Float[np.ndarray, " V"]
+    doc_smoothing: float
+
+    @cached_property
+    def topic_word(self) -> Float[np.ndarray, "K V"]:
+        """P(word | topic), in float64; rows sum to one."""
+        return _read_only(normalise(np.asarray(self.posterior.topic_word, float)))
+
+    @cached_property
+    def doc_topic(self) -> Float[np.ndarray, "D K"]:
+        """P(topic | document) of the training documents, in float64; rows sum to one."""
+        return _read_only(normalise(np.asarray(self.posterior.doc_topic, float)))
+
+    @property
+    def topic_shares(self) -> Float[np.ndarray, " K"]:
+        """The share of the training tokens that each topic explains."""
+        return normalise(self.doc_lengths @ self.doc_topic)
+
+    def top_words(self, count: int = 10) -> list[list[str]]:
+        """Each topic's most probable words; column numbers, if there is no vocabulary."""
+        count = checks.whole_number("the number of words", count)
+        ranked = np.argsort(-self.topic_word, axis=1, kind="stable")[:, :count]
+        words = self.vocabulary or range(self.topic_word.shape[1])
+        return [[str(words[word]) for word in topic] for topic in ranked]
+
+    def transform(self, documents: Any) -> Float[np.ndarray, "docs K"]:
+        """Topic proportions of new documents. The topics are left untouched.
+
+        ``documents`` is a corpus, texts or a count matrix. Tokens that :meth:`known_counts`
+        leaves out are ignored; a document with no others gets the prior mean.
+        """
+        alpha = self.model.alpha if isinstance(self.model, LDA) else self.doc_smoothing
+        return self.posterior.fold_in(self.known_counts(documents), np.asarray(alpha))
+
+    def known_counts(self, documents: Any) -> sp.csr_matrix:
+        """Documents in the model's columns, less the words that no topic can produce."""
+        counts = self._as_corpus(documents).align(self.vocabulary, len(self.word_totals)).counts
+        possible = self.topic_word.any(axis=0)
+        if not possible.all():
+            counts = counts.multiply(possible).tocsr()
+            counts.eliminate_zeros()
+        return counts
+
+    def save(self, path: PathLike) -> None:
+        """Write one file of arrays and JSON, atomically."""
+        write_fit(path, vars(self))
+
+    def _as_corpus(self, documents: Any) -> Corpus:
+        if isinstance(documents, Corpus):
+            return documents
+        if isinstance(documents, str | os.PathLike):
+            raise InputError("pass a list of texts, or read a file with read_corpus")
+        if isinstance(documents, Iterable) and getattr(documents, "ndim", 1) == 1:
+            documents = list(documents)
+            if _are_texts(documents):
+                if self.vocabulary is None:
+                    raise InputError("the model has no vocabulary, so it cannot count texts")
+                settings = (self.text_settings or TextSettings(stop_words=None)).for_new_text()
+                return Corpus.from_texts(documents, settings=settings)
+        return Corpus.from_counts(documents)
+
+    def __repr__(self) -> str:
+        return (
+            f"Fit({self.model!r}, {len(self.doc_lengths):,} documents, "
+            f"{len(self.word_totals):,} words, {self.settings['method']}, "
+            f"{self.status} after {len(self.history)} steps)"
+        )
+
+
+def load(path: PathLike, *, tokenizer: Tokenizer | None = None) -> Fit:
+    """Reopen a saved fit. A tokenizer of the user's own is not stored, so give it again."""
+    return Fit(**read_fit(path, tokenizer))
+
+
+def _are_texts(documents: list[Any]) -> bool:
+    """Strings or token lists, as opposed to rows of counts."""
+    return all(
+        isinstance(document, str)
+        or (isinstance(document, Iterable) and all(isinstance(token, str) for token in document))
+        for document in documents
+    )
+
+
+def _read_only(array: np.ndarray) -> np.ndarray:
+    array = np.ascontiguousarray(array)
+    array.setflags(write=False)
+    return array
