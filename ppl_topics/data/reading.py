@@ -147,9 +147,9 @@ def _read_file(path: Path, format: str | None, request: _Request) -> Corpus | Do
         format = formats.detect_format(path, request.encoding)
         if format == "lines" and request.table != TableOptions():
             format = "tsv"
-        elif format == "lines" and formats.looks_tab_separated(path, request.encoding):
+        elif format == "lines" and formats.looks_like_table(path, request.encoding):
             raise InputError(
-                f"{path} has tabs on every line: give {flag('format')} tsv if it is a table, "
+                f"{path} looks like a table: give {flag('format')} csv or tsv if it is one, "
                 "or lines if each line is a document"
             )
     if format in formats.TABLE_FORMATS:

@@ -9,11 +9,12 @@ import regex
 from ppl_topics.errors import InputError
 
 # Marks and joiners continue a word, so that Hindi, Persian and accents stay whole.
-_WORD = r"[\p{L}\p{N}][\p{L}\p{N}\p{M}\u200c\u200d]*(?:'\p{L}[\p{L}\p{M}]*)*"
+_WORD = r"[\p{L}\p{N}](?:[\p{L}\p{N}\p{M}\u200c\u200d]+|'(?=\p{L}))*+"
 _PIECES = regex.compile(_WORD + r"|[^\s\p{L}\p{N}\-]")
 _WORDS = regex.compile(_WORD)
-# The same as _WORDS on ASCII, where the standard library is quicker.
-_ASCII_WORDS = re.compile(r"[A-Za-z0-9]+(?:'[A-Za-z]+)*")
+# On ASCII these two give the same pieces as _WORDS, several times sooner.
+_ASCII_QUOTE = re.compile(r"'(?:(?![A-Za-z])|(?<![A-Za-z0-9]'))")
+_ASCII_GAPS = {code: " " for code in range(128) if not chr(code).isalnum() and chr(code) != "'"}
 _LETTER = regex.compile(r"\p{L}")
 _CLITICS = re.compile(r"(?:'(?:s|d|m|ll|re|ve))+$", re.IGNORECASE)
 _HAN_RUN = regex.compile(r"(\p{Han}+)")
@@ -26,7 +27,9 @@ def normalise(text: str) -> str:
     """One spelling for what looks the same: full-width letters, accents, apostrophes."""
     if text.isascii():
         return text
-    return unicodedata.normalize("NFKC", text).replace("’", "'").replace("\u00ad", "")
+    # NFKC would glue "TM" to a word, and it splits a Thai vowel that is typed as one.
+    text = unicodedata.normalize("NFKC", text.replace("™", " ").replace("\u00ad", ""))
+    return text.replace("\u0e4d\u0e32", "\u0e33").replace("’", "'")
 
 
 def comparable(word: str) -> str:
@@ -43,7 +46,9 @@ def splitter(segment_chinese: bool, keep_punctuation: bool) -> Callable[[str], l
             text = _HAN_RUN.sub(lambda run: f" {' '.join(segment(run[0]))} ", text)
         if keep_punctuation:
             return _PIECES.findall(text)
-        return (_ASCII_WORDS if text.isascii() else _WORDS).findall(text)
+        if text.isascii():
+            return _ASCII_QUOTE.sub(" ", text).translate(_ASCII_GAPS).split()
+        return _WORDS.findall(text)
 
     return split
 

@@ -12,6 +12,7 @@ from scipy import sparse
 
 from ppl_topics.data.corpus import Corpus
 from ppl_topics.data.readers.formats import checked_format, format_by_name
+from ppl_topics.data.readers.source import is_gzip
 from ppl_topics.data.readers.vocabulary import find_vocabulary, own_vocabulary_path
 from ppl_topics.errors import InputError
 from ppl_topics.files import PathLike, atomic_write, check_writable
@@ -38,7 +39,7 @@ def write_corpus(corpus: Corpus, path: PathLike, format: str | None) -> None:
     with ExitStack() as stack:
         for name, lines in files.items():
             file: Any = stack.enter_context(atomic_write(name))
-            if name.suffix.lower() == ".gz":
+            if is_gzip(name):
                 file = stack.enter_context(gzip.GzipFile("", "wb", 6, file, mtime=0))
             file.writelines(line.encode() for line in lines)
             file.flush()

@@ -1,5 +1,6 @@
 """A table of counts, with its words in the rows or in the columns."""
 
+import re
 import statistics
 
 import numpy as np
@@ -26,6 +27,7 @@ from ppl_topics.errors import InputError
 
 _TOTAL_NAMES = ("total", "totals", "grandtotal", "sum", "all", "合计", "总计")
 _LONGEST_ROW_NAME = 50
+_POINT_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 
 
 def holds_counts(table: Table, options: TableOptions) -> bool:
@@ -40,7 +42,7 @@ def holds_counts(table: Table, options: TableOptions) -> bool:
         elif not all(map(is_blank, cells)):
             textual.append(index)
     label_column = table.find("label_column", options.label_column, LABEL_NAMES)
-    id_column = table.find("id_column", options.id_column) or 0
+    id_column = _name_column(table, options) or 0
     return (
         len(numeric) > 0
         and set(textual) <= {id_column, label_column}
@@ -50,14 +52,13 @@ def holds_counts(table: Table, options: TableOptions) -> bool:
 
 
 def corpus_of(table: Table, options: TableOptions) -> Corpus:
-    name_column = table.find("id_column", options.id_column)
-    if name_column is None and _has_row_names(table):
-        name_column = 0
+    name_column = _name_column(table, options)
     label_column = table.find("label_column", options.label_column, LABEL_NAMES)
     if label_column is not None and options.label_column is None:
         # "class" or "label" over numbers is a word like any other.
         label_column = None if is_numeric(table.column(label_column)) else label_column
     columns = [index for index in range(table.width) if index not in (name_column, label_column)]
+    _check_rows_are_plain(table, columns)
     values = _values(table, columns)
     row_names = row_ids(table, name_column)
     column_names = [table.names[index] if table.names else str(index + 1) for index in columns]
@@ -83,11 +84,18 @@ def corpus_of(table: Table, options: TableOptions) -> Corpus:
         return Corpus.from_counts(counts, words, ids=row_names, labels=labels)
 
 
-def _has_row_names(table: Table) -> bool:
-    if table.names and key(table.names[0]) in ("", *DOCUMENT_NAMES, *WORD_NAMES):
-        return True
-    cells = table.column(0)
-    return not is_numeric(cells) and not all(map(is_blank, cells))
+def _name_column(table: Table, options: TableOptions) -> int | None:
+    """The column that names the rows. Past the first, "id" over numbers is a word."""
+    if options.id_column is not None:
+        return table.find("id_column", options.id_column)
+    named = table.named(("", *DOCUMENT_NAMES, *WORD_NAMES))
+    if 0 in named:
+        return 0
+    for index in (*named, 0):
+        cells = table.column(index)
+        if not is_numeric(cells) and not all(map(is_blank, cells)):
+            return index
+    return None
 
 
 def _values(table: Table, columns: list[int]) -> Float[np.ndarray, "rows columns"]:
@@ -104,6 +112,22 @@ def _values(table: Table, columns: list[int]) -> Float[np.ndarray, "rows columns
                     f"such as 1234 or 0.5; for a table of texts give {flag('text_column')}"
                 ) from error
     return values
+
+
+def _check_rows_are_plain(table: Table, columns: list[int]) -> None:
+    """Refuse a footer, and 1.200 where every point in the table may separate thousands."""
+    with_point = {}
+    for row, cells in enumerate(table.rows):
+        if columns and len(cells) <= columns[0]:
+            raise InputError(f"{table.place(row)}: the row has a name and no counts")
+        for index in columns:
+            if index < len(cells) and isinstance(cells[index], str) and "." in cells[index]:
+                with_point[cells[index].strip()] = row
+    if with_point and all(map(_POINT_THOUSANDS.fullmatch, with_point)):
+        cell, row = with_point.popitem()
+        raise InputError(
+            f"{table.place(row)}: {cell!r} is ambiguous; write {cell.replace('.', '')} or {cell}0"
+        )
 
 
 def _ends_in_total(names: list[str], values: Float[np.ndarray, "rows columns"]) -> bool:

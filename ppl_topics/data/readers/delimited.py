@@ -120,7 +120,7 @@ def _table(
         column_names, width = None, Counter(map(len, rows)).most_common(1)[0][0]
     else:
         width = _extent(rows[start])
-        column_names = [name.strip() for name in rows[start][:width]]
+        column_names = [table.tidy(name) for name in rows[start][:width]]
         # Files that were joined end to end repeat their header.
         numbers = [n for n in numbers[start + 1 :] if numbered[n] != rows[start]]
         if len(rows[start]) > width and all(len(numbered[n]) == len(rows[start]) for n in numbers):

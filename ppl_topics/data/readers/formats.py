@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from ppl_topics.data.readers.source import open_text, suffix_of
+from ppl_topics.data.readers.table import key
 from ppl_topics.errors import InputError
 
 COUNT_FORMATS = ("uci", "ldac", "mm", "svmlight", "npz")
@@ -12,12 +13,12 @@ TABLE_FORMATS = ("csv", "tsv", "jsonl", "parquet")
 FORMATS = ("lines", "folder", *TABLE_FORMATS, *COUNT_FORMATS)
 
 _OTHER_NAMES = {
-    **dict.fromkeys(["blei"], "ldac"),
+    "blei": "ldac",
+    "tab": "tsv",
+    "pq": "parquet",
     **dict.fromkeys(["mtx", "matrixmarket"], "mm"),
     **dict.fromkeys(["svm", "libsvm"], "svmlight"),
     **dict.fromkeys(["json", "ndjson", "jsonlines"], "jsonl"),
-    **dict.fromkeys(["tab"], "tsv"),
-    **dict.fromkeys(["pq"], "parquet"),
 }
 _ADVICE = {
     **dict.fromkeys([".xlsx", ".xls", ".ods"], "save the sheet as CSV"),
@@ -62,7 +63,7 @@ def _format_by_content(path: Path, encoding: str) -> str:
     with open_text(path, "latin-1") as file:
         if file.read(4) == "PK\x03\x04":
             return "npz"
-    lines = sample_lines(path, encoding)
+    lines = _sample_lines(path, encoding)
     if lines and lines[0].lower().startswith("%%matrixmarket"):
         return "mm"
     lines = [content for line in lines if (content := line.partition("#")[0].strip())]
@@ -80,12 +81,16 @@ def _format_by_content(path: Path, encoding: str) -> str:
     return "lines"
 
 
-def looks_tab_separated(path: Path, encoding: str) -> bool:
-    """Spreadsheets save tab-separated tables as .txt."""
-    tabs = [line.count("\t") for line in sample_lines(path, encoding)]
-    return len(tabs) > 1 and min(tabs) == max(tabs) > 0
+def looks_like_table(path: Path, encoding: str) -> bool:
+    """Spreadsheets save tables as .txt too."""
+    lines = _sample_lines(path, encoding)
+    if len(lines) < 2:
+        return False
+    names = [key(name.strip('" ')) for name in re.split(r"[,;\t]", lines[0])]
+    tabs = [line.count("\t") for line in lines]
+    return min(tabs) == max(tabs) > 0 or (len(names) > 1 and "text" in names)
 
 
-def sample_lines(path: Path, encoding: str) -> list[str]:
+def _sample_lines(path: Path, encoding: str) -> list[str]:
     with open_text(path, encoding) as file:
         return list(itertools.islice(filter(None, map(str.strip, file)), _SAMPLE_LINES))

@@ -23,13 +23,18 @@ class Documents:
     labels: list[str] | None = None
 
 
+def is_gzip(path: Path) -> bool:
+    return path.name[-3:].lower() == ".gz"
+
+
 def plain_name(path: Path) -> str:
     """The file's name without .gz."""
-    return path.stem if path.suffix.lower() == ".gz" else path.name
+    return path.stem if is_gzip(path) else path.name
 
 
 def suffix_of(path: Path) -> str:
-    return Path(plain_name(path)).suffix.lower()
+    stem, dot, suffix = plain_name(path).rpartition(".")
+    return dot + suffix.lower() if stem else ""
 
 
 def checked_encoding(encoding: str) -> str:
@@ -43,7 +48,7 @@ def checked_encoding(encoding: str) -> str:
 @contextmanager
 def open_text(path: Path, encoding: str) -> Iterator[TextIO]:
     """Yield a text or gzip file's text. Whatever fails while it is read is an `InputError`."""
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    opener: Any = gzip.open if is_gzip(path) else open
     try:
         with opener(path, "rt", encoding=encoding) as file:
             yield file

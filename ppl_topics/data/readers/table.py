@@ -1,6 +1,8 @@
 """A table of any format, and finding its columns by name or number."""
 
+import itertools
 import re
+import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,6 +27,8 @@ ID_NAMES = ("id", "docid", "documentid", "编号")
 LABEL_NAMES = ("label", "category", "class", "标签", "类别")
 WORD_NAMES = ("word", "words", "term", "terms", "token", "词", "单词", "词语")
 DOCUMENT_NAMES = (*ID_NAMES, "doc", "docs", "document", "documents", "file", "filename", "文档")
+
+_SAMPLE_CELLS = 200
 
 # A cell that its row lacks, as opposed to one that is there and empty or null.
 MISSING = object()
@@ -57,7 +61,7 @@ class Table:
         return [row[index] if index < len(row) else MISSING for row in self.rows]
 
     def strings(self, index: int) -> list[str]:
-        return ["" if is_blank(cell) else str(cell).strip() for cell in self.column(index)]
+        return ["" if is_blank(cell) else tidy(cell) for cell in self.column(index)]
 
     def place(self, row: int) -> str:
         return f"{self.path}, {self.row_unit} {self.row_numbers[row]}"
@@ -93,6 +97,10 @@ class Table:
         raise InputError(f"{self.path}: {flag(option)} {wanted!r} is no column; {self.choices()}")
 
 
+def tidy(cell: object) -> str:
+    return unicodedata.normalize("NFC", str(cell).strip())
+
+
 def key(name: object) -> str:
     """A column's name without the case, spaces and dashes that people vary."""
     return re.sub(r"[\s_\-\ufeff\u200b]", "", comparable(str(name)))
@@ -114,5 +122,5 @@ def is_number(cell: Any) -> bool:
 
 
 def is_numeric(cells: list[Any]) -> bool:
-    filled = [cell for cell in cells if not is_blank(cell)]
+    filled = list(itertools.islice(itertools.filterfalse(is_blank, cells), _SAMPLE_CELLS))
     return 2 * sum(map(is_number, filled)) > len(filled)

@@ -16,8 +16,10 @@ from ppl_topics.data.readers.table import (
 )
 from ppl_topics.errors import InputError
 
-# A column with no known name is the text if it is this many times as long as any other.
+# A column with no known name is the text only if it is clearly the longest, and longer than
+# dates and tags are.
 _CLEARLY_LONGER = 3
+_SHORTEST_MEAN_TEXT = 12
 
 
 def documents_of(table: Table, options: TableOptions) -> Documents:
@@ -61,9 +63,11 @@ def _find_text(table: Table, taken: tuple[int | None, ...]) -> int:
         if index not in taken and not is_numeric(table.column(index))
     }
     ranked = sorted(lengths, key=lengths.__getitem__, reverse=True)
-    is_clear = ranked and all(
-        lengths[ranked[0]] >= _CLEARLY_LONGER * lengths[other] for other in ranked[1:]
+    shortest = max(
+        [_SHORTEST_MEAN_TEXT * len(table.rows) * (table.width > 1)]
+        + [_CLEARLY_LONGER * lengths[other] for other in ranked[1:]]
     )
+    is_clear = ranked and lengths[ranked[0]] >= shortest
     if named or not is_clear:
         raise InputError(
             f"{table.path}: choose the text with {flag('text_column')}; {table.choices()}"

@@ -98,8 +98,13 @@ def _numbers(
     path: Path, encoding: str, header_line: int, num_entries: int, width: int
 ) -> Float[np.ndarray, "entries width"]:
     with open_text(path, encoding) as file, warnings.catch_warnings(action="ignore"):
+        # Reading a gzip file by blocks is twice as quick as by lines.
+        blocks = iter(lambda: file.read(2**20) + file.readline(), "")
+        lines = itertools.chain.from_iterable(
+            block.removesuffix("\n").split("\n") for block in blocks
+        )
         try:
-            numbers = np.loadtxt(file, comments="%", skiprows=header_line, ndmin=2)
+            numbers = np.loadtxt(lines, comments="%", skiprows=header_line, ndmin=2)
         except ValueError:
             numbers = None
     if numbers is None or (numbers.size and numbers.shape[1] != width):
