@@ -13,11 +13,10 @@ import numpy as np
 from ppl_topics import checks
 from ppl_topics.data import Corpus
 from ppl_topics.errors import InputError
+from ppl_topics.inference.catalog import default_method
 from ppl_topics.inference.clock import Clock
 from ppl_topics.inference.loop import Run, Status, Stopping
 from ppl_topics.inference.method import Method, Traits
-from ppl_topics.inference.methods.em import EM
-from ppl_topics.inference.methods.variational_em import VariationalEM
 from ppl_topics.inference.posteriors import MeanField
 from ppl_topics.inference.progress import Report, progress_bar
 from ppl_topics.inference.starts import (
@@ -29,8 +28,8 @@ from ppl_topics.inference.starts import (
     Workbench,
 )
 from ppl_topics.kernels.arrays import float_type, to_device
-from ppl_topics.kernels.layout import block_counts
-from ppl_topics.models import LDA, PLSA, Model
+from ppl_topics.kernels.layouts import lay_out
+from ppl_topics.models import LDA, Model
 from ppl_topics.results import Fit, History
 
 NAMED_STARTS: dict[str, Start] = {"annealed": AnnealedStart(), "random": RandomStart()}
@@ -102,8 +101,7 @@ def checked_method(model: Model, corpus: Corpus, method: Method | None) -> Metho
     """The method or the model's default, once it is known that the three go together."""
     if not isinstance(model, Model):
         raise InputError(f"expected a model such as LDA(num_topics=20), not {model!r:.60}")
-    if method is None:
-        method = EM() if isinstance(model, PLSA) else VariationalEM()
+    method = default_method(model) if method is None else method
     if not isinstance(method, Method):
         raise InputError(f"expected a method such as EM() or VariationalEM(), not {method!r:.60}")
     if corpus.counts.nnz == 0:
@@ -170,15 +168,15 @@ class _Job:
     ) -> Fit:
         clock, counts, num_topics = self.clock, self.corpus.counts, self.model.num_topics
         with clock.running():
-            blocked = block_counts(counts, num_topics)
-            data = self.method.prepare(self.model, self.corpus, blocked)
+            laid_out = lay_out(counts, num_topics)
+            data = self.method.prepare(self.model, self.corpus, laid_out)
         setup_seconds = clock.seconds
 
         def run_restart(restart: int) -> Fit:
             earlier_restarts = clock.seconds - setup_seconds
             rng = np.random.default_rng([seed, restart])
             key = rng.integers(2**32, size=2, dtype=np.uint32)
-            point, passes = start.build(Workbench(num_topics, counts, blocked, rng, clock, report))
+            point, passes = start.build(Workbench(num_topics, counts, laid_out, rng, clock, report))
             run = Run(self.method, self.model, data, point, key, self.stopping, clock)
             label = f"restart {restart + 1} of {restarts}, " if restarts > 1 else ""
             while run.status is Status.RUNNING:
@@ -207,7 +205,9 @@ class _Job:
     def _result(self, run: Run, start_passes: int, earlier_restarts: float) -> Fit:
         posterior, model, corpus = run.posterior(), self.model, self.corpus
         if isinstance(model, LDA):
-            alpha, beta = posterior.fitted_priors() or jax.device_get(model.priors(corpus.num_words))
+            alpha, beta = posterior.fitted_priors() or jax.device_get(
+                model.priors(corpus.num_words)
+            )
             model = model.with_priors(alpha, beta, fixed=True)
         history = History(
             objective_name=self.traits.objective,

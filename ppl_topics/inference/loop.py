@@ -96,7 +96,9 @@ class Run:
         """The current posterior, on the host."""
         arguments = (*self._problem, self._position.state)
         # Not timed: a callback may ask for it at every step, and that is not training.
-        posterior = jax.device_get(self._clock.compile(_posterior, *arguments, timed=False)(*arguments))
+        posterior = jax.device_get(
+            self._clock.compile(_posterior, *arguments, timed=False)(*arguments)
+        )
         if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(posterior)):
             raise self._non_finite(self.steps)
         return posterior
@@ -118,7 +120,7 @@ class Run:
 
 
 def _step_key(key: KeyData, step: int | Array | np.ndarray) -> Array:
-    return jax.random.fold_in(jax.random.wrap_key_data(key, impl="threefry2x32"), step)
+    return jax.random.fold_in(jax.random.wrap_key_data(jnp.asarray(key), impl="threefry2x32"), step)
 
 
 @jax.jit

@@ -9,7 +9,7 @@ from ppl_topics.data import Corpus
 from ppl_topics.errors import InputError
 from ppl_topics.inference.posteriors import Posterior
 from ppl_topics.kernels.arrays import Scalar
-from ppl_topics.kernels.layout import BlockedCounts
+from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.kernels.sweep import Expected
 from ppl_topics.models import Model
 from ppl_topics.value import Value
@@ -50,9 +50,9 @@ class Method(Value, ABC, Generic[ModelType, State]):
     def posterior(self, model: ModelType, data: Any, state: State) -> Posterior:
         """What the state says about the model's parameters."""
 
-    def prepare(self, model: ModelType, corpus: Corpus, blocked: BlockedCounts) -> Any:
+    def prepare(self, model: ModelType, corpus: Corpus, laid_out: DeviceCounts) -> Any:
         """The ``data`` that the three functions get. Runs once, outside ``jit``."""
-        return blocked
+        return laid_out
 
     def describe(self, model: ModelType, corpus: Corpus) -> "Traits":
         """How the loop should treat this method."""

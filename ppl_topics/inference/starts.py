@@ -20,7 +20,7 @@ from ppl_topics.inference.tempering import critical_tau, tempered_sweep
 from ppl_topics.kernels.arrays import normalise, to_device
 from ppl_topics.kernels.dirichlet import expected_log
 from ppl_topics.kernels.fold_in import fold_in
-from ppl_topics.kernels.layout import BlockedCounts
+from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.kernels.sweep import sweep_from_logs
 from ppl_topics.value import Value, static
 
@@ -32,7 +32,7 @@ class Workbench(NamedTuple):
 
     num_topics: int
     counts: sp.csr_matrix
-    blocked: BlockedCounts
+    laid_out: DeviceCounts
     rng: np.random.Generator
     clock: Clock
     report: Report
@@ -80,9 +80,11 @@ class AnnealedStart(Start):
         smoothing = _light_smoothing(bench)
 
         parameters = _random_parameters(bench)
-        advance = bench.clock.compile(_em_sweep, bench.blocked, *parameters, 1.0, 1.0, *smoothing)
+        advance = bench.clock.compile(_em_sweep, bench.laid_out, *parameters, 1.0, 1.0, *smoothing)
         for done, tau in enumerate(taus, 1):
-            _, *parameters = advance(bench.blocked, *parameters, tau - lean, tau + lean, *smoothing)
+            _, *parameters = advance(
+                bench.laid_out, *parameters, tau - lean, tau + lean, *smoothing
+            )
             bench.report("annealing", done, self.sweeps)
         return _point_at(bench, *parameters), self.sweeps + 1
 
@@ -117,7 +119,7 @@ class MeanFieldStart(Start):
     q: MeanField
 
     def build(self, bench: Workbench) -> tuple[InitialPoint, int]:
-        return bench.clock.call(_mean_field_point, bench.blocked, self.q), 1
+        return bench.clock.call(_mean_field_point, bench.laid_out, self.q), 1
 
 
 def _random_parameters(bench: Workbench) -> list[Array]:
@@ -145,12 +147,12 @@ def _positive_rows(name: str, given: ArrayLike, shape: tuple[int, int]) -> np.nd
 
 def _point_at(bench: Workbench, doc_topic: Array, topic_word: Array) -> InitialPoint:
     # Annealing's own sweep at τ = 1, so that nothing more is compiled.
-    return bench.clock.call(_em_sweep, bench.blocked, doc_topic, topic_word, 1.0, 1.0, 0.0, 0.0)[0]
+    return bench.clock.call(_em_sweep, bench.laid_out, doc_topic, topic_word, 1.0, 1.0, 0.0, 0.0)[0]
 
 
 @jax.jit
 def _em_sweep(
-    data: BlockedCounts,
+    data: DeviceCounts,
     doc_topic: Float[Array, "D K"],
     topic_word: Float[Array, "K V"],
     doc_tau: float,
@@ -168,6 +170,6 @@ def _em_sweep(
 
 
 @jax.jit
-def _mean_field_point(data: BlockedCounts, q: MeanField) -> InitialPoint:
+def _mean_field_point(data: DeviceCounts, q: MeanField) -> InitialPoint:
     expected = sweep_from_logs(data, expected_log(q.gamma), expected_log(q.rho).T)
     return InitialPoint(jnp.asarray(q.doc_topic), jnp.asarray(q.topic_word), expected)

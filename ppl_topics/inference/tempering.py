@@ -6,7 +6,7 @@ import scipy.sparse as sp
 from jaxtyping import Float
 
 from ppl_topics.kernels.arrays import AnyArray, Scalar
-from ppl_topics.kernels.layout import BlockedCounts
+from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.kernels.sweep import Expected, sweep
 
 POWER_ITERATIONS = 4
@@ -14,7 +14,7 @@ CRITICAL_RANGE = (0.6, 0.9)
 
 
 def tempered_sweep(
-    data: BlockedCounts,
+    data: DeviceCounts,
     doc_topic: Float[AnyArray, "D K"],
     topic_word: Float[AnyArray, "K V"],
     doc_tau: float | Scalar,

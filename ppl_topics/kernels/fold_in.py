@@ -14,8 +14,8 @@ from numpy.typing import ArrayLike
 
 from ppl_topics.kernels.arrays import AnyArray, normalise, round_up_to_bucket, to_device
 from ppl_topics.kernels.dirichlet import expected_log
-from ppl_topics.kernels.layout import Rows, block_rows
-from ppl_topics.kernels.sweep import doc_counts_from_logs, sweep_side
+from ppl_topics.kernels.layouts import DeviceCounts, lay_out
+from ppl_topics.kernels.sweep import sweep, sweep_from_logs
 
 
 def fold_in(
@@ -39,11 +39,12 @@ def fold_in(
             itself, so its result does not depend on the others.
     """
     num_docs, num_topics = counts.shape[0], len(topics)
-    lengths = np.zeros(round_up_to_bucket(num_docs))
-    lengths[:num_docs] = np.ravel(counts.sum(1))
+    # Padding to a few sizes lets calls share their compiled programs.
+    padded = counts.copy()
+    padded.resize(round_up_to_bucket(max(num_docs, 8)), counts.shape[1])
+    capacity = round_up_to_bucket(max(counts.nnz, 4096))
     totals = _iterate(
-        block_rows(counts, num_topics, bucketed=True),
-        to_device(lengths),
+        lay_out(padded, num_topics, capacity=capacity, docs_only=True),
         to_device(topics),
         to_device(np.broadcast_to(alpha, num_topics)),
         max_steps,
@@ -55,8 +56,7 @@ def fold_in(
 
 @partial(jax.jit, static_argnames="variational")
 def _iterate(
-    by_doc: Rows,
-    lengths: Float[Array, " D"],
+    data: DeviceCounts,
     topics: Float[Array, "K V"],
     alpha: Float[Array, " K"],
     max_steps: int,
@@ -72,15 +72,15 @@ def _iterate(
     ) -> tuple[Array, Array, int]:
         totals, moving, step = carry
         if variational:
-            docs = doc_counts_from_logs(by_doc, expected_log(totals), word_table)
+            docs = sweep_from_logs(data, expected_log(totals), word_table).docs
         else:
-            docs = sweep_side(by_doc, normalise(totals), word_table).counts
+            docs = sweep(data, normalise(totals), word_table).docs
         change = jnp.abs(normalise(alpha + docs) - normalise(totals)).max(1, keepdims=True)
         return jnp.where(moving, alpha + docs, totals), moving & (change >= tol), step + 1
 
-    even = jnp.broadcast_to((alpha.sum() + lengths[:, None]) / len(alpha), (len(lengths), len(alpha)))
+    even = (alpha.sum() + data.doc_lengths[:, None]) * jnp.ones_like(alpha) / len(alpha)
     return jax.lax.while_loop(
         lambda carry: carry[1].any() & (carry[2] < max_steps),
         update,
-        (even, jnp.ones((len(lengths), 1), bool), 0),
+        (even, jnp.ones((data.num_docs, 1), bool), 0),
     )[0]

@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from ppl_topics.kernels.arrays import Scalar
+from ppl_topics.kernels.arrays import AnyArray, Scalar
 from ppl_topics.kernels.special import digamma, log_gamma, trigamma
 
 PRIOR_FLOOR = 1e-6  # the β of a word that never occurs would tend to zero
@@ -13,12 +13,13 @@ SHORTEST_STEP = 2.0**-30
 
 
 def newton_prior(
-    prior: Float[Array, " n"], mean_log: Float[Array, " n"], *, symmetric: bool = False
+    prior: Float[AnyArray, " n"], mean_log: Float[Array, " n"], *, symmetric: bool = False
 ) -> Float[Array, " n"]:
     """The a that maximises C(a) + Σ (a − 1) mean_log, by Newton's method from ``prior``.
 
     ``mean_log`` is E log x averaged over rows: over documents for α, over topics for β.
     """
+    prior = jnp.asarray(prior)
     if prior.size == 1:  # every one-dimensional Dirichlet is the same distribution
         return prior
     # Convergence is quadratic, so the step after one this small would be lost in rounding.

@@ -69,7 +69,9 @@ class Model(Value, ABC):
         key = jax.random.key(checks.whole_number("seed", seed, minimum=0))
         values = self._checked_values(entries, given)
         sites, latent = jax.device_get(_run_forwards(self, entries, values, key))
-        doc, word = sites["doc_and_word"] if "doc_and_word" in sites else (entries.doc, sites["word"])
+        doc, word = (
+            sites["doc_and_word"] if "doc_and_word" in sites else (entries.doc, sites["word"])
+        )
         counts = sp.coo_matrix((np.ones(len(word), int), (doc, word)), (num_docs, num_words))
         return Simulation(
             Corpus.from_counts(counts),

@@ -67,6 +67,11 @@ class Fit:
         """The share of the training tokens that each topic explains."""
         return normalise(self.doc_lengths @ self.doc_topic)
 
+    @property
+    def new_text_settings(self) -> TextSettings:
+        """The ``settings=`` that count new text as the training text was counted."""
+        return (self.text_settings or TextSettings(stop_words=None)).for_new_text()
+
     def top_words(self, count: int = 10) -> list[list[str]]:
         """Each topic's most probable words; column numbers, if there is no vocabulary."""
         count = checks.whole_number("the number of words", count)
@@ -106,8 +111,7 @@ class Fit:
             if _are_texts(documents):
                 if self.vocabulary is None:
                     raise InputError("the model has no vocabulary, so it cannot count texts")
-                settings = (self.text_settings or TextSettings(stop_words=None)).for_new_text()
-                return Corpus.from_texts(documents, settings=settings)
+                return Corpus.from_texts(documents, settings=self.new_text_settings)
         return Corpus.from_counts(documents)
 
     def __repr__(self) -> str:

@@ -10,7 +10,7 @@ from ppl_topics.data import Corpus
 from ppl_topics.inference.method import InitialPoint, Method, Traits
 from ppl_topics.inference.posteriors import CooccurrenceForm, GenerativeForm, PLSAEstimate
 from ppl_topics.kernels.arrays import Scalar, normalise
-from ppl_topics.kernels.layout import BlockedCounts
+from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.kernels.sweep import Expected, sweep
 from ppl_topics.models import PLSA
 
@@ -48,27 +48,27 @@ class EM(Method[PLSA, EMState]):
         )
 
     def init(
-        self, model: PLSA, data: BlockedCounts, start: InitialPoint, key: PRNGKeyArray
+        self, model: PLSA, data: DeviceCounts, start: InitialPoint, key: PRNGKeyArray
     ) -> EMState:
         estimate = GenerativeForm(normalise(data.doc_lengths), start.doc_topic, start.topic_word)
         generative = model.form == "generative"
         return EMState(estimate if generative else estimate.to_cooccurrence(), start.expected)
 
     def step(
-        self, model: PLSA, data: BlockedCounts, state: EMState, key: PRNGKeyArray
+        self, model: PLSA, data: DeviceCounts, state: EMState, key: PRNGKeyArray
     ) -> tuple[EMState, Scalar]:
         estimate = self.m_step(model, data, state.expected)
         expected = self.e_step(data, estimate)
         return EMState(estimate, expected), expected.log_likelihood + self.log_prior(estimate)
 
-    def m_step(self, model: PLSA, data: BlockedCounts, expected: Expected) -> PLSAEstimate:
+    def m_step(self, model: PLSA, data: DeviceCounts, expected: Expected) -> PLSAEstimate:
         docs = expected.docs + self.doc_smoothing
         topic_word = normalise(expected.words.T + self.word_smoothing)
         if model.form == "generative":
             return GenerativeForm(normalise(data.doc_lengths), normalise(docs), topic_word)
         return CooccurrenceForm(normalise(docs.sum(0)), normalise(docs.T), topic_word)
 
-    def e_step(self, data: BlockedCounts, estimate: PLSAEstimate) -> Expected:
+    def e_step(self, data: DeviceCounts, estimate: PLSAEstimate) -> Expected:
         # In the co-occurrence form, P(z | d) is P(z) P(d | z) normalised over z.
         return sweep(data, estimate.doc_topic, estimate.topic_word.T)
 
@@ -78,7 +78,7 @@ class EM(Method[PLSA, EMState]):
             + xlogy(self.word_smoothing, estimate.topic_word).sum()
         )
 
-    def posterior(self, model: PLSA, data: BlockedCounts, state: EMState) -> PLSAEstimate:
+    def posterior(self, model: PLSA, data: DeviceCounts, state: EMState) -> PLSAEstimate:
         return state.estimate
 
     def describe(self, model: PLSA, corpus: Corpus) -> Traits:

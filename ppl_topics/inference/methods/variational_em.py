@@ -9,7 +9,7 @@ from ppl_topics.inference.method import InitialPoint, Method, Traits
 from ppl_topics.inference.posteriors import MeanField
 from ppl_topics.kernels.arrays import Scalar
 from ppl_topics.kernels.dirichlet import divergence, expected_log
-from ppl_topics.kernels.layout import BlockedCounts
+from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.kernels.priors import newton_prior
 from ppl_topics.kernels.sweep import Expected, sweep_from_logs
 from ppl_topics.models import LDA
@@ -36,14 +36,14 @@ class VariationalEM(Method[LDA, VariationalState]):
     models = (LDA,)
 
     def init(
-        self, model: LDA, data: BlockedCounts, start: InitialPoint, key: PRNGKeyArray
+        self, model: LDA, data: DeviceCounts, start: InitialPoint, key: PRNGKeyArray
     ) -> VariationalState:
         alpha, beta = model.priors(data.num_words)
         q = MeanField(alpha + start.expected.docs, beta + start.expected.words.T, alpha, beta)
         return VariationalState(q, start.expected)
 
     def step(
-        self, model: LDA, data: BlockedCounts, state: VariationalState, key: PRNGKeyArray
+        self, model: LDA, data: DeviceCounts, state: VariationalState, key: PRNGKeyArray
     ) -> tuple[VariationalState, Scalar]:
         alpha, beta = state.q.alpha, state.q.beta
         gamma = alpha + state.expected.docs
@@ -64,7 +64,7 @@ class VariationalEM(Method[LDA, VariationalState]):
         )
         return VariationalState(MeanField(gamma, rho, alpha, beta), expected), bound
 
-    def posterior(self, model: LDA, data: BlockedCounts, state: VariationalState) -> MeanField:
+    def posterior(self, model: LDA, data: DeviceCounts, state: VariationalState) -> MeanField:
         return state.q
 
     def describe(self, model: LDA, corpus: Corpus) -> Traits:

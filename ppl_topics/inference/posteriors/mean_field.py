@@ -14,7 +14,7 @@ from ppl_topics.inference.posteriors.base import Posterior
 from ppl_topics.kernels.arrays import AnyArray, Scalar, normalise, to_device
 from ppl_topics.kernels.dirichlet import expected_log, expected_log_density
 from ppl_topics.kernels.fold_in import fold_in
-from ppl_topics.kernels.layout import BlockedCounts, block_counts
+from ppl_topics.kernels.layouts import DeviceCounts, lay_out
 from ppl_topics.kernels.sweep import sweep_from_logs
 
 
@@ -65,7 +65,7 @@ class MeanField(Posterior):
     def bound_terms(self, corpus: Corpus) -> BoundTerms:
         """Each term of the bound. Always in float64, since terms 2 and 6 nearly cancel."""
         with jax.enable_x64(True), jax.default_device(jax.devices("cpu")[0]):
-            data = block_counts(self._training_counts(corpus), len(self.rho))
+            data = lay_out(self._training_counts(corpus), len(self.rho))
             return BoundTerms(*map(float, _seven_terms(jax.tree.map(to_device, self), data)))
 
     def _log_weights(self) -> tuple[Float[np.ndarray, "D K"], Float[np.ndarray, "V K"]]:
@@ -74,7 +74,7 @@ class MeanField(Posterior):
 
 
 @jax.jit
-def _seven_terms(q: MeanField, data: BlockedCounts) -> tuple[Scalar, ...]:
+def _seven_terms(q: MeanField, data: DeviceCounts) -> tuple[Scalar, ...]:
     log_theta, log_phi = expected_log(q.gamma), expected_log(q.rho)
     expected = sweep_from_logs(data, log_theta, log_phi.T)
     log_p_z = (expected.docs * log_theta).sum()

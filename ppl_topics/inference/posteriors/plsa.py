@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-import jax
 import numpy as np
 from jaxtyping import Float
 from scipy.special import xlogy
@@ -10,8 +9,8 @@ from scipy.special import xlogy
 from ppl_topics.data import Corpus
 from ppl_topics.inference.posteriors.base import Posterior
 from ppl_topics.kernels.arrays import AnyArray, normalise, to_device
-from ppl_topics.kernels.layout import block_rows
-from ppl_topics.kernels.sweep import sweep_side
+from ppl_topics.kernels.layouts import lay_out
+from ppl_topics.kernels.sweep import sweep
 
 
 class PLSAEstimate(Posterior):
@@ -50,9 +49,9 @@ class PLSAEstimate(Posterior):
 
     def conditional_log_likelihood(self, corpus: Corpus) -> float:
         """Σ n[d,w] log P(w | d) of the training corpus."""
-        rows = block_rows(self._training_counts(corpus), len(self.topic_word))
-        side = jax.jit(sweep_side)(rows, to_device(self.doc_topic), to_device(self.topic_word.T))
-        return float(side.log_likelihood)
+        data = lay_out(self._training_counts(corpus), len(self.topic_word), docs_only=True)
+        expected = sweep(data, to_device(self.doc_topic), to_device(self.topic_word.T))
+        return float(expected.log_likelihood)
 
     def joint_log_likelihood(self, corpus: Corpus) -> float:
         """Σ n[d,w] log P(d, w) of the training corpus."""

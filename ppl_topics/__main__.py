@@ -1,0 +1,3 @@
+from ppl_topics.cli import main
+
+main()

@@ -1,0 +1,31 @@
+"""The ``ppl-topics`` command. A command imports JAX only when it runs, so help is quick."""
+
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from ppl_topics.cli import fit, topics, transform
+from ppl_topics.cli.options import with_option_groups
+from ppl_topics.errors import InputError, NonFiniteError
+
+COMMANDS = (fit.fit, topics.topics, transform.transform)
+
+app = typer.Typer(
+    help="Topic models: PLSA and LDA, in JAX and NumPyro.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in COMMANDS:
+    app.command()(with_option_groups(command))
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command. A user's error is one line on standard error, and a non-zero status."""
+    try:
+        app(arguments, prog_name="ppl-topics")
+    except (InputError, NonFiniteError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,128 @@
+"""Flags that several commands share, in groups that a command takes as one argument."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, fields, is_dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+import ppl_topics as pt
+from ppl_topics.errors import InputError
+
+if TYPE_CHECKING:
+    from ppl_topics.models import Learned
+
+Source = Annotated[
+    str, Argument(metavar="CORPUS", help="A file, a folder, or a name such as sotu.")
+]
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that `fit --out` wrote.")]
+Seed = Annotated[int, Option(help="The same seed gives the same result.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON, for programs.")]
+NumWords = Annotated[int, Option("--words", min=1, help="Words to show for each topic.")]
+PRIOR_HELP = "A fixed number, 'learn' (a vector; the default) or 'learn-symmetric'."
+
+
+@dataclass(frozen=True)
+class FileOptions:
+    """How to read a corpus file."""
+
+    format: Annotated[str | None, Option(help="The file's format, if it is not recognised.")] = None
+    encoding: Annotated[str | None, Option(help="The text encoding, if not UTF-8.")] = None
+    vocabulary: Annotated[Path | None, Option(help="A count file's words, one a line.")] = None
+    text_column: Annotated[str | None, Option(help="A table's column of texts.")] = None
+    id_column: Annotated[str | None, Option(help="A table's column of ids.")] = None
+    label_column: Annotated[str | None, Option(help="A table's column of labels.")] = None
+    header: Annotated[bool | None, Option(help="Whether a table names its columns.")] = None
+    delimiter: Annotated[str | None, Option(help="A table's separator.")] = None
+    words_in: Annotated[str | None, Option(help="'rows' or 'columns' of a count table.")] = None
+    first_word_id: Annotated[int | None, Option(help="0 or 1, for SVMlight.")] = None
+
+    def read_for(self, fit: "pt.Fit", source: str) -> "pt.Corpus":
+        """New documents, counted as the fit's own were."""
+        return pt.read_corpus(source, settings=fit.new_text_settings, **_given(self))
+
+
+@dataclass(frozen=True)
+class CorpusOptions(FileOptions):
+    """How to read a training corpus: the file, and how its text becomes counts."""
+
+    lowercase: Annotated[bool | None, Option(help="On by default.")] = None
+    stop_words: Annotated[str | None, Option(help="english, chinese, none, or a file.")] = None
+    min_docs: Annotated[int | None, Option(help="Drop words in fewer documents.")] = None
+    max_doc_share: Annotated[float | None, Option(help="Drop words in a larger share.")] = None
+    max_words: Annotated[int | None, Option(help="Keep the most frequent words.")] = None
+    bigrams: Annotated[bool | None, Option(help="Also count neighbouring words.")] = None
+    segment_chinese: Annotated[bool | None, Option(help="By default, if it has no spaces.")] = None
+
+    def read(self, source: str) -> "pt.Corpus":
+        return pt.read_corpus(source, **_given(self))
+
+
+@dataclass(frozen=True)
+class ModelOptions:
+    """Which model to declare."""
+
+    model: Annotated[str, Option(help="lda or plsa.")] = "lda"
+    topics: Annotated[int, Option("--topics", "-k", min=1, help="The number of topics.")] = 20
+    alpha: Annotated[str | None, Option(help=f"LDA's prior on proportions. {PRIOR_HELP}")] = None
+    beta: Annotated[str | None, Option(help=f"LDA's prior on topics. {PRIOR_HELP}")] = None
+    form: Annotated[str | None, Option(help="PLSA's form: generative or cooccurrence.")] = None
+
+    def declare(self) -> "pt.Model":
+        kind = self.model.lower()
+        if kind not in ("lda", "plsa"):
+            raise InputError(f"--model must be lda or plsa, not {self.model!r}")
+        for name in ("form",) if kind == "lda" else ("alpha", "beta"):
+            if getattr(self, name) is not None:
+                raise InputError(f"--{name} does not apply to --model {kind}")
+        if kind == "plsa":
+            form: Any = (self.form or "generative").lower().replace("-", "")
+            return pt.PLSA(self.topics, form)
+        return pt.LDA(self.topics, parse_prior("alpha", self.alpha), parse_prior("beta", self.beta))
+
+
+def parse_prior(name: str, text: str | None) -> "float | Learned | None":
+    if text is None or text.lower() == "learn":
+        return None
+    if text.lower() == "learn-symmetric":
+        return pt.Learned(symmetric=True)
+    try:
+        return float(text)
+    except ValueError:
+        raise InputError(
+            f"--{name} must be a number, 'learn' or 'learn-symmetric', not {text!r}"
+        ) from None
+
+
+def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the fields of a command's dataclass arguments as flags of their own."""
+    parameters: list[inspect.Parameter] = []
+    groups: dict[str, Any] = {}
+    for name, parameter in inspect.signature(command).parameters.items():
+        if is_dataclass(parameter.annotation):
+            groups[name] = parameter.annotation
+        else:
+            parameters.append(parameter)
+    for group in groups.values():
+        parameters += inspect.signature(group).parameters.values()
+
+    @functools.wraps(command)
+    def flat(**flags: Any) -> None:
+        grouped = {
+            name: group(**{field.name: flags.pop(field.name) for field in fields(group)})
+            for name, group in groups.items()
+        }
+        command(**flags, **grouped)
+
+    flat.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
+        [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters]
+    )
+    flat.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return flat
+
+
+def _given(options: FileOptions) -> dict[str, Any]:
+    return {name: value for name, value in vars(options).items() if value is not None}

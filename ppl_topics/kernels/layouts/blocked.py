@@ -1,0 +1,103 @@
+"""The GPU and TPU layout: equal rows of entries, in large blocks."""
+
+from collections.abc import Callable
+from typing import Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import scipy.sparse as sp
+from jaxtyping import Array, Float, Int
+
+from ppl_topics.kernels.arrays import PRECISION, AnyArray, Scalar, float_type
+from ppl_topics.kernels.layouts.base import Layout, Sums
+from ppl_topics.value import Value
+
+ROW_LENGTH = 32
+BLOCK_FLOATS = 2**27  # the weights gathered at once: few launches, in bounded memory
+
+# From a block's owner weights (R x K), partner weights (R x L x K) and counts (R x L):
+# what each row's owner gains, and each entry's log normaliser and normaliser.
+Visit = Callable[[Array, Array, Array], tuple[Array, Array, Array]]
+
+
+class Rows(Value):
+    """The non-zeros of a matrix. Each row holds entries of one owner, padded with zero counts."""
+
+    owner: Int[Array, "blocks R"]
+    partner: Int[Array, "blocks R L"]
+    count: Float[Array, "blocks R L"]
+
+    @classmethod
+    def build(cls, matrix: sp.csr_matrix, num_topics: int, capacity: int | None) -> Self:
+        sizes = np.diff(matrix.indptr)
+        rows_of_owner = -(-sizes // ROW_LENGTH)
+        used = int(rows_of_owner.sum())
+        # The most rows that `capacity` entries can need, so that the shape follows from it.
+        wanted = capacity // ROW_LENGTH + min(len(sizes), capacity) if capacity else max(used, 1)
+        num_blocks = -(-wanted // max(BLOCK_FLOATS // (num_topics * ROW_LENGTH), 1))
+        shape = (num_blocks, -(-wanted // num_blocks), ROW_LENGTH)
+
+        owner = np.full(shape[:2], len(sizes) - 1, np.int32)
+        owner.reshape(-1)[:used] = np.repeat(np.arange(len(sizes), dtype=np.int32), rows_of_owner)
+        first_slot = (np.cumsum(rows_of_owner, dtype=np.int64) - rows_of_owner) * ROW_LENGTH
+        slot = np.repeat(first_slot - matrix.indptr[:-1], sizes) + np.arange(matrix.nnz)
+        partner, count = np.zeros(shape, np.int32), np.zeros(shape, float_type())
+        partner.reshape(-1)[slot], count.reshape(-1)[slot] = matrix.indices, matrix.data
+        return jax.device_put(cls(owner, partner, count))  # type: ignore[arg-type]
+
+    def visit_all(
+        self, visit: Visit, own: Float[AnyArray, "owners K"], other: Float[AnyArray, "partners K"]
+    ) -> tuple[Float[Array, "owners K"], Scalar, Scalar]:
+        def add_block(sums: Array, block: Rows) -> tuple[Array, tuple[Scalar, Scalar]]:
+            mine, theirs = jnp.asarray(own)[block.owner], jnp.asarray(other)[block.partner]
+            gains, log_totals, totals = visit(mine, theirs, block.count)
+            sums = sums.at[block.owner].add(gains, indices_are_sorted=True)
+            return sums, ((block.count * log_totals).sum(), totals.min())
+
+        log_likelihoods: Array
+        smallest: Array
+        sums, (log_likelihoods, smallest) = jax.lax.scan(add_block, jnp.zeros_like(own), self)
+        return sums, log_likelihoods.sum(), smallest.min()
+
+
+class Blocked(Layout):
+    """The entries twice, by document and by word.
+
+    The two sums mirror each other, so one routine runs on each copy. Adding into words from
+    the first copy alone would collide on frequent words, which is slow on an accelerator.
+    """
+
+    by_doc: Rows
+    by_word: Rows | None
+
+    @classmethod
+    def build(
+        cls, counts: sp.csr_matrix, num_topics: int, capacity: int | None, docs_only: bool
+    ) -> Self:
+        by_word = None if docs_only else Rows.build(counts.T.tocsr(), num_topics, capacity)
+        return cls(Rows.build(counts, num_topics, capacity), by_word)
+
+    def sums(self, a: Float[AnyArray, "D K"], b: Float[AnyArray, "V K"]) -> Sums:
+        def visit(mine: Array, theirs: Array, count: Array) -> tuple[Array, Array, Array]:
+            totals = jnp.einsum("rk,rlk->rl", mine, theirs, precision=PRECISION)
+            totals = jnp.where(count > 0, totals, 1)
+            gains = jnp.einsum("rl,rlk->rk", count / totals, theirs, precision=PRECISION)
+            return gains * mine, jnp.log(totals), totals
+
+        return self._both_sides(visit, a, b)
+
+    def sums_in_log_space(self, a: Float[AnyArray, "D K"], b: Float[AnyArray, "V K"]) -> Sums:
+        def visit(mine: Array, theirs: Array, count: Array) -> tuple[Array, Array, Array]:
+            logits = mine[:, None] + theirs
+            gains = jnp.einsum("rl,rlk->rk", count, jax.nn.softmax(logits), precision=PRECISION)
+            return gains, jax.nn.logsumexp(logits, axis=-1), jnp.ones_like(count)
+
+        return self._both_sides(visit, a, b)
+
+    def _both_sides(
+        self, visit: Visit, a: Float[AnyArray, "D K"], b: Float[AnyArray, "V K"]
+    ) -> Sums:
+        docs, log_likelihood, smallest = self.by_doc.visit_all(visit, a, b)
+        words = None if self.by_word is None else self.by_word.visit_all(visit, b, a)[0]
+        return Sums(docs, words, log_likelihood, smallest)

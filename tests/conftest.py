@@ -1,0 +1,29 @@
+import pytest
+
+
+@pytest.fixture
+def float64():
+    """Run a test with JAX's float64 on."""
+    import jax
+
+    with jax.enable_x64(True):
+        yield
+
+
+@pytest.fixture(params=["cpu", "gpu"])
+def each_layout(request, monkeypatch):
+    """Run a test on the CPU once with each platform's layout."""
+    monkeypatch.setattr("ppl_topics.kernels.layouts.platform", lambda: request.param)
+
+
+@pytest.fixture
+def run_command(capsys):
+    """Run ``ppl-topics`` in this process; give its status, standard output and standard error."""
+    from ppl_topics.cli import main
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return stop.value.code, *capsys.readouterr()
+
+    return run
