@@ -1,7 +1,7 @@
 """What every posterior offers."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -24,6 +24,20 @@ class Responsibilities(NamedTuple):
     probabilities: Float[np.ndarray, "words K"]
 
 
+class Interval(NamedTuple):
+    """The two ends of an equal-tailed credible interval, for each entry of a matrix."""
+
+    low: Float[np.ndarray, "rows columns"]
+    high: Float[np.ndarray, "rows columns"]
+
+
+class Intervals(NamedTuple):
+    """Credible intervals for the documents' proportions and for the topics."""
+
+    doc_topic: Interval
+    topic_word: Interval
+
+
 class Posterior(Value):
     """A subclass supplies ``doc_topic`` and ``topic_word``, as fields or as properties."""
 
@@ -34,6 +48,22 @@ class Posterior(Value):
 
         @property
         def topic_word(self) -> Float[AnyArray, "K V"]: ...
+
+    def on_host(self) -> Self:
+        """The finished result, once its arrays are NumPy's: for work that ``jit`` cannot do."""
+        return self
+
+    def intervals(self, level: float = 0.9) -> Intervals:
+        """Equal-tailed credible intervals that each hold ``level`` of the posterior."""
+        if checks.number("level", level, high=1, above=True) == 1:
+            raise InputError("level must be below 1; for 90% intervals, give 0.9")
+        return self._intervals((1 - level) / 2, (1 + level) / 2)
+
+    def _intervals(self, low: float, high: float) -> Intervals:
+        raise InputError(
+            "a point estimate has no credible intervals; "
+            "fit LDA with a method that has a posterior, such as VariationalEM or NUTS"
+        )
 
     def fitted_priors(self) -> tuple[Float[AnyArray, " K"], Float[AnyArray, " V"]] | None:
         """α and β, if the method had any."""

@@ -7,10 +7,10 @@ import numpy as np
 import scipy.sparse as sp
 from jaxtyping import Float
 from numpy.typing import ArrayLike
-from scipy.special import digamma
+from scipy.special import betaincinv, digamma
 
 from ppl_topics.data import Corpus
-from ppl_topics.inference.posteriors.base import Posterior
+from ppl_topics.inference.posteriors.base import Interval, Intervals, Posterior
 from ppl_topics.kernels.arrays import AnyArray, Scalar, normalise, to_device
 from ppl_topics.kernels.dirichlet import expected_log, expected_log_density
 from ppl_topics.kernels.fold_in import fold_in
@@ -68,9 +68,21 @@ class MeanField(Posterior):
             data = lay_out(self._training_counts(corpus), len(self.rho))
             return BoundTerms(*map(float, _seven_terms(jax.tree.map(to_device, self), data)))
 
+    def _intervals(self, low: float, high: float) -> Intervals:
+        return Intervals(*(_dirichlet_interval(q, low, high) for q in (self.gamma, self.rho)))
+
     def _log_weights(self) -> tuple[Float[np.ndarray, "D K"], Float[np.ndarray, "V K"]]:
         gamma, rho = np.asarray(self.gamma, float), np.asarray(self.rho, float)
         return digamma(gamma), digamma(rho.T) - digamma(rho.sum(1))
+
+
+def _dirichlet_interval(
+    concentration: Float[AnyArray, "rows n"], low: float, high: float
+) -> Interval:
+    """Exact quantiles, since each entry of a Dirichlet is a Beta."""
+    own = np.asarray(concentration, float)
+    others = own.sum(1, keepdims=True) - own
+    return Interval(*(np.where(others > 0, betaincinv(own, others, p), 1.0) for p in (low, high)))
 
 
 @jax.jit
