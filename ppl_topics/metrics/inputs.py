@@ -1,0 +1,90 @@
+"""What every metric takes: topics from any library, and documents in their columns."""
+
+import os
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+import scipy.sparse as sp
+from jaxtyping import Bool, Float
+from numpy.typing import ArrayLike
+
+from ppl_topics.data import Corpus
+from ppl_topics.errors import InputError
+
+
+class HasTopics(Protocol):
+    """A fit, or anything else with a K x V matrix of word weights."""
+
+    @property
+    def topic_word(self) -> Any: ...
+
+
+Topics: TypeAlias = HasTopics | ArrayLike
+
+
+def topic_matrix(topics: Topics) -> Float[np.ndarray, "K V"]:
+    """P(word | topic) in float64. Rows of counts or other weights are normalised."""
+    given: Any = getattr(topics, "topic_word", topics)
+    try:
+        weights = np.asarray(given.toarray() if sp.issparse(given) else given, float)
+    except (TypeError, ValueError):
+        raise InputError(f"expected a fit or a topics x words matrix, not {topics!r:.60}") from None
+    if weights.ndim != 2 or weights.size == 0:
+        raise InputError(f"topics must be a topics x words matrix, not of shape {weights.shape}")
+    if not (np.isfinite(weights).all() and weights.min() >= 0):
+        raise InputError("topics must be finite and not negative: give weights, not their logs")
+    totals = weights.sum(1, keepdims=True)
+    if not totals.all():
+        raise InputError(f"topic {totals.argmin()} gives no weight to any word")
+    return weights / totals
+
+
+def in_columns(topics: Topics, documents: Any, num_words: int) -> tuple[sp.csr_matrix, float]:
+    """Counts in the topics' columns, matched by word where both have words; and all tokens."""
+    if isinstance(documents, str | os.PathLike):
+        raise InputError("pass a corpus or a list of texts; read a file with read_corpus")
+    if not isinstance(documents, Corpus):
+        # A fit counts raw texts as it counted its own.
+        documents = getattr(topics, "_as_corpus", Corpus.from_counts)(documents)
+    aligned = documents.align(getattr(topics, "vocabulary", None), num_words)
+    return aligned.counts, documents.num_tokens
+
+
+class KnownWords(NamedTuple):
+    """The words that held-out scores cover: those that training saw.
+
+    Every topic is renormalised over them. Otherwise a smoothed model would pay for the mass
+    that it keeps for the other words, and an unsmoothed one would not.
+    """
+
+    topics: Topics
+    mask: Bool[np.ndarray, " V"]
+    topic_word: Float[np.ndarray, "K known"]
+    from_training: bool  # False if they were read off the topics' own zeros
+
+    @classmethod
+    def of(cls, topics: Topics, train: Any = None) -> "KnownWords":
+        topic_word = topic_matrix(topics)
+        possible = topic_word.any(axis=0)
+        totals = getattr(topics, "word_totals", None)
+        if train is not None:
+            totals = np.ravel(in_columns(topics, train, len(possible))[0].sum(0))
+        mask = possible if totals is None else np.asarray(totals) > 0
+        if not mask.any():
+            raise InputError("the training corpus has none of the topics' words")
+        kept = topic_word[:, mask]
+        mass = kept.sum(1, keepdims=True)
+        return cls(topics, mask, kept / np.where(mass > 0, mass, 1), totals is not None)
+
+    def counts(self, documents: Any) -> tuple[sp.csr_matrix, float]:
+        """The documents' counts of known words, and how many of their tokens are left out."""
+        counts, num_tokens = in_columns(self.topics, documents, len(self.mask))
+        known = counts[:, self.mask]
+        impossible = ~self.topic_word.any(axis=0)[known.indices]
+        if impossible.any():
+            raise InputError(
+                f"{known.data[impossible].sum():,.10g} test tokens are words that training saw "
+                "but that no topic can produce, so their likelihood is zero: smooth the topics"
+            )
+        all_kept = known.nnz == counts.nnz and np.isclose(counts.sum(), num_tokens, 1e-12, 0)
+        return known, 0 if all_kept else num_tokens - known.sum().item()

@@ -1,0 +1,76 @@
+"""Ordering a topic's words."""
+
+import numpy as np
+from jaxtyping import Float, Int
+from numpy.typing import ArrayLike
+
+from ppl_topics import checks
+from ppl_topics.errors import InputError
+from ppl_topics.metrics.inputs import Topics, topic_matrix
+
+DEFAULT_WEIGHTS = {"relevance": 0.6, "frex": 0.5}
+
+
+def rank_words(
+    topics: Topics,
+    word_totals: ArrayLike | None = None,
+    by: str = "probability",
+    weight: float | None = None,
+) -> Int[np.ndarray, "K V"]:
+    """Each topic's columns, best first.
+
+        relevance = λ log φ[k,v] + (1 − λ) log (φ[k,v] / P(v))
+        frex      = 1 / (λ / F(φ[k,v]) + (1 − λ) / F(φ[k,v] / Σ_j φ[j,v]))
+
+    F is the empirical distribution function within a topic.
+
+    Args:
+        topics: a fit, or a topics x words matrix.
+        word_totals: each word's count in the corpus, for P(v); by default the fit's own.
+            Under relevance and FREX, a word whose count is zero comes last.
+        by: "probability", "relevance" (Sievert and Shirley, 2014) or "frex" (Bischof and
+            Airoldi, 2012).
+        weight: λ, from 0 to 1, where 1 is plain probability; by default 0.6 for relevance
+            and 0.5 for FREX.
+    """
+    topic_word = topic_matrix(topics)
+    if by == "probability":
+        if weight is not None:
+            raise InputError("a weight applies to relevance and frex, not to probability")
+        return top_columns(topic_word)
+    if by not in DEFAULT_WEIGHTS:
+        raise InputError(f"words are ranked by probability, relevance or frex, not {by!r}")
+    weight = checks.number("weight", DEFAULT_WEIGHTS[by] if weight is None else weight, 0, 1)
+    if word_totals is None:
+        word_totals = getattr(topics, "word_totals", None)
+    if word_totals is None and by == "relevance":
+        raise InputError("relevance needs word_totals: each word's count in the corpus")
+    totals = _checked_totals(word_totals, topic_word.shape[1])
+
+    seen = (totals > 0) & topic_word.any(axis=0)
+    phi = topic_word[:, seen]
+    scores = np.full(topic_word.shape, -1.0)
+    if by == "relevance":
+        scores[:, seen] = phi / totals[seen] ** (1 - weight)  # in the order of its logarithm
+    else:
+        exclusivity = phi / phi.sum(0)
+        scores[:, seen] = 1 / (weight / _quantiles(phi) + (1 - weight) / _quantiles(exclusivity))
+    return np.lexsort((-topic_word, -scores))
+
+
+def top_columns(
+    topic_word: Float[np.ndarray, "K V"], count: int | None = None
+) -> Int[np.ndarray, "K count"]:
+    """The most probable columns; of two that tie, the earlier one."""
+    return np.argsort(-topic_word, axis=1, kind="stable")[:, :count]
+
+
+def _quantiles(rows: Float[np.ndarray, "K V"]) -> Float[np.ndarray, "K V"]:
+    return np.array([np.searchsorted(np.sort(row), row, side="right") / len(row) for row in rows])
+
+
+def _checked_totals(word_totals: ArrayLike | None, num_words: int) -> Float[np.ndarray, " V"]:
+    totals = np.ones(num_words) if word_totals is None else np.ravel(np.asarray(word_totals, float))
+    if len(totals) != num_words or not (np.isfinite(totals) & (totals >= 0)).all():
+        raise InputError(f"word_totals must be {num_words:,} counts, one for each word")
+    return totals
