@@ -145,6 +145,11 @@ def _resolve_start(model: Model, corpus: Corpus, start: Start | Fit | str) -> tu
     return model, GivenStart(start.topic_word, start.doc_topic if same_documents else None)
 
 
+def _seed_counts(model: Model) -> np.ndarray | float:
+    beta = getattr(model, "beta", None)
+    return beta - beta.min(0) if isinstance(beta, np.ndarray) and beta.ndim == 2 else 0.0
+
+
 @dataclass(frozen=True)
 class _Job:
     """One checked call of ``fit``."""
@@ -176,7 +181,7 @@ class _Job:
             earlier_restarts = clock.seconds - setup_seconds
             rng = np.random.default_rng([seed, restart])
             key = rng.integers(2**32, size=2, dtype=np.uint32)
-            point, passes = start.build(Workbench(num_topics, counts, laid_out, rng, clock, report))
+            point, passes = start.build(Workbench(num_topics, counts, laid_out, rng, clock, report, _seed_counts(self.model)))
             run = Run(self.method, self.model, data, point, key, self.stopping, clock)
             label = f"restart {restart + 1} of {restarts}, " if restarts > 1 else ""
             while run.status is Status.RUNNING:
@@ -202,13 +207,15 @@ class _Job:
         )
         return replace(best, history=history)
 
-    def _result(self, run: Run, start_passes: int, earlier_restarts: float) -> Fit:
+    def _result(self, run: Run, start_passes: float, earlier_restarts: float) -> Fit:
         posterior, model, corpus = run.posterior(), self.model, self.corpus
         if isinstance(model, LDA):
             alpha, beta = posterior.fitted_priors() or jax.device_get(
                 model.priors(corpus.num_words)
             )
             model = model.with_priors(alpha, beta, fixed=True)
+        tuned = run.tuned()
+        start_passes += tuned.pop("extra_passes", 0)
         history = History(
             objective_name=self.traits.objective,
             objective=np.array(run.objective),
@@ -231,4 +238,5 @@ class _Job:
             doc_lengths=corpus.doc_lengths,
             word_totals=corpus.word_totals,
             doc_smoothing=self.traits.doc_smoothing,
+            tuned=tuned,
         )

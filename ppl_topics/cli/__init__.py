@@ -5,11 +5,20 @@ from collections.abc import Sequence
 
 import typer
 
-from ppl_topics.cli import fit, topics, transform
+from ppl_topics.cli import compare, crosscheck, evaluate, fit, report, select, topics, transform
 from ppl_topics.cli.options import with_option_groups
 from ppl_topics.errors import InputError, NonFiniteError
 
-COMMANDS = (fit.fit, topics.topics, transform.transform)
+COMMANDS = (
+    fit.fit,
+    topics.topics,
+    transform.transform,
+    evaluate.evaluate,
+    crosscheck.crosscheck,
+    compare.compare,
+    select.select,
+    report.report,
+)
 
 app = typer.Typer(
     help="Topic models: PLSA and LDA, in JAX and NumPyro.",

@@ -5,18 +5,32 @@ import json
 
 from ppl_topics.errors import InputError
 from ppl_topics.inference.method import Method
+from ppl_topics.inference.methods.cvb0 import CVB0
 from ppl_topics.inference.methods.em import EM
+from ppl_topics.inference.methods.gibbs import Gibbs
+from ppl_topics.inference.methods.nuts import NUTS
+from ppl_topics.inference.methods.online_vb import OnlineVB
+from ppl_topics.inference.methods.svi import SVI
+from ppl_topics.inference.methods.tempered_em import TemperedEM
 from ppl_topics.inference.methods.variational_em import VariationalEM
-from ppl_topics.models import PLSA, Model
+from ppl_topics.models import LDA, PLSA, Model
 
 METHODS: dict[str, type[Method]] = {
     "em": EM,
     "variational-em": VariationalEM,
+    "tempered-em": TemperedEM,
+    "online-vb": OnlineVB,
+    "cvb0": CVB0,
+    "gibbs": Gibbs,
+    "svi": SVI,
+    "nuts": NUTS,
 }
 
 
 def default_method(model: Model) -> Method:
-    return EM() if isinstance(model, PLSA) else VariationalEM()
+    if isinstance(model, PLSA):
+        return EM()
+    return VariationalEM() if isinstance(model, LDA) else SVI()
 
 
 def parse_method(text: str) -> Method:

@@ -101,7 +101,11 @@ class Run:
         )
         if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(posterior)):
             raise self._non_finite(self.steps)
-        return posterior
+        return posterior.on_host()
+
+    def tuned(self) -> dict[str, float]:
+        found = self._problem[0].tuned(self._position.state)
+        return {name: float(value) for name, value in found.items()}
 
     def _run_until(self, position: Position, until: int) -> tuple[Position, Array, Array]:
         return self._chunk(*self._problem, position, self._key, self._stopping, until)

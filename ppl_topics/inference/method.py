@@ -7,7 +7,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from ppl_topics.data import Corpus
 from ppl_topics.errors import InputError
-from ppl_topics.inference.posteriors import Posterior
+from ppl_topics.inference.posteriors import MeanField, Posterior
 from ppl_topics.kernels.arrays import Scalar
 from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.kernels.sweep import Expected
@@ -19,11 +19,15 @@ State = TypeVar("State")
 
 
 class InitialPoint(NamedTuple):
-    """Where a method starts: parameters, and the expected counts of an E step there."""
+    """Where a method starts: parameters, and the expected counts of an E step there.
+
+    ``q`` is the mean field that they came from, if the start is an earlier fit that has one.
+    """
 
     doc_topic: Float[Array, "D K"]
     topic_word: Float[Array, "K V"]
     expected: Expected
+    q: MeanField | None = None
 
 
 class Method(Value, ABC, Generic[ModelType, State]):
@@ -58,6 +62,13 @@ class Method(Value, ABC, Generic[ModelType, State]):
         """How the loop should treat this method."""
         return Traits()
 
+    def tuned(self, state: State) -> dict[str, Any]:
+        """Numbers that the method found on the way, for ``Fit.tuned``.
+
+        Any "extra_passes" over the corpus, made in ``init``, are added to the history's.
+        """
+        return {}
+
     def check(self, model: Model, corpus: Corpus) -> None:
         """Refuse, before any work, a model or corpus that the method cannot fit."""
         name = type(self).__name__
@@ -82,6 +93,7 @@ class Traits(NamedTuple):
         monotone: whether the objective never falls after those steps.
         passes_per_step: how many times a step reads the corpus.
         doc_smoothing: the pseudo-count that fold-in adds, for a model that has no α.
+        state_floats: numbers that the state holds beyond a few K x (D + V) tables.
     """
 
     objective: str = "objective"
@@ -91,3 +103,4 @@ class Traits(NamedTuple):
     monotone: bool = False
     passes_per_step: float = 1.0
     doc_smoothing: float = 0.0
+    state_floats: int = 0

@@ -16,6 +16,7 @@ from ppl_topics.inference.clock import Clock
 from ppl_topics.inference.method import InitialPoint
 from ppl_topics.inference.posteriors import MeanField
 from ppl_topics.inference.progress import Report
+from ppl_topics.inference.smoothing import light_smoothing
 from ppl_topics.inference.tempering import critical_tau, tempered_sweep
 from ppl_topics.kernels.arrays import normalise, to_device
 from ppl_topics.kernels.dirichlet import expected_log
@@ -36,6 +37,7 @@ class Workbench(NamedTuple):
     rng: np.random.Generator
     clock: Clock
     report: Report
+    seed_counts: Float[np.ndarray, "K V"] | float  # how far seed words' β is above the rest
 
 
 class Start(Value, ABC):
@@ -77,7 +79,7 @@ class AnnealedStart(Start):
         taus = np.linspace(first, first + 0.55 * (1 - first), self.sweeps).tolist()
         # Flattening documents more than words leaves sparser topics, and a higher bound.
         lean = 0.15 * (1 - first)
-        smoothing = _light_smoothing(bench)
+        smoothing = _pseudo_counts(bench)
 
         parameters = _random_parameters(bench)
         advance = bench.clock.compile(_em_sweep, bench.laid_out, *parameters, 1.0, 1.0, *smoothing)
@@ -130,10 +132,12 @@ def _random_parameters(bench: Workbench) -> list[Array]:
 
 
 def _light_smoothing(bench: Workbench) -> tuple[float, float]:
-    """The usual 0.1 and 0.01, but never above a twentieth of the counts that they join."""
-    budget = 0.05 * float(bench.counts.data.sum()) / bench.num_topics
-    num_docs, num_words = bench.counts.shape
-    return min(0.1, budget / num_docs), min(0.01, budget / num_words)
+    return light_smoothing(float(bench.counts.data.sum()), *bench.counts.shape, bench.num_topics)
+
+
+def _pseudo_counts(bench: Workbench) -> tuple[float, Array]:
+    doc_smoothing, word_smoothing = _light_smoothing(bench)
+    return doc_smoothing, to_device(word_smoothing + bench.seed_counts)
 
 
 def _positive_rows(name: str, given: ArrayLike, shape: tuple[int, int]) -> np.ndarray:
@@ -147,7 +151,8 @@ def _positive_rows(name: str, given: ArrayLike, shape: tuple[int, int]) -> np.nd
 
 def _point_at(bench: Workbench, doc_topic: Array, topic_word: Array) -> InitialPoint:
     # Annealing's own sweep at τ = 1, so that nothing more is compiled.
-    return bench.clock.call(_em_sweep, bench.laid_out, doc_topic, topic_word, 1.0, 1.0, 0.0, 0.0)[0]
+    arguments = (doc_topic, topic_word, 1.0, 1.0, *_pseudo_counts(bench))
+    return bench.clock.call(_em_sweep, bench.laid_out, *arguments)[0]
 
 
 @jax.jit
@@ -158,7 +163,7 @@ def _em_sweep(
     doc_tau: float,
     word_tau: float,
     doc_smoothing: float,
-    word_smoothing: float,
+    word_smoothing: Float[Array, "#K #V"],
 ) -> tuple[InitialPoint, Float[Array, "D K"], Float[Array, "K V"]]:
     """The E step at the given parameters, and the parameters after the M step."""
     expected = tempered_sweep(data, doc_topic, topic_word, doc_tau, word_tau)
@@ -172,4 +177,4 @@ def _em_sweep(
 @jax.jit
 def _mean_field_point(data: DeviceCounts, q: MeanField) -> InitialPoint:
     expected = sweep_from_logs(data, expected_log(q.gamma), expected_log(q.rho).T)
-    return InitialPoint(jnp.asarray(q.doc_topic), jnp.asarray(q.topic_word), expected)
+    return InitialPoint(jnp.asarray(q.doc_topic), jnp.asarray(q.topic_word), expected, q)

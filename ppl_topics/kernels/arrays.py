@@ -3,6 +3,7 @@
 from typing import TypeAlias, TypeVar
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 from numpy.typing import ArrayLike
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike
 AnyArray: TypeAlias = Array | np.ndarray
 Scalar: TypeAlias = Float[Array, ""]
 SameArray = TypeVar("SameArray", bound=AnyArray)
+Tree = TypeVar("Tree")
 
 # Without this, GPUs and TPUs contract float32 at about three decimal digits.
 PRECISION = jax.lax.Precision.HIGHEST
@@ -31,6 +33,11 @@ def normalise(rows: SameArray) -> SameArray:
     total = rows.sum(-1, keepdims=True)
     empty = total == 0
     return (rows + empty) / (total + empty * rows.shape[-1])  # type: ignore[return-value]
+
+
+def choose(condition: Array, if_true: Tree, if_false: Tree) -> Tree:
+    """``jnp.where`` on two pytrees."""
+    return jax.tree.map(lambda yes, no: jnp.where(condition, yes, no), if_true, if_false)
 
 
 def round_up_to_bucket(size: int) -> int:

@@ -21,13 +21,20 @@ def expected_log_density(
 
 def divergence(
     posterior: Float[AnyArray, "rows n"],
-    prior: Float[AnyArray, " n"],
+    prior: Float[AnyArray, "#rows n"],
     mean_log: Float[Array, "rows n"],
-) -> Scalar:
-    """Σ_rows KL(Dirichlet(posterior) ‖ Dirichlet(prior)), given the posterior's E log x.
+) -> Float[Array, " rows"]:
+    """KL(Dirichlet(posterior) ‖ Dirichlet(prior)) of each row, given the posterior's E log x.
 
     Terms are paired before they are summed: most entries of a posterior are close to the
     prior, and float32 would lose their difference between two large totals.
     """
     entries = log_gamma(prior) - log_gamma(posterior) + mean_log * (posterior - prior)
-    return (log_gamma(posterior.sum(-1)) - log_gamma(prior.sum()) + entries.sum(-1)).sum()
+    return log_gamma(posterior.sum(-1)) - log_gamma(prior.sum(-1)) + entries.sum(-1)
+
+
+def log_evidence(counts: Float[Array, "rows n"], prior: Float[Array, "#rows n"]) -> Scalar:
+    """Σ_rows log P(a sequence with these counts), with its Dirichlet integrated out."""
+    entries = log_gamma(counts + prior) - log_gamma(prior)
+    totals = log_gamma(prior.sum(-1)) - log_gamma((counts + prior).sum(-1))
+    return (totals + entries.sum(-1)).sum()

@@ -40,11 +40,10 @@ def fold_in(
     """
     num_docs, num_topics = counts.shape[0], len(topics)
     # Padding to a few sizes lets calls share their compiled programs.
-    padded = counts.copy()
-    padded.resize(round_up_to_bucket(max(num_docs, 8)), counts.shape[1])
+    rows = round_up_to_bucket(max(num_docs, 8))
     capacity = round_up_to_bucket(max(counts.nnz, 4096))
     totals = _iterate(
-        lay_out(padded, num_topics, capacity=capacity, docs_only=True),
+        lay_out(counts, num_topics, rows=rows, capacity=capacity, docs_only=True),
         to_device(topics),
         to_device(np.broadcast_to(alpha, num_topics)),
         max_steps,

@@ -1,5 +1,7 @@
 """Maximum-likelihood updates of a Dirichlet prior."""
 
+from collections.abc import Callable
+
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
@@ -35,6 +37,23 @@ def newton_prior(
         improve,
         (prior, jnp.array(jnp.inf, prior.dtype), 0),
     )[0]
+
+
+def minka_prior(
+    prior: Float[Array, " n"],
+    counts: Float[Array, "rows n"],
+    *,
+    symmetric: bool = False,
+    sum_rows: Callable[[Array], Array] = lambda values: values.sum(0),
+) -> Float[Array, " n"]:
+    """One step of Minka's fixed point, which raises the counts' Dirichlet-multinomial evidence.
+
+        a ← a Σ_rows [ψ(n + a) − ψ(a)] / Σ_rows [ψ(Σn + Σa) − ψ(Σa)]
+    """
+    above = sum_rows(digamma(counts + prior) - digamma(prior))
+    below = sum_rows(digamma(counts.sum(1) + prior.sum()) - digamma(prior.sum()))
+    ratio = (above.mean() if symmetric else above) / below
+    return jnp.maximum(prior * jnp.where(below > 0, ratio, 1), PRIOR_FLOOR)
 
 
 def _gradient(a: Float[Array, " n"], mean_log: Float[Array, " n"]) -> Float[Array, " n"]:

@@ -6,7 +6,9 @@ from typing import Any, TypeVar
 import jax
 import jax.numpy as jnp
 from jax.experimental.xla_metadata import set_xla_metadata
-from jaxtyping import Array, Int
+from jaxtyping import Array, Float, Int
+
+from ppl_topics.kernels.arrays import PRECISION
 
 Carry = TypeVar("Carry")
 
@@ -48,3 +50,8 @@ def set_row(table: Array, index: Int[Array, ""], values: Array) -> Array:
 
 def add_to_row(table: Array, index: Int[Array, ""], values: Array) -> Array:
     return set_row(table, index, row(table, index) + values)
+
+
+def dot(first: Float[Array, " K"], second: Float[Array, " K"]) -> Float[Array, ""]:
+    """An inner product, in the form that compiles to vector code inside a serial loop."""
+    return jnp.matmul(first[None], second[:, None], precision=PRECISION)[0, 0]

@@ -34,7 +34,7 @@ def sweep(
     data: DeviceCounts, doc_weights: Float[AnyArray, "D K"], word_weights: Float[AnyArray, "V K"]
 ) -> Expected:
     """Expected counts under responsibilities proportional to A[d,k] B[v,k]."""
-    return _expected(data.layout.sums(doc_weights, word_weights))
+    return _whole_corpus(data, data.layout.sums(doc_weights, word_weights))
 
 
 @jax.jit
@@ -50,12 +50,14 @@ def sweep_from_logs(
     shifts = (data.doc_lengths * doc_shift).sum() + (data.word_totals * word_shift).sum()
     # That is not enough when a document and one of its words peak at different topics.
     underflowed = shifted.smallest < float(jnp.finfo(shifted.smallest.dtype).tiny) ** (2 / 3)
-    return jax.lax.cond(
+    sums = jax.lax.cond(
         underflowed,
-        lambda: _expected(data.layout.sums_in_log_space(doc_logs, word_logs)),
-        lambda: _expected(shifted._replace(log_likelihood=shifted.log_likelihood + shifts)),
+        lambda: data.layout.sums_in_log_space(doc_logs, word_logs),
+        lambda: shifted._replace(log_likelihood=shifted.log_likelihood + shifts),
     )
+    return _whole_corpus(data, sums)
 
 
-def _expected(sums: Sums) -> Expected:
-    return Expected(sums.docs, cast(Array, sums.words), sums.log_likelihood)
+def _whole_corpus(data: DeviceCounts, sums: Sums) -> Expected:
+    words, log_likelihood = data.across_devices((sums.words, sums.log_likelihood))
+    return Expected(sums.docs, cast(Array, words), log_likelihood)

@@ -17,6 +17,7 @@ from ppl_topics.errors import InputError
 from ppl_topics.files import PathLike
 from ppl_topics.inference.loop import Status
 from ppl_topics.inference.posteriors import Posterior
+from ppl_topics.inference.posteriors.base import Intervals
 from ppl_topics.kernels.arrays import normalise
 from ppl_topics.models import LDA, Model
 from ppl_topics.results.history import History
@@ -37,6 +38,7 @@ class Fit:
         text_settings: how raw text is counted, if the corpus came from text.
         doc_ids, doc_labels, doc_lengths, word_totals: those of the training corpus.
         doc_smoothing: the pseudo-count of fold-in, for a model that has no α.
+        tuned: what the method chose or counted on the way, such as ``tau``.
     """
 
     model: Model
@@ -51,6 +53,7 @@ class Fit:
     doc_lengths: Float[np.ndarray, " D"]
     word_totals: Float[np.ndarray, " V"]
     doc_smoothing: float
+    tuned: dict[str, float]
 
     @cached_property
     def topic_word(self) -> Float[np.ndarray, "K V"]:
@@ -61,6 +64,16 @@ class Fit:
     def doc_topic(self) -> Float[np.ndarray, "D K"]:
         """P(topic | document) of the training documents, in float64; rows sum to one."""
         return _read_only(normalise(np.asarray(self.posterior.doc_topic, float)))
+
+    @property
+    def topic_names(self) -> list[str]:
+        """The names of seeded topics, and the numbers of the rest."""
+        named = getattr(self.model, "topic_names", ())
+        return [*named, *map(str, range(len(named), self.model.num_topics))]
+
+    def intervals(self, level: float = 0.9) -> Intervals:
+        """Central credible intervals for ``doc_topic`` and ``topic_word``."""
+        return self.posterior.intervals(level)
 
     @property
     def topic_shares(self) -> Float[np.ndarray, " K"]:

@@ -12,12 +12,13 @@ from ppl_topics.errors import InputError
 from ppl_topics.files import PathLike
 from ppl_topics.inference import posteriors
 from ppl_topics.inference.loop import Status
+from ppl_topics.inference.posteriors.collapsed import CollapsedMeanField, GibbsSamples
 from ppl_topics.models import LDA, PLSA, Entries, Model
 from ppl_topics.results.history import History
 from ppl_topics.value import static
 
 FORMAT_VERSION = 1
-JSON_FIELDS = ("settings", "vocabulary", "doc_ids", "doc_labels", "doc_smoothing")
+JSON_FIELDS = ("settings", "vocabulary", "doc_ids", "doc_labels", "doc_smoothing", "tuned")
 ARRAY_FIELDS = ("doc_lengths", "word_totals")
 
 
@@ -38,6 +39,9 @@ KINDS: dict[str, dict[str, type]] = {
         "plsa_generative": posteriors.GenerativeForm,
         "plsa_cooccurrence": posteriors.CooccurrenceForm,
         "mean_field": posteriors.MeanField,
+        "draws": posteriors.Draws,
+        "collapsed_mean_field": CollapsedMeanField,
+        "gibbs": GibbsSamples,
     },
     "history": {"history": History},
 }

@@ -2,22 +2,26 @@
 
 from typing import NamedTuple
 
-from jax.scipy.special import xlogy
+import jax.numpy as jnp
 from jaxtyping import PRNGKeyArray
 
 from ppl_topics import checks
 from ppl_topics.data import Corpus
 from ppl_topics.inference.method import InitialPoint, Method, Traits
+from ppl_topics.inference.momentum import Momentum
+from ppl_topics.inference.smoothing import log_pseudo_prior
 from ppl_topics.inference.posteriors import CooccurrenceForm, GenerativeForm, PLSAEstimate
-from ppl_topics.kernels.arrays import Scalar, normalise
+from ppl_topics.kernels.arrays import Scalar, choose, normalise
 from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.kernels.sweep import Expected, sweep
 from ppl_topics.models import PLSA
+from ppl_topics.value import static
 
 
 class EMState(NamedTuple):
     estimate: PLSAEstimate
     expected: Expected  # the E step at ``estimate``, which also gives its likelihood
+    momentum: Momentum | None = None
 
 
 class EM(Method[PLSA, EMState]):
@@ -32,6 +36,8 @@ class EM(Method[PLSA, EMState]):
     Args:
         doc_smoothing: the pseudo-count a; MAP under Dirichlet(1 + a).
         word_smoothing: the pseudo-count b; MAP under Dirichlet(1 + b).
+        accelerate: extrapolate each M step, and discard a step that lowers the objective.
+            A step still takes one sweep.
 
     Reference: Li Hang, Statistical Learning Methods, 2nd edition, chapter 18.
     """
@@ -40,6 +46,7 @@ class EM(Method[PLSA, EMState]):
 
     doc_smoothing: float = 0.0
     word_smoothing: float = 0.0
+    accelerate: bool = static(default=False)
 
     def __post_init__(self) -> None:
         self._set(
@@ -50,33 +57,38 @@ class EM(Method[PLSA, EMState]):
     def init(
         self, model: PLSA, data: DeviceCounts, start: InitialPoint, key: PRNGKeyArray
     ) -> EMState:
-        estimate = GenerativeForm(normalise(data.doc_lengths), start.doc_topic, start.topic_word)
-        generative = model.form == "generative"
-        return EMState(estimate if generative else estimate.to_cooccurrence(), start.expected)
+        estimate = self.m_step(model, data, start.expected)
+        return EMState(estimate, start.expected, Momentum.at(estimate) if self.accelerate else None)
 
     def step(
         self, model: PLSA, data: DeviceCounts, state: EMState, key: PRNGKeyArray
     ) -> tuple[EMState, Scalar]:
         estimate = self.m_step(model, data, state.expected)
-        expected = self.e_step(data, estimate)
-        return EMState(estimate, expected), expected.log_likelihood + self.log_prior(estimate)
+        if state.momentum is None:
+            return self.e_step(data, estimate)
+        tried, objective = self.e_step(data, state.momentum.extrapolate(estimate, data))
+        momentum, accepted = state.momentum.after(estimate, objective)
+        kept = choose(accepted, tried, state._replace(momentum=None))
+        return kept._replace(momentum=momentum), momentum.objective
 
     def m_step(self, model: PLSA, data: DeviceCounts, expected: Expected) -> PLSAEstimate:
         docs = expected.docs + self.doc_smoothing
         topic_word = normalise(expected.words.T + self.word_smoothing)
         if model.form == "generative":
-            return GenerativeForm(normalise(data.doc_lengths), normalise(docs), topic_word)
-        return CooccurrenceForm(normalise(docs.sum(0)), normalise(docs.T), topic_word)
+            doc_prob = data.doc_lengths / data.sum_over_docs(data.doc_lengths)
+            return GenerativeForm(doc_prob, normalise(docs), topic_word)
+        topic_counts = data.sum_over_docs(docs)
+        topic_doc = docs.T / jnp.where(topic_counts > 0, topic_counts, 1)[:, None]
+        return CooccurrenceForm(normalise(topic_counts), topic_doc, topic_word)
 
-    def e_step(self, data: DeviceCounts, estimate: PLSAEstimate) -> Expected:
+    def e_step(self, data: DeviceCounts, estimate: PLSAEstimate) -> tuple[EMState, Scalar]:
         # In the co-occurrence form, P(z | d) is P(z) P(d | z) normalised over z.
-        return sweep(data, estimate.doc_topic, estimate.topic_word.T)
-
-    def log_prior(self, estimate: PLSAEstimate) -> Scalar:
-        return (
-            xlogy(self.doc_smoothing, estimate.doc_topic).sum()
-            + xlogy(self.word_smoothing, estimate.topic_word).sum()
+        doc_topic, topic_word = estimate.doc_topic, estimate.topic_word
+        expected = sweep(data, doc_topic, topic_word.T)
+        log_prior = log_pseudo_prior(
+            data, doc_topic, topic_word, self.doc_smoothing, self.word_smoothing
         )
+        return EMState(estimate, expected), expected.log_likelihood + log_prior
 
     def posterior(self, model: PLSA, data: DeviceCounts, state: EMState) -> PLSAEstimate:
         return state.estimate

@@ -52,15 +52,15 @@ class VariationalEM(Method[LDA, VariationalState]):
         log_phi = expected_log(rho)
 
         if learned := model.learning("alpha"):
-            alpha = newton_prior(alpha, log_theta.mean(0), symmetric=learned.symmetric)
+            alpha = newton_prior(alpha, data.mean_over_docs(log_theta), symmetric=learned.symmetric)
         if learned := model.learning("beta"):
             beta = newton_prior(beta, log_phi.mean(0), symmetric=learned.symmetric)
 
         expected = sweep_from_logs(data, log_theta, log_phi.T)
         bound = (
             expected.log_likelihood  # terms 3 + 4 − 7
-            - divergence(gamma, alpha, log_theta)  # terms 1 − 5
-            - divergence(rho, beta, log_phi)  # terms 2 − 6
+            - data.sum_over_docs(divergence(gamma, alpha, log_theta))  # terms 1 − 5
+            - divergence(rho, beta, log_phi).sum()  # terms 2 − 6
         )
         return VariationalState(MeanField(gamma, rho, alpha, beta), expected), bound
 

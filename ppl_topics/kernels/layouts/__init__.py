@@ -1,23 +1,61 @@
 """A corpus on the device, in the layout that suits the platform."""
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import scipy.sparse as sp
-from jaxtyping import Array, Float
+from jaxtyping import Array, Bool, Float
 
-from ppl_topics.kernels.arrays import to_device
-from ppl_topics.kernels.layouts.base import Layout
+from ppl_topics.kernels.arrays import AnyArray, Tree, round_up_to_bucket, to_device
+from ppl_topics.kernels.layouts.base import Layout, Revise, Revised
 from ppl_topics.kernels.layouts.blocked import Blocked
 from ppl_topics.kernels.layouts.listed import Listed
-from ppl_topics.value import Value
+from ppl_topics.value import Value, static
+
+BUCKETED_ENTRIES = 2**17  # smaller corpora are padded, as compiling would take longer than fitting
 
 
 class DeviceCounts(Value):
-    """What a sweep runs on."""
+    """What a sweep runs on: a corpus, or one device's or one minibatch's part of it.
+
+    Attributes:
+        is_document: False for the empty rows that pad a part to the size of the others.
+        mesh_axes: the axes over which the other devices' parts lie.
+    """
 
     layout: Layout
     doc_lengths: Float[Array, " D"]
     word_totals: Float[Array, " V"]
+    is_document: Bool[Array, " D"]
+    mesh_axes: tuple[str, ...] = static(default=())
+
+    def sum_over_docs(self, values: Float[AnyArray, "D *rest"]) -> Float[Array, "*rest"]:
+        return self.across_devices(jnp.where(self.is_document, values.T, 0).T.sum(0))
+
+    def mean_over_docs(self, values: Float[AnyArray, "D *rest"]) -> Float[Array, "*rest"]:
+        return self.sum_over_docs(values) / self.count_docs()
+
+    def count_docs(self) -> Array:
+        return self.across_devices(self.is_document.sum())
+
+    def docs_only(self) -> "DeviceCounts":
+        """The same counts, for sweeps that need no counts of words, at about half the cost."""
+        return self.replace(layout=self.layout.without_words())
+
+    def revise(
+        self,
+        rule: Revise,
+        a: Float[Array, "D K"],
+        b: Float[Array, "V K"],
+        responsibilities: Float[Array, "*entries K"] | None,
+    ) -> Revised:
+        """:meth:`Layout.revise`, with the word counts and the score of all devices."""
+        revised = self.layout.revise(rule, a, b, responsibilities)
+        words, score = self.across_devices((revised.words, revised.score))
+        return revised._replace(words=words, score=score)
+
+    def across_devices(self, partial_sums: Tree) -> Tree:
+        return jax.lax.psum(partial_sums, self.mesh_axes) if self.mesh_axes else partial_sums
 
     @property
     def num_docs(self) -> int:
@@ -29,24 +67,35 @@ class DeviceCounts(Value):
 
 
 def lay_out(
-    counts: sp.csr_matrix, num_topics: int, *, capacity: int | None = None, docs_only: bool = False
+    counts: sp.csr_matrix,
+    num_topics: int,
+    *,
+    rows: int | None = None,
+    capacity: int | None = None,
+    docs_only: bool = False,
 ) -> DeviceCounts:
     """Lay out a documents x words matrix for sweeps with ``num_topics`` topics.
 
     Args:
         counts: with no stored zeros.
         num_topics: K, which sets the size of tiles and blocks.
-        capacity: pad to this many entries. Matrices of one shape and capacity then share
-            one compiled program.
+        rows: pad to this many documents.
+        capacity: pad to this many entries. Parts with equal padding have equal shapes.
         docs_only: sweeps will give no counts of words, at about half the cost.
     """
+    is_document = np.arange(rows or counts.shape[0]) < counts.shape[0]
+    if rows is not None:
+        counts = counts.copy()
+        counts.resize(rows, counts.shape[1])
+    if capacity is None and counts.nnz < BUCKETED_ENTRIES:
+        capacity = round_up_to_bucket(max(counts.nnz, 1024))
     layout: Layout
     if platform() == "cpu":
-        layout = Listed.build(counts, num_topics, capacity or max(counts.nnz, 1), docs_only)
+        layout = Listed.build(counts, num_topics, capacity or counts.nnz, docs_only)
     else:
         layout = Blocked.build(counts, num_topics, capacity, docs_only)
     return DeviceCounts(
-        layout, to_device(np.ravel(counts.sum(1))), to_device(np.ravel(counts.sum(0)))
+        layout, to_device(np.ravel(counts.sum(1))), to_device(np.ravel(counts.sum(0))), jax.device_put(is_document)
     )
 
 

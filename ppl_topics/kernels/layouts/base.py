@@ -1,7 +1,8 @@
 """What the sweep asks of a layout."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, Self
 
 from jaxtyping import Array, Float
 
@@ -21,8 +22,25 @@ class Sums(NamedTuple):
     smallest: Scalar
 
 
+class Revised(NamedTuple):
+    """Every entry's new responsibilities, the topic counts they imply, and Σ n log score."""
+
+    responsibilities: Float[Array, "*entries K"]
+    docs: Float[Array, "D K"]
+    words: Float[Array, "V K"]
+    score: Scalar
+
+
+# From one entry's rows of a and b, and its responsibilities: new ones, and a positive score.
+Revise = Callable[[Array, Array, Array], tuple[Float[Array, " K"], Scalar]]
+
+
 class Layout(Value, ABC):
     """The non-zero counts, arranged for one kind of device."""
+
+    @abstractmethod
+    def without_words(self) -> Self:
+        """The same entries, for sweeps that give no counts of words."""
 
     @abstractmethod
     def sums(self, a: Float[AnyArray, "D K"], b: Float[AnyArray, "V K"]) -> Sums:
@@ -31,3 +49,16 @@ class Layout(Value, ABC):
     @abstractmethod
     def sums_in_log_space(self, a: Float[AnyArray, "D K"], b: Float[AnyArray, "V K"]) -> Sums:
         """The sweep under exp(a[d,k] + b[v,k]). It cannot underflow, but it is much slower."""
+
+    @abstractmethod
+    def revise(
+        self,
+        rule: Revise,
+        a: Float[Array, "D K"],
+        b: Float[Array, "V K"],
+        responsibilities: Float[Array, "*entries K"] | None,
+    ) -> Revised:
+        """Apply ``rule`` to each entry, for a method that stores responsibilities.
+
+        None stands for zeros. Every entry sees the same a and b, so order does not matter.
+        """

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from jaxtyping import Array, Float, Int
 
 from ppl_topics.kernels.arrays import PRECISION, AnyArray, Scalar, float_type
-from ppl_topics.kernels.layouts.base import Layout, Sums
+from ppl_topics.kernels.layouts.base import Layout, Revise, Revised, Sums
 from ppl_topics.value import Value
 
 ROW_LENGTH = 32
@@ -78,6 +78,9 @@ class Blocked(Layout):
         by_word = None if docs_only else Rows.build(counts.T.tocsr(), num_topics, capacity)
         return cls(Rows.build(counts, num_topics, capacity), by_word)
 
+    def without_words(self) -> Self:
+        return self.replace(by_word=None)
+
     def sums(self, a: Float[AnyArray, "D K"], b: Float[AnyArray, "V K"]) -> Sums:
         def visit(mine: Array, theirs: Array, count: Array) -> tuple[Array, Array, Array]:
             totals = jnp.einsum("rk,rlk->rl", mine, theirs, precision=PRECISION)
@@ -94,6 +97,32 @@ class Blocked(Layout):
             return gains, jax.nn.logsumexp(logits, axis=-1), jnp.ones_like(count)
 
         return self._both_sides(visit, a, b)
+
+    def revise(
+        self,
+        rule: Revise,
+        a: Float[Array, "D K"],
+        b: Float[Array, "V K"],
+        responsibilities: Float[Array, "blocks R L K"] | None,
+    ) -> Revised:
+        rule_for_block = jax.vmap(jax.vmap(rule, (None, 0, 0)))
+
+        def revise_block(
+            sums: tuple[Array, Array], part: tuple[Rows, Array]
+        ) -> tuple[tuple[Array, Array], tuple[Array, Scalar]]:
+            (docs, words), (block, old) = sums, part
+            new, score = rule_for_block(a[block.owner], b[block.partner], old)
+            is_entry = block.count > 0
+            new = jnp.where(is_entry[..., None], new, 0)
+            counts = block.count[..., None] * new
+            sums = docs.at[block.owner].add(counts.sum(1)), words.at[block.partner].add(counts)
+            return sums, (new, (block.count * jnp.log(jnp.where(is_entry, score, 1))).sum())
+
+        if responsibilities is None:
+            responsibilities = jnp.zeros((*self.by_doc.count.shape, a.shape[1]), a.dtype)
+        empty = jnp.zeros_like(a), jnp.zeros_like(b)
+        sums, parts = jax.lax.scan(revise_block, empty, (self.by_doc, responsibilities))
+        return Revised(parts[0], *sums, parts[1].sum())
 
     def _both_sides(
         self, visit: Visit, a: Float[AnyArray, "D K"], b: Float[AnyArray, "V K"]

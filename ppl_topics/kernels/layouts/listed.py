@@ -10,8 +10,8 @@ import scipy.sparse as sp
 from jaxtyping import Array, Float, Int
 
 from ppl_topics.kernels.arrays import AnyArray, Scalar, float_type
-from ppl_topics.kernels.layouts.base import Layout, Sums
-from ppl_topics.kernels.serial import add_to_row, row, serial_loop, set_row
+from ppl_topics.kernels.layouts.base import Layout, Revise, Revised, Sums
+from ppl_topics.kernels.serial import add_to_row, dot, row, serial_loop, set_row
 from ppl_topics.value import static
 
 CACHED_FLOATS = 2**17  # the document weights that are in use at one time
@@ -40,9 +40,12 @@ class Listed(Layout):
             doc[span], word[span], count[span] = entries.row + first, entries.col, entries.data
         return jax.device_put(cls(doc, word, count, np.int32(counts.nnz), docs_only))  # type: ignore[arg-type]
 
+    def without_words(self) -> Self:
+        return self.replace(docs_only=True)
+
     def sums(self, a: Float[AnyArray, "D K"], b: Float[AnyArray, "V K"]) -> Sums:
         def visit(mine: Array, theirs: Array, count: Scalar) -> tuple[Array, Array, Scalar]:
-            total = (mine[None] @ theirs[:, None])[0, 0]  # this shape compiles to vector code
+            total = dot(mine, theirs)
             share = count / total
             return share * theirs, share * mine, total
 
@@ -59,6 +62,32 @@ class Listed(Layout):
 
         docs, words, log_totals = self._visit_all(visit, a, b)
         return Sums(docs, words, (self.count * log_totals).sum(), jnp.ones((), docs.dtype))
+
+    def revise(
+        self,
+        rule: Revise,
+        a: Float[Array, "D K"],
+        b: Float[Array, "V K"],
+        responsibilities: Float[Array, "E K"] | None,
+    ) -> Revised:
+        def turn(entry: Array, so_far: Revised) -> Revised:
+            doc, word = row(self.doc, entry), row(self.word, entry)
+            new, score = rule(row(a, doc), row(b, word), row(so_far.responsibilities, entry))
+            # Reading the row back keeps XLA from copying the table to preserve the old one.
+            table = set_row(so_far.responsibilities, entry, new)
+            counts = row(self.count, entry) * row(table, entry)
+            return Revised(
+                table,
+                add_to_row(so_far.docs, doc, counts),
+                add_to_row(so_far.words, word, counts),
+                set_row(so_far.score, entry, score),
+            )
+
+        if responsibilities is None:
+            responsibilities = jnp.zeros((len(self.count), a.shape[1]), a.dtype)
+        empty = (jnp.zeros_like(a), jnp.zeros_like(b), jnp.ones_like(self.count))
+        revised = serial_loop(self.used, turn, Revised(responsibilities, *empty))
+        return revised._replace(score=(self.count * jnp.log(revised.score)).sum())
 
     def _visit_all(
         self, visit: Visit, a: Float[AnyArray, "D K"], b: Float[AnyArray, "V K"]

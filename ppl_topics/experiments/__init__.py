@@ -1,0 +1,1 @@
+"""Cross-checks, comparisons of methods, and the choice of K."""

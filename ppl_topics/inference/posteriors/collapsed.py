@@ -1,0 +1,82 @@
+"""The posteriors of methods that integrate θ and φ out, and work with counts."""
+
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import scipy.sparse as sp
+from jaxtyping import Float, Int
+from numpy.typing import ArrayLike
+from scipy.special import betaincinv, softmax
+
+from ppl_topics import checks
+from ppl_topics.inference.posteriors.base import Interval, Intervals, Posterior
+from ppl_topics.inference.posteriors.mean_field import MeanField
+from ppl_topics.kernels.arrays import AnyArray
+
+
+class CollapsedMeanField(MeanField):
+    """CVB0's result: γ and ρ are the priors plus the expected counts."""
+
+    def fold_in(self, counts: sp.csr_matrix, alpha: ArrayLike) -> Float[np.ndarray, "D K"]:
+        """By smoothed EM, which is nearer to CVB0's update than the mean-field one is."""
+        return Posterior.fold_in(self, counts, alpha)
+
+
+class GibbsSamples(Posterior):
+    """Posterior means over all kept samples, and the topic counts of the last of them.
+
+    Attributes:
+        num_samples: how many samples were kept; zero if the run ended during burn-in.
+    """
+
+    doc_topic: Float[AnyArray, "D K"]
+    topic_word: Float[AnyArray, "K V"]
+    alpha: Float[AnyArray, " K"]
+    beta: Float[AnyArray, "*K V"]
+    doc_counts: Int[AnyArray, "draws D K"]
+    word_counts: Int[AnyArray, "draws V K"]
+    num_samples: Int[AnyArray, ""]
+
+    def on_host(self) -> Self:
+        """Put the ring of stored samples in order, and drop its unused slots."""
+        slots, kept = len(self.doc_counts), max(int(self.num_samples), 1)
+        order = np.arange(max(kept - slots, 0), kept) % slots
+        return self.replace(doc_counts=self.doc_counts[order], word_counts=self.word_counts[order])
+
+    @cached_property
+    def doc_topic_draws(self) -> Float[np.ndarray, "1 draws D K"]:
+        """One draw of θ given each stored sample, as a single chain."""
+        return _draw(self._concentrations()[0], seed=0)[None]
+
+    @cached_property
+    def topic_word_draws(self) -> Float[np.ndarray, "1 draws K V"]:
+        """One draw of φ given each stored sample, as a single chain."""
+        return _draw(self._concentrations()[1], seed=1)[None]
+
+    def intervals(self, level: float = 0.9) -> Intervals:
+        """Those of the Beta distribution that has each entry's posterior mean and variance."""
+        tail = (1 - checks.number("level", level, high=1, above=True)) / 2
+        return Intervals(*(_interval(mixture, tail) for mixture in self._concentrations()))
+
+    def _concentrations(self) -> tuple[Float[np.ndarray, "draws D K"], Float[np.ndarray, "draws K V"]]:
+        alpha, beta = np.asarray(self.alpha, float), np.asarray(self.beta, float)
+        return np.asarray(self.doc_counts) + alpha, np.swapaxes(self.word_counts, 1, 2) + beta
+
+
+def _draw(concentration: Float[np.ndarray, "*rows n"], seed: int) -> Float[np.ndarray, "*rows n"]:
+    # Gamma(a) is Gamma(a + 1) U^(1/a); in logarithms, a tiny a cannot underflow a whole row.
+    rng = np.random.default_rng(seed)
+    shrinkage = rng.standard_exponential(concentration.shape) / concentration
+    return softmax(np.log(rng.standard_gamma(concentration + 1)) - shrinkage, axis=-1)
+
+
+def _interval(concentration: Float[np.ndarray, "draws rows n"], tail: float) -> Interval:
+    total = concentration.sum(-1, keepdims=True)
+    means = concentration / total
+    mean = means.mean(0)
+    if mean.shape[-1] == 1:
+        return Interval(mean, mean)
+    variance = means.var(0) + (means * (1 - means) / (total + 1)).mean(0)
+    size = mean * (1 - mean) / variance - 1
+    return Interval(*(betaincinv(mean * size, (1 - mean) * size, p) for p in (tail, 1 - tail)))
