@@ -12,8 +12,9 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from ppl_topics.data.counts import canonical_counts, check_size
+from ppl_topics.data.excerpts import excerpt_of
 from ppl_topics.data.settings import TextSettings, with_options
-from ppl_topics.data.text import Texts, count_words
+from ppl_topics.data.text import Texts, checked_documents, count_words
 from ppl_topics.errors import InputError
 from ppl_topics.files import PathLike
 
@@ -28,6 +29,7 @@ class Corpus:
         vocabulary: The words in column order, if they are known.
         labels: A label for each document, if there are any.
         text_settings: How the counts were made from text, if they were.
+        excerpts: The first 300 characters of each text, if there were texts.
     """
 
     counts: sparse.csr_matrix
@@ -35,6 +37,7 @@ class Corpus:
     _ids: Sequence[object]
     labels: list[str] | None = None
     text_settings: TextSettings | None = None
+    excerpts: list[str] | None = None
 
     @classmethod
     def from_counts(
@@ -80,9 +83,10 @@ class Corpus:
         **text_options: Any,
     ) -> "Corpus":
         """Count the words of strings or token lists. The options are `TextSettings`' fields."""
-        counts, vocabulary, settings = count_words(texts, with_options(settings, text_options))
+        settings, documents = with_options(settings, text_options), checked_documents(texts)
+        counts, vocabulary, settings = count_words(documents, settings)
         corpus = cls.from_counts(counts, vocabulary, ids=ids, labels=labels)
-        return replace(corpus, text_settings=settings)
+        return replace(corpus, text_settings=settings, excerpts=list(map(excerpt_of, documents)))
 
     @cached_property
     def ids(self) -> list[str]:
@@ -129,6 +133,7 @@ class Corpus:
             counts=canonical_counts(self.counts[rows]),
             _ids=[self._ids[row] for row in rows.tolist()],
             labels=None if self.labels is None else [self.labels[row] for row in rows],
+            excerpts=self.excerpts and [self.excerpts[row] for row in rows],
         )
 
     def align(self, vocabulary: Sequence[str] | None, num_words: int) -> "Corpus":

@@ -30,6 +30,15 @@ def cache_folder() -> Path:
     return Path(os.environ.get(CACHE_VARIABLE) or pooch.os_cache("ppl-topics")).expanduser()
 
 
+def needs_download(name: str) -> bool:
+    """Whether reading a data set would fetch it."""
+    if name == "sotu":
+        return False
+    patterns = (f"vocab.{name}.txt", f"docword.{name}.txt.gz")
+    wanted = patterns if name in UCI_NAMES else ("20news-bydate*.pkz",)
+    return not all(any(cache_folder().glob(pattern)) for pattern in wanted)
+
+
 def download_uci(name: str) -> Path:
     """The count file of one of David Newman's Bag of Words sets, with its vocabulary beside it."""
     import pooch

@@ -21,6 +21,7 @@ def save_corpus(corpus: Corpus, path: PathLike) -> None:
         "vocabulary": corpus.vocabulary,
         "ids": corpus.ids,
         "labels": corpus.labels,
+        "excerpts": corpus.excerpts,
         "text_settings": None if settings is None else settings.to_json(),
     }
     arrays = {"data": counts.data, "indices": counts.indices, "indptr": counts.indptr}
@@ -36,7 +37,10 @@ def load_corpus(path: PathLike) -> Corpus:
         corpus = Corpus.from_counts(
             counts, header["vocabulary"], ids=header["ids"], labels=header["labels"]
         )
-        stored = header["text_settings"]
-        return replace(corpus, text_settings=stored and TextSettings.from_json(stored))
+        stored, excerpts = header["text_settings"], header.get("excerpts")
+        if excerpts is not None and len(excerpts) != corpus.num_docs:
+            raise ValueError("its excerpts do not match its documents")
+        settings = stored and TextSettings.from_json(stored)
+        return replace(corpus, text_settings=settings, excerpts=excerpts)
     except (KeyError, TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{path} is a damaged saved corpus ({error})") from error

@@ -29,10 +29,9 @@ Texts = Iterable[str] | Iterable[Iterable[str]]
 
 
 def count_words(
-    texts: Texts, settings: TextSettings
+    documents: list[Any], settings: TextSettings
 ) -> tuple[sparse.csr_matrix, list[str], TextSettings]:
     """Counts, the sorted vocabulary, and ``settings`` with the automatic choices filled in."""
-    documents = _checked_documents(texts)
     are_strings = isinstance(documents[0], str)
     settings = _decide_tokens(settings, documents, are_strings)
     docs, piece_ids, pieces = _number_pieces(_split(documents, settings, are_strings))
@@ -74,7 +73,8 @@ def count_words(
     return counts[:, kept], list(itertools.compress(vocabulary, kept)), settings
 
 
-def _checked_documents(texts: Any) -> list[Any]:
+def checked_documents(texts: Any) -> list[Any]:
+    """The texts as a list, all strings or all lists of tokens."""
     is_table = hasattr(texts, "columns")
     if is_table or isinstance(texts, str | bytes | Mapping) or not isinstance(texts, Iterable):
         raise InputError(
@@ -90,6 +90,8 @@ def _checked_documents(texts: Any) -> list[Any]:
             )
         if isinstance(document, str) != isinstance(documents[0], str):
             raise InputError(f"documents 0 and {index} mix strings and token lists")
+        if isinstance(document, Iterator):  # it is read twice: for counts, and for its excerpt
+            documents[index] = list(document)
     return documents
 
 

@@ -1,0 +1,22 @@
+"""The opening of a text, which a corpus keeps so that reports can show its documents."""
+
+import itertools
+import re
+from collections.abc import Iterable
+
+EXCERPT_LENGTH = 300
+
+# The header of a mail or a news post would fill an excerpt, and only its subject says anything.
+_MAIL_HEADER = re.compile(r"(?:[A-Z][\w-]*:.*\n(?:[ \t]+\S.*\n)*){2,}\n")
+_SUBJECT = re.compile(r"^Subject:(.*)", re.MULTILINE)
+
+
+def excerpt_of(document: str | Iterable[str]) -> str:
+    """The first words of a string or of a list of tokens, on one line."""
+    if not isinstance(document, str):
+        document = " ".join(itertools.islice(document, EXCERPT_LENGTH))
+    header = _MAIL_HEADER.match(document)
+    if header and (subject := _SUBJECT.search(header[0])):
+        document = f"{subject[1]} — {document[header.end() :]}"
+    text = " ".join(document.lstrip()[: 3 * EXCERPT_LENGTH].split())
+    return text if len(text) <= EXCERPT_LENGTH else text[: EXCERPT_LENGTH - 1].rstrip() + "…"
