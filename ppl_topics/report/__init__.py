@@ -1,0 +1,5 @@
+"""Pages and plots. Names load on first use, and are listed in ``__init__.pyi``."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,84 @@
+"""What every plot shares: figures that need no screen, and users' words drawn as they are."""
+
+import io
+import warnings
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+import regex
+from matplotlib import font_manager, rcParams
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+ACCENT = "#2b6a9b"
+CHINESE_FONTS = (
+    "Noto Sans CJK SC",
+    "Noto Sans SC",
+    "Source Han Sans SC",
+    "PingFang SC",
+    "Hiragino Sans GB",
+    "Microsoft YaHei",
+    "SimHei",
+    "WenQuanYi Micro Hei",
+    "WenQuanYi Zen Hei",
+    "Noto Sans CJK JP",  # the one face of Noto's collection that older matplotlib sees
+    "Arial Unicode MS",
+    "Droid Sans Fallback",
+)
+_CJK = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]")
+
+
+class _NotebookFigure(Figure):
+    """Notebooks draw a plain figure only once pyplot has been used."""
+
+    def _repr_png_(self) -> bytes:
+        picture = io.BytesIO()
+        self.savefig(picture, format="png")
+        return picture.getvalue()
+
+
+def new_figure(size: tuple[float, float]) -> Figure:
+    """A figure of this many inches that pyplot does not hold, so it needs no closing."""
+    return _NotebookFigure(figsize=size, layout="constrained")
+
+
+def new_axes(ax: Axes | None = None, size: tuple[float, float] = (6.4, 4.0)) -> Axes:
+    """The caller's axes, or those of a new figure."""
+    if ax is None:
+        ax = new_figure(size).subplots()
+        ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def literal_text(texts: Iterable[str]) -> dict[str, Any]:
+    """Text properties under which "$" starts no formula, and Chinese has its glyphs."""
+    families = list(rcParams["font.family"])
+    if any(map(_CJK.search, texts)):
+        if font := chinese_font():
+            families.append(font)
+        else:
+            warnings.warn(
+                "no Chinese font was found, so some words will show as boxes: install Noto Sans "
+                "CJK (on Debian and Ubuntu, apt install fonts-noto-cjk)",
+                stacklevel=3,
+            )
+    return {"fontfamily": families, "parse_math": False, "usetex": False}
+
+
+@cache
+def chinese_font() -> str | None:
+    """The family name of an installed font that has Chinese characters."""
+    manager = font_manager.fontManager
+
+    def listed() -> str | None:
+        names = {font.name for font in manager.ttflist}
+        return next((name for name in CHINESE_FONTS if name in names), None)
+
+    if listed() is None:
+        # matplotlib lists the fonts once, so it misses any that were installed since.
+        for path in set(font_manager.findSystemFonts()) - {font.fname for font in manager.ttflist}:
+            with suppress(OSError, RuntimeError):  # a kind of font that it cannot draw
+                manager.addfont(path)
+    return listed()

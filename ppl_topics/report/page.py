@@ -1,0 +1,78 @@
+"""Writing a result as one HTML file that needs no network."""
+
+import base64
+import io
+from functools import cache
+from typing import Any
+
+import jinja2
+import matplotlib
+from matplotlib.figure import Figure
+
+from ppl_topics.data import Corpus
+from ppl_topics.errors import InputError
+from ppl_topics.experiments.crosschecking.result import CrossCheck
+from ppl_topics.files import PathLike, atomic_write, check_writable
+from ppl_topics.report.fit_page import fit_content
+from ppl_topics.results import Fit
+
+
+def write_page(result: Any, path: PathLike, corpus: Corpus | None = None) -> None:
+    """Write a self-contained page about a fit, a cross-check, a comparison or a selection.
+
+    Args:
+        result: what ``fit``, ``crosscheck``, ``compare`` or ``select`` returned.
+        path: the HTML file.
+        corpus: for a fit, the documents that give its coherence and the excerpts. Documents
+            other than the training corpus are folded in.
+
+    Example:
+        >>> write_page(fit(LDA(20), corpus), "report.html", corpus)
+    """
+    check_writable(path)
+    if not isinstance(corpus, Corpus | None):
+        raise InputError(f"corpus must be a Corpus, as read_corpus gives, not {corpus!r:.60}")
+    template, content = _content(result, corpus)
+    page = _environment().get_template(template).render(content)
+    with atomic_write(path) as file:
+        file.write(page.encode(errors="backslashreplace"))  # a file's name need not be Unicode
+
+
+def _content(result: Any, corpus: Corpus | None) -> tuple[str, dict[str, Any]]:
+    if isinstance(result, Fit):
+        return "fit.html", fit_content(result, corpus)
+    if isinstance(result, CrossCheck):
+        return "crosscheck.html", {"result": result}
+    raise InputError(
+        f"a page shows the result of fit, crosscheck, compare or select, not {result!r:.60}"
+    )
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("ppl_topics.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {
+        "ensure_ascii": False,
+        "allow_nan": False,
+        "separators": (",", ":"),
+    }
+    environment.filters |= {"number": _number, "data_url": _data_url}
+    return environment
+
+
+def _number(value: float | None, style: str = ",.10g") -> str:
+    return "–" if value is None or value != value else format(value, style)
+
+
+def _data_url(figure: Figure) -> str:
+    """The figure as SVG. The browser draws its text, and the same figure gives the same bytes."""
+    picture = io.BytesIO()
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "ppl-topics"}):
+        figure.savefig(picture, format="svg", metadata={"Date": None, "Creator": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(picture.getvalue()).decode()

@@ -1,0 +1,122 @@
+"""Plots of one fit. Each returns its figure, and keeps the model's topic numbers."""
+
+from collections.abc import Iterable
+from typing import cast
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Circle
+from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
+
+from ppl_topics import checks
+from ppl_topics.errors import InputError
+from ppl_topics.metrics import rank_words
+from ppl_topics.report.documents import label_shares
+from ppl_topics.report.figures import ACCENT, literal_text, new_axes, new_figure
+from ppl_topics.report.topic_map import topic_map
+from ppl_topics.results import Fit
+
+PANELS_IN_A_ROW = 5
+LONGEST_NAME = 32
+
+
+def plot_topic_words(
+    fit: Fit, topics: Iterable[int] | None = None, *, count: int = 10, relevance: float = 1.0
+) -> Figure:
+    """A panel of word probabilities for each topic.
+
+    Args:
+        fit: the fitted model.
+        topics: the numbers of the topics to draw; by default all.
+        count: the words in a panel.
+        relevance: λ. At 1 words rank by probability; lower favours those particular to a topic.
+    """
+    num_topics = fit.model.num_topics
+    chosen = list(range(num_topics) if topics is None else topics)
+    if not chosen or any(topic not in range(num_topics) for topic in chosen):
+        raise InputError(f"topics must be numbers from 0 to {num_topics - 1}, not {chosen}")
+    ranked = rank_words(fit, by="relevance", weight=relevance)
+    ranked = ranked[:, : checks.whole_number("count", count)]
+    columns = min(len(chosen), PANELS_IN_A_ROW)
+    rows = -(-len(chosen) // columns)
+    figure, shares = new_figure((2.6 * columns, (0.7 + 0.2 * count) * rows)), fit.topic_shares
+    for panel, topic in enumerate(chosen, 1):
+        ax = figure.add_subplot(rows, columns, panel)
+        ax.barh(range(ranked.shape[1]), fit.topic_word[topic, ranked[topic]], color=ACCENT)
+        _name_rows(ax, [fit.vocabulary[v] if fit.vocabulary else str(v) for v in ranked[topic]])
+        ax.set_title(f"Topic {topic} ({shares[topic]:.1%})", loc="left", fontsize="medium")
+        ax.xaxis.set_major_locator(MaxNLocator(3))
+        ax.spines[["top", "right"]].set_visible(False)
+    return figure
+
+
+def plot_topic_shares(fit: Fit, *, ax: Axes | None = None) -> Figure:
+    """Each topic's share of the tokens, beside its top words."""
+    ax = new_axes(ax, (7, 1 + 0.24 * fit.model.num_topics))
+    ax.barh(range(fit.model.num_topics), fit.topic_shares, color=ACCENT)
+    _name_rows(ax, [f"{k}: {' '.join(words)}" for k, words in enumerate(fit.top_words(3))])
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.set_xlabel("Share of the tokens")
+    return _figure_of(ax)
+
+
+def plot_topic_map(fit: Fit, *, ax: Axes | None = None) -> Figure:
+    """Topics as circles whose area is their share. Neighbours use similar words."""
+    side = float(np.clip(1.5 * np.sqrt(fit.model.num_topics), 4, 10))
+    ax = new_axes(ax, (side, side))
+    centres, radii, _ = topic_map(fit.topic_word, fit.topic_shares)
+    for topic, ((x, y), radius, words) in enumerate(
+        zip(centres, radii, fit.top_words(1), strict=True)
+    ):
+        ax.add_patch(Circle((x, y), radius, facecolor=(ACCENT, 0.18), edgecolor=ACCENT))
+        name = f"{topic}\n{_short(words[0], 14)}" if radius * side > 0.28 else str(topic)
+        ax.text(x, y, name, ha="center", va="center", size="small", **literal_text([name]))
+    ax.set(xlim=(-0.02, 1.02), ylim=(1.02, -0.02), aspect="equal")
+    ax.set_axis_off()
+    return _figure_of(ax)
+
+
+def plot_label_shares(fit: Fit, *, ax: Axes | None = None) -> Figure:
+    """For each label, the share of its tokens in each topic; at most the 60 commonest labels."""
+    if fit.doc_labels is None:
+        raise InputError("the training corpus had no labels: give labels= or label_column=")
+    found, num_topics = (
+        label_shares(fit.doc_labels, fit.doc_topic, fit.doc_lengths),
+        fit.model.num_topics,
+    )
+    ax = new_axes(ax, (4 + 0.22 * num_topics, 2.5 + 0.22 * len(found.labels)))
+    image = ax.imshow(found.shares, cmap="Blues", vmin=0, aspect="auto")
+    _name_rows(ax, found.labels)
+    names = [f"{k}: {_short(words[0], 14)}" for k, words in enumerate(fit.top_words(1))]
+    ax.set_xticks(range(num_topics), names, rotation=90, **literal_text(names))
+    ax.figure.colorbar(image, ax=ax, format=PercentFormatter(1), label="Share of a label's tokens")
+    return _figure_of(ax)
+
+
+def plot_convergence(fit: Fit, *, ax: Axes | None = None) -> Figure:
+    """The objective after each step."""
+    ax, objective = new_axes(ax, (6.4, 3.6)), fit.history.objective
+    ax.plot(np.arange(1, len(objective) + 1), objective, "o-", color=ACCENT, markevery=[-1], ms=4)
+    name = fit.history.objective_name
+    ax.set_xlabel("Step")
+    ax.set_ylabel(name[:1].upper() + name[1:], **literal_text([name]))
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    ax.yaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
+    ax.grid(axis="y", alpha=0.25)
+    return _figure_of(ax)
+
+
+def _name_rows(ax: Axes, names: list[str]) -> None:
+    names = [_short(name, LONGEST_NAME) for name in names]
+    ax.set_yticks(range(len(names)), names, **literal_text(names))
+    ax.set_ylim(len(names) - 0.5, -0.5)
+    ax.tick_params(axis="y", length=0)
+
+
+def _short(name: str, length: int) -> str:
+    return name if len(name) <= length else name[: length - 1] + "…"
+
+
+def _figure_of(ax: Axes) -> Figure:
+    return cast(Figure, ax.figure.figure)  # the second step leaves any sub-figure
