@@ -1,0 +1,105 @@
+"""A fit in the forms that pandas, pyLDAvis and ArviZ take. Each library loads when it is used."""
+
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+from jaxtyping import Float
+
+from ppl_topics.errors import InputError
+from ppl_topics.inference.posteriors import Posterior
+from ppl_topics.results.history import History
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Fitted(Protocol):
+    """The parts of a ``Fit`` that are converted."""
+
+    @property
+    def posterior(self) -> Posterior: ...
+    @property
+    def history(self) -> History: ...
+    @property
+    def topic_word(self) -> Float[np.ndarray, "K V"]: ...
+    @property
+    def doc_topic(self) -> Float[np.ndarray, "D K"]: ...
+    @property
+    def vocabulary(self) -> list[str] | None: ...
+    @property
+    def doc_ids(self) -> list[str]: ...
+    @property
+    def doc_labels(self) -> list[str] | None: ...
+    @property
+    def doc_lengths(self) -> Float[np.ndarray, " D"]: ...
+    @property
+    def word_totals(self) -> Float[np.ndarray, " V"]: ...
+
+
+def topic_word_frame(fit: Fitted) -> "pd.DataFrame":
+    """P(word | topic), with a row for each topic and a column for each word."""
+    import pandas as pd
+
+    frame = pd.DataFrame(fit.topic_word, columns=fit.vocabulary, copy=True)
+    return frame.rename_axis(index="topic", columns="word")
+
+
+def doc_topic_frame(fit: Fitted) -> "pd.DataFrame":
+    """P(topic | document), with a column for each topic. The index is the id, and any label."""
+    import pandas as pd
+
+    index = pd.Index(fit.doc_ids, name="id")
+    if fit.doc_labels is not None:
+        index = pd.MultiIndex.from_arrays([index, fit.doc_labels], names=["id", "label"])
+    return pd.DataFrame(fit.doc_topic, index, copy=True).rename_axis(columns="topic")
+
+
+def history_frame(fit: Fitted) -> "pd.DataFrame":
+    """The objective, seconds and passes after each step, counted from 1."""
+    import pandas as pd
+
+    columns = {name: getattr(fit.history, name) for name in ("objective", "seconds", "passes")}
+    return pd.DataFrame(columns, pd.RangeIndex(1, len(fit.history) + 1, name="step"))
+
+
+def to_pyldavis(fit: Fitted) -> dict[str, Any]:
+    """The arguments of ``pyLDAvis.prepare``, under which topic k is shown as k + 1.
+
+    Example:
+        >>> pyLDAvis.prepare(**fit.to_pyldavis())
+    """
+    return {
+        "topic_term_dists": np.array(fit.topic_word),
+        "doc_topic_dists": np.array(fit.doc_topic),
+        "doc_lengths": np.array(fit.doc_lengths),
+        "vocab": list(fit.vocabulary or map(str, range(len(fit.word_totals)))),
+        "term_frequency": np.array(fit.word_totals),
+        "sort_topics": False,
+    }
+
+
+def to_arviz(fit: Fitted) -> Any:
+    """A sampler's draws: an ``InferenceData`` before ArviZ 1.0, and a ``DataTree`` from then on."""
+    dims = {"doc_topic": ["document", "topic"], "topic_word": ["topic", "word"]}
+    draws = {name: getattr(fit.posterior, f"{name}_draws", None) for name in dims}
+    if any(values is None or not values.size for values in draws.values()):
+        raise InputError("this fit has no draws for ArviZ: they come from Gibbs and NUTS")
+    try:
+        import arviz
+    except ImportError as error:
+        raise InputError(
+            "to_arviz needs the arviz extra (pip install 'ppl-topics[arviz]')"
+        ) from error
+
+    groups = {"posterior": {name: np.asarray(values) for name, values in draws.items()}}
+    if (diverging := getattr(fit.posterior, "diverging", None)) is not None:
+        groups["sample_stats"] = {"diverging": np.asarray(diverging)}
+    num_topics, num_words = fit.topic_word.shape
+    coords = {
+        "document": fit.doc_ids,
+        "topic": np.arange(num_topics),
+        "word": fit.vocabulary or np.arange(num_words),
+    }
+    if arviz.__version__.startswith("0."):
+        return arviz.from_dict(**groups, coords=coords, dims=dims)
+    return arviz.from_dict(groups, coords=coords, dims=dims)
