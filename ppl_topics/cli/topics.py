@@ -1,14 +1,26 @@
 """``ppl-topics topics``."""
 
+from typing import Annotated
+
+from typer import Option
+
 import ppl_topics as pt
 from ppl_topics.cli.options import AsJson, ModelFile, NumWords
 from ppl_topics.cli.output import print_json, print_topics, topic_records
 
 
-def topics(model_file: ModelFile, words: NumWords = 10, as_json: AsJson = False) -> None:
+def topics(
+    model_file: ModelFile,
+    words: NumWords = 10,
+    by: Annotated[str, Option(help="Rank by probability, relevance or frex.")] = "probability",
+    weight: Annotated[
+        float | None, Option(help="From 0 (exclusive words) to 1 (probable words).")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
     """Print a saved model's topics: number, share of the tokens, and top words."""
     fit = pt.load(model_file)
-    records = topic_records(fit, fit.top_words(words))
+    records = topic_records(fit, fit.top_words(words, by=by.lower(), weight=weight))
     if as_json:
         print_json(records)
     else:

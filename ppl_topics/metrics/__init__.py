@@ -2,6 +2,7 @@
 
 from ppl_topics.metrics.cooccurrence import coherence
 from ppl_topics.metrics.held_out import completion, perplexity
+from ppl_topics.metrics.marginal import marginal_likelihood
 from ppl_topics.metrics.matching import diversity, match_topics, stability, topic_distance
 from ppl_topics.metrics.ranking import rank_words
 from ppl_topics.metrics.splitting import split
@@ -10,6 +11,7 @@ __all__ = [
     "coherence",
     "completion",
     "diversity",
+    "marginal_likelihood",
     "match_topics",
     "perplexity",
     "rank_words",

@@ -1,6 +1,5 @@
 """Document completion: fold in on half of a document's tokens, and predict the others."""
 
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -65,15 +64,7 @@ def completion(
     steps = checks.whole_number("steps", steps)
     seed = checks.whole_number("seed", seed, minimum=0)
     known = KnownWords.of(topics, train)
-    counts, unknown_tokens = known.counts(documents)
-    if counts.nnz == 0:
-        raise InputError("there is nothing to score: no test token is a word that training saw")
-    if unknown_tokens and not known.from_training:
-        warnings.warn(
-            f"{unknown_tokens:,.10g} test tokens that no topic can produce are left out; "
-            "pass train= to score every model on the same tokens",
-            stacklevel=2,
-        )
+    counts, unknown_tokens = known.scorable(documents)
     if observed is None:
         first, second = halve(counts, seed)
         given, scored = sp.vstack([first, second], "csr"), sp.vstack([second, first], "csr")

@@ -1,6 +1,7 @@
 """What every metric takes: topics from any library, and documents in their columns."""
 
 import os
+import warnings
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
@@ -45,7 +46,7 @@ def in_columns(topics: Topics, documents: Any, num_words: int) -> tuple[sp.csr_m
         raise InputError("pass a corpus or a list of texts; read a file with read_corpus")
     if not isinstance(documents, Corpus):
         # A fit counts raw texts as it counted its own.
-        documents = getattr(topics, "_as_corpus", Corpus.from_counts)(documents)
+        documents = getattr(topics, "as_corpus", Corpus.from_counts)(documents)
     aligned = documents.align(getattr(topics, "vocabulary", None), num_words)
     return aligned.counts, documents.num_tokens
 
@@ -88,3 +89,16 @@ class KnownWords(NamedTuple):
             )
         all_kept = known.nnz == counts.nnz and np.isclose(counts.sum(), num_tokens, 1e-12, 0)
         return known, 0 if all_kept else num_tokens - known.sum().item()
+
+    def scorable(self, documents: Any) -> tuple[sp.csr_matrix, float]:
+        """:meth:`counts`, for documents that are about to be scored."""
+        counts, unknown_tokens = self.counts(documents)
+        if counts.nnz == 0:
+            raise InputError("there is nothing to score: no test token is a word that training saw")
+        if unknown_tokens and not self.from_training:
+            warnings.warn(
+                f"{unknown_tokens:,.10g} test tokens that no topic can produce are left out; "
+                "pass train= to score every model on the same tokens",
+                stacklevel=3,
+            )
+        return counts, unknown_tokens

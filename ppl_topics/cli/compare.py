@@ -1,0 +1,46 @@
+"""``ppl-topics compare``."""
+
+import re
+from dataclasses import replace
+from typing import Annotated
+
+from typer import Option
+
+import ppl_topics as pt
+from ppl_topics.cli.experiment_options import OutputOptions, RunOptions, TestShare
+from ppl_topics.cli.options import CorpusOptions, ModelOptions, Source
+from ppl_topics.cli.output import note
+
+# A comma starts another method, unless a setting follows it.
+BETWEEN_METHODS = re.compile(r",(?![^,:]*=)")
+
+
+def compare(
+    source: Source,
+    model_options: ModelOptions,
+    run_options: RunOptions,
+    output: OutputOptions,
+    corpus_options: CorpusOptions,
+    methods: Annotated[
+        list[str] | None,
+        Option("--methods", "--method", "-m", help="Such as em,cvb0,tempered-em:tau=0.85."),
+    ] = None,
+    test_share: TestShare = 0.1,
+) -> None:
+    """Compare inference methods on held-out documents. --model plsa,lda takes both models."""
+    from ppl_topics.inference.catalog import parse_method
+
+    output.check()
+    models = _declare(model_options)
+    chosen = [parse_method(name) for text in methods or () for name in BETWEEN_METHODS.split(text)]
+    corpus = corpus_options.read(source)
+    note(corpus)
+    keywords = run_options.keywords()
+    output.deliver(pt.compare(models, corpus, chosen or None, test_share=test_share, **keywords))
+
+
+def _declare(options: ModelOptions) -> "list[pt.Model]":
+    if sorted(options.model.lower().replace(" ", "").split(",")) != ["lda", "plsa"]:
+        return [options.declare()]
+    plsa = replace(options, model="plsa", alpha=None, beta=None)
+    return [plsa.declare(), replace(options, model="lda", form=None).declare()]

@@ -1,0 +1,68 @@
+"""``ppl-topics evaluate``."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+import ppl_topics as pt
+from ppl_topics.cli.options import AsJson, FileOptions, ModelFile, Seed, Source
+from ppl_topics.cli.output import note, print_json
+
+FORMATS = {
+    "perplexity": ",.1f",
+    "scored_tokens": ",.10g",
+    "unknown_tokens": ",.10g",
+    "npmi": ".3f",
+    "umass": ".3f",
+    "stability": ".3f",
+    "diversity": ".3f",
+    "marginal_log_likelihood": ",.1f",
+    "marginal_standard_error": ",.2f",
+    "marginal_perplexity": ",.1f",
+}
+
+
+def evaluate(
+    model_file: ModelFile,
+    source: Source,
+    file_options: FileOptions,
+    reference: Annotated[
+        str | None, Option(help="The corpus for coherence; by default CORPUS.")
+    ] = None,
+    against: Annotated[
+        list[Path] | None, Option(help="A model with another seed, for stability. Repeatable.")
+    ] = None,
+    marginal: Annotated[bool, Option("--marginal", help="Add the marginal likelihood.")] = False,
+    particles: Annotated[int, Option(min=1, help="Particles for --marginal.")] = 64,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Score a saved model on held-out documents: perplexity, coherence and diversity."""
+    from ppl_topics.experiments import evaluation
+
+    fit = pt.load(model_file)
+    scores = evaluation.evaluate(
+        fit,
+        file_options.read_for(fit, source),
+        reference=None if reference is None else file_options.read_for(fit, reference),
+        others=[pt.load(path) for path in against or ()],
+        particles=particles if marginal else None,
+        seed=seed,
+    )
+    if scores["is_training_corpus"]:
+        note("these are the training documents, so the perplexity is not a held-out one")
+    if as_json:
+        print_json(scores)
+    else:
+        _print_scores(scores)
+
+
+def _print_scores(scores: dict[str, Any]) -> None:
+    for name in filter(scores.__contains__, FORMATS):
+        print(f"{name.replace('_', ' '):24}{scores[name]:>14{FORMATS[name]}}")
+    columns = [name for name in FORMATS if name in scores["topics"][0]]
+    print("\ntopic", *(f"{name:>9}" for name in columns))
+    for topic in scores["topics"]:
+        figures = (f"{topic[name]:9.3f}" for name in columns)
+        print(f"{topic['topic']:5d}", *figures, "", *topic["words"])

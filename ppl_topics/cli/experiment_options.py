@@ -1,0 +1,78 @@
+"""The flags and the output that ``compare`` and ``select`` share."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Exit, Option
+
+import ppl_topics as pt
+from ppl_topics.cli.options import AsJson, Seed
+from ppl_topics.cli.output import note, print_json
+from ppl_topics.files import check_writable
+
+TestShare = Annotated[float, Option(help="The share of the documents to hold out.")]
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """How every candidate is run."""
+
+    seeds: Annotated[int, Option(min=1, help="Runs of each candidate.")] = 3
+    seed: Seed = 0
+    start: Annotated[str, Option(help="annealed or random.")] = "annealed"
+    max_steps: Annotated[int | None, Option(min=1, help="The most steps of a run.")] = None
+    tol: Annotated[float | None, Option(help="Stop at this relative change; 0 never.")] = None
+    store: Annotated[
+        Path | None, Option(help="A folder that keeps each run, and to go on from.")
+    ] = None
+
+    def keywords(self) -> dict[str, Any]:
+        return {
+            "seeds": range(self.seed, self.seed + self.seeds),
+            "split_seed": self.seed,
+            "start": self.start.lower(),
+            "max_steps": self.max_steps,
+            "tol": self.tol,
+            "store": self.store,
+            "progress": True,
+        }
+
+
+@dataclass(frozen=True)
+class OutputOptions:
+    """Where the result goes."""
+
+    out: Annotated[Path | None, Option("--out", "-o", help="Write the table: CSV or TSV.")] = None
+    plot: Annotated[Path | None, Option(help="Write the picture: PNG, SVG or PDF.")] = None
+    html: Annotated[Path | None, Option(help="Write a page with both.")] = None
+    as_json: AsJson = False
+
+    def check(self) -> None:
+        for path in filter(None, (self.out, self.plot, self.html)):
+            check_writable(path)
+        if self.plot:
+            from ppl_topics.report.experiment_plots import picture_format
+
+            picture_format(self.plot)
+
+    def deliver(self, result: "pt.Comparison") -> None:
+        """Print and write the result. The status is 1 if no run finished."""
+        from ppl_topics.data.tables import write_table
+
+        if self.as_json:
+            print_json(result.to_dict())
+        else:
+            print(result)
+        if result.best is None:
+            raise Exit(1)
+        if self.out:
+            write_table(self.out, list(result.summary[0]), (row.values() for row in result.summary))
+        if self.plot:
+            from ppl_topics.report.experiment_plots import write_picture
+
+            write_picture(result, self.plot)
+        if self.html:
+            pt.report.write_page(result, self.html)
+        for path in filter(None, (self.out, self.plot, self.html)):
+            note(f"saved {path}")

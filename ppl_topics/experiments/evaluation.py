@@ -1,0 +1,59 @@
+"""Every score of one fitted model, for ``ppl-topics evaluate``."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ppl_topics import metrics
+from ppl_topics.data import Corpus
+from ppl_topics.results import Fit
+
+
+def evaluate(
+    fit: Fit,
+    test: Corpus,
+    *,
+    reference: Corpus | None = None,
+    others: Sequence[Fit] = (),
+    particles: int | None = None,
+    seed: int = 0,
+) -> dict[str, Any]:
+    """The scores as JSON, for the model and for each topic.
+
+    Args:
+        fit: the model.
+        test: documents that it was not fitted to.
+        reference: the documents for coherence; by default ``test``.
+        others: fits with other seeds, for each topic's stability.
+        particles: if given, also estimate the marginal likelihood with this many.
+        seed: chooses the halves and the particles.
+    """
+    scored = metrics.completion(fit, test, seed=seed)
+    reference = test if reference is None else reference
+    by_topic = {name: metrics.coherence(fit, reference, name) for name in ("npmi", "umass")}
+    if others:
+        by_topic["stability"] = metrics.stability([fit, *others])[0]
+    scores: dict[str, Any] = {
+        "perplexity": scored.perplexity,
+        "documents": test.num_docs,
+        "scored_tokens": float(scored.tokens.sum()),
+        "unknown_tokens": scored.unknown_tokens,
+        "is_training_corpus": _is_training_corpus(fit, test),
+        **{name: float(values.mean()) for name, values in by_topic.items()},
+        "diversity": metrics.diversity(fit),
+    }
+    if particles is not None:
+        marginal = metrics.marginal_likelihood(fit, test, particles=particles, seed=seed)
+        scores["marginal_log_likelihood"] = marginal.log_likelihood
+        scores["marginal_standard_error"] = marginal.standard_error
+        scores["marginal_perplexity"] = marginal.perplexity
+    scores["topics"] = [
+        {"topic": topic, **{name: values[topic].item() for name, values in by_topic.items()}}
+        | {"words": words}
+        for topic, words in enumerate(fit.top_words(10))
+    ]
+    return scores
+
+
+def _is_training_corpus(fit: Fit, corpus: Corpus) -> bool:
+    totals = corpus.align(fit.vocabulary, len(fit.word_totals)).word_totals
+    return bool((totals == fit.word_totals).all())

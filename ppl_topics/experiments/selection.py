@@ -1,0 +1,230 @@
+"""``select``: the number of topics and the priors, by held-out perplexity."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ppl_topics import checks
+from ppl_topics.data import Corpus
+from ppl_topics.errors import InputError
+from ppl_topics.experiments.candidates import Candidate, as_list, as_method, checked_model
+from ppl_topics.experiments.comparison import Comparison
+from ppl_topics.experiments.runner import Runner
+from ppl_topics.experiments.trial import Trial
+from ppl_topics.files import PathLike
+from ppl_topics.fitting import as_corpus, checked_method
+from ppl_topics.inference.method import Method
+from ppl_topics.inference.starts import Start
+from ppl_topics.models import LDA, Model
+
+NEGLIGIBLE = 0.005  # a relative difference in perplexity that is not worth more topics
+LARGEST_SEARCHED = 128
+RESOLUTION = 1.07  # the search stops when its neighbours are within this ratio, or adjacent
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Selection(Comparison):
+    """What :func:`select` returns: a comparison, and a recommendation.
+
+    Attributes:
+        model: the recommended model, ready to fit to the whole corpus. A selection that
+            :meth:`load` reopens has only its description, in ``recommended``.
+    """
+
+    kind: ClassVar[str] = "selection"
+
+    model: Model | None = None
+
+    @property
+    def num_topics(self) -> int:
+        """The recommended K."""
+        return self.recommended.num_topics
+
+    @property
+    def recommended(self) -> Trial:
+        """The best run of the smallest K that predicts as well as any.
+
+        Perplexity is nearly flat past the true K, so its minimum is mostly noise. A K is as
+        good as the best if its perplexity is within 0.5% of it, or within one standard error
+        of their difference over the test documents. Each K is judged by its best run, since a
+        seed that is stuck in a poor optimum says nothing about K.
+        """
+        leaders = self._leaders()
+        lowest = min(leaders, key=_perplexity)
+        tokens = self.setup["split"]["scored_tokens"]
+        return next(run for run in leaders if _is_as_good(run, lowest, tokens))
+
+    def conclusion(self) -> str:
+        if self.best is None:
+            return super().conclusion()
+        chosen, leaders = self.recommended, self._leaders()
+        lowest = min(leaders, key=_perplexity)
+        text = f"Recommended: {chosen.name}. Its best run has "
+        if chosen is lowest:
+            text += f"the lowest perplexity, {_perplexity(chosen):,.1f}."
+        else:
+            text += (
+                f"perplexity {_perplexity(chosen):,.1f}, within {NEGLIGIBLE:.1%} or one standard "
+                f"error of the lowest ({_perplexity(lowest):,.1f} at {lowest.name})."
+            )
+        if len(leaders) > 1 and chosen is leaders[-1]:
+            text += " It is the largest K tried, so a larger one may predict better."
+        elif len(leaders) > 1 and chosen is leaders[0] and chosen.num_topics > 1:
+            text += " It is the smallest K tried, so a smaller one may predict as well."
+        return text
+
+    def to_dict(self) -> dict[str, Any]:
+        chosen = self.best and self.recommended.identity | {"reason": self.conclusion()}
+        return super().to_dict() | {"recommended": chosen}
+
+    def by_priors(self) -> dict[str, list[Trial]]:
+        """For each choice of priors, the best run of each K, from the smallest."""
+        groups: dict[str, list[Trial]] = {}
+        for row in sorted(self.summary, key=lambda row: row["num_topics"]):
+            if runs := self.finished(row["name"]):
+                priors = row["name"].partition(", ")[2]
+                groups.setdefault(priors, []).append(min(runs, key=_perplexity))
+        return groups
+
+    def _leaders(self) -> list[Trial]:
+        """The best run of each K, from the smallest."""
+        finished = [run for run in self.runs if run.error is None]
+        if not finished:
+            first = f"; the first: {self.runs[0]}" if self.runs else ""
+            raise InputError(f"no run finished, so there is nothing to recommend{first}")
+        worst_first = sorted(finished, key=_perplexity, reverse=True)
+        leaders = {run.num_topics: run for run in worst_first}
+        return [leaders[size] for size in sorted(leaders)]
+
+
+def select(
+    model: Model | type[Model],
+    corpus: Corpus,
+    num_topics: Iterable[int] | None = None,
+    *,
+    alpha: Iterable[Any] | None = None,
+    beta: Iterable[Any] | None = None,
+    method: Method | str | None = None,
+    seeds: int | Iterable[int] = 3,
+    test: Corpus | None = None,
+    test_share: float = 0.2,
+    split_seed: int = 0,
+    start: Start | str = "annealed",
+    max_steps: int | None = None,
+    tol: float | None = None,
+    store: PathLike | None = None,
+    progress: bool | None = None,
+) -> Selection:
+    """Recommend the smallest K whose held-out perplexity is as good as any.
+
+    Args:
+        model: ``LDA`` or ``PLSA``, or a model whose other settings are kept.
+        corpus: the documents.
+        num_topics: the values of K to try. By default K doubles from 2 until two doublings
+            gain nothing or it reaches 128, and the gaps beside the choice are then halved.
+        alpha, beta: LDA's priors to try with each K: numbers, ``Learned(...)``, or None for
+            a learned vector. By default the model's own.
+        method: by default the model's, as in ``fit``.
+
+    The other arguments are those of ``compare``.
+
+    Example:
+        >>> fit(select(LDA, corpus, [10, 20, 40]).model, corpus)
+    """
+    corpus = as_corpus(corpus)
+    is_class = isinstance(model, type) and issubclass(model, Model)
+    template = checked_model(model(2) if is_class else model)  # type: ignore[operator]
+    variants = _variants(template, alpha=alpha, beta=beta)
+    chosen_method = checked_method(template, corpus, None if method is None else as_method(method))
+    sizes = [2] if num_topics is None else _checked_sizes(num_topics)
+
+    def candidates() -> list[Candidate]:
+        return [
+            Candidate(f"K = {size}{priors}", variant.replace(num_topics=size), chosen_method)
+            for size in sorted(sizes)
+            for priors, variant in variants.items()
+        ]
+
+    runner = Runner(
+        Selection.kind,
+        corpus,
+        seeds=seeds,
+        test=test,
+        test_share=test_share,
+        split_seed=split_seed,
+        start=start,
+        max_steps=max_steps,
+        tol=tol,
+        store=store,
+        progress=progress,
+    )
+    largest = min(LARGEST_SEARCHED, *runner.train.counts.shape)
+    result = Selection(runner.setup, runner.run(candidates()))
+    while num_topics is None and result.best:
+        size = next_size(sizes, result.num_topics, largest)
+        if size is None:
+            break
+        sizes.append(size)
+        result = Selection(runner.setup, runner.run(candidates()))
+    if result.best is None:
+        return result
+    models = {candidate.name: candidate.model for candidate in candidates()}
+    return replace(result, model=models[result.recommended.name])
+
+
+def next_size(tried: list[int], chosen: int, largest: int) -> int | None:
+    """The next K of the search, given the choice so far; None once it is over."""
+    # A poor optimum can hide the gain of one doubling, so it takes two to stop.
+    if max(tried) < largest and max(tried) <= 2 * chosen:
+        return min(2 * max(tried), largest)
+    below = max((size for size in tried if size < chosen), default=0)
+    above = min((size for size in tried if size > chosen), default=chosen)
+    for low, high in (chosen, above), (below, chosen):
+        if high > max(low + 1, low * RESOLUTION):
+            return (low + high) // 2
+    return None
+
+
+def _perplexity(run: Trial) -> float:
+    return run.measures["perplexity"]
+
+
+def _is_as_good(run: Trial, best: Trial, num_tokens: float) -> bool:
+    losses = best.log_likelihood - run.log_likelihood
+    standard_error = np.sqrt(len(losses)) * losses.std()
+    return bool(losses.sum() <= max(standard_error, np.log1p(NEGLIGIBLE) * num_tokens))
+
+
+def _checked_sizes(num_topics: Iterable[int]) -> list[int]:
+    sizes = {checks.whole_number("num_topics", size) for size in as_list(num_topics)}
+    if not sizes:
+        raise InputError("num_topics is empty; leave it out to search")
+    return list(sizes)
+
+
+def _variants(model: Model, **priors: Iterable[Any] | None) -> dict[str, Model]:
+    """The model under each combination of priors, by the end of its name."""
+    grids = {name: as_list(grid) for name, grid in priors.items() if grid is not None}
+    for name, grid in grids.items():
+        if not isinstance(model, LDA):
+            raise InputError(f"{name} is a prior of LDA, not of {type(model).__name__}")
+        if not grid:
+            raise InputError(f"{name} is empty; leave it out to keep the model's own")
+    variants = {}
+    for choice in product(*(enumerate(grid, 1) for grid in grids.values())):
+        chosen = dict(zip(grids, choice, strict=True))
+        variant = model.replace(**{name: prior for name, (_, prior) in chosen.items()})
+        label = (f", {name} {_describe(variant, name, at)}" for name, (at, _) in chosen.items())
+        variants["".join(label)] = variant
+    return variants
+
+
+def _describe(model: Any, name: str, position: int) -> str:
+    prior, learned = getattr(model, name), model.learning(name)
+    if learned is None:
+        return f"= {prior!r}" if np.ndim(prior) == 0 else f"= vector {position}"
+    start = "" if learned.initial is None else f" from start {position}"
+    return "learned" + " symmetric" * learned.symmetric + start

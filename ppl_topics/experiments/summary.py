@@ -1,0 +1,57 @@
+"""From runs to a table: the mean and spread over seeds, and their text."""
+
+from typing import Any
+
+import numpy as np
+
+from ppl_topics import metrics
+from ppl_topics.experiments.trial import Trial
+
+# The heading and number format of each column that is printed.
+PRINTED = {
+    "runs": ("runs", "d"),
+    "perplexity": ("perplexity", ",.1f"),
+    "coherence": ("coherence", ".3f"),
+    "stability": ("stability", ".2f"),
+    "passes": ("passes", ",.0f"),
+    "seconds": ("run s", ",.2f"),
+    "compile_seconds": ("compile s", ".1f"),
+}
+
+
+def summarise(trials: list[Trial]) -> dict[str, Any]:
+    """One candidate's row. A figure that too few runs finished for is None."""
+    finished = [trial for trial in trials if trial.error is None]
+    row = trials[0].identity | {"runs": len(finished), "failed": len(trials) - len(finished)}
+    for name in ("perplexity", "coherence", "stability", "diversity", "passes", "seconds"):
+        values = _stability(finished) if name == "stability" else _measured(finished, name)
+        row[name] = float(np.mean(values)) if values else None
+        row[f"{name}_sd"] = float(np.std(values, ddof=1)) if len(values) > 1 else None
+    # Only the first seed compiles, so a mean would hide the cost.
+    row["compile_seconds"] = max(_measured(finished, "compile_seconds"), default=None)
+    return row | {"error": next((trial.error for trial in trials if trial.error), None)}
+
+
+def text_table(rows: list[dict[str, Any]]) -> list[str]:
+    """Aligned lines of mean ± standard deviation."""
+    cells = [["", *(heading for heading, _ in PRINTED.values())]]
+    cells += [[row["name"], *(_cell(row, name) for name in PRINTED)] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return [
+        "  ".join([name.ljust(widths[0]), *map(str.rjust, figures, widths[1:])])
+        for name, *figures in cells
+    ]
+
+
+def _cell(row: dict[str, Any], name: str) -> str:
+    figures = (row[name], row.get(f"{name}_sd"))
+    shown = [format(figure, PRINTED[name][1]) for figure in figures if figure is not None]
+    return " ± ".join(shown) or "-"
+
+
+def _measured(trials: list[Trial], name: str) -> list[float]:
+    return [trial.measures[name] for trial in trials]
+
+
+def _stability(trials: list[Trial]) -> list[float]:
+    return metrics.stability(trials).mean(1).tolist() if len(trials) > 1 else []
