@@ -26,6 +26,7 @@ class Entries(Value):
     word: Int[Array, " E"] | None
     count: Float[Array, " E"]
     first_of_doc: Int[Array, " D+1"]
+    doc_lengths: Float[Array, " D"]
     num_words: int = static()
     batch_size: int | None = static(default=None)
     batch_entries: int = static(default=0)
@@ -43,6 +44,7 @@ class Entries(Value):
             word=jax.device_put(counts.indices.astype(np.int32)),
             count=to_device(counts.data),
             first_of_doc=jax.device_put(counts.indptr.astype(np.int32)),
+            doc_lengths=to_device(np.ravel(counts.sum(1))),
             num_words=counts.shape[1],
             batch_size=batch_size,
             batch_entries=int(np.sort(sizes)[-batch_size:].sum()) if batch_size else 0,
@@ -57,6 +59,7 @@ class Entries(Value):
             word=None,
             count=to_device(np.ones(doc_lengths.sum())),
             first_of_doc=jax.device_put(np.append(0, doc_lengths.cumsum()).astype(np.int32)),
+            doc_lengths=to_device(doc_lengths),
             num_words=num_words,
         )
 
@@ -67,6 +70,10 @@ class Entries(Value):
     def documents(self) -> numpyro.plate:
         """The plate over documents. Entering it gives the indices of the current batch."""
         return numpyro.plate("documents", self.num_docs, subsample_size=self.batch_size)
+
+    def whole(self) -> Self:
+        """The same entries with no minibatches, and with topics summed out."""
+        return self.replace(batch_size=None, batch_entries=0, explicit_topics=False)
 
     def of(self, docs: Int[Array, " B"]) -> Self:
         """The entries of a batch, numbered within it, with counts scaled up to the corpus."""
@@ -80,10 +87,12 @@ class Entries(Value):
         doc = jnp.searchsorted(ends, filled, side="right")
         source = self.first_of_doc[docs[doc]] + filled - (ends - sizes)[doc]
         count = jnp.where(slots < ends[-1], self.count[source], 0)
+        scale = self.num_docs / self.batch_size
         return self.replace(
             doc=doc,
             word=self.word[source],
-            count=count * (self.num_docs / self.batch_size),
+            count=count * scale,
             first_of_doc=jnp.append(0, ends),
+            doc_lengths=self.doc_lengths[docs] * scale,
             batch_size=None,
         )

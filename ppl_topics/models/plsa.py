@@ -40,11 +40,12 @@ class PLSA(Model):
             topic_word = numpyro.sample("topic_word", _any_probabilities(entries.num_words))
 
         if self.form == "generative":
-            lengths = jnp.zeros(entries.num_docs).at[entries.doc].add(entries.count)
-            doc_prob = numpyro.deterministic("doc_prob", normalise(lengths))  # the closed form
-            numpyro.sample("doc", Choice(doc_prob, entries.count), obs=entries.doc)
+            closed_form = normalise(entries.doc_lengths)
+            doc_prob = numpyro.deterministic("doc_prob", closed_form)
             with entries.documents() as docs:
                 doc_topic = numpyro.sample("doc_topic", _any_probabilities(self.num_topics))
+            batch = entries.of(docs)
+            numpyro.sample("doc", Choice(doc_prob, batch.count), obs=docs[batch.doc])
             observe_words(entries, docs, doc_topic, topic_word)
         else:
             topic_prob = numpyro.sample("topic_prob", _any_probabilities(self.num_topics))

@@ -107,3 +107,4 @@ class PointEstimate(Posterior):
     topic_word: Float[AnyArray, "K V"]
     alpha: Float[AnyArray, " K"] | None = None
     beta: Float[AnyArray, " V"] | None = None
+    parameters: dict[str, AnyArray] | None = None  # the other sites of a user's own model

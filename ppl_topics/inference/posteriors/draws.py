@@ -10,6 +10,7 @@ from numpyro.diagnostics import effective_sample_size, split_gelman_rubin
 from ppl_topics.errors import InputError
 from ppl_topics.inference.posteriors.base import Interval, Intervals, Posterior
 from ppl_topics.kernels.arrays import AnyArray
+from ppl_topics.metrics import match_topics
 
 MATCHING_ROUNDS = 5
 FEWEST_DRAWS = 4  # each half of a split chain needs a variance
@@ -31,10 +32,12 @@ class Diagnostics(NamedTuple):
 
 
 class Draws(Posterior):
-    """Draws from Markov chains. ``doc_topic`` and ``topic_word`` are their means.
+    """Draws from Markov chains, or from a guide. ``doc_topic`` and ``topic_word`` are means.
 
     Attributes:
         diverging: which transitions diverged, for a Hamiltonian sampler.
+        parameters: the means of the other sites of a user's own model, by name. Those of
+            ``doc_topic`` and ``topic_word`` are here too where they are known exactly.
     """
 
     doc_topic_draws: Float[AnyArray, "chains draws D K"]
@@ -42,14 +45,15 @@ class Draws(Posterior):
     alpha: Float[AnyArray, " K"] | None = None
     beta: Float[AnyArray, " V"] | None = None
     diverging: Bool[AnyArray, "chains draws"] | None = None
+    parameters: dict[str, AnyArray] | None = None
 
     @property
     def doc_topic(self) -> Float[AnyArray, "D K"]:
-        return self.doc_topic_draws.mean((0, 1))
+        return self._mean("doc_topic", self.doc_topic_draws)
 
     @property
     def topic_word(self) -> Float[AnyArray, "K V"]:
-        return self.topic_word_draws.mean((0, 1))
+        return self._mean("topic_word", self.topic_word_draws)
 
     @property
     def divergences(self) -> int:
@@ -81,12 +85,22 @@ class Draws(Posterior):
 
     def on_host(self) -> Self:
         """The same draws, each with its topics renumbered to match their mean."""
+        return self._renumbered(self._orders())
+
+    def _orders(self) -> Int[np.ndarray, "chains draws K"]:
+        phi = np.asarray(self.topic_word_draws)
+        return _matching_orders(phi.reshape(-1, *phi.shape[2:])).reshape(phi.shape[:3])
+
+    def _renumbered(self, orders: Int[np.ndarray, "chains draws K"]) -> Self:
         theta, phi = np.asarray(self.doc_topic_draws), np.asarray(self.topic_word_draws)
-        orders = _matching_orders(phi.reshape(-1, *phi.shape[2:])).reshape(phi.shape[:3])
         return self.replace(
             doc_topic_draws=np.take_along_axis(theta, orders[:, :, None, :], axis=3),
             topic_word_draws=np.take_along_axis(phi, orders[..., None], axis=2),
         )
+
+    def _mean(self, name: str, draws: AnyArray) -> AnyArray:
+        known = self.parameters or {}
+        return known[name] if name in known else draws.mean((0, 1))
 
     def _intervals(self, low: float, high: float) -> Intervals:
         self._require_draws("intervals")
@@ -114,8 +128,6 @@ class Draws(Posterior):
 
 def _matching_orders(topics: Float[np.ndarray, "draws K V"]) -> Int[np.ndarray, "draws K"]:
     """Match every draw to the first, then to the mean of the matched draws, until none moves."""
-    from ppl_topics.metrics import match_topics
-
     reference, orders = topics[0], np.zeros(0, int)
     for _ in range(MATCHING_ROUNDS):
         earlier, orders = orders, np.array([match_topics(reference, x).order for x in topics])
