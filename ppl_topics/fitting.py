@@ -1,36 +1,39 @@
-"""``fit``: check the arguments, run each restart through the loop, and keep the best."""
+"""``fit``: its arguments, and the checks that come before any work."""
 
-from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import version
 from typing import Any
 
 import jax
 import numpy as np
+from jax.sharding import Mesh
 
 from ppl_topics import checks
 from ppl_topics.data import Corpus
 from ppl_topics.errors import InputError
-from ppl_topics.inference.catalog import default_method
-from ppl_topics.inference.clock import Clock
-from ppl_topics.inference.loop import Run, Status, Stopping
-from ppl_topics.inference.method import Method, Traits
+from ppl_topics.files import PathLike
+from ppl_topics.identity import digest, digest_of_counts, settings_of
+from ppl_topics.inference.catalog import METHODS, default_method
+from ppl_topics.inference.loop import Stopping
+from ppl_topics.inference.memory import check_memory
+from ppl_topics.inference.method import Method
+from ppl_topics.inference.placement import Placement
 from ppl_topics.inference.posteriors import MeanField
-from ppl_topics.inference.progress import Report, progress_bar
+from ppl_topics.inference.progress import progress_bar
+from ppl_topics.inference.sharding import Sharded
 from ppl_topics.inference.starts import (
     AnnealedStart,
     GivenStart,
     MeanFieldStart,
     RandomStart,
     Start,
-    Workbench,
 )
-from ppl_topics.kernels.arrays import float_type, to_device
-from ppl_topics.kernels.layouts import lay_out
+from ppl_topics.job import Job
+from ppl_topics.kernels.arrays import float_type
 from ppl_topics.models import LDA, Model
-from ppl_topics.results import Fit, History
+from ppl_topics.results import Fit
+from ppl_topics.results.checkpoints import Checkpoints
 
 NAMED_STARTS: dict[str, Start] = {"annealed": AnnealedStart(), "random": RandomStart()}
 
@@ -48,6 +51,10 @@ def fit(
     progress: bool | None = None,
     callback: Callable[[Fit], object] | None = None,
     callback_at: Iterable[int] | None = None,
+    checkpoint: PathLike | None = None,
+    checkpoint_every: float = 60,
+    resume: bool = False,
+    mesh: Mesh | None = None,
 ) -> Fit:
     """Fit a model to a corpus.
 
@@ -64,6 +71,16 @@ def fit(
         progress: show a bar on standard error; by default only on a terminal.
         callback: called with the fit so far. Its time is not counted.
         callback_at: the steps after which to call it; by default all.
+        checkpoint: a file that keeps the progress; it also opens as a saved model.
+        checkpoint_every: the seconds between checkpoints.
+        resume: go on from the checkpoint, if it exists, to the same bits as an unbroken run.
+        mesh: spread the documents over these devices. If they span several processes, each
+            passes its own documents, and gets their ``doc_topic``.
+
+    Raises:
+        InputError: the arguments cannot be used, or the fit would not fit in memory.
+        NonFiniteError: the state turned NaN or infinite.
+        Interrupted: Ctrl-C. Its ``fit`` holds the progress made.
 
     Example:
         >>> fit(LDA(num_topics=20), read_corpus("sotu")).top_words(10)
@@ -80,14 +97,48 @@ def fit(
     restarts = checks.whole_number("restarts", restarts)
     settings = {"model": repr(model), "method": repr(method), "start": repr(start), "seed": seed}
     settings |= {"max_steps": stopping.max_steps, "tol": stopping.tol, "restarts": restarts}
+    if isinstance(model, LDA):
+        learning = {name: model.learning(name) for name in ("alpha", "beta")}
+        settings["learned"] = {
+            name: "symmetric" if how.symmetric else "vector"
+            for name, how in learning.items()
+            if how
+        }
     model, start = _resolve_start(model, corpus, start)
     pauses: Sequence[int] = range(1, stopping.max_steps + 1) if callback else ()
     if callback and callback_at is not None:
         pauses = sorted(checks.whole_number("a step of callback_at", step) for step in callback_at)
 
-    job = _Job(model, corpus, method, traits, stopping, settings | environment(), Clock())
+    place = _placer(corpus, model, method, mesh)
+    check_memory(
+        corpus, model.num_topics, traits.state_floats, len(mesh.local_devices) if mesh else 1
+    )
+    checkpoints = None
+    if checkpoint is not None:
+        if mesh is not None and mesh.is_multi_process:
+            raise InputError("a fit that spans several processes cannot write checkpoints")
+        identity = _identity(corpus, model, method, start, settings)
+        checkpoints = Checkpoints(checkpoint, checkpoint_every, identity)
+    elif resume:
+        raise InputError("resume needs the checkpoint to go on from")
+
     with progress_bar(progress) as report:
-        return job.best_of(restarts, start, seed, report, callback or (lambda _: None), pauses)
+        job = Job(
+            model=model,
+            corpus=corpus,
+            method=method,
+            traits=traits,
+            start=start,
+            seed=seed,
+            restarts=restarts,
+            stopping=stopping,
+            settings=settings | environment(),
+            report=report,
+            callback=callback,
+            callback_at=pauses,
+            checkpoints=checkpoints,
+        )
+        return job.run(place, resume=resume)
 
 
 def as_corpus(corpus: Any) -> Corpus:
@@ -141,102 +192,37 @@ def _resolve_start(model: Model, corpus: Corpus, start: Start | Fit | str) -> tu
         alpha, beta = jax.device_get(start.model.priors(corpus.num_words))
         model = model.with_priors(alpha, beta, fixed=False)
         if same_documents and isinstance(start.posterior, MeanField):
-            return model, MeanFieldStart(jax.tree.map(to_device, start.posterior))
+            return model, MeanFieldStart(start.posterior)
     return model, GivenStart(start.topic_word, start.doc_topic if same_documents else None)
 
 
-def _seed_counts(model: Model) -> np.ndarray | float:
-    beta = getattr(model, "beta", None)
-    return beta - beta.min(0) if isinstance(beta, np.ndarray) and beta.ndim == 2 else 0.0
+def _placer(
+    corpus: Corpus, model: Model, method: Method, mesh: Mesh | None
+) -> Callable[[], Placement]:
+    if mesh is None:
+        return partial(Placement, corpus.counts, model.num_topics)
+    if not isinstance(mesh, Mesh):
+        raise InputError(f"mesh must be a jax.sharding.Mesh, not {mesh!r:.60}")
+    if not method.shardable:
+        able = ", ".join(kind.__name__ for kind in METHODS.values() if kind.shardable)
+        raise InputError(f"{type(method).__name__} cannot run on a mesh; these can: {able}")
+    return partial(Sharded, corpus.counts, model.num_topics, mesh)
 
 
-@dataclass(frozen=True)
-class _Job:
-    """One checked call of ``fit``."""
-
-    model: Model
-    corpus: Corpus
-    method: Method
-    traits: Traits
-    stopping: Stopping
-    settings: dict[str, Any]
-    clock: Clock
-
-    def best_of(
-        self,
-        restarts: int,
-        start: Start,
-        seed: int,
-        report: Report,
-        callback: Callable[[Fit], object],
-        pauses: Sequence[int],
-    ) -> Fit:
-        clock, counts, num_topics = self.clock, self.corpus.counts, self.model.num_topics
-        with clock.running():
-            laid_out = lay_out(counts, num_topics)
-            data = self.method.prepare(self.model, self.corpus, laid_out)
-        setup_seconds = clock.seconds
-
-        def run_restart(restart: int) -> Fit:
-            earlier_restarts = clock.seconds - setup_seconds
-            rng = np.random.default_rng([seed, restart])
-            key = rng.integers(2**32, size=2, dtype=np.uint32)
-            point, passes = start.build(Workbench(num_topics, counts, laid_out, rng, clock, report, _seed_counts(self.model)))
-            run = Run(self.method, self.model, data, point, key, self.stopping, clock)
-            label = f"restart {restart + 1} of {restarts}, " if restarts > 1 else ""
-            while run.status is Status.RUNNING:
-                upcoming = bisect_right(pauses, run.steps)
-                pause = pauses[upcoming] if upcoming < len(pauses) else None
-                run.advance(pause or self.stopping.max_steps)
-                described = f"{label}{self.traits.objective} {run.objective[-1]:,.0f}"
-                report(described, run.steps, self.stopping.max_steps)
-                if run.steps == pause:
-                    callback(self._result(run, passes, earlier_restarts))
-            return self._result(run, passes, earlier_restarts)
-
-        best = run_restart(0)
-        objectives = [best.history.objective[-1]]
-        for result in map(run_restart, range(1, restarts)):
-            objectives.append(result.history.objective[-1])
-            best = result if objectives[-1] > best.history.objective[-1] else best
-        history = replace(
-            best.history,
-            compile_seconds=clock.compile_seconds,
-            total_seconds=clock.seconds,
-            restart_objectives=np.array(objectives),
-        )
-        return replace(best, history=history)
-
-    def _result(self, run: Run, start_passes: float, earlier_restarts: float) -> Fit:
-        posterior, model, corpus = run.posterior(), self.model, self.corpus
-        if isinstance(model, LDA):
-            alpha, beta = posterior.fitted_priors() or jax.device_get(
-                model.priors(corpus.num_words)
-            )
-            model = model.with_priors(alpha, beta, fixed=True)
-        tuned = run.tuned()
-        start_passes += tuned.pop("extra_passes", 0)
-        history = History(
-            objective_name=self.traits.objective,
-            objective=np.array(run.objective),
-            seconds=np.array(run.seconds) - earlier_restarts,
-            passes=start_passes + self.traits.passes_per_step * np.arange(1.0, run.steps + 1),
-            compile_seconds=self.clock.compile_seconds,
-            total_seconds=self.clock.seconds,
-            restart_objectives=np.array(run.objective[-1:]),
-        )
-        return Fit(
-            model=model,
-            posterior=posterior,
-            history=history,
-            status=run.status,
-            settings=self.settings,
-            vocabulary=corpus.vocabulary,
-            text_settings=corpus.text_settings,
-            doc_ids=corpus.ids,
-            doc_labels=corpus.labels,
-            doc_lengths=corpus.doc_lengths,
-            word_totals=corpus.word_totals,
-            doc_smoothing=self.traits.doc_smoothing,
-            tuned=tuned,
-        )
+def _identity(
+    corpus: Corpus, model: Model, method: Method, start: Start, settings: dict[str, Any]
+) -> dict[str, Any]:
+    """What a checkpoint and the fit that resumes it must share."""
+    words = digest(*(word.encode(errors="replace") for word in corpus.vocabulary or ()))
+    return {
+        "corpus": [*corpus.counts.shape, digest_of_counts(corpus.counts), words],
+        "model": settings_of(model),
+        "method": settings_of(method),
+        "start": settings_of(start),
+        "seed": settings["seed"],
+        "tol": settings["tol"],
+        "number of restarts": settings["restarts"],
+        # A single run may be extended; earlier restarts would not have had the extra steps.
+        "max_steps": settings["max_steps"] if settings["restarts"] > 1 else None,
+        "precision": float_type().name,
+    }

@@ -47,6 +47,7 @@ def fit(
         restarts=restarts,
         start=chosen_start,
     )
+    result.settings["source"] = corpus_options.describe(source)
     note(f"{result.status}: {result.history}")
     if out is not None:
         result.save(out)

@@ -40,6 +40,15 @@ class FileOptions:
     words_in: Annotated[str | None, Option(help="'rows' or 'columns' of a count table.")] = None
     first_word_id: Annotated[int | None, Option(help="0 or 1, for SVMlight.")] = None
 
+    def describe(self, source: str) -> dict[str, Any]:
+        """Where a corpus is and how it was read, so that a report can read it again."""
+        names = [field.name for field in fields(FileOptions)]
+        options = {name: value for name, value in _given(self).items() if name in names}
+        if self.vocabulary:
+            options["vocabulary"] = str(self.vocabulary.resolve())
+        path = str(Path(source).resolve()) if Path(source).exists() else source
+        return {"path": path, "options": options}
+
     def read_for(self, fit: "pt.Fit", source: str) -> "pt.Corpus":
         """New documents, counted as the fit's own were."""
         return pt.read_corpus(source, settings=fit.new_text_settings, **_given(self))

@@ -7,9 +7,9 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from ppl_topics.data import Corpus
 from ppl_topics.errors import InputError
+from ppl_topics.inference.placement import Placement
 from ppl_topics.inference.posteriors import MeanField, Posterior
 from ppl_topics.kernels.arrays import Scalar
-from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.kernels.sweep import Expected
 from ppl_topics.models import Model
 from ppl_topics.value import Value
@@ -39,6 +39,7 @@ class Method(Value, ABC, Generic[ModelType, State]):
 
     models: ClassVar[tuple[type[Model], ...]] = (Model,)  # the models that it can fit
     needs_whole_counts: ClassVar[bool] = False
+    shardable: ClassVar[bool] = False  # its sums over documents all go through `DeviceCounts`
 
     @abstractmethod
     def init(self, model: ModelType, data: Any, start: InitialPoint, key: PRNGKeyArray) -> State:
@@ -54,9 +55,9 @@ class Method(Value, ABC, Generic[ModelType, State]):
     def posterior(self, model: ModelType, data: Any, state: State) -> Posterior:
         """What the state says about the model's parameters."""
 
-    def prepare(self, model: ModelType, corpus: Corpus, laid_out: DeviceCounts) -> Any:
+    def prepare(self, model: ModelType, corpus: Corpus, placement: Placement) -> Any:
         """The ``data`` that the three functions get. Runs once, outside ``jit``."""
-        return laid_out
+        return placement.laid_out
 
     def describe(self, model: ModelType, corpus: Corpus) -> "Traits":
         """How the loop should treat this method."""

@@ -1,12 +1,11 @@
 """Where a fit starts. This decides the quality of its optimum more than anything after it."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-import scipy.sparse as sp
 from jaxtyping import Array, Float
 from numpy.typing import ArrayLike
 
@@ -14,11 +13,12 @@ from ppl_topics import checks
 from ppl_topics.errors import InputError
 from ppl_topics.inference.clock import Clock
 from ppl_topics.inference.method import InitialPoint
+from ppl_topics.inference.placement import Placement
 from ppl_topics.inference.posteriors import MeanField
 from ppl_topics.inference.progress import Report
 from ppl_topics.inference.smoothing import light_smoothing
 from ppl_topics.inference.tempering import critical_tau, tempered_sweep
-from ppl_topics.kernels.arrays import normalise, to_device
+from ppl_topics.kernels.arrays import float_type, normalise
 from ppl_topics.kernels.dirichlet import expected_log
 from ppl_topics.kernels.fold_in import fold_in
 from ppl_topics.kernels.layouts import DeviceCounts
@@ -31,13 +31,19 @@ GIVEN_FLOOR = 1e-10  # EM can never leave an exact zero
 class Workbench(NamedTuple):
     """What a start may use."""
 
-    num_topics: int
-    counts: sp.csr_matrix
-    laid_out: DeviceCounts
+    placement: Placement
     rng: np.random.Generator
     clock: Clock
     report: Report
     seed_counts: Float[np.ndarray, "K V"] | float  # how far seed words' β is above the rest
+
+    @property
+    def num_topics(self) -> int:
+        return self.placement.num_topics
+
+    def call(self, jitted: Any, *arguments: Any) -> Any:
+        """Run a jitted function of the laid-out corpus and these arguments, on the clock."""
+        return self.clock.call(self.placement.program(jitted), self.placement.laid_out, *arguments)
 
 
 class Start(Value, ABC):
@@ -74,7 +80,7 @@ class AnnealedStart(Start):
 
     def build(self, bench: Workbench) -> tuple[InitialPoint, int]:
         with bench.clock.running():
-            first = self.first_tau or critical_tau(bench.counts, bench.num_topics, bench.rng) + 0.02
+            first = self.first_tau or critical_tau(bench.placement) + 0.02
         # The last sweeps before τ = 1 only harden the topics, which the method does better.
         taus = np.linspace(first, first + 0.55 * (1 - first), self.sweeps).tolist()
         # Flattening documents more than words leaves sparser topics, and a higher bound.
@@ -82,11 +88,8 @@ class AnnealedStart(Start):
         smoothing = _pseudo_counts(bench)
 
         parameters = _random_parameters(bench)
-        advance = bench.clock.compile(_em_sweep, bench.laid_out, *parameters, 1.0, 1.0, *smoothing)
         for done, tau in enumerate(taus, 1):
-            _, *parameters = advance(
-                bench.laid_out, *parameters, tau - lean, tau + lean, *smoothing
-            )
+            _, *parameters = bench.call(_em_sweep, *parameters, tau - lean, tau + lean, *smoothing)
             bench.report("annealing", done, self.sweeps)
         return _point_at(bench, *parameters), self.sweeps + 1
 
@@ -103,16 +106,19 @@ class GivenStart(Start):
     doc_topic: ArrayLike | None = None
 
     def build(self, bench: Workbench) -> tuple[InitialPoint, int]:
-        num_docs, num_words = bench.counts.shape
+        placement, (num_docs, num_words) = bench.placement, bench.placement.counts.shape
         topic_word = _positive_rows("topic_word", self.topic_word, (bench.num_topics, num_words))
         doc_topic, fold_in_sweeps = self.doc_topic, 0
         if doc_topic is None:
             fold_in_sweeps = 20
             with bench.clock.running():
-                alpha = _light_smoothing(bench)[0]
-                doc_topic = fold_in(bench.counts, topic_word, alpha, max_steps=fold_in_sweeps)
+                alpha = _light_smoothing(placement)[0]
+                doc_topic = fold_in(placement.counts, topic_word, alpha, max_steps=fold_in_sweeps)
         doc_topic = _positive_rows("doc_topic", doc_topic, (num_docs, bench.num_topics))
-        return _point_at(bench, to_device(doc_topic), to_device(topic_word)), 1 + fold_in_sweeps
+        point = _point_at(
+            bench, placement.put_docs(doc_topic), placement.put_everywhere(topic_word)
+        )
+        return point, 1 + fold_in_sweeps
 
 
 class MeanFieldStart(Start):
@@ -121,23 +127,37 @@ class MeanFieldStart(Start):
     q: MeanField
 
     def build(self, bench: Workbench) -> tuple[InitialPoint, int]:
-        return bench.clock.call(_mean_field_point, bench.laid_out, self.q), 1
+        q = jax.tree.map(_as_floats, self.q)
+        return bench.call(_mean_field_point, q.replace(gamma=bench.placement.put_docs(q.gamma))), 1
 
 
-def _random_parameters(bench: Workbench) -> list[Array]:
-    num_docs, num_words = bench.counts.shape
-    shapes = (num_docs, bench.num_topics), (bench.num_topics, num_words)
+def _random_parameters(bench: Workbench) -> list[Any]:
+    placement, (num_docs, num_words) = bench.placement, bench.placement.counts.shape
     with bench.clock.running():
-        return [to_device(normalise(bench.rng.standard_exponential(shape))) for shape in shapes]
+        topic_word = bench.rng.standard_exponential((bench.num_topics, num_words), np.float32)
+        # Drawing the earlier processes' rows too makes the start independent of the mesh.
+        shape = (placement.first_doc + num_docs, bench.num_topics)
+        doc_topic = bench.rng.standard_exponential(shape, np.float32)[placement.first_doc :]
+        doc_topic, topic_word = (
+            normalise(_as_floats(w + GIVEN_FLOOR)) for w in (doc_topic, topic_word)
+        )
+        return [placement.put_docs(doc_topic), placement.put_everywhere(topic_word)]
 
 
-def _light_smoothing(bench: Workbench) -> tuple[float, float]:
-    return light_smoothing(float(bench.counts.data.sum()), *bench.counts.shape, bench.num_topics)
+def _light_smoothing(placement: Placement) -> tuple[float, float]:
+    totals = placement.word_totals
+    return light_smoothing(
+        float(totals.sum()), placement.total_docs, len(totals), placement.num_topics
+    )
 
 
-def _pseudo_counts(bench: Workbench) -> tuple[float, Array]:
-    doc_smoothing, word_smoothing = _light_smoothing(bench)
-    return doc_smoothing, to_device(word_smoothing + bench.seed_counts)
+def _pseudo_counts(bench: Workbench) -> tuple[float, np.ndarray]:
+    doc_smoothing, word_smoothing = _light_smoothing(bench.placement)
+    return doc_smoothing, _as_floats(word_smoothing + bench.seed_counts)
+
+
+def _as_floats(values: ArrayLike) -> np.ndarray:
+    return np.asarray(values, float_type())
 
 
 def _positive_rows(name: str, given: ArrayLike, shape: tuple[int, int]) -> np.ndarray:
@@ -152,7 +172,7 @@ def _positive_rows(name: str, given: ArrayLike, shape: tuple[int, int]) -> np.nd
 def _point_at(bench: Workbench, doc_topic: Array, topic_word: Array) -> InitialPoint:
     # Annealing's own sweep at τ = 1, so that nothing more is compiled.
     arguments = (doc_topic, topic_word, 1.0, 1.0, *_pseudo_counts(bench))
-    return bench.clock.call(_em_sweep, bench.laid_out, *arguments)[0]
+    return bench.call(_em_sweep, *arguments)[0]
 
 
 @jax.jit

@@ -92,6 +92,8 @@ def search_tau(
     num_docs = data.training.num_docs
     noise = jax.random.exponential(key, (num_docs + data.training.num_words, num_topics))
     one, no = jnp.ones(()), jnp.array(False)
-    first = Search(Expected(noise[:num_docs], noise[num_docs:], one), one, one, -jnp.inf * one, no, no, 0)
+    first = Search(
+        Expected(noise[:num_docs], noise[num_docs:], one), one, one, -jnp.inf * one, no, no, 0
+    )
     last = jax.lax.while_loop(lambda s: ~s.finished & (s.rounds < MOST_ROUNDS), one_round, first)
     return last.best_tau, one * last.rounds * SWEEPS_PER_ROUND

@@ -48,7 +48,7 @@ def minka_prior(
 ) -> Float[Array, " n"]:
     """One step of Minka's fixed point, which raises the counts' Dirichlet-multinomial evidence.
 
-        a ← a Σ_rows [ψ(n + a) − ψ(a)] / Σ_rows [ψ(Σn + Σa) − ψ(Σa)]
+    a ← a Σ_rows [ψ(n + a) − ψ(a)] / Σ_rows [ψ(Σn + Σa) − ψ(Σa)]
     """
     above = sum_rows(digamma(counts + prior) - digamma(prior))
     below = sum_rows(digamma(counts.sum(1) + prior.sum()) - digamma(prior.sum()))

@@ -1,40 +1,48 @@
-"""Loops whose every turn is tiny, compiled to one machine-code loop on a CPU."""
+"""Loops whose every turn is tiny, compiled to one machine-code loop on a CPU.
+
+XLA's CPU runtime dispatches each operation of each turn, unless the loop sits in a call that
+is marked as small; it marks only the very smallest itself. The mark changes no result.
+"""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax.experimental.xla_metadata import set_xla_metadata
 from jaxtyping import Array, Float, Int
 
-from ppl_topics.kernels.arrays import PRECISION
+from ppl_topics.kernels.arrays import PRECISION, Tree
 
-Carry = TypeVar("Carry")
+# Newer compilers ignore the mark on a loop whose body could run in parallel, unless the body
+# is marked too. The older one makes slower code of a marked body.
+MARK_THE_BODY = jax.__version_info__ >= (0, 12)
 
 
-def serial_loop(turns: Any, body: Callable[[Int[Array, ""], Carry], Carry], carry: Carry) -> Carry:
+def serial_loop(turns: Any, body: Callable[[Int[Array, ""], Tree], Tree], carry: Tree) -> Tree:
     """``lax.fori_loop(0, turns, body, carry)``, some fifteen times as fast for a small body.
 
-    XLA's CPU runtime dispatches each operation of each turn, unless the loop is marked as a
-    "small call"; it marks only very small ones itself. The mark changes no result. The body
-    must not scatter, sort or draw random numbers: use :func:`row` and :func:`set_row`.
+    The body must not scatter, sort or draw random numbers: use :func:`row` and :func:`set_row`.
     """
 
-    def take_turn(state: tuple[Any, Carry]) -> tuple[Any, Carry]:
-        return state[0] + 1, body(*state)
-
-    @jax.jit
-    def loop(carry: Carry) -> Carry:
-        return jax.lax.while_loop(lambda state: state[0] < turns, take_turn, (0, carry))[1]
+    def loop(body: Callable[[Any, Tree], Tree], carry: Tree) -> Tree:
+        return jax.lax.while_loop(
+            lambda state: state[0] < turns, lambda state: (state[0] + 1, body(*state)), (0, carry)
+        )[1]
 
     # An axis of length one lets XLA drop an index array, and it aborts the process on a
     # marked call that has an unused argument.
-    traced = jax.make_jaxpr(take_turn)((0, carry))
-    shapes = [jnp.shape(array) for array in (*traced.consts, *jax.tree.leaves(carry))]
-    if jax.default_backend() != "cpu" or any(size < 2 for shape in shapes for size in shape):
-        return loop(carry)
-    return set_xla_metadata(loop(carry), xla_cpu_small_call="true", inlineable="false")
+    arrays = (*jax.make_jaxpr(body)(0, carry).consts, *jax.tree.leaves(carry))
+    if jax.default_backend() != "cpu" or any(1 in jnp.shape(array) for array in arrays):
+        return loop(body, carry)
+    inner = _small_call(body) if MARK_THE_BODY else body
+    return _small_call(lambda carry: loop(inner, carry))(carry)
+
+
+def _small_call(function: Callable[..., Tree]) -> Callable[..., Tree]:
+    return lambda *arguments: set_xla_metadata(
+        jax.jit(function)(*arguments), xla_cpu_small_call="true", inlineable="false"
+    )
 
 
 def row(table: Any, index: Int[Array, ""]) -> Array:

@@ -56,14 +56,15 @@ def resample_topics(
     def resample(token: Array, carry: tuple[Assignments, Array]) -> tuple[Assignments, Array]:
         (topic, docs, words), totals = carry
         doc, word = row(tokens.doc, token), row(tokens.word, token)
-        own = (topics == row(topic, token)).astype(jnp.int32)
+        # Read from the array that the loop does not write, or XLA would copy it every turn.
+        own = (topics == row(assignments.topic, token)).astype(jnp.int32)
         weights = (
             (row(docs, doc) - own + alpha)
             * (row(words, word) - own + row(beta_of_word, word))
             / (totals - own + beta_total)
         )
         drawn = _draw(weights, row(uniforms, token))
-        moved = (topics == drawn) - (topics == row(assignments.topic, token)).astype(jnp.int32)
+        moved = (topics == drawn) - own
         docs, words = add_to_row(docs, doc, moved), add_to_row(words, word, moved)
         return Assignments(set_row(topic, token, drawn), docs, words), totals + moved
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import jax
 import numpy as np
+import numpyro
 import scipy.sparse as sp
 from jaxtyping import Float
 from numpy.typing import ArrayLike
@@ -17,6 +18,8 @@ from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import normalise, to_device
 from ppl_topics.models.entries import Entries
 from ppl_topics.value import Value, static
+
+PROBABILITY_SITES = ("doc_topic", "topic_word", "topic_prob", "topic_doc")
 
 
 class Simulation(NamedTuple):
@@ -102,7 +105,13 @@ class Model(Value, ABC):
                 raise InputError(f"{name} must have shape {shapes[name]}, not {np.shape(value)}")
             if not np.isfinite(value).all():
                 raise InputError(f"{name} holds NaN or infinity")
+            if name in PROBABILITY_SITES and not _are_distributions(np.asarray(value, float)):
+                raise InputError(f"each row of {name} must be probabilities that sum to one")
         return {name: to_device(value) for name, value in values.items()}
+
+
+def _are_distributions(rows: Float[np.ndarray, "*rows n"]) -> bool:
+    return bool((rows >= 0).all() and np.allclose(rows.sum(-1), 1, atol=1e-3))
 
 
 @jax.jit
@@ -121,4 +130,6 @@ def _run_forwards(
 
 @jax.jit
 def _score(model: Model, entries: Entries, values: dict[str, jax.Array]) -> jax.Array:
-    return log_density(model.program, (entries,), {}, values)[0]
+    # In float32 a long row of probabilities can miss the simplex check, which gives −inf.
+    with numpyro.validation_enabled(False):
+        return log_density(model.program, (entries,), {}, values)[0]

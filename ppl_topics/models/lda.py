@@ -147,8 +147,14 @@ def _checked(name: str, prior: Any) -> Concentration | Learned | None:
             raise InputError(f"a learned {name} starts from one number, or a vector if it is one")
         return prior.replace(initial=initial)
     values = np.array(prior)
-    if values.dtype.kind not in "iuf" or values.ndim > (2 if name == "beta" else 1) or values.size == 0:
-        raise InputError(f"{name} must be a number, a vector, Learned(...) or None, not {prior!r:.40}")
+    if (
+        values.dtype.kind not in "iuf"
+        or values.ndim > (2 if name == "beta" else 1)
+        or values.size == 0
+    ):
+        raise InputError(
+            f"{name} must be a number, a vector, Learned(...) or None, not {prior!r:.40}"
+        )
     unusable = ~(np.isfinite(values) & (values >= PRIOR_FLOOR))
     if unusable.any():
         raise InputError(

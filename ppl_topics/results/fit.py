@@ -19,7 +19,9 @@ from ppl_topics.inference.loop import Status
 from ppl_topics.inference.posteriors import Posterior
 from ppl_topics.inference.posteriors.base import Intervals
 from ppl_topics.kernels.arrays import normalise
+from ppl_topics.metrics import rank_words
 from ppl_topics.models import LDA, Model
+from ppl_topics.results import convert
 from ppl_topics.results.history import History
 from ppl_topics.results.storage import read_fit, write_fit
 
@@ -85,10 +87,15 @@ class Fit:
         """The ``settings=`` that count new text as the training text was counted."""
         return (self.text_settings or TextSettings(stop_words=None)).for_new_text()
 
-    def top_words(self, count: int = 10) -> list[list[str]]:
-        """Each topic's most probable words; column numbers, if there is no vocabulary."""
+    def top_words(
+        self, count: int = 10, *, by: str = "probability", weight: float | None = None
+    ) -> list[list[str]]:
+        """Each topic's best words; column numbers, if there is no vocabulary.
+
+        ``by`` and ``weight`` are those of :func:`ppl_topics.metrics.rank_words`.
+        """
         count = checks.whole_number("the number of words", count)
-        ranked = np.argsort(-self.topic_word, axis=1, kind="stable")[:, :count]
+        ranked = rank_words(self, by=by, weight=weight)[:, :count]
         words = self.vocabulary or range(self.topic_word.shape[1])
         return [[str(words[word]) for word in topic] for topic in ranked]
 
@@ -103,7 +110,7 @@ class Fit:
 
     def known_counts(self, documents: Any) -> sp.csr_matrix:
         """Documents in the model's columns, less the words that no topic can produce."""
-        counts = self._as_corpus(documents).align(self.vocabulary, len(self.word_totals)).counts
+        counts = self.as_corpus(documents).align(self.vocabulary, len(self.word_totals)).counts
         possible = self.topic_word.any(axis=0)
         if not possible.all():
             counts = counts.multiply(possible).tocsr()
@@ -114,7 +121,8 @@ class Fit:
         """Write one file of arrays and JSON, atomically."""
         write_fit(path, vars(self))
 
-    def _as_corpus(self, documents: Any) -> Corpus:
+    def as_corpus(self, documents: Any) -> Corpus:
+        """A corpus of texts, counted as the training text was, or of a count matrix."""
         if isinstance(documents, Corpus):
             return documents
         if isinstance(documents, str | os.PathLike):
@@ -126,6 +134,12 @@ class Fit:
                     raise InputError("the model has no vocabulary, so it cannot count texts")
                 return Corpus.from_texts(documents, settings=self.new_text_settings)
         return Corpus.from_counts(documents)
+
+    topic_word_frame = convert.topic_word_frame
+    doc_topic_frame = convert.doc_topic_frame
+    history_frame = convert.history_frame
+    to_pyldavis = convert.to_pyldavis
+    to_arviz = convert.to_arviz
 
     def __repr__(self) -> str:
         return (

@@ -1,6 +1,7 @@
 """The saved form of a fit. docs/saved-format.md describes it; a change needs a new version."""
 
 import dataclasses
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -47,8 +48,13 @@ KINDS: dict[str, dict[str, type]] = {
 }
 
 
-def write_fit(path: PathLike, fit: dict[str, Any]) -> None:
-    """Save the fields of a ``Fit``."""
+def write_fit(
+    path: PathLike,
+    fit: dict[str, Any],
+    more_header: Mapping[str, Any] | None = None,
+    more_arrays: Mapping[str, np.ndarray] | None = None,
+) -> None:
+    """Save the fields of a ``Fit``, and whatever a checkpoint adds."""
     header = {name: fit[name] for name in JSON_FIELDS}
     header["status"] = str(fit["status"])
     header["text_settings"] = fit["text_settings"] and fit["text_settings"].to_json()
@@ -58,11 +64,20 @@ def write_fit(path: PathLike, fit: dict[str, Any]) -> None:
         header[part] = {"kind": kind}
         for field in dataclasses.fields(value):
             content = getattr(value, field.name)
-            if isinstance(content, np.ndarray):
+            if isinstance(content, np.ndarray | np.generic):
                 arrays[f"{part}.{field.name}"] = content
+            elif isinstance(content, dict):
+                header[part][field.name] = {}
+                arrays |= {f"{part}.{field.name}.{key}": array for key, array in content.items()}
             else:
                 header[part][field.name] = content
-    write_archive(path, "model", FORMAT_VERSION, header, arrays)
+    write_archive(
+        path,
+        "model",
+        FORMAT_VERSION,
+        {**header, **(more_header or {})},
+        {**arrays, **(more_arrays or {})},
+    )
 
 
 def read_fit(path: PathLike, tokenizer: Tokenizer | None) -> dict[str, Any]:
@@ -75,11 +90,13 @@ def read_fit(path: PathLike, tokenizer: Tokenizer | None) -> dict[str, Any]:
         text = header["text_settings"]
         fit["text_settings"] = text and TextSettings.from_json(text, tokenizer)
         for part, kinds in KINDS.items():
-            fields = header[part] | {
-                name.removeprefix(f"{part}."): array
-                for name, array in arrays.items()
-                if name.startswith(f"{part}.")
-            }
+            fields = header[part]
+            for name, array in arrays.items():
+                match name.split(".", 2):
+                    case [owner, field] if owner == part:
+                        fields[field] = array
+                    case [owner, field, key] if owner == part:
+                        fields[field][key] = array
             fit[part] = kinds[fields.pop("kind")](**fields)
         _check_shapes(fit)
     except (KeyError, TypeError, ValueError) as error:

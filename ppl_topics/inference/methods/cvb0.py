@@ -34,6 +34,7 @@ class CVB0(Method[LDA, CVB0State]):
     """
 
     models = (LDA,)
+    shardable = True
     needs_whole_counts = True
 
     def init(
@@ -54,7 +55,9 @@ class CVB0(Method[LDA, CVB0State]):
         docs, words = state.revised.docs, state.revised.words
         alpha, beta = jnp.asarray(state.q.alpha), jnp.asarray(state.q.beta)
         if learned := model.learning("alpha"):
-            alpha = minka_prior(alpha, docs, symmetric=learned.symmetric, sum_rows=data.sum_over_docs)
+            alpha = minka_prior(
+                alpha, docs, symmetric=learned.symmetric, sum_rows=data.sum_over_docs
+            )
         if learned := model.learning("beta"):
             beta = minka_prior(beta, words.T, symmetric=learned.symmetric)
         gamma, rho = alpha + docs, beta + words.T
@@ -69,7 +72,9 @@ class CVB0(Method[LDA, CVB0State]):
             return _less(doc, eta) * word_given_topic * (1 / total), dot(doc, word * inverse_totals)
 
         revised = data.revise(update, gamma, rho.T, state.revised.responsibilities)
-        log_likelihood = revised.score - data.sum_over_docs(data.doc_lengths * jnp.log(gamma.sum(1)))
+        log_likelihood = revised.score - data.sum_over_docs(
+            data.doc_lengths * jnp.log(gamma.sum(1))
+        )
         return CVB0State(CollapsedMeanField(gamma, rho, alpha, beta), revised), log_likelihood
 
     def posterior(self, model: LDA, data: DeviceCounts, state: CVB0State) -> CollapsedMeanField:

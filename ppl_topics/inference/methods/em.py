@@ -9,8 +9,8 @@ from ppl_topics import checks
 from ppl_topics.data import Corpus
 from ppl_topics.inference.method import InitialPoint, Method, Traits
 from ppl_topics.inference.momentum import Momentum
-from ppl_topics.inference.smoothing import log_pseudo_prior
 from ppl_topics.inference.posteriors import CooccurrenceForm, GenerativeForm, PLSAEstimate
+from ppl_topics.inference.smoothing import log_pseudo_prior
 from ppl_topics.kernels.arrays import Scalar, choose, normalise
 from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.kernels.sweep import Expected, sweep
@@ -43,6 +43,7 @@ class EM(Method[PLSA, EMState]):
     """
 
     models = (PLSA,)
+    shardable = True
 
     doc_smoothing: float = 0.0
     word_smoothing: float = 0.0

@@ -10,10 +10,10 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 from ppl_topics import checks
 from ppl_topics.data import Corpus
 from ppl_topics.inference.method import InitialPoint, Method, Traits
+from ppl_topics.inference.placement import Placement
 from ppl_topics.inference.posteriors.collapsed import GibbsSamples
 from ppl_topics.kernels.arrays import Scalar, choose, normalise
 from ppl_topics.kernels.dirichlet import log_evidence
-from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.kernels.priors import minka_prior
 from ppl_topics.kernels.tokens import Assignments, Tokens, assign_topics, resample_topics
 from ppl_topics.models import LDA
@@ -98,7 +98,7 @@ class Gibbs(Method[LDA, GibbsState]):
     def posterior(self, model: LDA, data: Tokens, state: GibbsState) -> GibbsSamples:
         return state.samples
 
-    def prepare(self, model: LDA, corpus: Corpus, laid_out: DeviceCounts) -> Tokens:
+    def prepare(self, model: LDA, corpus: Corpus, placement: Placement) -> Tokens:
         entries = corpus.counts.tocoo()
         doc, word = (np.repeat(ids.astype(np.int32), entries.data) for ids in entries.coords)
         return jax.device_put(Tokens(doc, word))  # type: ignore[arg-type]

@@ -9,11 +9,12 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from ppl_topics import checks
 from ppl_topics.data import Corpus
 from ppl_topics.inference.method import InitialPoint, Method, Traits
+from ppl_topics.inference.placement import Placement
 from ppl_topics.inference.posteriors import MeanField
 from ppl_topics.kernels.arrays import Scalar
 from ppl_topics.kernels.dirichlet import divergence, expected_log
 from ppl_topics.kernels.layouts import DeviceCounts
-from ppl_topics.kernels.layouts.minibatches import Minibatches, deal_into_batches
+from ppl_topics.kernels.layouts.minibatches import Minibatches
 from ppl_topics.kernels.priors import newton_prior
 from ppl_topics.kernels.sweep import sweep_from_logs
 from ppl_topics.models import LDA
@@ -57,6 +58,7 @@ class OnlineVB(Method[LDA, OnlineState]):
     """
 
     models = (LDA,)
+    shardable = True
 
     batch_size: int = static(default=256)
     local_steps: int = 10
@@ -91,7 +93,9 @@ class OnlineVB(Method[LDA, OnlineState]):
         self, model: LDA, data: Minibatches, state: OnlineState, key: PRNGKeyArray
     ) -> tuple[OnlineState, Scalar]:
         topics, gamma = data.scan(
-            lambda topics, batch, log_theta: self.update(model, data.whole, topics, batch, log_theta),
+            lambda topics, batch, log_theta: self.update(
+                model, data.whole, topics, batch, log_theta
+            ),
             state.topics,
             state.log_theta,
             key,
@@ -137,8 +141,8 @@ class OnlineVB(Method[LDA, OnlineState]):
     def posterior(self, model: LDA, data: Minibatches, state: OnlineState) -> MeanField:
         return MeanField(state.gamma, state.topics.rho, state.topics.alpha, state.topics.beta)
 
-    def prepare(self, model: LDA, corpus: Corpus, laid_out: DeviceCounts) -> Minibatches:
-        return deal_into_batches(corpus.counts, laid_out, model.num_topics, self.batch_size)
+    def prepare(self, model: LDA, corpus: Corpus, placement: Placement) -> Minibatches:
+        return placement.minibatches(self.batch_size)
 
     def tuned(self, state: OnlineState) -> dict[str, Any]:
         return {"updates": state.topics.updates}

@@ -11,11 +11,12 @@ from ppl_topics import checks
 from ppl_topics.data import Corpus
 from ppl_topics.errors import InputError
 from ppl_topics.inference.method import InitialPoint, Method, Traits
+from ppl_topics.inference.placement import Placement
 from ppl_topics.inference.posteriors import GenerativeForm, PointEstimate, Posterior
 from ppl_topics.inference.smoothing import log_pseudo_prior
 from ppl_topics.inference.tau_search import Validation, hold_out_tokens, search_tau
 from ppl_topics.inference.tempering import critical_tau, tempered_sweep
-from ppl_topics.kernels.arrays import Scalar, normalise, to_device
+from ppl_topics.kernels.arrays import Scalar, float_type, normalise
 from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.kernels.sweep import Expected
 from ppl_topics.models import LDA, PLSA
@@ -24,7 +25,7 @@ from ppl_topics.value import static
 
 class TemperedData(NamedTuple):
     counts: DeviceCounts
-    tau: Float[Array, " steps"] | Validation
+    tau: Any  # a schedule, or the Validation to find one on
 
 
 class TemperedState(NamedTuple):
@@ -57,6 +58,7 @@ class TemperedEM(Method[PLSA | LDA, TemperedState]):
     """
 
     models = (PLSA, LDA)
+    shardable = True
 
     tau: float | Sequence[float] | None = None
     validation_share: float | None = static(default=None)
@@ -118,14 +120,16 @@ class TemperedEM(Method[PLSA | LDA, TemperedState]):
         doc_prob = lengths / data.counts.sum_over_docs(lengths)
         return GenerativeForm(doc_prob, state.doc_topic, state.topic_word)
 
-    def prepare(self, model: PLSA | LDA, corpus: Corpus, laid_out: DeviceCounts) -> TemperedData:
+    def prepare(self, model: PLSA | LDA, corpus: Corpus, placement: Placement) -> TemperedData:
         if self.validation_share is not None:
+            if placement.laid_out.mesh_axes:
+                raise InputError("validation_share cannot be used on a mesh: give tau")
             held_out = hold_out_tokens(corpus, model.num_topics, self.validation_share)
-            return TemperedData(laid_out, held_out)
+            return TemperedData(placement.laid_out, held_out)
         tau = self.tau
         if tau is None:
-            tau = (1 + critical_tau(corpus.counts, model.num_topics, np.random.default_rng(0))) / 2
-        return TemperedData(laid_out, to_device(np.atleast_1d(tau)))
+            tau = (1 + critical_tau(placement)) / 2
+        return TemperedData(placement.laid_out, np.atleast_1d(tau).astype(float_type()))
 
     def tuned(self, state: TemperedState) -> dict[str, Any]:
         schedule = np.asarray(state.schedule)

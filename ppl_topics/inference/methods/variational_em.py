@@ -34,6 +34,7 @@ class VariationalEM(Method[LDA, VariationalState]):
     """
 
     models = (LDA,)
+    shardable = True
 
     def init(
         self, model: LDA, data: DeviceCounts, start: InitialPoint, key: PRNGKeyArray

@@ -9,7 +9,6 @@ from jaxtyping import Float, Int
 from numpy.typing import ArrayLike
 from scipy.special import betaincinv, softmax
 
-from ppl_topics import checks
 from ppl_topics.inference.posteriors.base import Interval, Intervals, Posterior
 from ppl_topics.inference.posteriors.mean_field import MeanField
 from ppl_topics.kernels.arrays import AnyArray
@@ -54,12 +53,13 @@ class GibbsSamples(Posterior):
         """One draw of φ given each stored sample, as a single chain."""
         return _draw(self._concentrations()[1], seed=1)[None]
 
-    def intervals(self, level: float = 0.9) -> Intervals:
+    def _intervals(self, low: float, high: float) -> Intervals:
         """Those of the Beta distribution that has each entry's posterior mean and variance."""
-        tail = (1 - checks.number("level", level, high=1, above=True)) / 2
-        return Intervals(*(_interval(mixture, tail) for mixture in self._concentrations()))
+        return Intervals(*(_interval(mixture, low, high) for mixture in self._concentrations()))
 
-    def _concentrations(self) -> tuple[Float[np.ndarray, "draws D K"], Float[np.ndarray, "draws K V"]]:
+    def _concentrations(
+        self,
+    ) -> tuple[Float[np.ndarray, "draws D K"], Float[np.ndarray, "draws K V"]]:
         alpha, beta = np.asarray(self.alpha, float), np.asarray(self.beta, float)
         return np.asarray(self.doc_counts) + alpha, np.swapaxes(self.word_counts, 1, 2) + beta
 
@@ -71,7 +71,9 @@ def _draw(concentration: Float[np.ndarray, "*rows n"], seed: int) -> Float[np.nd
     return softmax(np.log(rng.standard_gamma(concentration + 1)) - shrinkage, axis=-1)
 
 
-def _interval(concentration: Float[np.ndarray, "draws rows n"], tail: float) -> Interval:
+def _interval(
+    concentration: Float[np.ndarray, "draws rows n"], low: float, high: float
+) -> Interval:
     total = concentration.sum(-1, keepdims=True)
     means = concentration / total
     mean = means.mean(0)
@@ -79,4 +81,4 @@ def _interval(concentration: Float[np.ndarray, "draws rows n"], tail: float) -> 
         return Interval(mean, mean)
     variance = means.var(0) + (means * (1 - means) / (total + 1)).mean(0)
     size = mean * (1 - mean) / variance - 1
-    return Interval(*(betaincinv(mean * size, (1 - mean) * size, p) for p in (tail, 1 - tail)))
+    return Interval(*(betaincinv(mean * size, (1 - mean) * size, p) for p in (low, high)))

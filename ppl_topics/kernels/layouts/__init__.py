@@ -95,7 +95,10 @@ def lay_out(
     else:
         layout = Blocked.build(counts, num_topics, capacity, docs_only)
     return DeviceCounts(
-        layout, to_device(np.ravel(counts.sum(1))), to_device(np.ravel(counts.sum(0))), jax.device_put(is_document)
+        layout,
+        to_device(np.ravel(counts.sum(1))),
+        to_device(np.ravel(counts.sum(0))),
+        jax.device_put(is_document),
     )
 
 

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import scipy.sparse as sp
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from ppl_topics.kernels.arrays import Tree, round_up_to_bucket
 from ppl_topics.kernels.layouts import DeviceCounts, lay_out
@@ -18,6 +18,7 @@ class Minibatches(NamedTuple):
 
     whole: DeviceCounts
     batches: DeviceCounts  # stacked along a first axis
+    first_doc: int | Int[Array, ""]  # the d of this device's first document
 
     def scan(
         self,
@@ -26,7 +27,7 @@ class Minibatches(NamedTuple):
         per_doc: Float[Array, "D K"],
         key: PRNGKeyArray,
     ) -> tuple[Tree, Float[Array, "D K"]]:
-        """Visit the batches in random order. Each updates ``shared`` and its rows of ``per_doc``."""
+        """Visit the batches in random order; each updates ``shared`` and its ``per_doc`` rows."""
         num_batches, rows = self.batches.doc_lengths.shape
         padding = ((0, rows * num_batches - len(per_doc)), (0, 0))
         dealt = jnp.pad(per_doc, padding).reshape(rows, num_batches, -1)
@@ -37,17 +38,30 @@ class Minibatches(NamedTuple):
             shared, own_rows = update(shared, batch, dealt[:, index])
             return (shared, dealt.at[:, index].set(own_rows)), None
 
-        order = jax.random.permutation(key, num_batches)
+        order = (jnp.argsort(jax.random.bits(key, (num_batches,))) - self.first_doc) % num_batches
         (shared, dealt), _ = jax.lax.scan(visit, (shared, dealt), order)
         return shared, dealt.reshape(rows * num_batches, -1)[: len(per_doc)]
 
 
-def deal_into_batches(
-    counts: sp.csr_matrix, whole: DeviceCounts, num_topics: int, batch_size: int
-) -> Minibatches:
-    num_batches = -(-counts.shape[0] // batch_size)
-    parts = [counts[first::num_batches] for first in range(num_batches)]
-    rows = parts[0].shape[0]
-    capacity = round_up_to_bucket(max(1024, *(part.nnz for part in parts)))
-    batches = [lay_out(part, num_topics, rows=rows, capacity=capacity) for part in parts]
-    return Minibatches(whole, jax.device_put(jax.tree.map(lambda *a: np.stack(a), *batches)))
+def deal(
+    counts: sp.csr_matrix,
+    num_topics: int,
+    num_batches: int,
+    *,
+    docs: int | None = None,
+    capacity: int | None = None,
+) -> DeviceCounts:
+    """The batches, stacked, with room for ``docs`` documents in all and ``capacity`` in each."""
+    rows = max(-(-(docs or counts.shape[0]) // num_batches), 2)
+    capacity = capacity or largest_batch(counts, num_batches)
+    batches = [
+        lay_out(counts[first::num_batches], num_topics, rows=rows, capacity=capacity)
+        for first in range(num_batches)
+    ]
+    return jax.device_put(jax.tree.map(lambda *arrays: np.stack(arrays), *batches))
+
+
+def largest_batch(counts: sp.csr_matrix, num_batches: int) -> int:
+    """Room for any batch's entries, rounded up so that similar corpora share a program."""
+    entries = np.bincount(np.arange(counts.shape[0]) % num_batches, np.diff(counts.indptr))
+    return round_up_to_bucket(int(entries.max(initial=1024)))

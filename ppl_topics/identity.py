@@ -1,0 +1,39 @@
+"""Telling whether two corpora or settings are the same, across processes."""
+
+import dataclasses
+import hashlib
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+
+def settings_of(value: Any) -> Any:
+    """A model, method or start as JSON. An array stands as its shape and digest."""
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        return {"class": type(value).__name__} | settings_of(fields)
+    if isinstance(value, Mapping):
+        return {str(name): settings_of(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [settings_of(item) for item in value]
+    if getattr(value, "shape", ()):
+        return f"array {value.shape} {digest(np.asarray(value, '<f8').tobytes())}"
+    value = value.item() if hasattr(value, "shape") else value
+    if isinstance(value, float) and not np.isfinite(value):
+        return str(value)
+    if value is None or isinstance(value, str | int | float):
+        return value
+    # Not repr, which for most objects holds an address that differs in each process.
+    return getattr(value, "__qualname__", type(value).__qualname__)
+
+
+def digest_of_counts(counts: sp.csr_matrix) -> str:
+    parts = (counts.indptr, counts.indices, counts.data)
+    return digest(*(hashlib.sha256(part.astype("<f8")).digest() for part in parts))
+
+
+def digest(*parts: bytes) -> str:
+    joined = b"".join(hashlib.sha256(part).digest() for part in parts)
+    return hashlib.sha256(joined).hexdigest()[:16]

@@ -1,0 +1,62 @@
+"""Where a fit's documents live. This is the plain case: all of them, on one device."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from jaxtyping import Float
+
+from ppl_topics.inference.posteriors import Posterior
+from ppl_topics.kernels.arrays import Tree, to_device
+from ppl_topics.kernels.layouts import DeviceCounts, lay_out
+from ppl_topics.kernels.layouts.minibatches import Minibatches, deal
+
+
+class Placement:
+    """The corpus on its device, and everything that would differ on a mesh of devices.
+
+    Attributes:
+        counts: this process's documents, on the host.
+        laid_out: the same, as a sweep takes them.
+        total_docs: the number of documents in all processes.
+        first_doc: how many of those come before this process's own.
+        lockstep: whether other processes must make the same calls at the same time.
+    """
+
+    def __init__(self, counts: sp.csr_matrix, num_topics: int) -> None:
+        self.counts, self.num_topics = counts, num_topics
+        self.total_docs, self.first_doc, self.lockstep = counts.shape[0], 0, False
+        self.laid_out: DeviceCounts = lay_out(counts, num_topics)
+
+    @cached_property
+    def word_totals(self) -> Float[np.ndarray, " V"]:
+        """Each word's count in all processes."""
+        return self.sum_over_processes(np.ravel(self.counts.sum(0)))
+
+    def program(self, jitted: Any) -> Any:
+        """A jitted function of one device's documents, made to run on every device."""
+        return jitted
+
+    def put_docs(self, rows: Float[np.ndarray, "D K"]) -> Any:
+        """Send each of this process's documents' rows to the device that holds the document."""
+        return to_device(rows)
+
+    def put_everywhere(self, values: Float[np.ndarray, "K V"]) -> Any:
+        """Send every device a copy."""
+        return to_device(values)
+
+    def read(self, shared: Tree) -> Tree:
+        """An output of a program that is the same on every device."""
+        return shared
+
+    def collect(self, posterior: Posterior) -> Posterior:
+        """An output posterior, with the rows of all of this process's documents."""
+        return posterior
+
+    def sum_over_processes(self, values: Any) -> np.ndarray:
+        return np.asarray(values)
+
+    def minibatches(self, batch_size: int) -> Minibatches:
+        num_batches = -(-self.total_docs // batch_size)
+        return Minibatches(self.laid_out, deal(self.counts, self.num_topics, num_batches), 0)
