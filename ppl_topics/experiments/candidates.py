@@ -1,12 +1,8 @@
 """What a comparison compares: models paired with the methods that fit them."""
 
-import dataclasses
-import hashlib
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from ppl_topics.errors import InputError
 from ppl_topics.inference.catalog import default_method, parse_method
@@ -87,31 +83,6 @@ def as_method(method: Any) -> Method:
 def as_list(values: Any) -> list[Any]:
     many = isinstance(values, Iterable) and not isinstance(values, str)
     return list(values) if many else [values]
-
-
-def settings_of(value: Any) -> Any:
-    """Every field, defaults included, as JSON. An array stands as a digest of its numbers."""
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-        return {"class": type(value).__name__} | settings_of(fields)
-    if isinstance(value, Mapping):
-        return {str(name): settings_of(item) for name, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [settings_of(item) for item in value]
-    if getattr(value, "shape", ()):
-        return f"array {value.shape} {digest(np.asarray(value, '<f8').tobytes())}"
-    value = value.item() if hasattr(value, "shape") else value
-    if isinstance(value, float) and not np.isfinite(value):
-        return str(value)
-    if value is None or isinstance(value, str | int | float):
-        return value
-    return getattr(value, "__qualname__", None) or repr(value)
-
-
-def digest(*parts: bytes) -> str:
-    return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()[
-        :16
-    ]
 
 
 def _default_methods(model: Model) -> list[Method]:

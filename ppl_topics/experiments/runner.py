@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from ppl_topics import checks, metrics
-from ppl_topics.data import Corpus
 from ppl_topics.errors import InputError
-from ppl_topics.experiments.candidates import Candidate, digest, settings_of, short_name
+from ppl_topics.experiments.candidates import Candidate, short_name
 from ppl_topics.experiments.store import Store
 from ppl_topics.experiments.trial import Trial
 from ppl_topics.files import PathLike
 from ppl_topics.fitting import NAMED_STARTS, as_corpus, environment, fit
+from ppl_topics.identity import digest, digest_of_counts, settings_of
 from ppl_topics.inference.clock import Clock
 from ppl_topics.inference.method import InitialPoint
 from ppl_topics.inference.starts import Start, Workbench
@@ -29,16 +29,17 @@ class SharedStart(Start):
     """A start that is built once for one seed, and costs every method the same seconds."""
 
     start: Start
-    built: dict[int, tuple[InitialPoint, int, float]] = field(default_factory=dict)
+    built: dict[tuple[int, Any], tuple[InitialPoint, int, float]] = field(default_factory=dict)
 
     def build(self, bench: Workbench) -> tuple[InitialPoint, int]:
-        if bench.num_topics not in self.built:
+        key = bench.num_topics, settings_of(bench.seed_counts)
+        if key not in self.built:
             self.built.clear()
             # Its own clock, or the first method would be charged for compiling it.
             clock = Clock()
             point, passes = self.start.build(bench._replace(clock=clock))
-            self.built[bench.num_topics] = point, passes, clock.seconds
-        point, passes, seconds = self.built[bench.num_topics]
+            self.built[key] = point, passes, clock.seconds
+        point, passes, seconds = self.built[key]
         bench.clock.seconds += seconds
         return point, passes
 
@@ -191,14 +192,8 @@ class Runner:
             "scored_tokens": scored,
             "unknown_tokens": round(self.test.num_tokens - scored, 6),
             "seed": checks.whole_number("split_seed", seed, minimum=0),
-            "digest": _fingerprint(train) + _fingerprint(test),
+            "digest": digest_of_counts(train.counts) + digest_of_counts(test.counts),
         }
-
-
-def _fingerprint(corpus: Corpus) -> str:
-    counts = corpus.counts
-    parts = (counts.indptr, counts.indices, counts.data)
-    return digest(*(part.astype("<f8").tobytes() for part in parts))
 
 
 def _checked_seeds(seeds: int | Iterable[int]) -> list[int]:

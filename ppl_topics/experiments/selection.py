@@ -21,8 +21,9 @@ from ppl_topics.inference.starts import Start
 from ppl_topics.models import LDA, Model
 
 NEGLIGIBLE = 0.005  # a relative difference in perplexity that is not worth more topics
+SURELY_SEARCHED = 16  # among a few topics, noise can hide the gain of a doubling
 LARGEST_SEARCHED = 128
-RESOLUTION = 1.07  # the search stops when its neighbours are within this ratio, or adjacent
+RESOLUTION = 1.1  # the search stops when its neighbours are within this ratio, or adjacent
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -123,8 +124,8 @@ def select(
     Args:
         model: ``LDA`` or ``PLSA``, or a model whose other settings are kept.
         corpus: the documents.
-        num_topics: the values of K to try. By default K doubles from 2 until two doublings
-            gain nothing or it reaches 128, and the gaps beside the choice are then halved.
+        num_topics: the values of K to try. By default K doubles from 2 to 16, and on to
+            128 while that gains; the gaps beside the choice are then halved.
         alpha, beta: LDA's priors to try with each K: numbers, ``Learned(...)``, or None for
             a learned vector. By default the model's own.
         method: by default the model's, as in ``fit``.
@@ -177,15 +178,13 @@ def select(
 
 def next_size(tried: list[int], chosen: int, largest: int) -> int | None:
     """The next K of the search, given the choice so far; None once it is over."""
-    # A poor optimum can hide the gain of one doubling, so it takes two to stop.
-    if max(tried) < largest and max(tried) <= 2 * chosen:
+    if max(tried) < largest and (max(tried) < SURELY_SEARCHED or chosen == max(tried)):
         return min(2 * max(tried), largest)
     below = max((size for size in tried if size < chosen), default=0)
     above = min((size for size in tried if size > chosen), default=chosen)
-    for low, high in (chosen, above), (below, chosen):
-        if high > max(low + 1, low * RESOLUTION):
-            return (low + high) // 2
-    return None
+    gaps = [(low, high) for low, high in ((below, chosen), (chosen, above)) if high > low + 1]
+    low, high = min(gaps, key=lambda gap: gap[0] / gap[1], default=(chosen, chosen))
+    return (low + high) // 2 if high > low * RESOLUTION else None
 
 
 def _perplexity(run: Trial) -> float:
