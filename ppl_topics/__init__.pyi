@@ -1,8 +1,10 @@
 from . import metrics as metrics
 from . import report as report
+from . import testing as testing
 from .data import Corpus as Corpus
 from .data import TextSettings as TextSettings
 from .data import read_corpus as read_corpus
+from .data.streams import stream_corpus as stream_corpus
 from .errors import InputError as InputError
 from .errors import NonFiniteError as NonFiniteError
 from .experiments.comparison import Comparison as Comparison
@@ -41,4 +43,5 @@ from .models import observe_words as observe_words
 from .results import Fit as Fit
 from .results import History as History
 from .results import load as load
+from .streaming import fit_stream as fit_stream
 from .streaming import update as update

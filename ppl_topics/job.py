@@ -24,9 +24,7 @@ class Interrupted(KeyboardInterrupt):
     """Ctrl-C during a fit. ``fit`` holds the progress that was made."""
 
     def __init__(self, fit: Fit) -> None:
-        super().__init__(
-            f"interrupted after {len(fit.history)} steps; they are in this error's .fit"
-        )
+        super().__init__(f"after {len(fit.history)} steps, which this error's .fit holds")
         self.fit = fit
 
 

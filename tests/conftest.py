@@ -1,4 +1,14 @@
+import os
+from importlib.metadata import version
+
 import pytest
+
+# Most of the suite's time is compilation, and these flags more than halve it.
+QUICK_COMPILER = "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes=true"
+if version("jaxlib").startswith("0.10."):
+    QUICK_COMPILER += " --xla_cpu_use_fusion_emitters=false"
+os.environ.setdefault("XLA_FLAGS", QUICK_COMPILER)
+os.environ.setdefault("JAX_NUM_CPU_DEVICES", "4")  # for the tests of meshes
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
 import typer
 
@@ -22,7 +23,6 @@ COMMANDS = (
 
 app = typer.Typer(
     help="Topic models: PLSA and LDA, in JAX and NumPyro.",
-    no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
@@ -34,7 +34,14 @@ for command in COMMANDS:
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. A user's error is one line on standard error, and a non-zero status."""
     try:
-        app(arguments, prog_name="ppl-topics")
-    except (InputError, NonFiniteError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(2)
+        status = app(arguments or sys.argv[1:] or ["--help"], "ppl-topics", standalone_mode=False)
+    except typer.TyperException as error:
+        _fail(error.format_message())
+    except (InputError, NonFiniteError, OSError, MemoryError) as error:
+        _fail(str(error) or type(error).__name__)
+    sys.exit(status or 0)
+
+
+def _fail(message: str) -> NoReturn:
+    print(f"error: {' '.join(message.splitlines())}", file=sys.stderr)
+    sys.exit(2)

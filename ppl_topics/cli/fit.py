@@ -1,58 +1,72 @@
 """``ppl-topics fit``."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Option
+from typer import Exit, Option
 
 import ppl_topics as pt
-from ppl_topics.cli.options import AsJson, CorpusOptions, ModelOptions, NumWords, Seed, Source
+from ppl_topics.cli.options import AsJson, CorpusOptions, ModelOptions, NumWords, Source
 from ppl_topics.cli.output import note, print_json, print_topics, topic_records
+from ppl_topics.cli.training_options import TrainingOptions
 from ppl_topics.files import check_writable
+
+INTERRUPTED = 130
 
 
 def fit(
     source: Source,
     model_options: ModelOptions,
+    training: TrainingOptions,
     corpus_options: CorpusOptions,
     out: Annotated[Path | None, Option("--out", "-o", help="Save the model here.")] = None,
-    method: Annotated[
-        str | None, Option(help="A name, with any settings: cvb0, or em:doc_smoothing=0.1.")
-    ] = None,
-    start: Annotated[str, Option(help="annealed, random, or a saved model.")] = "annealed",
-    max_steps: Annotated[int | None, Option(min=1, help="The most steps.")] = None,
-    tol: Annotated[float | None, Option(help="Stop at this relative change; 0 never.")] = None,
-    restarts: Annotated[int, Option(min=1, help="Keep the best of this many runs.")] = 1,
-    seed: Seed = 0,
     words: NumWords = 10,
     as_json: AsJson = False,
 ) -> None:
     """Fit a topic model, and print its topics."""
-    from ppl_topics.inference.catalog import parse_method
-
-    if out is not None:
-        check_writable(out)
-    model = model_options.declare()
-    chosen_method = None if method is None else parse_method(method)
-    chosen_start = pt.load(start) if Path(start).is_file() else start.lower()
-    corpus = corpus_options.read(source)
-    note(corpus)
-    result = pt.fit(
-        model,
-        corpus,
-        chosen_method,
-        seed=seed,
-        max_steps=max_steps,
-        tol=tol,
-        restarts=restarts,
-        start=chosen_start,
-    )
+    for path in filter(None, (out, training.checkpoint)):
+        check_writable(path)
+    passing_checkpoint = Path(f"{out}.checkpoint") if out and not training.checkpoint else None
+    checkpoint = training.checkpoint or passing_checkpoint
+    try:
+        result = _train(source, model_options.declare(), training, corpus_options, checkpoint)
+    except pt.Interrupted as interruption:
+        _show(interruption.fit, words, as_json)
+        kept = f"{checkpoint} holds them, and --resume goes on" if checkpoint else "nothing saved"
+        note(f"interrupted after {len(interruption.fit.history)} steps: {kept}")
+        if out and not out.exists():  # never in place of an earlier, finished model
+            interruption.fit.save(out)
+        raise Exit(INTERRUPTED) from None
     result.settings["source"] = corpus_options.describe(source)
     note(f"{result.status}: {result.history}")
-    if out is not None:
+    if out:
         result.save(out)
         note(f"saved {out}")
+    if passing_checkpoint and not training.stream:
+        passing_checkpoint.unlink(missing_ok=True)
+    _show(result, words, as_json)
 
+
+def _train(
+    source: str,
+    model: Any,
+    training: TrainingOptions,
+    corpus_options: CorpusOptions,
+    checkpoint: Path | None,
+) -> "pt.Fit":
+    keywords = training.common_keywords()
+    if training.stream:
+        training.check_stream()
+        parts = corpus_options.stream(source)
+        note(parts)
+        return pt.fit_stream(model, parts, passes=training.max_steps or 1, **keywords)
+    keywords |= training.loop_keywords(checkpoint)
+    corpus = corpus_options.read(source)
+    note(corpus)
+    return pt.fit(training.steer(model, corpus), corpus, **keywords)
+
+
+def _show(result: "pt.Fit", words: int, as_json: bool) -> None:
     topics = topic_records(result, result.top_words(words))
     if not as_json:
         return print_topics(topics)

@@ -13,6 +13,7 @@ import ppl_topics as pt
 from ppl_topics.errors import InputError
 
 if TYPE_CHECKING:
+    from ppl_topics.data.streams import CorpusStream
     from ppl_topics.models import Learned
 
 Source = Annotated[
@@ -66,6 +67,11 @@ class CorpusOptions(FileOptions):
     bigrams: Annotated[bool | None, Option(help="Also count neighbouring words.")] = None
     segment_chinese: Annotated[bool | None, Option(help="By default, if it has no spaces.")] = None
 
+    def stream(self, source: str) -> "CorpusStream":
+        if unusable := _given(self).keys() - {"format", "encoding", "vocabulary"}:
+            raise InputError(f"--{min(unusable).replace('_', '-')} does not apply to --stream")
+        return pt.stream_corpus(source, **_given(self))
+
     def read(self, source: str) -> "pt.Corpus":
         return pt.read_corpus(source, **_given(self))
 
@@ -93,6 +99,32 @@ class ModelOptions:
         return pt.LDA(self.topics, parse_prior("alpha", self.alpha), parse_prior("beta", self.beta))
 
 
+@dataclass(frozen=True)
+class DeviceOptions:
+    """Where to compute. Every command takes this."""
+
+    device: Annotated[str | None, Option(help="cpu, gpu or tpu; by default the best found.")] = None
+
+    def select(self) -> None:
+        if self.device is None:
+            return
+        import jax
+
+        platform = {"cpu": "cpu", "gpu": "gpu", "cuda": "gpu", "tpu": "tpu"}.get(
+            self.device.lower()
+        )
+        if platform is None:
+            raise InputError(f"--device must be cpu, gpu or tpu, not {self.device!r}")
+        if platform == "cpu":
+            jax.config.update("jax_platforms", "cpu")
+        # JAX prefers an accelerator by itself, so the only question is whether it found one.
+        if jax.default_backend() != platform:
+            extra = "cuda" if platform == "gpu" else platform
+            raise InputError(
+                f"JAX finds no {platform.upper()}; the {extra} extra installs its support"
+            )
+
+
 def parse_prior(name: str, text: str | None) -> "float | Learned | None":
     if text is None or text.lower() == "learn":
         return None
@@ -115,6 +147,7 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
             groups[name] = parameter.annotation
         else:
             parameters.append(parameter)
+    groups["device"] = DeviceOptions
     for group in groups.values():
         parameters += inspect.signature(group).parameters.values()
 
@@ -124,6 +157,7 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
             name: group(**{field.name: flags.pop(field.name) for field in fields(group)})
             for name, group in groups.items()
         }
+        grouped.pop("device").select()
         command(**flags, **grouped)
 
     flat.__signature__ = inspect.Signature(  # type: ignore[attr-defined]

@@ -17,11 +17,14 @@ def print_json(result: Any) -> None:
 
 def topic_records(fit: "pt.Fit", words: list[list[str]]) -> list[dict[str, Any]]:
     return [
-        {"topic": topic, "share": share, "words": words[topic]}
-        for topic, share in enumerate(fit.topic_shares.tolist())
+        {"topic": topic, "name": name, "share": share, "words": words[topic]}
+        for topic, (name, share) in enumerate(
+            zip(fit.topic_names, fit.topic_shares.tolist(), strict=True)
+        )
     ]
 
 
 def print_topics(records: list[dict[str, Any]]) -> None:
     for record in records:
-        print(f"{record['topic']:3d} {record['share']:6.1%}  {' '.join(record['words'])}")
+        name = "" if record["name"] == str(record["topic"]) else f"{record['name']}: "
+        print(f"{record['topic']:3d} {record['share']:6.1%}  {name}{' '.join(record['words'])}")

@@ -43,6 +43,6 @@ def transform(
                 for name, row in zip(names, proportions, strict=True)
             ]
         )
-    header = [*columns, *(f"topic_{topic}" for topic in range(fit.model.num_topics))]
+    header = [*columns, *(f"topic_{name}" for name in fit.topic_names)]
     rows = ([*name, *row] for name, row in zip(names, proportions, strict=True))
     return write_table(out or sys.stdout, header, rows)

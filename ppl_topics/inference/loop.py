@@ -189,18 +189,15 @@ def _firmly_typed(state: Any) -> Any:
     )
 
 
-@jax.jit
 def first_position(problem: Problem, start: InitialPoint, key: KeyData) -> Position:
     state = problem.method.init(problem.model, problem.data, start, _step_key(key, 0))
     return Position(_firmly_typed(state), jnp.int32(0), jnp.zeros(()), jnp.int32(0))
 
 
-@jax.jit
 def _posterior(problem: Problem, state: Any) -> Posterior:
     return problem.method.posterior(problem.model, problem.data, state)
 
 
-@jax.jit
 def _chunk(
     problem: Problem, first: Position, key: KeyData, stopping: Stopping, until: int
 ) -> tuple[Position, Float[Array, " chunk"], Bool[Array, ""]]:

@@ -23,9 +23,7 @@ def check_memory(corpus: Corpus, num_topics: int, state_floats: int, num_devices
     if needed <= available:
         return
     if state > floats / 2:
-        remedy = (
-            "use VariationalEM or TemperedEM, which store nothing for each token, or fewer topics"
-        )
+        remedy = "use fewer topics, or VariationalEM or TemperedEM, which keep no state for a token"
     elif by_document > floats / 2:
         remedy = "stream the corpus with fit_stream (--stream), or spread it over a mesh"
     else:

@@ -1,5 +1,6 @@
 """Where a fit's documents live. This is the plain case: all of them, on one device."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +10,7 @@ from jaxtyping import Float
 
 from ppl_topics.inference.posteriors import Posterior
 from ppl_topics.kernels.arrays import Tree, to_device
+from ppl_topics.kernels.compiling import tuned_jit
 from ppl_topics.kernels.layouts import DeviceCounts, lay_out
 from ppl_topics.kernels.layouts.minibatches import Minibatches, deal
 
@@ -34,9 +36,9 @@ class Placement:
         """Each word's count in all processes."""
         return self.sum_over_processes(np.ravel(self.counts.sum(0)))
 
-    def program(self, jitted: Any) -> Any:
-        """A jitted function of one device's documents, made to run on every device."""
-        return jitted
+    def program(self, function: Callable[..., Any]) -> Any:
+        """A function of one device's documents, jitted to run on every device."""
+        return tuned_jit(function)
 
     def put_docs(self, rows: Float[np.ndarray, "D K"]) -> Any:
         """Send each of this process's documents' rows to the device that holds the document."""

@@ -20,6 +20,7 @@ from ppl_topics.errors import InputError
 from ppl_topics.inference.placement import Placement
 from ppl_topics.inference.posteriors import Posterior
 from ppl_topics.kernels.arrays import Tree, float_type
+from ppl_topics.kernels.compiling import tuned_jit
 from ppl_topics.kernels.layouts import DeviceCounts, lay_out
 from ppl_topics.kernels.layouts.minibatches import Minibatches, deal, largest_batch
 from ppl_topics.value import Value
@@ -56,8 +57,8 @@ class Sharded(Placement):
         self._rows = self._largest(2, *np.diff(self._bounds))
         self.laid_out = self._lay_out()
 
-    def program(self, jitted: Any) -> Any:
-        return _on_every_device(jitted, self.mesh)
+    def program(self, function: Callable[..., Any]) -> Any:
+        return _on_every_device(function, self.mesh)
 
     def put_docs(self, rows: Float[np.ndarray, "D K"]) -> Any:
         # Padding gets equal proportions, which keeps its logarithms finite.
@@ -168,4 +169,4 @@ def _on_every_device(function: Any, mesh: Mesh) -> Any:
             on_one_device, mesh=mesh, in_specs=specs, out_specs=PartitionSpec(AXIS), check_vma=False
         )(*arguments)
 
-    return jax.jit(on_all)
+    return tuned_jit(on_all)

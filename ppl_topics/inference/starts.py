@@ -41,9 +41,11 @@ class Workbench(NamedTuple):
     def num_topics(self) -> int:
         return self.placement.num_topics
 
-    def call(self, jitted: Any, *arguments: Any) -> Any:
-        """Run a jitted function of the laid-out corpus and these arguments, on the clock."""
-        return self.clock.call(self.placement.program(jitted), self.placement.laid_out, *arguments)
+    def call(self, function: Any, *arguments: Any) -> Any:
+        """Compile and run a function of the laid-out corpus and these arguments, on the clock."""
+        return self.clock.call(
+            self.placement.program(function), self.placement.laid_out, *arguments
+        )
 
 
 class Start(Value, ABC):
@@ -175,7 +177,6 @@ def _point_at(bench: Workbench, doc_topic: Array, topic_word: Array) -> InitialP
     return bench.call(_em_sweep, *arguments)[0]
 
 
-@jax.jit
 def _em_sweep(
     data: DeviceCounts,
     doc_topic: Float[Array, "D K"],
@@ -194,7 +195,6 @@ def _em_sweep(
     )
 
 
-@jax.jit
 def _mean_field_point(data: DeviceCounts, q: MeanField) -> InitialPoint:
     expected = sweep_from_logs(data, expected_log(q.gamma), expected_log(q.rho).T)
     return InitialPoint(jnp.asarray(q.doc_topic), jnp.asarray(q.topic_word), expected, q)

@@ -52,7 +52,7 @@ def hold_out_tokens(corpus: Corpus, num_topics: int, share: float) -> Validation
     return Validation(
         lay_out(training, num_topics),
         lay_out(held_out, num_topics, docs_only=True),
-        light_smoothing(corpus.num_tokens, *training.shape, num_topics),
+        light_smoothing(corpus.num_tokens, corpus.num_docs, corpus.num_words, num_topics),
     )
 
 

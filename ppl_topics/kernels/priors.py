@@ -44,13 +44,19 @@ def minka_prior(
     counts: Float[Array, "rows n"],
     *,
     symmetric: bool = False,
+    expected: bool = False,
     sum_rows: Callable[[Array], Array] = lambda values: values.sum(0),
 ) -> Float[Array, " n"]:
     """One step of Minka's fixed point, which raises the counts' Dirichlet-multinomial evidence.
 
     a ← a Σ_rows [ψ(n + a) − ψ(a)] / Σ_rows [ψ(Σn + Σa) − ψ(Σa)]
+
+    With ``expected``, the counts are only means. The step would read a mean of 0.1 as a small
+    count that is surely there, and raise the prior without end. So each count is taken to be
+    zero with the Poisson probability, and otherwise to be its mean given that it is not.
     """
-    above = sum_rows(digamma(counts + prior) - digamma(prior))
+    present = jnp.maximum(-jnp.expm1(-counts), 1e-30) if expected else 1
+    above = sum_rows(present * (digamma(counts / present + prior) - digamma(prior)))
     below = sum_rows(digamma(counts.sum(1) + prior.sum()) - digamma(prior.sum()))
     ratio = (above.mean() if symmetric else above) / below
     return jnp.maximum(prior * jnp.where(below > 0, ratio, 1), PRIOR_FLOOR)

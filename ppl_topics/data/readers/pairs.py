@@ -1,23 +1,41 @@
 """LDA-C and SVMlight: one document a line, as a first field and then "word:count" pairs."""
 
+import itertools
 import re
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 
 from ppl_topics.data.corpus import Corpus
 from ppl_topics.data.counts import check_size, counts_from_entries
-from ppl_topics.data.readers.source import read_lines
+from ppl_topics.data.readers.source import open_text, read_lines
 from ppl_topics.errors import InputError
 
 _QUERY_ID = re.compile(r"\sqid:\S+")
+_Line = tuple[int, str, list[str]]  # its number, first field and other fields
 
 
 def read_ldac(path: Path, encoding: str, vocabulary: list[str] | None) -> Corpus:
+    return _ldac(path, _fields(read_lines(path, encoding)), vocabulary, None)
+
+
+def read_ldac_parts(
+    path: Path, encoding: str, vocabulary: list[str] | None, num_words: int | None, part_size: int
+) -> Iterator[Corpus]:
+    with open_text(path, encoding) as file:
+        lines = _fields(file)
+        for first in lines:
+            part = itertools.chain([first], itertools.islice(lines, part_size - 1))
+            yield _ldac(path, part, vocabulary, num_words)
+
+
+def _ldac(
+    path: Path, lines: Iterable[_Line], vocabulary: list[str] | None, num_words: int | None
+) -> Corpus:
     documents = _Documents(path)
-    for line, first, pairs in _fields(path, encoding):
+    for line, first, pairs in lines:
         if first != str(len(pairs)):
             raise InputError(
                 f"{path}, line {line}: an LDA-C line starts with its number of word:count pairs, "
@@ -25,7 +43,7 @@ def read_ldac(path: Path, encoding: str, vocabulary: list[str] | None) -> Corpus
                 "give format=svmlight (--format)"
             )
         documents.add(line, pairs)
-    return documents.corpus(vocabulary, first_id=0, labels=None)
+    return documents.corpus(vocabulary, first_id=0, labels=None, num_words=num_words)
 
 
 def read_svmlight(
@@ -33,7 +51,7 @@ def read_svmlight(
 ) -> Corpus:
     """Parsed here and not by scikit-learn, which names no line and refuses unsorted ids."""
     documents, targets = _Documents(path), []
-    for line, first, pairs in _fields(path, encoding):
+    for line, first, pairs in _fields(read_lines(path, encoding)):
         has_target = ":" not in first
         documents.add(line, pairs if has_target else [first, *pairs])
         targets.append(first if has_target else "")
@@ -44,8 +62,8 @@ def read_svmlight(
     return documents.corpus(vocabulary, first_word_id, labels)
 
 
-def _fields(path: Path, encoding: str) -> Iterator[tuple[int, str, list[str]]]:
-    for number, line in enumerate(read_lines(path, encoding), 1):
+def _fields(lines: Iterable[str]) -> Iterator[_Line]:
+    for number, line in enumerate(lines, 1):
         if fields := _QUERY_ID.sub("", line.partition("#")[0]).split():
             yield number, fields[0], fields[1:]
 
@@ -72,11 +90,15 @@ class _Documents:
         self.lengths.append(len(pairs))
 
     def corpus(
-        self, vocabulary: list[str] | None, first_id: int, labels: list[str] | None
+        self,
+        vocabulary: list[str] | None,
+        first_id: int,
+        labels: list[str] | None,
+        num_words: int | None = None,
     ) -> Corpus:
         words = np.asarray(self.words)
         docs = np.repeat(np.arange(len(self.lines)), self.lengths)
-        num_words = (
+        num_words = num_words or (
             len(vocabulary) if vocabulary else int(words.max(initial=first_id)) + 1 - first_id
         )
         check_size(len(self.lines), num_words, where=f"{self.path}: ")

@@ -17,6 +17,36 @@ _UCI_HEADER = ("documents", "words", "non-zero counts")
 
 
 def read_uci(path: Path, encoding: str) -> sparse.csr_matrix:
+    num_docs, num_words, num_entries, last_line = read_uci_header(path, encoding)
+    check_size(num_docs, num_words, num_entries, f"{path}, lines 1 to {last_line}: ")
+    entries = _numbers(path, encoding, last_line, num_entries, width=3)
+    return _counts(path, encoding, last_line, entries, (num_docs, num_words))
+
+
+def read_uci_parts(path: Path, encoding: str, part_size: int) -> Iterator[sparse.csr_matrix]:
+    """The rows of a UCI file that is in order of document, ``part_size`` at a time."""
+    num_docs, num_words, num_entries, last_line = read_uci_header(path, encoding)
+    check_size(1, num_words, where=f"{path}, lines 1 to {last_line}: ")
+    blocks = _blocks_of_numbers(path, encoding, last_line, num_entries, width=3)
+    waiting, done = np.empty((0, 3)), 0
+    for first in range(0, num_docs, part_size):
+        end = min(first + part_size, num_docs)
+        limit = end if end < num_docs else np.inf  # the last part reads to the file's end
+        pieces = [waiting]
+        while not (pieces[-1][:, 0] > limit).any() and (block := next(blocks, None)) is not None:
+            pieces.append(block)
+        entries = np.concatenate(pieces)
+        beyond = entries[:, 0] > limit
+        entries, waiting = np.split(entries, [beyond.argmax() if beyond.any() else len(entries)])
+        if ((entries[:, 0] >= 1) & (entries[:, 0] <= first)).any():
+            raise InputError(f"{path} is not in order of document, so it cannot be streamed")
+        shape = (end - first, num_words)
+        yield _counts(path, encoding, last_line, entries, shape, first_doc=first, first_entry=done)
+        done += len(entries)
+
+
+def read_uci_header(path: Path, encoding: str) -> tuple[int, int, int, int]:
+    """The numbers of documents, words and entries, and the line on which the header ends."""
     header = list(itertools.islice(_content(path, encoding), len(_UCI_HEADER)))
     for (line, fields), name in zip(header, _UCI_HEADER, strict=False):
         if len(fields) != 1 or not _is_size(fields[0]):
@@ -27,10 +57,7 @@ def read_uci(path: Path, encoding: str) -> sparse.csr_matrix:
     if len(header) < len(_UCI_HEADER):
         raise InputError(f"{path} ends before the three lines of a UCI header do")
     num_docs, num_words, num_entries = (int(fields[0]) for _, fields in header)
-    last_line = header[-1][0]
-    check_size(num_docs, num_words, num_entries, f"{path}, lines 1 to {last_line}: ")
-    entries = _numbers(path, encoding, last_line, num_entries, width=3)
-    return _counts(path, encoding, last_line, entries, (num_docs, num_words))
+    return num_docs, num_words, num_entries, header[-1][0]
 
 
 def read_matrix_market(path: Path, encoding: str) -> sparse.csr_matrix:
@@ -97,30 +124,43 @@ def _content(path: Path, encoding: str, after_line: int = 0) -> Iterator[tuple[i
 def _numbers(
     path: Path, encoding: str, header_line: int, num_entries: int, width: int
 ) -> Float[np.ndarray, "entries width"]:
-    with open_text(path, encoding) as file, warnings.catch_warnings(action="ignore"):
+    blocks = _blocks_of_numbers(path, encoding, header_line, num_entries, width)
+    return np.concatenate([np.empty((0, width)), *blocks])
+
+
+def _blocks_of_numbers(
+    path: Path, encoding: str, header_line: int, num_entries: int, width: int
+) -> Iterator[Float[np.ndarray, "entries width"]]:
+    found = 0
+    with open_text(path, encoding) as file:
+        for _ in range(header_line):
+            file.readline()
         # Reading a gzip file by blocks is twice as quick as by lines.
-        blocks = iter(lambda: file.read(2**20) + file.readline(), "")
-        lines = itertools.chain.from_iterable(
-            block.removesuffix("\n").split("\n") for block in blocks
-        )
-        try:
-            numbers = np.loadtxt(lines, comments="%", skiprows=header_line, ndmin=2)
-        except ValueError:
-            numbers = None
-    if numbers is None or (numbers.size and numbers.shape[1] != width):
-        # NumPy's row numbers leave out blank lines, so the slow way finds the line.
-        for line, fields in _content(path, encoding, header_line):
-            if len(fields) != width or not all(map(_is_number, fields)):
-                raise InputError(
-                    f"{path}, line {line}: expected {width} numbers, not {' '.join(fields)!r:.40}"
-                )
-        raise InputError(f"{path}: the lines after line {header_line} are not all numbers")
-    if len(numbers) != num_entries:
+        while block := file.read(2**20) + file.readline():
+            try:
+                with warnings.catch_warnings(action="ignore"):
+                    numbers = np.loadtxt(block.split("\n"), comments="%", ndmin=2)
+            except ValueError:
+                raise _bad_line(path, encoding, header_line, width) from None
+            if numbers.size and numbers.shape[1] != width:
+                raise _bad_line(path, encoding, header_line, width)
+            found += numbers.size // width
+            yield numbers.reshape(-1, width)
+    if found != num_entries:
         raise InputError(
             f"{path}, line {header_line}: the header promises {num_entries:,} entries, "
-            f"and the file has {len(numbers):,}"
+            f"and the file has {found:,}"
         )
-    return numbers.reshape(-1, width)
+
+
+def _bad_line(path: Path, encoding: str, header_line: int, width: int) -> InputError:
+    # NumPy's row numbers leave out blank lines, so the slow way finds the line.
+    for line, fields in _content(path, encoding, header_line):
+        if len(fields) != width or not all(map(_is_number, fields)):
+            return InputError(
+                f"{path}, line {line}: expected {width} numbers, not {' '.join(fields)!r:.40}"
+            )
+    return InputError(f"{path}: the lines after line {header_line} are not all numbers")
 
 
 def _is_number(field: str) -> bool:
@@ -137,9 +177,12 @@ def _counts(
     header_line: int,
     entries: Float[np.ndarray, "entries 3"],
     shape: tuple[int, int],
+    first_doc: int = 0,
+    first_entry: int = 0,
 ) -> sparse.csr_matrix:
     def locate(entry: int) -> str:
-        line, _ = next(itertools.islice(_content(path, encoding, header_line), entry, None))
+        lines = _content(path, encoding, header_line)
+        line, _ = next(itertools.islice(lines, first_entry + entry, None))
         return f"{path}, line {line}"
 
     with np.errstate(invalid="ignore"):
@@ -149,4 +192,6 @@ def _counts(
         raise InputError(
             f"{locate(int(unusable.argmax()))}: ids must be whole numbers within the header's sizes"
         )
-    return counts_from_entries(ids[:, 0], ids[:, 1], entries[:, 2], shape, locate, first_id=1)
+    return counts_from_entries(
+        ids[:, 0] - first_doc, ids[:, 1], entries[:, 2], shape, locate, first_id=1
+    )

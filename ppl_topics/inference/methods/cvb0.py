@@ -56,10 +56,10 @@ class CVB0(Method[LDA, CVB0State]):
         alpha, beta = jnp.asarray(state.q.alpha), jnp.asarray(state.q.beta)
         if learned := model.learning("alpha"):
             alpha = minka_prior(
-                alpha, docs, symmetric=learned.symmetric, sum_rows=data.sum_over_docs
+                alpha, docs, symmetric=learned.symmetric, expected=True, sum_rows=data.sum_over_docs
             )
         if learned := model.learning("beta"):
-            beta = minka_prior(beta, words.T, symmetric=learned.symmetric)
+            beta = minka_prior(beta, words.T, symmetric=learned.symmetric, expected=True)
         gamma, rho = alpha + docs, beta + words.T
         topic_totals = rho.sum(1)
         inverse_totals = 1 / topic_totals

@@ -12,8 +12,6 @@ from ppl_topics.kernels.layouts.blocked import Blocked
 from ppl_topics.kernels.layouts.listed import Listed
 from ppl_topics.value import Value, static
 
-BUCKETED_ENTRIES = 2**17  # smaller corpora are padded, as compiling would take longer than fitting
-
 
 class DeviceCounts(Value):
     """What a sweep runs on: a corpus, or one device's or one minibatch's part of it.
@@ -87,11 +85,10 @@ def lay_out(
     if rows is not None:
         counts = counts.copy()
         counts.resize(rows, counts.shape[1])
-    if capacity is None and counts.nnz < BUCKETED_ENTRIES:
-        capacity = round_up_to_bucket(max(counts.nnz, 1024))
+    capacity = capacity or _room_for(counts.nnz)
     layout: Layout
     if platform() == "cpu":
-        layout = Listed.build(counts, num_topics, capacity or counts.nnz, docs_only)
+        layout = Listed.build(counts, num_topics, capacity, docs_only)
     else:
         layout = Blocked.build(counts, num_topics, capacity, docs_only)
     return DeviceCounts(
@@ -100,6 +97,13 @@ def lay_out(
         to_device(np.ravel(counts.sum(0))),
         jax.device_put(is_document),
     )
+
+
+def _room_for(entries: int) -> int:
+    """Similar corpora share a size, and so a compiled program. Large ones gain under 7%."""
+    whole = round_up_to_bucket(max(entries, 1024))
+    step = whole if whole <= 2**17 else whole // 32
+    return -(-max(entries, 1) // step) * step
 
 
 def platform() -> str:

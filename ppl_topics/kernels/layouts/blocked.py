@@ -29,12 +29,12 @@ class Rows(Value):
     count: Float[Array, "blocks R L"]
 
     @classmethod
-    def build(cls, matrix: sp.csr_matrix, num_topics: int, capacity: int | None) -> Self:
+    def build(cls, matrix: sp.csr_matrix, num_topics: int, capacity: int) -> Self:
         sizes = np.diff(matrix.indptr)
         rows_of_owner = -(-sizes // ROW_LENGTH)
         used = int(rows_of_owner.sum())
         # The most rows that `capacity` entries can need, so that the shape follows from it.
-        wanted = capacity // ROW_LENGTH + min(len(sizes), capacity) if capacity else max(used, 1)
+        wanted = capacity // ROW_LENGTH + min(len(sizes), capacity)
         num_blocks = -(-wanted // max(BLOCK_FLOATS // (num_topics * ROW_LENGTH), 1))
         shape = (num_blocks, -(-wanted // num_blocks), ROW_LENGTH)
 
@@ -72,9 +72,7 @@ class Blocked(Layout):
     by_word: Rows | None
 
     @classmethod
-    def build(
-        cls, counts: sp.csr_matrix, num_topics: int, capacity: int | None, docs_only: bool
-    ) -> Self:
+    def build(cls, counts: sp.csr_matrix, num_topics: int, capacity: int, docs_only: bool) -> Self:
         by_word = None if docs_only else Rows.build(counts.T.tocsr(), num_topics, capacity)
         return cls(Rows.build(counts, num_topics, capacity), by_word)
 

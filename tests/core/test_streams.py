@@ -1,0 +1,40 @@
+"""A streamed file gives the rows of the whole file."""
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+
+import ppl_topics as pt
+
+
+@pytest.mark.parametrize("name", ["counts.uci", "counts.ldac", "counts.uci.gz"])
+@pytest.mark.parametrize("part_size", [1, 4, 100])
+def test_parts_add_up_to_the_corpus(name, part_size, tmp_path):
+    counts = np.random.default_rng(0).poisson(0.7, (11, 6))
+    counts[4:8], counts[-1] = 0, 0
+    pt.Corpus.from_counts(counts, list("abcdef")).write(tmp_path / name)
+    stream, whole = (
+        pt.stream_corpus(tmp_path / name, part_size=part_size),
+        pt.read_corpus(tmp_path / name),
+    )
+    parts = list(stream)
+    assert (stream.num_docs, max(map(len, parts))) == (11, min(part_size, 11))
+    assert (sp.vstack([part.counts for part in parts]).toarray() == counts).all()
+    assert [name for part in parts for name in part.ids] == whole.ids
+    assert parts[0].vocabulary == whole.vocabulary
+
+
+@pytest.mark.parametrize(
+    ("entries", "cause"),
+    [
+        ("1 1 1\n4 1 1\n2 1 1\n", "not in order"),
+        ("1 1 1\n3 1 1\n4 9 1\n", "line 6: word id 9"),
+        ("1 1 1\n3 1 1\n5 1 1\n", "line 6: document id"),
+        ("1 1 1\n3 1 1\n", "promises 3"),
+        ("1 1 1\n3 1 1\n4 1 x\n", "line 6"),
+    ],
+)
+def test_a_faulty_uci_file_is_refused_on_the_way(entries, cause, tmp_path):
+    (tmp_path / "counts.uci").write_text("4\n2\n3\n" + entries)
+    with pytest.raises(ValueError, match=cause):
+        list(pt.stream_corpus(tmp_path / "counts.uci", part_size=2))
