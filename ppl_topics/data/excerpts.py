@@ -19,4 +19,7 @@ def excerpt_of(document: str | Iterable[str]) -> str:
     if header and (subject := _SUBJECT.search(header[0])):
         document = f"{subject[1]} — {document[header.end() :]}"
     text = " ".join(document.lstrip()[: 3 * EXCERPT_LENGTH].split())
-    return text if len(text) <= EXCERPT_LENGTH else text[: EXCERPT_LENGTH - 1].rstrip() + "…"
+    if len(text) <= EXCERPT_LENGTH:
+        return text
+    last_space = text.rfind(" ", EXCERPT_LENGTH - 30, EXCERPT_LENGTH)
+    return text[: last_space if last_space > 0 else EXCERPT_LENGTH - 1] + "…"

@@ -1,3 +1,5 @@
+from .experiment_plots import plot_comparison as plot_comparison
+from .experiment_plots import plot_selection as plot_selection
 from .page import write_page as write_page
 from .plots import plot_convergence as plot_convergence
 from .plots import plot_label_shares as plot_label_shares

@@ -9,6 +9,7 @@ from ppl_topics.data import Corpus
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import normalise
 from ppl_topics.metrics import coherence, rank_words
+from ppl_topics.report.captions import captions
 from ppl_topics.report.documents import label_shares, typical_documents
 from ppl_topics.report.plots import plot_convergence
 from ppl_topics.report.reproduction import python_for
@@ -49,9 +50,12 @@ def fit_content(fit: Fit, corpus: Corpus | None) -> dict[str, Any]:
     place = np.zeros(len(commonest), int)
     place[kept] = np.arange(len(kept))
     word_topic = normalise(fit.topic_word.T * shares)  # P(topic | word)
+    one_word = captions(fit, 1)
 
     topics = [
         {
+            "name": None if name == str(k) else name,
+            "caption": one_word[k],
             "share": shares[k].item(),
             "coherence": None if scores is None else round(scores[k].item(), 4),
             "circle": np.round([*centres[k], radii[k]], 4).tolist(),
@@ -63,7 +67,7 @@ def fit_content(fit: Fit, corpus: Corpus | None) -> dict[str, Any]:
             "neighbours": _neighbours(distances[k], k),
             "documents": _typical(documents, k),
         }
-        for k in range(len(shares))
+        for k, name in enumerate(fit.topic_names)
     ]
     return {
         "fit": fit,
@@ -73,6 +77,7 @@ def fit_content(fit: Fit, corpus: Corpus | None) -> dict[str, Any]:
         "labels": documents.labels
         and label_shares(documents.labels, documents.doc_topic, documents.lengths),
         "top_words": fit.top_words(5),
+        "captions": captions(fit, 2),
         "convergence": plot_convergence(fit),
         "python": python_for(fit),
         "data": {
@@ -108,15 +113,18 @@ def _documents(fit: Fit, corpus: Corpus | None) -> _Documents:
 
 
 def _typical(documents: _Documents, topic: int) -> list[dict[str, Any]]:
-    """Copies of one text are shown once."""
+    """Copies of a text that is already shown come last."""
     proportions = documents.doc_topic[:, topic]
-    shown: dict[object, dict[str, Any]] = {}
+    first: dict[object, dict[str, Any]] = {}
+    copies = []
     for doc in typical_documents(proportions, documents.lengths, 10 * DOCUMENTS_SHOWN):
         text = documents.excerpts and documents.excerpts[doc]
         label = documents.labels and documents.labels[doc]
-        record = {"id": documents.ids[doc], "label": label, "text": text}
-        shown.setdefault(text or doc, record | {"share": _brief(proportions[doc])})
-    return list(shown.values())[:DOCUMENTS_SHOWN]
+        record: dict[str, Any] = {"id": documents.ids[doc], "label": label, "text": text}
+        record |= {"share": _brief(proportions[doc])}
+        if first.setdefault((text or "")[:100] or doc, record) is not record:
+            copies.append(record)
+    return [*first.values(), *copies][:DOCUMENTS_SHOWN]
 
 
 def _neighbours(distances: Float[np.ndarray, " K"], topic: int) -> list[tuple[int, float]]:

@@ -11,13 +11,19 @@ from matplotlib.figure import Figure
 
 from ppl_topics.data import Corpus
 from ppl_topics.errors import InputError
+from ppl_topics.experiments.comparison import Comparison
 from ppl_topics.experiments.crosschecking.result import CrossCheck
+from ppl_topics.experiments.selection import Selection
+from ppl_topics.experiments.summary import PRINTED
 from ppl_topics.files import PathLike, atomic_write, check_writable
+from ppl_topics.report.experiment_plots import plot_comparison, plot_selection
 from ppl_topics.report.fit_page import fit_content
 from ppl_topics.results import Fit
 
 
-def write_page(result: Any, path: PathLike, corpus: Corpus | None = None) -> None:
+def write_page(
+    result: Fit | CrossCheck | Comparison, path: PathLike, corpus: Corpus | None = None
+) -> None:
     """Write a self-contained page about a fit, a cross-check, a comparison or a selection.
 
     Args:
@@ -38,11 +44,19 @@ def write_page(result: Any, path: PathLike, corpus: Corpus | None = None) -> Non
         file.write(page.encode(errors="backslashreplace"))  # a file's name need not be Unicode
 
 
-def _content(result: Any, corpus: Corpus | None) -> tuple[str, dict[str, Any]]:
+def _content(result: object, corpus: Corpus | None) -> tuple[str, dict[str, Any]]:
     if isinstance(result, Fit):
         return "fit.html", fit_content(result, corpus)
     if isinstance(result, CrossCheck):
         return "crosscheck.html", {"result": result}
+    if isinstance(result, Comparison):
+        chosen, figure = result.best, None
+        if chosen and isinstance(result, Selection):
+            chosen, figure = result.recommended.name, plot_selection(result)
+        elif chosen:
+            figure = plot_comparison(result)
+        content = {"result": result, "chosen": chosen, "figure": figure, "columns": PRINTED}
+        return "comparison.html", content
     raise InputError(
         f"a page shows the result of fit, crosscheck, compare or select, not {result!r:.60}"
     )
@@ -67,7 +81,7 @@ def _environment() -> jinja2.Environment:
 
 
 def _number(value: float | None, style: str = ",.10g") -> str:
-    return "–" if value is None or value != value else format(value, style)
+    return "–" if value is None else format(value, style)
 
 
 def _data_url(figure: Figure) -> str:

@@ -12,6 +12,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 from ppl_topics import checks
 from ppl_topics.errors import InputError
 from ppl_topics.metrics import rank_words
+from ppl_topics.report.captions import captions
 from ppl_topics.report.documents import label_shares
 from ppl_topics.report.figures import ACCENT, literal_text, new_axes, new_figure
 from ppl_topics.report.topic_map import topic_map
@@ -45,17 +46,19 @@ def plot_topic_words(
         ax = figure.add_subplot(rows, columns, panel)
         ax.barh(range(ranked.shape[1]), fit.topic_word[topic, ranked[topic]], color=ACCENT)
         _name_rows(ax, [fit.vocabulary[v] if fit.vocabulary else str(v) for v in ranked[topic]])
-        ax.set_title(f"Topic {topic} ({shares[topic]:.1%})", loc="left", fontsize="medium")
+        name = fit.topic_names[topic]
+        title = f"Topic {topic}" + f": {name}" * (name != str(topic)) + f" ({shares[topic]:.1%})"
+        ax.set_title(title, loc="left", fontsize="medium", **literal_text([title]))
         ax.xaxis.set_major_locator(MaxNLocator(3))
         ax.spines[["top", "right"]].set_visible(False)
     return figure
 
 
 def plot_topic_shares(fit: Fit, *, ax: Axes | None = None) -> Figure:
-    """Each topic's share of the tokens, beside its top words."""
+    """Each topic's share of the tokens, beside its most relevant words."""
     ax = new_axes(ax, (7, 1 + 0.24 * fit.model.num_topics))
     ax.barh(range(fit.model.num_topics), fit.topic_shares, color=ACCENT)
-    _name_rows(ax, [f"{k}: {' '.join(words)}" for k, words in enumerate(fit.top_words(3))])
+    _name_rows(ax, [f"{k}: {caption}" for k, caption in enumerate(captions(fit, 3))])
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.set_xlabel("Share of the tokens")
     return _figure_of(ax)
@@ -66,11 +69,10 @@ def plot_topic_map(fit: Fit, *, ax: Axes | None = None) -> Figure:
     side = float(np.clip(1.5 * np.sqrt(fit.model.num_topics), 4, 10))
     ax = new_axes(ax, (side, side))
     centres, radii, _ = topic_map(fit.topic_word, fit.topic_shares)
-    for topic, ((x, y), radius, words) in enumerate(
-        zip(centres, radii, fit.top_words(1), strict=True)
-    ):
+    for topic, caption in enumerate(captions(fit, 1)):
+        (x, y), radius = centres[topic], radii[topic]
         ax.add_patch(Circle((x, y), radius, facecolor=(ACCENT, 0.18), edgecolor=ACCENT))
-        name = f"{topic}\n{_short(words[0], 14)}" if radius * side > 0.28 else str(topic)
+        name = f"{topic}\n{_short(caption, 14)}" if radius * side > 0.28 else str(topic)
         ax.text(x, y, name, ha="center", va="center", size="small", **literal_text([name]))
     ax.set(xlim=(-0.02, 1.02), ylim=(1.02, -0.02), aspect="equal")
     ax.set_axis_off()
@@ -81,16 +83,15 @@ def plot_label_shares(fit: Fit, *, ax: Axes | None = None) -> Figure:
     """For each label, the share of its tokens in each topic; at most the 60 commonest labels."""
     if fit.doc_labels is None:
         raise InputError("the training corpus had no labels: give labels= or label_column=")
-    found, num_topics = (
-        label_shares(fit.doc_labels, fit.doc_topic, fit.doc_lengths),
-        fit.model.num_topics,
-    )
+    found = label_shares(fit.doc_labels, fit.doc_topic, fit.doc_lengths)
+    num_topics = fit.model.num_topics
     ax = new_axes(ax, (4 + 0.22 * num_topics, 2.5 + 0.22 * len(found.labels)))
     image = ax.imshow(found.shares, cmap="Blues", vmin=0, aspect="auto")
     _name_rows(ax, found.labels)
-    names = [f"{k}: {_short(words[0], 14)}" for k, words in enumerate(fit.top_words(1))]
+    names = [f"{k}: {_short(caption, 14)}" for k, caption in enumerate(captions(fit, 1))]
     ax.set_xticks(range(num_topics), names, rotation=90, **literal_text(names))
-    ax.figure.colorbar(image, ax=ax, format=PercentFormatter(1), label="Share of a label's tokens")
+    scale = ax.figure.colorbar(image, format=PercentFormatter(1), aspect=12 + len(found.labels))
+    scale.set_label("Share of a label's tokens")
     return _figure_of(ax)
 
 

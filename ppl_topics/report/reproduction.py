@@ -21,6 +21,8 @@ def python_for(fit: Fit) -> str:
 
     options = _text_options(fit.text_settings)
     if source := settings.get("source"):
+        if source["path"].endswith(".npz"):  # a saved corpus is already counted
+            options = {}
         given = [repr(source["path"]), *_keywords(source["options"] | options)]
         lines.append(_call("corpus = read_corpus", given))
     else:

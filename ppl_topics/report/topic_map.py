@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 
 COVERED_AREA = 0.24  # of the unit square, by all circles together
 LARGEST_RADIUS = 0.16
-SMALLEST_RADIUS = 0.014  # room for a topic's number
+SMALLEST_RADIUS = 0.018  # room for a topic's number
 
 
 class TopicMap(NamedTuple):
@@ -44,8 +44,8 @@ def _scaled(distances: Float[np.ndarray, "K K"]) -> Float[np.ndarray, "K 2"]:
         return offsets
     # Sparse topics are all nearly equally far apart, and a power brings out the close pairs.
     targets = (distances / distances.max()) ** 4
-    points = smacof(targets, n_init=4, random_state=0)[0]
-    return 0.85 * points / np.ptp(points, axis=0).max() + offsets
+    points = smacof(targets, n_init=4 if len(targets) <= 50 else 1, random_state=0)[0]
+    return 0.9 * points / np.ptp(points, axis=0).max() + offsets
 
 
 def _separated(

@@ -25,6 +25,8 @@ class Fitted(Protocol):
     @property
     def doc_topic(self) -> Float[np.ndarray, "D K"]: ...
     @property
+    def topic_names(self) -> list[str]: ...
+    @property
     def vocabulary(self) -> list[str] | None: ...
     @property
     def doc_ids(self) -> list[str]: ...
@@ -40,7 +42,7 @@ def topic_word_frame(fit: Fitted) -> "pd.DataFrame":
     """P(word | topic), with a row for each topic and a column for each word."""
     import pandas as pd
 
-    frame = pd.DataFrame(fit.topic_word, columns=fit.vocabulary, copy=True)
+    frame = pd.DataFrame(fit.topic_word, _topics(fit), fit.vocabulary, copy=True)
     return frame.rename_axis(index="topic", columns="word")
 
 
@@ -51,7 +53,7 @@ def doc_topic_frame(fit: Fitted) -> "pd.DataFrame":
     index = pd.Index(fit.doc_ids, name="id")
     if fit.doc_labels is not None:
         index = pd.MultiIndex.from_arrays([index, fit.doc_labels], names=["id", "label"])
-    return pd.DataFrame(fit.doc_topic, index, copy=True).rename_axis(columns="topic")
+    return pd.DataFrame(fit.doc_topic, index, _topics(fit), copy=True).rename_axis(columns="topic")
 
 
 def history_frame(fit: Fitted) -> "pd.DataFrame":
@@ -94,12 +96,16 @@ def to_arviz(fit: Fitted) -> Any:
     groups = {"posterior": {name: np.asarray(values) for name, values in draws.items()}}
     if (diverging := getattr(fit.posterior, "diverging", None)) is not None:
         groups["sample_stats"] = {"diverging": np.asarray(diverging)}
-    num_topics, num_words = fit.topic_word.shape
     coords = {
         "document": fit.doc_ids,
-        "topic": np.arange(num_topics),
-        "word": fit.vocabulary or np.arange(num_words),
+        "topic": np.array(_topics(fit)),
+        "word": fit.vocabulary or np.arange(len(fit.word_totals)),
     }
     if arviz.__version__.startswith("0."):
         return arviz.from_dict(**groups, coords=coords, dims=dims)
     return arviz.from_dict(groups, coords=coords, dims=dims)
+
+
+def _topics(fit: Fitted) -> list[int | str]:
+    """A seeded topic's name, and any other's number."""
+    return [topic if name == str(topic) else name for topic, name in enumerate(fit.topic_names)]

@@ -22,7 +22,8 @@ const html = (tag, attributes, ...children) =>
 const svg = (tag, attributes, ...children) =>
   filled(document.createElementNS(byId("map").namespaceURI, tag), attributes, children);
 const bar = (part, ...children) =>
-  html("span", { class: "bar", style: `width:${percent(part)}` }, ...children);
+  html("span", { class: part > 1 ? "bar cut" : "bar", style: `width:${percent(Math.min(part, 1))}` },
+    ...children);
 
 const ranking = (topic) => topics[topic].rankings[byId("relevance").value];
 const topWords = (topic, count) => ranking(topic).slice(0, count).map((word) => data.words[word]);
@@ -49,7 +50,8 @@ function drawIndex() {
       "button",
       { class: "topic", "data-topic": k, title: topWords(k, 10).join(" ") },
       html("b", {}, k),
-      html("span", { class: "clip" }, topWords(k, 8).join(" ")),
+      html("span", { class: "clip" }, topics[k].name ? html("strong", {}, `${topics[k].name}: `) : "",
+        topWords(k, 8).join(" ")),
       html("span", { class: "figure" },
         showsCoherence ? value(k).toFixed(3) : percent(value(k), found ? 0 : 1)),
       bar(Math.max(value(k), 0) / largest),
@@ -62,7 +64,7 @@ function drawMap() {
   const circles = topics.map((topic, k) => {
     const [x, y, r] = topic.circle.map((value) => 1000 * value);
     const size = Math.min(30, 1.05 * r);
-    const [word] = topWords(k, 1);
+    const word = topic.caption;
     // A Chinese character is about twice as wide as a Latin letter.
     const ems = [...word].reduce((sum, letter) => sum + (letter >= "\u2e80" ? 1 : 0.54), 0);
     const wordSize = Math.min(28, (1.7 * r) / ems);
@@ -84,7 +86,9 @@ function drawWords() {
   const facts = topics[current].words;
   // The light bar is as much longer than the dark one as the word is used in other topics too.
   const whole = (word) => facts[word][0] / (facts[word][1] || 1);
-  const longest = Math.max(...words.map(whole), 1e-30);
+  const likeliest = Math.max(...words.map((word) => facts[word][0]));
+  // One very common word must not squeeze the rest, so its light bar is cut short.
+  const longest = Math.min(Math.max(...words.map(whole)), 1.5 * likeliest);
   const rows = words.map((word) => {
     const [probability, ownShare] = facts[word];
     const title = `${data.words[word]}: ${data.totals[word].toLocaleString("en")} uses, ` +
@@ -93,7 +97,7 @@ function drawWords() {
       "button",
       { class: word === matches[0] ? "word sought" : "word", "data-word": word, title },
       html("span", { class: "clip" }, data.words[word]),
-      bar(whole(word) / longest, bar(ownShare)),
+      bar(whole(word) / longest, bar(probability / Math.min(whole(word), longest) || 0)),
       html("span", { class: "figure" }, percent(probability, 2)),
     );
   });
@@ -104,7 +108,7 @@ function drawWords() {
 function marked(text, words) {
   const letter = "[^\\P{L}\\p{Script=Han}]"; // of a script that parts its words by spaces
   const patterns = words
-    .filter(Boolean)
+    .filter((word) => !/^\p{Script=Han}?$/u.test(word)) // a lone character is in many other words
     .sort((a, b) => b.length - a.length)
     .map((word) => {
       const literal = word.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&").replaceAll("_", "[_ ]?");
@@ -118,7 +122,7 @@ function marked(text, words) {
 function drawTopic() {
   const topic = topics[current];
   byId("topic-name").replaceChildren(
-    `Topic ${current} `, html("span", {}, topWords(current, 3).join(" · ")));
+    `Topic ${current} `, html("span", {}, topic.name ?? topWords(current, 3).join(" · ")));
   byId("topic-facts").textContent = `${percent(topic.share)} of the tokens` +
     (topic.coherence === null ? "" : ` · coherence (NPMI) ${topic.coherence.toFixed(3)}`);
   drawWords();
@@ -142,7 +146,7 @@ function drawTopic() {
         { class: "source" },
         html("b", { title: "This topic's share of the document" }, percent(doc.share, 0)),
         html("span", { class: "clip" }, doc.label ?? ""),
-        html("span", { class: "clip", title: doc.id }, doc.id),
+        html("span", { class: "clip", title: doc.id }, doc.id.replace(/^\d+$/, "document $&")),
       ),
       html("p", { dir: "auto" }, ...marked(doc.text ?? "", topWords(current, Infinity))),
     ));

@@ -1,0 +1,198 @@
+"""PLSA and LDA as scikit-learn transformers."""
+
+from abc import ABC, abstractmethod
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from jaxtyping import Float
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
+
+from ppl_topics import checks, fitting, metrics, streaming
+from ppl_topics.data import Corpus
+from ppl_topics.inference.catalog import parse_method
+from ppl_topics.inference.method import Method
+from ppl_topics.inference.methods.online_vb import OnlineVB
+from ppl_topics.models import LDA, PLSA, Model
+from ppl_topics.results import Fit
+
+__all__ = ["LDAEstimator", "PLSAEstimator"]
+
+
+class _TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, ABC):
+    """What both estimators do, given the model that a subclass declares."""
+
+    n_components: int
+    method: Method | str | None
+    max_iter: int | None
+    tol: float | None
+    n_init: int
+    init: Any
+    random_state: int | np.random.RandomState | None
+
+    @abstractmethod
+    def _model(self, num_topics: int) -> Model: ...
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit to a documents x words matrix of counts or weights. ``y`` is ignored."""
+        return self._fit(X, self._method(), self.max_iter, self.n_init)
+
+    def transform(self, X: Any) -> Float[np.ndarray, "D K"]:
+        """Each document's topic proportions, with the topics held fixed.
+
+        ``fit_transform`` folds the training documents in too, so that the next step of a
+        pipeline sees the same kind of features in training as afterwards.
+        """
+        check_is_fitted(self)
+        return self.result_.transform(self._corpus(X, reset=False))
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """The log-likelihood per token of held-out documents, by document completion."""
+        return -float(np.log(self.perplexity(X)))
+
+    def perplexity(self, X: Any) -> float:
+        """exp(−score). It is not derived from a bound, so it compares across K and methods."""
+        check_is_fitted(self)
+        return metrics.perplexity(self.result_, self._corpus(X, reset=False))
+
+    def _fit(self, X: Any, method: Method | None, max_steps: int | None, restarts: int) -> Self:
+        return self._keep(
+            fitting.fit(
+                self._model(checks.whole_number("n_components", self.n_components)),
+                self._corpus(X, reset=True),
+                method,
+                seed=self._seed(),
+                max_steps=None if max_steps is None else checks.whole_number("max_iter", max_steps),
+                tol=self.tol,
+                restarts=checks.whole_number("n_init", restarts),
+                start=self.init,
+                progress=False,
+            )
+        )
+
+    def _keep(self, result: Fit) -> Self:
+        self.result_ = result
+        self.components_ = np.array(result.topic_word)
+        self.n_iter_ = len(result.history)
+        return self
+
+    def _corpus(self, X: Any, *, reset: bool) -> Corpus:
+        X = validate_data(self, X, reset=reset, accept_sparse="csr")
+        check_non_negative(X, type(self).__name__)
+        return Corpus.from_counts(X, getattr(self, "feature_names_in_", None))
+
+    def _method(self) -> Method | None:
+        return parse_method(self.method) if isinstance(self.method, str) else self.method
+
+    def _seed(self) -> int:
+        """A number is the seed itself, so that the result equals that of ``ppl_topics.fit``."""
+        if isinstance(self.random_state, Integral):
+            return checks.whole_number("random_state", self.random_state, minimum=0)
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.components_)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "result_")  # a refused fit has already set n_features_in_
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.positive_only = True
+        return tags
+
+
+class PLSAEstimator(_TopicEstimator):
+    """Probabilistic latent semantic analysis, from word counts to topic proportions.
+
+    Args:
+        n_components: the number of topics.
+        form: "generative" or "cooccurrence".
+        method: such as ``TemperedEM()``, or its name "tempered-em"; by default EM.
+        max_iter, tol, n_init, init: ``max_steps``, ``tol``, ``restarts`` and ``start`` of
+            :func:`ppl_topics.fit`.
+        random_state: the seed, a ``RandomState``, or None for NumPy's global one.
+
+    Attributes:
+        components_: P(word | topic), topics x words.
+        n_iter_: the steps taken.
+        result_: the whole ``Fit``.
+    """
+
+    def __init__(
+        self,
+        n_components: int = 10,
+        *,
+        form: Any = "generative",
+        method: Method | str | None = None,
+        max_iter: int | None = None,
+        tol: float | None = None,
+        n_init: int = 1,
+        init: Any = "annealed",
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.n_components, self.form, self.method = n_components, form, method
+        self.max_iter, self.tol, self.n_init, self.init = max_iter, tol, n_init, init
+        self.random_state = random_state
+
+    def _model(self, num_topics: int) -> Model:
+        return PLSA(num_topics, self.form)
+
+
+class LDAEstimator(_TopicEstimator):
+    """Latent Dirichlet allocation, from word counts to topic proportions.
+
+    Its other arguments and attributes are those of :class:`PLSAEstimator`.
+
+    Args:
+        doc_topic_prior, topic_word_prior: ``alpha`` and ``beta`` of ``LDA``; learned if None.
+        method: by default variational EM.
+        total_samples: for ``partial_fit``, the documents in the whole stream; by default
+            those seen so far.
+
+    Attributes:
+        doc_topic_prior_, topic_word_prior_: the priors as fitted.
+    """
+
+    def __init__(
+        self,
+        n_components: int = 10,
+        *,
+        doc_topic_prior: Any = None,
+        topic_word_prior: Any = None,
+        method: Method | str | None = None,
+        max_iter: int | None = None,
+        tol: float | None = None,
+        n_init: int = 1,
+        init: Any = "annealed",
+        total_samples: float | None = None,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.n_components, self.method, self.total_samples = n_components, method, total_samples
+        self.doc_topic_prior, self.topic_word_prior = doc_topic_prior, topic_word_prior
+        self.max_iter, self.tol, self.n_init, self.init = max_iter, tol, n_init, init
+        self.random_state = random_state
+
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        """Make one pass of online VB over more documents. ``method`` may give its settings."""
+        method = self._method()
+        default = OnlineVB(local_steps=streaming.FRESH_LOCAL_STEPS)
+        online = method if isinstance(method, OnlineVB) else default
+        if self.total_samples is not None:
+            total = checks.number("total_samples", self.total_samples, low=1)
+            online = online.replace(total_docs=total)
+        if not self.__sklearn_is_fitted__():
+            return self._fit(X, online, max_steps=1, restarts=1)
+        corpus = self._corpus(X, reset=False)
+        return self._keep(streaming.update(self.result_, corpus, online, seed=self._seed()))
+
+    def _model(self, num_topics: int) -> Model:
+        return LDA(num_topics, self.doc_topic_prior, self.topic_word_prior)
+
+    def _keep(self, result: Fit) -> Self:
+        assert isinstance(result.model, LDA)
+        self.doc_topic_prior_, self.topic_word_prior_ = result.model.alpha, result.model.beta
+        return super()._keep(result)
