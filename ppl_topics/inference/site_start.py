@@ -6,7 +6,7 @@ from jaxtyping import Array, PRNGKeyArray
 from numpyro.optim import Adam
 
 from ppl_topics.inference.method import InitialPoint
-from ppl_topics.inference.posteriors import GenerativeForm
+from ppl_topics.inference.posteriors import GenerativeForm, PLSAEstimate
 from ppl_topics.kernels.arrays import Scalar, normalise
 from ppl_topics.models import PLSA, Entries, Model, sites
 
@@ -19,7 +19,7 @@ def start_counts(start: InitialPoint) -> dict[str, Array]:
     return {"doc_topic": start.expected.docs, "topic_word": start.expected.words.T}
 
 
-def plsa_sites(model: PLSA, estimate: GenerativeForm) -> dict[str, Array]:
+def plsa_sites(model: PLSA, estimate: PLSAEstimate) -> dict[str, Array]:
     """The parameters of the model's own form."""
     names = ["doc_topic"] if model.form == "generative" else ["topic_prob", "topic_doc"]
     return {name: jnp.asarray(getattr(estimate, name)) for name in [*names, "topic_word"]}

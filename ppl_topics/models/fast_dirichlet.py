@@ -11,7 +11,7 @@ from jax.scipy.special import digamma
 from jaxtyping import Array, Float, PRNGKeyArray
 from numpyro.distributions import Dirichlet
 
-NODES, WEIGHTS = np.polynomial.legendre.leggauss(16)
+QUADRATURE_RULE = np.transpose(np.polynomial.legendre.leggauss(16))  # nodes and weights
 NEGLIGIBLE_LOG = 18.0  # the integral in ``quantile_slope`` stops where its weight is e^-18
 
 
@@ -27,30 +27,41 @@ class FastDirichlet(Dirichlet):
 @jax.jit
 def log_gamma_draws(key: PRNGKeyArray, shape: Float[Array, "*n"]) -> Float[Array, "*n"]:
     """The logarithms of Gamma(shape) variables, differentiable in ``shape``."""
-    boosted_key, uniform_key = jax.random.split(key)
     # Gamma(a) is Gamma(a + 1) U^(1/a), whose logarithm cannot underflow.
-    boosted = _marsaglia_tsang(boosted_key, jax.lax.stop_gradient(shape) + 1)
-    log_uniform = -jax.random.exponential(uniform_key, shape.shape, shape.dtype)
+    boosted, log_uniform = _marsaglia_tsang(key, jax.lax.stop_gradient(shape) + 1)
     return _at_fixed_quantile(shape + 1, boosted) + log_uniform / shape
 
 
-def _marsaglia_tsang(key: PRNGKeyArray, shape: Float[Array, "*n"]) -> Float[Array, "*n"]:
-    """Log-gamma draws for shapes of at least one. A round accepts at least 95% of them."""
-    centre = shape - 1 / 3
+def _marsaglia_tsang(
+    key: PRNGKeyArray, shape: Float[Array, "*n"]
+) -> tuple[Float[Array, "*n"], Float[Array, "*n"]]:
+    """Log-gamma draws for shapes of at least one, and independent log-uniform draws.
 
-    def propose(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-        key, draws, waiting = carry
-        key, normal_key, test_key = jax.random.split(key, 3)
-        normal = jax.random.normal(normal_key, shape.shape, shape.dtype)
+    A round accepts at least 95% of its proposals. The uniform that accepted one is uniform
+    below its threshold, so it gives the second result without more random numbers.
+    """
+    centre, edge = shape - 1 / 3, float(jnp.finfo(shape.dtype).epsneg)
+
+    def propose(carry: tuple[int, Array, Array]) -> tuple[int, Array, Array]:
+        rounds, log_cube, margin = carry
+        uniform = jax.random.uniform(
+            jax.random.fold_in(key, rounds), (2, *shape.shape), shape.dtype, minval=edge
+        )
+        normal = 2**0.5 * jax.lax.erf_inv(2 * uniform[0] - 1)
         step = normal * jax.lax.rsqrt(9 * centre)
-        log_cube = 3 * jnp.log1p(step)
-        acceptance = jnp.exp(normal**2 / 2 + centre * (log_cube - jnp.expm1(log_cube)))
-        # Written so that NaN is accepted: it must reach the loop's check, not spin here.
-        rejected = (step <= -1) | (jax.random.uniform(test_key, shape.shape) > acceptance)
-        return key, jnp.where(waiting, log_cube, draws), waiting & rejected
+        proposed = 3 * jnp.log1p(step)
+        threshold = normal**2 / 2 + centre * (proposed - jnp.expm1(proposed))
+        excess = jnp.where(step <= -1, 1, jnp.log(uniform[1]) - threshold)
+        waiting = margin > 0  # NaN is not waiting: it must reach the loop's check, not spin here
+        return (
+            rounds + 1,
+            jnp.where(waiting, proposed, log_cube),
+            jnp.where(waiting, excess, margin),
+        )
 
-    first = key, jnp.zeros_like(shape), jnp.ones(shape.shape, bool)
-    return jnp.log(centre) + jax.lax.while_loop(lambda carry: carry[2].any(), propose, first)[1]
+    first = 0, jnp.zeros_like(shape), jnp.ones_like(shape)
+    _, log_cube, margin = jax.lax.while_loop(lambda carry: (carry[2] > 0).any(), propose, first)
+    return jnp.log(centre) + log_cube, margin
 
 
 @jax.custom_jvp
@@ -77,12 +88,18 @@ def quantile_slope(shape: Float[Array, "*n"], log_draw: Float[Array, "*n"]) -> F
     # Where the weight becomes negligible: by a parabola, then by Newton's method.
     reach = jnp.sqrt(excess**2 + 2 * NEGLIGIBLE_LOG * draw) + jnp.abs(excess)
     end = jnp.where(excess > 0, 2, -2) * NEGLIGIBLE_LOG / reach
-    for _ in range(2):
-        growth = draw * jnp.expm1(end)
-        end += (shape * end - growth + NEGLIGIBLE_LOG) / (excess + growth)
+    offset = log_draw - digamma(shape)
 
-    offset, total = log_draw - digamma(shape), jnp.zeros_like(shape)
-    for node, weight in zip(NODES.tolist(), WEIGHTS.tolist(), strict=True):
-        t = end * ((node + 1) / 2)
-        total += weight * (offset + t) * jnp.exp(shape * t - draw * jnp.expm1(t))
-    return total * end / 2
+    def newton_step(_: int, end: Array) -> Array:
+        growth = draw * jnp.expm1(end)
+        return end + (shape * end - growth + NEGLIGIBLE_LOG) / (excess + growth)
+
+    def add_node(total: Array, node_and_weight: Array) -> tuple[Array, None]:
+        node, weight = node_and_weight
+        t = end * (node + 1) / 2
+        return total + weight * (offset + t) * jnp.exp(shape * t - draw * jnp.expm1(t)), None
+
+    # Unrolled, these two loops take several times as long to compile.
+    end = jax.lax.fori_loop(0, 2, newton_step, end)
+    rule = jnp.asarray(QUADRATURE_RULE, shape.dtype)
+    return jax.lax.scan(add_node, jnp.zeros_like(shape), rule)[0] * end / 2

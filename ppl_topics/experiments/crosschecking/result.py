@@ -49,6 +49,7 @@ class FitSummary:
     method: str
     steps: int
     objective_name: str
+    first_objective_per_token: float  # after one step, which shows how far there was to go
     objective_per_token: float
     held_out_perplexity: float | None  # None if there is too little text to hold any out
 
@@ -125,7 +126,7 @@ class CrossCheck:
             held_out = fit.held_out_perplexity
             lines.append(
                 f"      {fit.method}, {fit.steps} steps: {fit.objective_name} "
-                f"{fit.objective_per_token:.5f} a token"
+                f"{fit.first_objective_per_token:.5f} to {fit.objective_per_token:.5f} a token"
                 + ("" if held_out is None else f", held-out perplexity {held_out:.2f}")
             )
         return "\n".join([*lines, "", *self.notes]).rstrip()

@@ -16,10 +16,10 @@ from ppl_topics.data import Corpus
 from ppl_topics.errors import InputError
 from ppl_topics.inference.guide_posterior import lda_priors, reported_values
 from ppl_topics.inference.method import InitialPoint, Method, Traits
+from ppl_topics.inference.placement import Placement
 from ppl_topics.inference.posteriors import Draws
 from ppl_topics.inference.site_start import free_values, start_counts
 from ppl_topics.kernels.arrays import AnyArray, Scalar
-from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.models import LDA, PLSA, Entries, Model, reparam, sites
 from ppl_topics.value import static
 
@@ -149,14 +149,14 @@ class NUTS(Method[Model, Chains]):
         alpha, beta = priors or (None, None)
         return RecordedDraws(theta, phi, alpha, beta, diverging, others, steps, self.warmup)
 
-    def prepare(self, model: Model, corpus: Corpus, laid_out: DeviceCounts) -> Entries:
+    def prepare(self, model: Model, corpus: Corpus, placement: Placement) -> Entries:
         entries = Entries.from_counts(corpus.counts)
         sites.check_program(model, entries)
         return entries
 
     def tuned(self, state: Chains) -> dict[str, Any]:
         step_size = np.mean(np.asarray(state.hmc.adapt_state.step_size))
-        return {"step_size": step_size, "gradients": state.gradients}
+        return {"step_size": step_size, "extra_passes": state.gradients}
 
     def describe(self, model: Model, corpus: Corpus) -> Traits:
         size = model.num_topics * (corpus.num_docs + corpus.num_words)
@@ -165,7 +165,7 @@ class NUTS(Method[Model, Chains]):
             max_steps=self.warmup + self.draws,
             tol=0,
             settles_after=self.warmup,
-            passes_per_step=self.chains,  # the least; ``tuned`` counts the gradients
+            passes_per_step=self.chains,  # for the objective; ``tuned`` adds the gradients
             doc_smoothing=1.0 if isinstance(model, PLSA) else 0.1,
             state_floats=2 * size * self.chains * self.draws,
         )

@@ -18,10 +18,10 @@ from ppl_topics.data import Corpus
 from ppl_topics.errors import InputError
 from ppl_topics.inference.guide_posterior import guide_posterior, is_deterministic, trace_guide
 from ppl_topics.inference.method import InitialPoint, Method, Traits
+from ppl_topics.inference.placement import Placement
 from ppl_topics.inference.posteriors import Posterior
 from ppl_topics.inference.site_start import free_values, start_counts
 from ppl_topics.kernels.arrays import Scalar
-from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.models import PLSA, Entries, Model, guides, sites
 from ppl_topics.models.sites import Program
 from ppl_topics.value import static
@@ -116,7 +116,7 @@ class SVI(Method[Model, OptimiserState]):
             model, data.whole(), svi.guide, svi.get_params(SVIState(*state, None))
         )
 
-    def prepare(self, model: Model, corpus: Corpus, laid_out: DeviceCounts) -> Entries:
+    def prepare(self, model: Model, corpus: Corpus, placement: Placement) -> Entries:
         explicit = self.guide == "explicit"
         entries = Entries.from_counts(
             corpus.counts, batch_size=self.batch_size, explicit_topics=explicit

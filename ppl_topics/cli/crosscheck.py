@@ -1,0 +1,52 @@
+"""``ppl-topics crosscheck``."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+import ppl_topics as pt
+from ppl_topics.cli.options import AsJson, CorpusOptions, ModelOptions, Seed, Source
+from ppl_topics.cli.output import note, print_json
+from ppl_topics.files import atomic_write, check_writable
+
+
+def crosscheck(
+    source: Source,
+    model_options: ModelOptions,
+    corpus_options: CorpusOptions,
+    method: Annotated[
+        str | None, Option(help="The method to check: gibbs, or em:doc_smoothing=0.1.")
+    ] = None,
+    fit_both_ways: Annotated[bool, Option(help="Also fit by SVI, and compare the fits.")] = True,
+    out: Annotated[Path | None, Option("--out", "-o", help="Write the result as JSON.")] = None,
+    html: Annotated[Path | None, Option(help="Write the result as a page.")] = None,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Check a method against NumPyro. The status is 1 if a relation fails."""
+    from ppl_topics.inference.catalog import parse_method
+
+    paths = [path for path in (out, html) if path]
+    for path in paths:
+        check_writable(path)
+    model = model_options.declare()
+    chosen_method = None if method is None else parse_method(method)
+    corpus = corpus_options.read(source)
+    note(corpus)
+    note("checking; most of the time goes to compiling")
+    result = pt.crosscheck(model, corpus, chosen_method, seed=seed, fit_both_ways=fit_both_ways)
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        print(result)
+    if out:
+        with atomic_write(out) as file:
+            file.write(f"{json.dumps(result.to_dict(), indent=2)}\n".encode())
+    if html:
+        pt.report.write_page(result, html)
+    for path in paths:
+        note(f"saved {path}")
+    if not result.passed:
+        raise Exit(1)
