@@ -23,7 +23,7 @@ LONGEST_NAME = 32
 
 
 def plot_topic_words(
-    fit: Fit, topics: Iterable[int] | None = None, *, count: int = 10, relevance: float = 1.0
+    fit: Fit, topics: int | Iterable[int] | None = None, *, count: int = 10, relevance: float = 1.0
 ) -> Figure:
     """A panel of word probabilities for each topic.
 
@@ -34,7 +34,8 @@ def plot_topic_words(
         relevance: λ. At 1 words rank by probability; lower favours those particular to a topic.
     """
     num_topics = fit.model.num_topics
-    chosen = list(range(num_topics) if topics is None else topics)
+    topics = range(num_topics) if topics is None else topics
+    chosen = list(topics) if isinstance(topics, Iterable) else [topics]
     if not chosen or any(topic not in range(num_topics) for topic in chosen):
         raise InputError(f"topics must be numbers from 0 to {num_topics - 1}, not {chosen}")
     ranked = rank_words(fit, by="relevance", weight=relevance)

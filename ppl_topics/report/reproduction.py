@@ -14,7 +14,7 @@ NUMBERS = ("seed", "max_steps", "tol", "restarts")
 def python_for(fit: Fit) -> str:
     settings = fit.settings
     values = [settings["model"], "corpus", settings["method"], f"start={settings['start']}"]
-    called = set(re.findall(r"(\w+)\(", " ".join(values))) & set(pt.__all__)
+    called = set(re.findall(r"(\w+)\(", " ".join(values))) & set(dir(pt))
     lines = [f"from ppl_topics import {', '.join(sorted(called | {'fit', 'read_corpus'}))}", ""]
     if settings.get("dtype") == "float64":
         lines = ["import jax", *lines, 'jax.config.update("jax_enable_x64", True)']

@@ -93,7 +93,9 @@ def to_arviz(fit: Fitted) -> Any:
             "to_arviz needs the arviz extra (pip install 'ppl-topics[arviz]')"
         ) from error
 
-    groups = {"posterior": {name: np.asarray(values) for name, values in draws.items()}}
+    groups: dict[str, Any] = {
+        "posterior": {name: np.asarray(values) for name, values in draws.items()}
+    }
     if (diverging := getattr(fit.posterior, "diverging", None)) is not None:
         groups["sample_stats"] = {"diverging": np.asarray(diverging)}
     coords = {

@@ -48,7 +48,7 @@ def test_plots_keep_the_numbers_of_identical_topics_with_the_largest_last():
 
 def test_chosen_topics_and_the_callers_axes():
     fit = twins()
-    (panel,) = report.plot_topic_words(fit, [2]).axes
+    (panel,) = report.plot_topic_words(fit, 2).axes
     assert panel.get_title("left").startswith("Topic 2")
     with pytest.raises(pt.InputError, match="from 0 to 2"):
         report.plot_topic_words(fit, [3])
