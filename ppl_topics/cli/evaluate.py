@@ -34,7 +34,7 @@ def evaluate(
         list[Path] | None, Option(help="A model with another seed, for stability. Repeatable.")
     ] = None,
     marginal: Annotated[bool, Option("--marginal", help="Add the marginal likelihood.")] = False,
-    particles: Annotated[int, Option(min=1, help="Particles for --marginal.")] = 64,
+    annealing_steps: Annotated[int, Option(min=1, help="Steps for --marginal.")] = 64,
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
@@ -47,7 +47,7 @@ def evaluate(
         file_options.read_for(fit, source),
         reference=None if reference is None else file_options.read_for(fit, reference),
         others=[pt.load(path) for path in against or ()],
-        particles=particles if marginal else None,
+        annealing_steps=annealing_steps if marginal else None,
         seed=seed,
     )
     if scores["is_training_corpus"]:

@@ -14,7 +14,7 @@ def evaluate(
     *,
     reference: Corpus | None = None,
     others: Sequence[Fit] = (),
-    particles: int | None = None,
+    annealing_steps: int | None = None,
     seed: int = 0,
 ) -> dict[str, Any]:
     """The scores as JSON, for the model and for each topic.
@@ -24,8 +24,8 @@ def evaluate(
         test: documents that it was not fitted to.
         reference: the documents for coherence; by default ``test``.
         others: fits with other seeds, for each topic's stability.
-        particles: if given, also estimate the marginal likelihood with this many.
-        seed: chooses the halves and the particles.
+        annealing_steps: if given, also estimate the marginal likelihood with this many.
+        seed: chooses the halves and the chains.
     """
     scored = metrics.completion(fit, test, seed=seed)
     reference = test if reference is None else reference
@@ -41,8 +41,8 @@ def evaluate(
         **{name: float(values.mean()) for name, values in by_topic.items()},
         "diversity": metrics.diversity(fit),
     }
-    if particles is not None:
-        marginal = metrics.marginal_likelihood(fit, test, particles=particles, seed=seed)
+    if annealing_steps is not None:
+        marginal = metrics.marginal_likelihood(fit, test, steps=annealing_steps, seed=seed)
         scores["marginal_log_likelihood"] = marginal.log_likelihood
         scores["marginal_standard_error"] = marginal.standard_error
         scores["marginal_perplexity"] = marginal.perplexity

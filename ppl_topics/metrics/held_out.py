@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 from jaxtyping import Float
+from numpy.typing import ArrayLike
 
 from ppl_topics import checks
 from ppl_topics.errors import InputError
@@ -75,9 +76,7 @@ def completion(
                 f"there are {given.shape[0]:,} observed halves for {scored.shape[0]:,} documents"
             )
 
-    # Scaling a word's column changes no responsibility, and keeps float32 from underflow.
-    word_weights = normalise(known.topic_word.T).T
-    doc_topic = normalise(fold_in(given, word_weights, alpha, max_steps=steps, tol=0))
+    doc_topic = proportions(given, known.topic_word, alpha, steps)
     by_half = _log_likelihoods(scored, doc_topic, known.topic_word)
     tokens = np.ravel(counts.sum(1)).astype(float)
     return Completion(by_half.reshape(-1, len(tokens)).sum(0), tokens, unknown_tokens)
@@ -91,6 +90,14 @@ def perplexity(topics: Topics, documents: Any, **options: Any) -> float:
         >>> perplexity(fit(LDA(20), train), test)
     """
     return completion(topics, documents, **options).perplexity
+
+
+def proportions(
+    counts: sp.csr_matrix, topic_word: Float[np.ndarray, "K V"], alpha: ArrayLike, steps: int
+) -> Float[np.ndarray, "D K"]:
+    """The fold-in of every score: exactly this many steps of smoothed EM."""
+    # Scaling a word's column changes no responsibility, and keeps float32 from underflow.
+    return normalise(fold_in(counts, normalise(topic_word.T).T, alpha, max_steps=steps, tol=0))
 
 
 def _log_likelihoods(

@@ -1,4 +1,4 @@
-"""The marginal likelihood of whole held-out documents, by a left-to-right particle filter."""
+"""The marginal likelihood of whole held-out documents, by annealed importance sampling."""
 
 from typing import Any, NamedTuple
 
@@ -6,14 +6,15 @@ import numpy as np
 import scipy.sparse as sp
 from jaxtyping import Float, Int
 from numpy.typing import ArrayLike
-from scipy.special import logsumexp
+from scipy.special import gammaln, logsumexp
 
 from ppl_topics import checks
 from ppl_topics.errors import InputError
+from ppl_topics.metrics.held_out import proportions
 from ppl_topics.metrics.inputs import KnownWords, Topics
 
 LONGEST_DOCUMENT = 100_000
-BLOCK_SIZE = 1 << 17  # numbers in the particles that advance together; they stay in cache
+BLOCK_SIZE = 1 << 15  # topic counts of the chains that advance together; they stay in cache
 
 
 class MarginalLikelihood(NamedTuple):
@@ -35,32 +36,33 @@ def marginal_likelihood(
     *,
     alpha: ArrayLike | None = None,
     train: Any = None,
-    particles: int = 64,
-    repeats: int = 8,
+    steps: int = 64,
+    chains: int = 8,
     seed: int = 0,
 ) -> MarginalLikelihood:
     """The log-likelihood of the token sequences, with proportions and assignments summed out.
 
-        P(w[n] | z[:n]) = Σ_k φ[k, w[n]] (α[k] + #{m < n : z[m] = k}) / (Σ α + n)
+    Chains anneal the prior on a document's proportions through Dirichlet(α + c θ), where θ is
+    its fold-in and c falls from infinity to zero. At infinity the likelihood has a closed
+    form, and the assignments are already near their posterior, so few steps are needed.
 
-    Each filter's product of these is unbiased for P(document). The jackknife over filters
-    gives the standard error, and removes the leading bias of the logarithm. What is left is
-    downward, and shrinks with more particles.
+    Each chain's weight is unbiased for the likelihood. The jackknife over chains gives the
+    standard error, and removes the leading bias of the logarithm.
 
     Args:
         topics: a fit, or a topics x words matrix.
         documents: whole counts. Unknown words are treated as in :func:`completion`.
         alpha: one number or K; by default the fit's own, or 0.1 if it has none.
         train: the training corpus, for a matrix.
-        particles: in each filter. Time grows as tokens x K x particles x repeats.
-        repeats: independent filters for each document.
+        steps: of annealing, each a Gibbs sweep. Time grows as tokens x K x steps x chains.
+        chains: independent chains for each document.
         seed: the same seed gives the same estimate.
 
-    Reference: Wallach, Murray, Salakhutdinov and Mimno, Evaluation Methods for Topic Models
-    (2009). Resampling whole particles replaces their quadratic pass over earlier tokens.
+    References: Neal, Annealed Importance Sampling (2001); Wallach, Murray, Salakhutdinov and
+    Mimno, Evaluation Methods for Topic Models (2009).
     """
-    particles = checks.whole_number("particles", particles)
-    repeats = checks.whole_number("repeats", repeats, minimum=2)
+    steps = checks.whole_number("steps", steps)
+    chains = checks.whole_number("chains", chains, minimum=2)
     rng = np.random.default_rng(checks.whole_number("seed", seed, minimum=0))
     known = KnownWords.of(topics, train)
     prior = _checked_alpha(topics, alpha, len(known.topic_word))
@@ -74,73 +76,80 @@ def marginal_likelihood(
             f"likelihood's limit is {LONGEST_DOCUMENT:,}"
         )
 
-    # Longest first, so that the filters still running are always the first of their block.
-    docs = np.repeat(np.argsort(-lengths)[: np.count_nonzero(lengths)], repeats)
+    # Longest first, so that the chains that have an n-th token are the first of their block.
+    docs = np.repeat(np.argsort(-lengths)[: np.count_nonzero(lengths)], chains)
+    doc_topic = proportions(counts, known.topic_word, prior, steps=100)
     word_topic = np.ascontiguousarray(known.topic_word.T)
-    size = max(BLOCK_SIZE // (particles * len(prior)), 1)
-    estimates = [
-        _filter(*_shuffled_tokens(counts[block], rng), word_topic, prior, particles, rng)
+    size = max(BLOCK_SIZE // len(prior), 1)
+    log_weights = [
+        _anneal(counts[block], doc_topic[block], word_topic, prior, steps, rng)
         for block in np.split(docs, range(size, len(docs), size))
     ]
-    estimate, error = _jackknife(np.concatenate(estimates).reshape(-1, repeats))
+    estimate, error = _jackknife(np.concatenate(log_weights).reshape(-1, chains))
     return MarginalLikelihood(estimate, error, lengths.sum().item(), unknown_tokens)
 
 
-def _filter(
-    words: Int[np.ndarray, "filters longest"],
-    lengths: Int[np.ndarray, " filters"],
+def _anneal(
+    counts: sp.csr_matrix,
+    theta: Float[np.ndarray, "chains K"],
     word_topic: Float[np.ndarray, "V K"],
     alpha: Float[np.ndarray, " K"],
-    particles: int,
+    steps: int,
     rng: np.random.Generator,
-) -> Float[np.ndarray, " filters"]:
-    """The logarithm of each filter's estimate. A particle is α plus its topic counts."""
-    totals = np.tile(alpha, (len(words), particles, 1))
-    log_likelihood = np.zeros(len(words))
-    for position in range(lengths[0]):
-        running = np.count_nonzero(lengths > position)
-        phi = word_topic[words[:running, position]]
-        weights = (totals[:running] @ phi[:, :, None])[..., 0]
-        log_likelihood[:running] += np.log(weights.mean(1) / (alpha.sum() + position))
+) -> Float[np.ndarray, " chains"]:
+    """The log weight of one chain for each row of ``counts``."""
+    lengths, chain = np.ravel(counts.sum(1)), np.arange(len(theta))
+    tokens, starts = np.repeat(counts.indices, counts.data), lengths.cumsum() - lengths
+    words_at = [tokens[starts[lengths > position] + position] for position in range(lengths[0])]
 
-        totals = totals.reshape(-1, len(alpha))[_resample(weights, rng)]
-        cumulative = (totals * phi[:, None]).cumsum(-1)
-        threshold = rng.random((running, particles, 1)) * cumulative[..., -1:]
-        topic = (cumulative > threshold).argmax(-1)
-        totals[np.arange(running)[:, None], np.arange(particles), topic] += 1
-    return log_likelihood
+    # At c = ∞ the assignments are independent, and can be drawn exactly.
+    log_weight, used, topics_at = np.zeros(len(theta)), np.zeros(theta.shape), []
+    for words in words_at:
+        weights = theta[: len(words)] * word_topic[words]
+        topics = _draw(weights, rng)
+        log_weight[: len(words)] += np.log(weights.sum(1))
+        used[chain[: len(words)], topics] += 1
+        topics_at.append(topics)
+    log_weight -= (used * np.log(theta)).sum(1)
+
+    for step in range(1, steps):
+        # Equal steps in log(1 + n / Σ prior), the factor by which topic counts are overdispersed.
+        total = lengths / np.expm1(step / steps * np.log1p(lengths / alpha.sum()))
+        prior = alpha + (total - alpha.sum())[:, None] * theta
+        log_weight += _log_assignments(used, prior)
+        for words, topics in zip(words_at, topics_at, strict=True):
+            active = len(words)
+            used[chain[:active], topics] -= 1
+            topics[:] = _draw((used[:active] + prior[:active]) * word_topic[words], rng)
+            used[chain[:active], topics] += 1
+        log_weight -= _log_assignments(used, prior)
+    return log_weight + _log_assignments(used, alpha)
 
 
-def _resample(
-    weights: Float[np.ndarray, "filters P"], rng: np.random.Generator
-) -> Int[np.ndarray, "filters P"]:
-    """Systematic resampling within each filter, as indices into all the particles."""
+def _log_assignments(
+    used: Float[np.ndarray, "chains K"], prior: Float[np.ndarray, "*chains K"]
+) -> Float[np.ndarray, " chains"]:
+    """log P(z | prior), for assignments with these topic counts."""
+    total = prior.sum(-1)
+    by_topic = (gammaln(prior + used) - gammaln(prior)).sum(1)
+    return by_topic + gammaln(total) - gammaln(total + used.sum(1))
+
+
+def _draw(
+    weights: Float[np.ndarray, "chains K"], rng: np.random.Generator
+) -> Int[np.ndarray, " chains"]:
     cumulative = weights.cumsum(1)
-    reached = cumulative / cumulative[:, -1:] * weights.shape[1]
-    ends = np.floor(reached + rng.random((len(weights), 1))).clip(max=weights.shape[1])
-    copies = np.diff(ends.astype(int), prepend=0)
-    return np.repeat(np.arange(weights.size), copies.ravel()).reshape(weights.shape)
+    return (cumulative > rng.random((len(weights), 1)) * cumulative[:, -1:]).argmax(1)
 
 
-def _shuffled_tokens(
-    counts: sp.csr_matrix, rng: np.random.Generator
-) -> tuple[Int[np.ndarray, "filters longest"], Int[np.ndarray, " filters"]]:
-    lengths = np.ravel(counts.sum(1))
-    words = np.zeros((len(lengths), lengths.max()), int)
-    words[np.arange(lengths.max()) < lengths[:, None]] = np.repeat(counts.indices, counts.data)
-    for row, length in zip(words, lengths, strict=True):
-        rng.shuffle(row[:length])
-    return words, lengths
-
-
-def _jackknife(estimates: Float[np.ndarray, "docs repeats"]) -> tuple[float, float]:
+def _jackknife(estimates: Float[np.ndarray, "docs chains"]) -> tuple[float, float]:
     """The sum over documents of log mean exp, less its estimated bias; and its standard error."""
-    repeats = estimates.shape[1]
-    pooled = logsumexp(estimates, axis=1) - np.log(repeats)
-    without = [logsumexp(np.delete(estimates, one, 1), axis=1) for one in range(repeats)]
-    left_out = np.array(without) - np.log(repeats - 1)
-    corrected = pooled + (repeats - 1) * (pooled - left_out.mean(0))
-    return float(corrected.sum()), float(np.sqrt((repeats - 1) * left_out.var(0).sum()))
+    chains = estimates.shape[1]
+    pooled = logsumexp(estimates, axis=1) - np.log(chains)
+    without = [logsumexp(np.delete(estimates, one, 1), axis=1) for one in range(chains)]
+    left_out = np.array(without) - np.log(chains - 1)
+    corrected = pooled + (chains - 1) * (pooled - left_out.mean(0))
+    return float(corrected.sum()), float(np.sqrt((chains - 1) * left_out.var(0).sum()))
 
 
 def _checked_alpha(topics: Topics, alpha: Any, num_topics: int) -> Float[np.ndarray, " K"]:
