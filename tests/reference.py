@@ -1,7 +1,7 @@
 """The equations in plain, dense float64 NumPy, with every responsibility written out."""
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment, root
+from scipy.optimize import brentq, linear_sum_assignment
 from scipy.special import digamma, gammaln, logsumexp, softmax, xlogy
 
 
@@ -41,17 +41,19 @@ def eta(gamma, rho):
     return softmax(expected_log(gamma)[:, None, :] + expected_log(rho).T[None], axis=2)
 
 
-def best_prior(start, mean_log, symmetric=False):
-    """Where the gradient of C(a) + Σ (a − 1) mean_log vanishes, by a general root finder."""
+def best_prior(mean_log, symmetric=False):
+    """Where the gradient of C(a) + Σ (a − 1) mean_log vanishes, by bracketing and not Newton."""
+    targets = np.full_like(mean_log, mean_log.mean()) if symmetric else mean_log
 
-    def gradient(log_a):
-        a = np.exp(log_a) * np.ones_like(mean_log)
-        full = a * (digamma(a.sum()) - digamma(a) + mean_log)
-        return [full.mean()] if symmetric else full
+    def given_total(log_total):
+        low, high = np.full_like(targets, -40), np.full_like(targets, 20)
+        for _ in range(70):
+            middle = (low + high) / 2
+            short = digamma(np.exp(middle)) < digamma(np.exp(log_total)) + targets
+            low, high = np.where(short, middle, low), np.where(short, high, middle)
+        return np.exp(low)
 
-    solution = root(gradient, np.log(start[:1] if symmetric else start), tol=1e-13)
-    assert np.abs(solution.fun).max() < 1e-9
-    return np.exp(solution.x) * np.ones_like(mean_log)
+    return given_total(brentq(lambda t: np.log(given_total(t).sum()) - t, -10, 10, xtol=1e-14))
 
 
 def bound_terms(counts, gamma, rho, alpha, beta):

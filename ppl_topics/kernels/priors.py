@@ -11,6 +11,7 @@ from ppl_topics.kernels.special import digamma, log_gamma, trigamma
 
 PRIOR_FLOOR = 1e-6  # the β of a word that never occurs would tend to zero
 MAX_NEWTON_STEPS = 50
+LARGEST_FALL = 0.9  # the share of itself that an entry may lose in one step
 SHORTEST_STEP = 2.0**-30
 
 
@@ -82,7 +83,8 @@ def _newton_direction(
 def _shortened_step(
     a: Float[Array, " n"], direction: Float[Array, " n"], mean_log: Float[Array, " n"]
 ) -> Float[Array, " n"]:
-    """Halve the step until the prior stays positive and the objective does not fall."""
+    """Shorten the step until the prior stays positive and the objective does not fall."""
+    longest = 1 / jnp.maximum(jnp.max(-direction / a) / LARGEST_FALL, 1)
 
     def moved(length: Scalar) -> Float[Array, " n"]:
         return jnp.maximum(a + length * direction, PRIOR_FLOOR)
@@ -93,8 +95,7 @@ def _shortened_step(
         gain = log_gamma(b.sum()) - log_gamma(a.sum()) + entries.sum()
         # By concavity, still climbing at b proves a gain that rounding may hide.
         climbing = ((b - a) * _gradient(b, mean_log)).sum() >= 0
-        acceptable = jnp.all(a + length * direction > 0) & ((gain >= 0) | climbing)
-        return ~acceptable & (length >= SHORTEST_STEP)
+        return ~((gain >= 0) | climbing) & (length > SHORTEST_STEP * longest)
 
-    length = jax.lax.while_loop(too_long, lambda length: length / 2, jnp.ones((), a.dtype))
-    return jnp.where(length >= SHORTEST_STEP, moved(length), a)
+    length = jax.lax.while_loop(too_long, lambda length: length / 2, longest)
+    return jnp.where(length > SHORTEST_STEP * longest, moved(length), a)

@@ -82,7 +82,7 @@ def test_newton_shortens_a_step_that_would_leave_the_domain():
 def test_newton_finds_the_dirichlet_that_has_the_given_means(start, float64):
     truth = np.geomspace(1e-3, 30, 7)
     assert_allclose(newton(np.full(7, start), reference.expected_log(truth)), truth, rtol=1e-9)
-    best = reference.best_prior(np.full(7, 0.01), reference.expected_log(truth), symmetric=True)
+    best = reference.best_prior(reference.expected_log(truth), symmetric=True)
     found = newton(np.full(7, start), reference.expected_log(truth), symmetric=True)
     assert_allclose(found, best, rtol=1e-9)
 

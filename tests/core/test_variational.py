@@ -36,8 +36,8 @@ def test_updates_and_every_term_equal_the_equations(priors, float64):
         gamma, rho = alpha + weighted.sum(1), beta + weighted.sum(0).T
         if not fixed:
             symmetric = priors == "symmetric"
-            alpha = reference.best_prior(alpha, reference.expected_log(gamma).mean(0), symmetric)
-            beta = reference.best_prior(beta, reference.expected_log(rho).mean(0), symmetric)
+            alpha = reference.best_prior(reference.expected_log(gamma).mean(0), symmetric)
+            beta = reference.best_prior(reference.expected_log(rho).mean(0), symmetric)
         eta = reference.eta(gamma, rho)
         terms = reference.bound_terms(COUNTS, gamma, rho, alpha, beta)
         assert_allclose(reported, terms[:4].sum() - terms[4:].sum(), rtol=1e-9)
