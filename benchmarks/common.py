@@ -90,7 +90,8 @@ def peak_gib() -> float:
 
 
 def machine() -> str:
-    return f"{CORES} cores, {platform.machine()}, Python {platform.python_version()}, JAX {version('jax')}"
+    software = f"Python {platform.python_version()}, JAX {version('jax')}"
+    return f"{CORES} cores, {platform.machine()}, {software}"
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -8,6 +8,7 @@ import argparse
 import itertools
 import json
 import math
+import sys
 import tempfile
 from pathlib import Path
 from statistics import median
@@ -64,9 +65,8 @@ def report(results: dict[str, list[Run]]) -> None:
             cold = seconds_to_match(runs, results[peer])
             warm = seconds_to_match(runs, results[peer], "warm_seconds")
             cell = f"{cold:.1f} s, {final(results[peer], 'seconds') / cold:.1f}×"
-            row.append(
-                "never" if math.isinf(cold) else cell + f" (warm {warm:.1f} s)" * (warm < cold)
-            )
+            cell += f" (warm {warm:.1f} s)" if warm < cold else ""
+            row.append("never" if math.isinf(cold) else cell)
         rows.append(row)
     print_table(header + [f"Matches {peer}" for peer in targets], rows)
 
@@ -122,10 +122,11 @@ def main() -> None:
         cases[title] = results = {name: [] for name in names}
         for _, name in itertools.product(range(options.repeats), names):
             results[name].append(measure(name, data, topics, 0.1 if options.quick else 1))
+            print(f"{title}: {name} is done", file=sys.stderr)
+            if options.store:
+                options.store.write_text(json.dumps(cases))
         print(f"{title}\n")
         report(results)
-        if options.store:
-            options.store.write_text(json.dumps(cases))
     if options.plot:
         plot(cases, options.plot)
 

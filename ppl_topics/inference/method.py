@@ -105,3 +105,8 @@ class Traits(NamedTuple):
     passes_per_step: float = 1.0
     doc_smoothing: float = 0.0
     state_floats: int = 0
+
+
+def affordable_tol(model: Model, corpus: Corpus) -> float:
+    """1e-5, or down to 1e-6 where a sweep is so cheap that the last slow gains are worth it."""
+    return round(min(max(1e-12 * corpus.counts.nnz * model.num_topics, 1e-6), 1e-5), 7)

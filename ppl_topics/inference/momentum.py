@@ -10,7 +10,8 @@ from ppl_topics.inference.posteriors import CooccurrenceForm, PLSAEstimate
 from ppl_topics.kernels.arrays import Scalar, normalise
 from ppl_topics.kernels.layouts import DeviceCounts
 
-SHARPEST_FALL = 0.5  # EM can hardly bring back a probability that was pushed to nearly zero
+LARGEST_RATIO = 2.0
+FLOOR = 1e-12  # from much further down, a probability that is wanted again would never come back
 
 
 class Momentum(NamedTuple):
@@ -23,13 +24,15 @@ class Momentum(NamedTuple):
         return cls(estimate, jnp.zeros(()), jnp.zeros(()))
 
     def extrapolate(self, estimate: PLSAEstimate, data: DeviceCounts) -> PLSAEstimate:
-        """Go on past ``estimate``, in the direction that it moved from the previous one."""
+        """Go on past ``estimate``, by a power of each entry's ratio to the previous one."""
         weight = self.streak / (self.streak + 3)
-        far = jax.tree.map(
-            lambda new, old: jnp.maximum(new + weight * (new - old), SHARPEST_FALL * new),
-            estimate,
-            self.previous,
-        )
+
+        def go_on(new: Array, old: Array) -> Array:
+            ratio = jnp.clip(new / old, 1 / LARGEST_RATIO, LARGEST_RATIO)
+            far = jnp.maximum(new * jnp.exp(weight * jnp.log(ratio)), weight * FLOOR)
+            return jnp.where(new > 0, far, 0)
+
+        far = jax.tree.map(go_on, estimate, self.previous)
         far = far.replace(topic_word=normalise(far.topic_word))
         if not isinstance(far, CooccurrenceForm):
             return far.replace(doc_topic=normalise(far.doc_topic))

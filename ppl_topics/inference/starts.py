@@ -12,9 +12,10 @@ from numpy.typing import ArrayLike
 from ppl_topics import checks
 from ppl_topics.errors import InputError
 from ppl_topics.inference.clock import Clock
+from ppl_topics.inference.merging import merge_topics
 from ppl_topics.inference.method import InitialPoint
 from ppl_topics.inference.placement import Placement
-from ppl_topics.inference.posteriors import MeanField
+from ppl_topics.inference.posteriors import MeanField, PointEstimate
 from ppl_topics.inference.progress import Report
 from ppl_topics.inference.smoothing import light_smoothing
 from ppl_topics.inference.tempering import critical_tau, tempered_sweep
@@ -22,6 +23,7 @@ from ppl_topics.kernels.arrays import float_type, normalise
 from ppl_topics.kernels.dirichlet import expected_log
 from ppl_topics.kernels.fold_in import fold_in
 from ppl_topics.kernels.layouts import DeviceCounts
+from ppl_topics.kernels.serial import LANES
 from ppl_topics.kernels.sweep import sweep_from_logs
 from ppl_topics.value import Value, static
 
@@ -60,11 +62,13 @@ class RandomStart(Start):
     """Proportions and topics drawn uniformly from their simplices, as most papers use."""
 
     def build(self, bench: Workbench) -> tuple[InitialPoint, int]:
-        return _point_at(bench, *_random_parameters(bench)), 1
+        return _point_at(bench, *_random_parameters(bench, bench.num_topics)), 1
 
 
 class AnnealedStart(Start):
     """Smoothed, tempered EM from a random point, while the exponent τ rises.
+
+    It anneals a few topics more than the model has, and then merges the most alike.
 
     Args:
         sweeps: how many sweeps to take.
@@ -89,10 +93,15 @@ class AnnealedStart(Start):
         lean = 0.15 * (1 - first)
         smoothing = _pseudo_counts(bench)
 
-        parameters = _random_parameters(bench)
+        parameters = _random_parameters(bench, _with_spares(bench))
         for done, tau in enumerate(taus, 1):
             _, *parameters = bench.call(_em_sweep, *parameters, tau - lean, tau + lean, *smoothing)
             bench.report("annealing", done, self.sweeps)
+        with bench.clock.running():
+            placement = bench.placement
+            annealed = jax.device_get(placement.collect(PointEstimate(*parameters)))
+            theta, phi = merge_topics(placement, annealed.doc_topic, annealed.topic_word)
+            parameters = [placement.put_docs(theta), placement.put_everywhere(phi)]
         return _point_at(bench, *parameters), self.sweeps + 1
 
 
@@ -133,12 +142,20 @@ class MeanFieldStart(Start):
         return bench.call(_mean_field_point, q.replace(gamma=bench.placement.put_docs(q.gamma))), 1
 
 
-def _random_parameters(bench: Workbench) -> list[Any]:
+def _with_spares(bench: Workbench) -> int:
+    """At least four topics and a tenth more, and as many as the sweep pads to anyway."""
+    num_topics = bench.num_topics
+    if num_topics == 1 or np.any(bench.seed_counts):  # seeded topics must keep their places
+        return num_topics
+    return -(-(num_topics + max(4, num_topics // 10)) // LANES) * LANES
+
+
+def _random_parameters(bench: Workbench, num_topics: int) -> list[Any]:
     placement, (num_docs, num_words) = bench.placement, bench.placement.counts.shape
     with bench.clock.running():
-        topic_word = bench.rng.standard_exponential((bench.num_topics, num_words), np.float32)
+        topic_word = bench.rng.standard_exponential((num_topics, num_words), np.float32)
         # Drawing the earlier processes' rows too makes the start independent of the mesh.
-        shape = (placement.first_doc + num_docs, bench.num_topics)
+        shape = (placement.first_doc + num_docs, num_topics)
         doc_topic = bench.rng.standard_exponential(shape, np.float32)[placement.first_doc :]
         doc_topic, topic_word = (
             normalise(_as_floats(w + GIVEN_FLOOR)) for w in (doc_topic, topic_word)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float, PRNGKeyArray
+from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from ppl_topics.data import Corpus
 from ppl_topics.errors import InputError
@@ -18,6 +18,7 @@ from ppl_topics.kernels.sweep import Expected, sweep
 COOLING = 0.95
 SWEEPS_PER_ROUND = 20
 MOST_ROUNDS = 30
+PATIENCE = 2  # values of τ in a row that do no better
 REAL_GAIN = 1e-3  # nats for each held-out token
 
 
@@ -32,8 +33,8 @@ class Search(NamedTuple):
     tau: Scalar
     best_tau: Scalar
     best_score: Scalar
-    just_lowered: Bool[Array, ""]
-    finished: Bool[Array, ""]
+    last_score: Scalar
+    misses: Int[Array, ""]
     rounds: int
 
 
@@ -65,8 +66,9 @@ def search_tau(
 ) -> tuple[Scalar, Scalar]:
     """The best τ, and the passes that it took to find.
 
-    From τ = 1, run rounds of sweeps while they help, then lower τ; stop once that does not
-    help either. It starts at random, since the fit's own start has seen the held-out tokens.
+    From τ = 1, run rounds of sweeps while they help, then lower τ. Each τ is judged by its last
+    round, since the fit will not stop early. The search starts at random, since the fit's own
+    start has seen the held-out tokens.
     """
 
     def one_round(search: Search) -> Search:
@@ -78,22 +80,26 @@ def search_tau(
         doc_topic = normalise(expected.docs + jnp.maximum(a, data.scoring_smoothing[0]))
         topic_word = normalise(expected.words.T + jnp.maximum(b, data.scoring_smoothing[1]))
         score = sweep(data.held_out, doc_topic, topic_word.T).log_likelihood
-        helped = score > search.best_score + REAL_GAIN * data.held_out.doc_lengths.sum()
+        real_gain = REAL_GAIN * data.held_out.doc_lengths.sum()
+        settled = score <= search.last_score + real_gain
+        leads = settled & (score > search.best_score + real_gain)
         return Search(
             expected,
-            tau=jnp.where(helped, search.tau, COOLING * search.tau),
-            best_tau=jnp.where(helped, search.tau, search.best_tau),
-            best_score=jnp.where(helped, score, search.best_score),
-            just_lowered=~helped,
-            finished=search.just_lowered & ~helped,
+            tau=jnp.where(settled, COOLING * search.tau, search.tau),
+            best_tau=jnp.where(leads, search.tau, search.best_tau),
+            best_score=jnp.where(leads, score, search.best_score),
+            last_score=score,
+            misses=jnp.where(leads, 0, search.misses + settled),
             rounds=search.rounds + 1,
         )
 
     num_docs = data.training.num_docs
     noise = jax.random.exponential(key, (num_docs + data.training.num_words, num_topics))
-    one, no = jnp.ones(()), jnp.array(False)
-    first = Search(
-        Expected(noise[:num_docs], noise[num_docs:], one), one, one, -jnp.inf * one, no, no, 0
+    one, worst = jnp.ones(()), jnp.full((), -jnp.inf)
+    expected = Expected(noise[:num_docs], noise[num_docs:], one)
+    last = jax.lax.while_loop(
+        lambda search: (search.misses < PATIENCE) & (search.rounds < MOST_ROUNDS),
+        one_round,
+        Search(expected, one, one, worst, worst, jnp.int32(0), 0),
     )
-    last = jax.lax.while_loop(lambda s: ~s.finished & (s.rounds < MOST_ROUNDS), one_round, first)
     return last.best_tau, one * last.rounds * SWEEPS_PER_ROUND

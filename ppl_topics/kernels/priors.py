@@ -85,6 +85,8 @@ def _shortened_step(
 ) -> Float[Array, " n"]:
     """Shorten the step until the prior stays positive and the objective does not fall."""
     longest = 1 / jnp.maximum(jnp.max(-direction / a) / LARGEST_FALL, 1)
+    # So close that the parabola is exact, while rounding decides the sign of the gain.
+    nearly_there = jnp.max(jnp.abs(direction) / a) < float(jnp.finfo(a.dtype).eps) ** (1 / 3)
 
     def moved(length: Scalar) -> Float[Array, " n"]:
         return jnp.maximum(a + length * direction, PRIOR_FLOOR)
@@ -95,7 +97,7 @@ def _shortened_step(
         gain = log_gamma(b.sum()) - log_gamma(a.sum()) + entries.sum()
         # By concavity, still climbing at b proves a gain that rounding may hide.
         climbing = ((b - a) * _gradient(b, mean_log)).sum() >= 0
-        return ~((gain >= 0) | climbing) & (length > SHORTEST_STEP * longest)
+        return ~((gain >= 0) | climbing | nearly_there) & (length > SHORTEST_STEP * longest)
 
     length = jax.lax.while_loop(too_long, lambda length: length / 2, longest)
     return jnp.where(length > SHORTEST_STEP * longest, moved(length), a)

@@ -12,17 +12,19 @@ import jax.numpy as jnp
 from jax.experimental.xla_metadata import set_xla_metadata
 from jaxtyping import Array, Float, Int
 
-from ppl_topics.kernels.arrays import PRECISION, Tree
+from ppl_topics.kernels.arrays import AnyArray, Tree
 
 # Newer compilers ignore the mark on a loop whose body could run in parallel, unless the body
 # is marked too. The older one makes slower code of a marked body.
 MARK_THE_BODY = jax.__version_info__ >= (0, 12)
+LANES = 8
 
 
 def serial_loop(turns: Any, body: Callable[[Int[Array, ""], Tree], Tree], carry: Tree) -> Tree:
     """``lax.fori_loop(0, turns, body, carry)``, some fifteen times as fast for a small body.
 
     The body must not scatter, sort or draw random numbers: use :func:`row` and :func:`set_row`.
+    It must also use all that it reads: XLA aborts the process on a marked call that does not.
     """
 
     def loop(body: Callable[[Any, Tree], Tree], carry: Tree) -> Tree:
@@ -30,8 +32,7 @@ def serial_loop(turns: Any, body: Callable[[Int[Array, ""], Tree], Tree], carry:
             lambda state: state[0] < turns, lambda state: (state[0] + 1, body(*state)), (0, carry)
         )[1]
 
-    # An axis of length one lets XLA drop an index array, and it aborts the process on a
-    # marked call that has an unused argument.
+    # An axis of length one lets XLA drop an index array, which would then be unused.
     arrays = (*jax.make_jaxpr(body)(0, carry).consts, *jax.tree.leaves(carry))
     if jax.default_backend() != "cpu" or any(1 in jnp.shape(array) for array in arrays):
         return loop(body, carry)
@@ -60,6 +61,17 @@ def add_to_row(table: Array, index: Int[Array, ""], values: Array) -> Array:
     return set_row(table, index, row(table, index) + values)
 
 
+def in_lanes(table: Float[AnyArray, "rows K"]) -> Float[Array, "rows padded"]:
+    """Rows padded with zeros to whole vector registers."""
+    return jnp.pad(table, ((0, 0), (0, -table.shape[1] % LANES)))
+
+
 def dot(first: Float[Array, " K"], second: Float[Array, " K"]) -> Float[Array, ""]:
-    """An inner product, in the form that compiles to vector code inside a serial loop."""
-    return jnp.matmul(first[None], second[:, None], precision=PRECISION)[0, 0]
+    """An inner product. XLA adds a plain sum term by term, each waiting for the last."""
+    products = first * second
+    if len(products) % LANES:
+        return products.sum()
+    partial = products.reshape(-1, LANES).sum(0)
+    while len(partial) > 1:
+        partial = partial[: len(partial) // 2] + partial[len(partial) // 2 :]
+    return partial[0]

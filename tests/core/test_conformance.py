@@ -3,7 +3,6 @@
 import os
 
 import jax
-import numpy as np
 import pytest
 
 import ppl_topics as pt
@@ -92,4 +91,5 @@ def test_step_lowers_for_cuda_and_tpu_without_autodiff(method, model, monkeypatc
     assert "jvp(" not in program
     assert "xla_cpu_small_call" not in program
     contractions = [line for line in program.splitlines() if "stablehlo.dot_general" in line]
-    assert np.all(["HIGHEST" in line for line in contractions]) and contractions
+    assert all("HIGHEST" in line for line in contractions)
+    assert contractions or isinstance(method, pt.CVB0 | pt.Gibbs)  # these two use no sweep

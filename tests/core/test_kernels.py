@@ -51,6 +51,19 @@ def test_sweep_from_logs_is_exact_over_many_tiles_and_blocks(
     assert_sweep_equal(found, reference.expected_counts(counts, log_a, log_b), 1e-11)
 
 
+@pytest.mark.parametrize("spread", [1, 2000], ids=["ordinary", "underflowing"])
+def test_frequent_words_as_dense_blocks_give_the_same_sweep(spread, float64, monkeypatch):
+    monkeypatch.setattr("ppl_topics.kernels.layouts.SHARED_SIZES", 100)
+    monkeypatch.setattr("ppl_topics.kernels.layouts.mixed.FREQUENT", 0.5)
+    monkeypatch.setattr("ppl_topics.kernels.layouts.mixed.BLOCK_DOCS", 4)
+    counts, log_a, log_b = random_problem(9, 90, 4, spread)
+    data = lay_out(sp.csr_matrix(counts), 4)
+    assert 0 < len(data.layout.words) < 90
+    docs, words, likelihood = reference.expected_counts(counts, log_a, log_b)
+    assert_sweep_equal(sweep_from_logs(data, log_a, log_b), (docs, words, likelihood), 1e-11)
+    assert_allclose(sweep_from_logs(data.docs_only(), log_a, log_b).docs, docs, atol=1e-11)
+
+
 def test_float32_survives_a_document_and_word_that_peak_at_different_topics(each_layout):
     counts, log_a, log_b = random_problem(9, 90, 4, spread=100)
     found = sweep_from_logs(lay_out(sp.csr_matrix(counts), 4), to_device(log_a), to_device(log_b))

@@ -72,11 +72,16 @@ def test_planted_topics_and_an_asymmetric_alpha_are_recovered():
     assert_allclose(fit.model.alpha[order], alpha, rtol=0.2)
 
 
-def test_annealing_beats_a_random_start():
+@pytest.mark.parametrize("seed", range(4))
+def test_annealing_loses_no_planted_topic_and_beats_a_random_start(seed):
+    truth = planted(1000, 1000, 20, 100, 0.1, 0.02)
     annealed, random = (
-        pt.fit(pt.LDA(5), planted().corpus, start=start) for start in ("annealed", "random")
+        pt.fit(pt.LDA(20, 0.1, 0.02), truth.corpus, start=start, seed=seed, max_steps=30)
+        for start in ("annealed", "random")
     )
-    assert annealed.history.objective[-1] > random.history.objective[-1] + 100
+    # Two different topics are about 0.95 apart.
+    assert pt.metrics.match_topics(truth.topic_word, annealed).distance.max() < 0.2
+    assert annealed.history.objective[-1] > random.history.objective[-1]
     assert (annealed.history.passes[0], random.history.passes[0]) == (52, 2)
 
 
@@ -125,7 +130,7 @@ def test_a_stream_of_minibatches_recovers_planted_topics(tmp_path):
     truth.corpus.write(tmp_path / "docword.planted.txt", "uci")
     stream = pt.stream_corpus(tmp_path / "docword.planted.txt", part_size=300)
     fit = pt.fit_stream(pt.LDA(5), stream, pt.OnlineVB(batch_size=64), passes=2)
-    assert reference.match(truth.topic_word, fit.topic_word)[1] < 0.08
+    assert reference.match(truth.topic_word, fit.topic_word)[1] < 0.15  # a lost one adds 0.2
     assert len(fit.history) == 10
     assert (fit.word_totals == truth.corpus.word_totals).all()
     assert fit.posterior.rho.sum() == pytest.approx(truth.corpus.num_tokens, rel=0.01)

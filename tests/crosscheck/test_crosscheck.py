@@ -156,7 +156,8 @@ def test_a_large_corpus_is_sampled_with_its_priors():
 
 def test_the_command_reports_both_fits_and_its_status(run_command, tmp_path, monkeypatch):
     small().save(tmp_path / "corpus.npz")
-    monkeypatch.setattr(samples, "MOST_PRODUCTS", 450)
+    monkeypatch.setattr(samples, "MOST_PRODUCTS", 750)
+    monkeypatch.setattr(samples, "MOST_PARAMETERS", 180)
     arguments = "crosscheck", tmp_path / "corpus.npz", "--model", "plsa", "--topics", 3
     files = "--out", tmp_path / "result.json", "--html", tmp_path / "result.html"
     status, output, _ = run_command(*arguments, "--json", *files)

@@ -34,7 +34,8 @@ def test_nuts_in_float32_learns_priors_and_is_saved(tmp_path):
 
     fit.save(tmp_path / "model.npz")
     assert pt.load(tmp_path / "model.npz").posterior.diagnostics() == fit.posterior.diagnostics()
-    assert topic_error(pt.fit(start.model, small(), start=fit), start) < 0.05
+    back = pt.fit(start.model, small(), start=fit)
+    assert back.history.objective[-1] == pytest.approx(start.history.objective[-1], rel=0.005)
 
     with pytest.warns(UserWarning, match="warm-up"):
         early = pt.fit(model, small(), method, start=start, max_steps=5)

@@ -10,7 +10,7 @@ from numpyro.infer.util import log_density
 from scipy import special, stats
 
 import ppl_topics as pt
-from ppl_topics.models import reparam
+from ppl_topics.models import reparam, sites
 
 COUNTS = np.array([[2, 0, 1.5, 0], [0, 0, 0, 0], [0, 0, 0, 0], [1, 3, 4, 0], [0, 1, 0, 0]])
 CORPUS = pt.Corpus.from_counts(COUNTS)
@@ -54,6 +54,7 @@ def test_minibatches_average_to_the_whole_density(float64, model, explicit, expe
     assert np.mean(jax.jit(jax.vmap(density))(batches)) == pytest.approx(expected, rel=1e-12)
 
 
+@sites.unvalidated()  # as NUTS runs it
 def test_the_samplers_coordinates_stay_finite_where_probabilities_underflow():
     entries = pt.Entries.from_counts(CORPUS.counts)
     position = {

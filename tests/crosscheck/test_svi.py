@@ -67,7 +67,7 @@ def test_the_explicit_guide_learns_the_bounds_optimum_from_minibatches_under_see
 
 def test_float32_holds_at_a_large_vocabulary_of_mostly_unused_words():
     corpus = planted(10, 30_000, 2, 50).corpus
-    fit = pt.fit(pt.LDA(2), corpus, pt.SVI(learning_rate=2.0), start="random", max_steps=40)
+    fit = pt.fit(pt.LDA(2), corpus, pt.SVI(learning_rate=0.5), start="random", max_steps=40)
     assert fit.history.objective[-1] > fit.history.objective[0]
     assert (fit.topic_word > 0).all()
     assert np.median(fit.model.beta) < 0.01

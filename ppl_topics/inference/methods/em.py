@@ -7,7 +7,7 @@ from jaxtyping import PRNGKeyArray
 
 from ppl_topics import checks
 from ppl_topics.data import Corpus
-from ppl_topics.inference.method import InitialPoint, Method, Traits
+from ppl_topics.inference.method import InitialPoint, Method, Traits, affordable_tol
 from ppl_topics.inference.momentum import Momentum
 from ppl_topics.inference.posteriors import CooccurrenceForm, GenerativeForm, PLSAEstimate
 from ppl_topics.inference.smoothing import log_pseudo_prior
@@ -98,6 +98,7 @@ class EM(Method[PLSA, EMState]):
         smoothed = self.doc_smoothing or self.word_smoothing
         return Traits(
             objective=("penalised " if smoothed else "") + "conditional log-likelihood",
+            tol=affordable_tol(model, corpus),
             monotone=True,
             doc_smoothing=self.doc_smoothing,
         )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from jaxtyping import PRNGKeyArray
 
 from ppl_topics.data import Corpus
-from ppl_topics.inference.method import InitialPoint, Method, Traits
+from ppl_topics.inference.method import InitialPoint, Method, Traits, affordable_tol
 from ppl_topics.inference.posteriors import MeanField
 from ppl_topics.kernels.arrays import Scalar
 from ppl_topics.kernels.dirichlet import divergence, expected_log
@@ -69,4 +69,6 @@ class VariationalEM(Method[LDA, VariationalState]):
         return state.q
 
     def describe(self, model: LDA, corpus: Corpus) -> Traits:
-        return Traits(objective="evidence lower bound", monotone=True)
+        return Traits(
+            objective="evidence lower bound", tol=affordable_tol(model, corpus), monotone=True
+        )

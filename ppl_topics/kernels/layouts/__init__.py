@@ -10,7 +10,10 @@ from ppl_topics.kernels.arrays import AnyArray, Tree, round_up_to_bucket, to_dev
 from ppl_topics.kernels.layouts.base import Layout, Revise, Revised
 from ppl_topics.kernels.layouts.blocked import Blocked
 from ppl_topics.kernels.layouts.listed import Listed
+from ppl_topics.kernels.layouts.mixed import Mixed, frequent_words
 from ppl_topics.value import Value, static
+
+SHARED_SIZES = 2**17  # up to this many entries, compiling costs more than sweeping
 
 
 class DeviceCounts(Value):
@@ -85,10 +88,14 @@ def lay_out(
     if rows is not None:
         counts = counts.copy()
         counts.resize(rows, counts.shape[1])
+    # A dense block's shape follows the data, so it is only for a large corpus with its own shapes.
+    may_be_dense = capacity is None and counts.nnz > SHARED_SIZES
     capacity = capacity or _room_for(counts.nnz)
     layout: Layout
     if platform() == "cpu":
         layout = Listed.build(counts, num_topics, capacity, docs_only)
+        if may_be_dense and len(words := frequent_words(counts)):
+            layout = Mixed.build(counts, num_topics, words, layout)
     else:
         layout = Blocked.build(counts, num_topics, capacity, docs_only)
     return DeviceCounts(
@@ -102,7 +109,7 @@ def lay_out(
 def _room_for(entries: int) -> int:
     """Similar corpora share a size, and so a compiled program. Large ones gain under 7%."""
     whole = round_up_to_bucket(max(entries, 1024))
-    step = whole if whole <= 2**17 else whole // 32
+    step = whole if whole <= SHARED_SIZES else whole // 32
     return -(-max(entries, 1) // step) * step
 
 

@@ -1,6 +1,5 @@
 """The CPU layout: a list of entries, visited one by one in an order that suits the cache."""
 
-from collections.abc import Callable
 from typing import Self
 
 import jax
@@ -9,15 +8,14 @@ import numpy as np
 import scipy.sparse as sp
 from jaxtyping import Array, Float, Int
 
-from ppl_topics.kernels.arrays import AnyArray, Scalar, float_type
+from ppl_topics.kernels.arrays import AnyArray, float_type
 from ppl_topics.kernels.layouts.base import Layout, Revise, Revised, Sums
-from ppl_topics.kernels.serial import add_to_row, dot, row, serial_loop, set_row
+from ppl_topics.kernels.serial import add_to_row, dot, in_lanes, row, serial_loop, set_row
 from ppl_topics.value import static
 
 CACHED_FLOATS = 2**17  # the document weights that are in use at one time
 
-# From one entry's two rows of weights and its count: what each side gains, and a number to keep.
-Visit = Callable[[Array, Array, Scalar], tuple[Array, Array, Scalar]]
+Tables = tuple[Float[Array, "D K"], Float[Array, "V K"] | None]
 
 
 class Listed(Layout):
@@ -44,23 +42,43 @@ class Listed(Layout):
         return self.replace(docs_only=True)
 
     def sums(self, a: Float[AnyArray, "D K"], b: Float[AnyArray, "V K"]) -> Sums:
-        def visit(mine: Array, theirs: Array, count: Scalar) -> tuple[Array, Array, Scalar]:
-            total = dot(mine, theirs)
-            share = count / total
-            return share * theirs, share * mine, total
+        # Two passes, so that no turn waits for its own inner product and division.
+        wide_a, wide_b = in_lanes(a), in_lanes(b)
 
-        docs, words, totals = self._visit_all(visit, a, b)
-        words = None if words is None else words * b
-        return Sums(docs * a, words, (self.count * jnp.log(totals)).sum(), totals.min())
+        def find_total(entry: Array, totals: Array) -> Array:
+            doc, word = self._indices(entry)
+            return set_row(totals, entry, dot(row(wide_a, doc), row(wide_b, word)))
+
+        def add_share(entry: Array, sums: Tables) -> Tables:
+            (doc, word), share = self._indices(entry), row(shares, entry)
+            docs, words = sums
+            if words is not None:
+                words = add_to_row(words, word, share * row(wide_a, doc))
+            return add_to_row(docs, doc, share * row(wide_b, word)), words
+
+        totals = serial_loop(self.used, find_total, jnp.ones_like(self.count))
+        shares = self.count / totals
+        docs, words = serial_loop(self.used, add_share, self._zeros(wide_a, wide_b))
+        return Sums(
+            docs[:, : a.shape[1]] * a,
+            None if words is None else words[:, : a.shape[1]] * b,
+            (self.count * jnp.log(totals)).sum(),
+            totals.min(),
+        )
 
     def sums_in_log_space(self, a: Float[AnyArray, "D K"], b: Float[AnyArray, "V K"]) -> Sums:
-        def visit(mine: Array, theirs: Array, count: Scalar) -> tuple[Array, Array, Scalar]:
-            shift = (mine + theirs).max()
-            weights = jnp.exp(mine + theirs - shift)
-            counts = weights * (count / weights.sum())
-            return counts, counts, shift + jnp.log(weights.sum())
+        def turn(entry: Array, carry: tuple[Tables, Array]) -> tuple[Tables, Array]:
+            (docs, words), log_totals = carry
+            doc, word = self._indices(entry)
+            logits = row(a, doc) + row(b, word)
+            weights = jnp.exp(logits - logits.max())
+            counts = weights * (row(self.count, entry) / weights.sum())
+            log_total = logits.max() + jnp.log(weights.sum())
+            words = None if words is None else add_to_row(words, word, counts)
+            return (add_to_row(docs, doc, counts), words), set_row(log_totals, entry, log_total)
 
-        docs, words, log_totals = self._visit_all(visit, a, b)
+        empty = self._zeros(a, b), jnp.ones_like(self.count)
+        (docs, words), log_totals = serial_loop(self.used, turn, empty)
         return Sums(docs, words, (self.count * log_totals).sum(), jnp.ones((), docs.dtype))
 
     def revise(
@@ -71,7 +89,7 @@ class Listed(Layout):
         responsibilities: Float[Array, "E K"] | None,
     ) -> Revised:
         def turn(entry: Array, so_far: Revised) -> Revised:
-            doc, word = row(self.doc, entry), row(self.word, entry)
+            doc, word = self._indices(entry)
             new, score = rule(row(a, doc), row(b, word), row(so_far.responsibilities, entry))
             # Reading the row back keeps XLA from copying the table to preserve the old one.
             table = set_row(so_far.responsibilities, entry, new)
@@ -89,17 +107,8 @@ class Listed(Layout):
         revised = serial_loop(self.used, turn, Revised(responsibilities, *empty))
         return revised._replace(score=(self.count * jnp.log(revised.score)).sum())
 
-    def _visit_all(
-        self, visit: Visit, a: Float[AnyArray, "D K"], b: Float[AnyArray, "V K"]
-    ) -> tuple[Float[Array, "D K"], Float[Array, "V K"] | None, Float[Array, " E"]]:
-        def turn(
-            entry: Array, carry: tuple[Array, Array | None, Array]
-        ) -> tuple[Array, Array | None, Array]:
-            docs, words, kept = carry
-            doc, word = row(self.doc, entry), row(self.word, entry)
-            for_doc, for_word, keep = visit(row(a, doc), row(b, word), row(self.count, entry))
-            words = None if words is None else add_to_row(words, word, for_word)
-            return add_to_row(docs, doc, for_doc), words, set_row(kept, entry, keep)
+    def _indices(self, entry: Int[Array, ""]) -> tuple[Int[Array, ""], Int[Array, ""]]:
+        return row(self.doc, entry), row(self.word, entry)
 
-        words = None if self.docs_only else jnp.zeros_like(b)
-        return serial_loop(self.used, turn, (jnp.zeros_like(a), words, jnp.ones_like(self.count)))
+    def _zeros(self, a: Float[AnyArray, "D K"], b: Float[AnyArray, "V K"]) -> Tables:
+        return jnp.zeros_like(a), None if self.docs_only else jnp.zeros_like(b)
