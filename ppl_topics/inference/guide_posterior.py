@@ -1,5 +1,7 @@
 """What a fitted guide says about a model, as one of the library's posteriors."""
 
+from collections.abc import Mapping
+
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
@@ -14,7 +16,7 @@ from ppl_topics.inference.posteriors import (
     PointEstimate,
     Posterior,
 )
-from ppl_topics.kernels.arrays import normalise
+from ppl_topics.kernels.arrays import AnyArray, normalise
 from ppl_topics.kernels.priors import PRIOR_FLOOR
 from ppl_topics.models import LDA, PLSA, Entries, Model, sites
 from ppl_topics.models.sites import RESULT_SITES, Program, Site
@@ -59,11 +61,12 @@ def guide_posterior(
     means = {name: value.mean(0) for name, value in draws.items()}
     # A few draws of a sparse Dirichlet would give its rare words almost no probability.
     means |= {name: normalise(concentration) for name, concentration in dirichlets.items()}
-    return GuideDraws(theta, phi, *priors, parameters=means or None)
+    alpha, beta = priors or (None, None)
+    return GuideDraws(theta, phi, alpha, beta, parameters=means or None)
 
 
 def trace_guide(
-    guide: Program, entries: Entries, params: dict[str, Array], key: PRNGKeyArray
+    guide: Program, entries: Entries, params: Mapping[str, AnyArray], key: PRNGKeyArray
 ) -> dict[str, Site]:
     """The guide's sample sites."""
     trace = handlers.trace(handlers.substitute(handlers.seed(guide, key), params)).get_trace(
@@ -103,4 +106,5 @@ def _point_estimate(model: Model, values: dict[str, Array], priors: tuple[Array,
     if isinstance(model, PLSA) and "doc_prob" in values:
         return GenerativeForm(values["doc_prob"], values["doc_topic"], values["topic_word"])
     theta, phi = (values.pop(name) for name in RESULT_SITES)
-    return PointEstimate(theta, phi, *priors, parameters=values or None)  # type: ignore[misc]
+    alpha, beta = priors or (None, None)
+    return PointEstimate(theta, phi, alpha, beta, values or None)

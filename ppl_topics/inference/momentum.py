@@ -14,6 +14,13 @@ LARGEST_RATIO = 2.0
 FLOOR = 1e-12  # from much further down, a probability that is wanted again would never come back
 
 
+def carry_on(new: Array, old: Array, weight: float | Scalar) -> Array:
+    """new (new / old)^weight: a straight line in the logarithms, so it stays positive."""
+    ratio = jnp.clip(new / old, 1 / LARGEST_RATIO, LARGEST_RATIO)
+    far = jnp.maximum(new * jnp.exp(weight * jnp.log(ratio)), weight * FLOOR)
+    return jnp.where(new > 0, far, 0)
+
+
 class Momentum(NamedTuple):
     previous: PLSAEstimate  # the last plain M step
     streak: Scalar  # steps accepted in a row
@@ -24,15 +31,9 @@ class Momentum(NamedTuple):
         return cls(estimate, jnp.zeros(()), jnp.zeros(()))
 
     def extrapolate(self, estimate: PLSAEstimate, data: DeviceCounts) -> PLSAEstimate:
-        """Go on past ``estimate``, by a power of each entry's ratio to the previous one."""
+        """Go on past ``estimate``, in the direction that it moved from the previous one."""
         weight = self.streak / (self.streak + 3)
-
-        def go_on(new: Array, old: Array) -> Array:
-            ratio = jnp.clip(new / old, 1 / LARGEST_RATIO, LARGEST_RATIO)
-            far = jnp.maximum(new * jnp.exp(weight * jnp.log(ratio)), weight * FLOOR)
-            return jnp.where(new > 0, far, 0)
-
-        far = jax.tree.map(go_on, estimate, self.previous)
+        far = jax.tree.map(lambda new, old: carry_on(new, old, weight), estimate, self.previous)
         far = far.replace(topic_word=normalise(far.topic_word))
         if not isinstance(far, CooccurrenceForm):
             return far.replace(doc_topic=normalise(far.doc_topic))

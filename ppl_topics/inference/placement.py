@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 from jaxtyping import Float
 
+from ppl_topics.inference.critical_tau import critical_tau
 from ppl_topics.inference.posteriors import Posterior
 from ppl_topics.kernels.arrays import Tree, to_device
 from ppl_topics.kernels.compiling import tuned_jit
@@ -35,6 +36,10 @@ class Placement:
     def word_totals(self) -> Float[np.ndarray, " V"]:
         """Each word's count in all processes."""
         return self.sum_over_processes(np.ravel(self.counts.sum(0)))
+
+    @cached_property
+    def critical_tau(self) -> float:
+        return critical_tau(self.counts, self.num_topics, self.sum_over_processes)
 
     def program(self, function: Callable[..., Any]) -> Any:
         """A function of one device's documents, jitted to run on every device."""

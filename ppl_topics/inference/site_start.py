@@ -68,7 +68,7 @@ def _match_counts(
             (counts * sites.floored_log(trace[name]["value"])).sum()
             for name, counts in start_counts(start).items()
         )
-        return sum((value**2).sum() for value in free.values()) / 8 - fit
+        return jnp.asarray(sum((value**2).sum() for value in free.values()) / 8 - fit)
 
     adam = Adam(0.1)
     state = jax.lax.fori_loop(

@@ -14,20 +14,24 @@ from ppl_topics.errors import InputError
 from ppl_topics.inference.clock import Clock
 from ppl_topics.inference.merging import merge_topics
 from ppl_topics.inference.method import InitialPoint
+from ppl_topics.inference.momentum import carry_on
 from ppl_topics.inference.placement import Placement
 from ppl_topics.inference.posteriors import MeanField, PointEstimate
 from ppl_topics.inference.progress import Report
 from ppl_topics.inference.smoothing import light_smoothing
-from ppl_topics.inference.tempering import critical_tau, tempered_sweep
+from ppl_topics.inference.tempering import tempered_sweep
 from ppl_topics.kernels.arrays import float_type, normalise
 from ppl_topics.kernels.dirichlet import expected_log
 from ppl_topics.kernels.fold_in import fold_in
 from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.kernels.serial import LANES
-from ppl_topics.kernels.sweep import sweep_from_logs
+from ppl_topics.kernels.sweep import sweep, sweep_from_logs
 from ppl_topics.value import Value, static
 
 GIVEN_FLOOR = 1e-10  # EM can never leave an exact zero
+MOMENTUM = 0.9
+
+Parameters = tuple[Float[Array, "D K"], Float[Array, "K V"]]
 
 
 class Workbench(NamedTuple):
@@ -62,11 +66,11 @@ class RandomStart(Start):
     """Proportions and topics drawn uniformly from their simplices, as most papers use."""
 
     def build(self, bench: Workbench) -> tuple[InitialPoint, int]:
-        return _point_at(bench, *_random_parameters(bench, bench.num_topics)), 1
+        return bench.call(_point_at, _random_parameters(bench, bench.num_topics)), 1
 
 
 class AnnealedStart(Start):
-    """Smoothed, tempered EM from a random point, while the exponent τ rises.
+    """Smoothed, tempered EM with momentum, from a random point, while the exponent τ rises.
 
     It anneals a few topics more than the model has, and then merges the most alike.
 
@@ -86,23 +90,25 @@ class AnnealedStart(Start):
 
     def build(self, bench: Workbench) -> tuple[InitialPoint, int]:
         with bench.clock.running():
-            first = self.first_tau or critical_tau(bench.placement) + 0.02
+            first = self.first_tau or bench.placement.critical_tau + 0.02
         # The last sweeps before τ = 1 only harden the topics, which the method does better.
         taus = np.linspace(first, first + 0.55 * (1 - first), self.sweeps).tolist()
         # Flattening documents more than words leaves sparser topics, and a higher bound.
         lean = 0.15 * (1 - first)
         smoothing = _pseudo_counts(bench)
 
-        parameters = _random_parameters(bench, _with_spares(bench))
+        parameters = ahead = _random_parameters(bench, _with_spares(bench))
         for done, tau in enumerate(taus, 1):
-            _, *parameters = bench.call(_em_sweep, *parameters, tau - lean, tau + lean, *smoothing)
+            momentum = MOMENTUM * (done > 2)  # the first steps only leave the random point
+            settings = (tau - lean, tau + lean), smoothing, momentum
+            parameters, ahead = bench.call(_annealing_sweep, parameters, ahead, *settings)
             bench.report("annealing", done, self.sweeps)
         with bench.clock.running():
             placement = bench.placement
             annealed = jax.device_get(placement.collect(PointEstimate(*parameters)))
             theta, phi = merge_topics(placement, annealed.doc_topic, annealed.topic_word)
-            parameters = [placement.put_docs(theta), placement.put_everywhere(phi)]
-        return _point_at(bench, *parameters), self.sweeps + 1
+            parameters = placement.put_docs(theta), placement.put_everywhere(phi)
+        return bench.call(_point_at, parameters), self.sweeps + 1
 
 
 class GivenStart(Start):
@@ -126,10 +132,8 @@ class GivenStart(Start):
                 alpha = _light_smoothing(placement)[0]
                 doc_topic = fold_in(placement.counts, topic_word, alpha, max_steps=fold_in_sweeps)
         doc_topic = _positive_rows("doc_topic", doc_topic, (num_docs, bench.num_topics))
-        point = _point_at(
-            bench, placement.put_docs(doc_topic), placement.put_everywhere(topic_word)
-        )
-        return point, 1 + fold_in_sweeps
+        parameters = placement.put_docs(doc_topic), placement.put_everywhere(topic_word)
+        return bench.call(_point_at, parameters), 1 + fold_in_sweeps
 
 
 class MeanFieldStart(Start):
@@ -150,7 +154,7 @@ def _with_spares(bench: Workbench) -> int:
     return -(-(num_topics + max(4, num_topics // 10)) // LANES) * LANES
 
 
-def _random_parameters(bench: Workbench, num_topics: int) -> list[Any]:
+def _random_parameters(bench: Workbench, num_topics: int) -> Parameters:
     placement, (num_docs, num_words) = bench.placement, bench.placement.counts.shape
     with bench.clock.running():
         topic_word = bench.rng.standard_exponential((num_topics, num_words), np.float32)
@@ -160,7 +164,7 @@ def _random_parameters(bench: Workbench, num_topics: int) -> list[Any]:
         doc_topic, topic_word = (
             normalise(_as_floats(w + GIVEN_FLOOR)) for w in (doc_topic, topic_word)
         )
-        return [placement.put_docs(doc_topic), placement.put_everywhere(topic_word)]
+        return placement.put_docs(doc_topic), placement.put_everywhere(topic_word)
 
 
 def _light_smoothing(placement: Placement) -> tuple[float, float]:
@@ -188,28 +192,24 @@ def _positive_rows(name: str, given: ArrayLike, shape: tuple[int, int]) -> np.nd
     return normalise(np.maximum(normalise(rows), GIVEN_FLOOR))
 
 
-def _point_at(bench: Workbench, doc_topic: Array, topic_word: Array) -> InitialPoint:
-    # Annealing's own sweep at τ = 1, so that nothing more is compiled.
-    arguments = (doc_topic, topic_word, 1.0, 1.0, *_pseudo_counts(bench))
-    return bench.call(_em_sweep, *arguments)[0]
+def _point_at(data: DeviceCounts, parameters: Parameters) -> InitialPoint:
+    doc_topic, topic_word = parameters
+    return InitialPoint(doc_topic, topic_word, sweep(data, doc_topic, topic_word.T))
 
 
-def _em_sweep(
+def _annealing_sweep(
     data: DeviceCounts,
-    doc_topic: Float[Array, "D K"],
-    topic_word: Float[Array, "K V"],
-    doc_tau: float,
-    word_tau: float,
-    doc_smoothing: float,
-    word_smoothing: Float[Array, "#K #V"],
-) -> tuple[InitialPoint, Float[Array, "D K"], Float[Array, "K V"]]:
-    """The E step at the given parameters, and the parameters after the M step."""
-    expected = tempered_sweep(data, doc_topic, topic_word, doc_tau, word_tau)
-    return (
-        InitialPoint(doc_topic, topic_word, expected),
-        normalise(expected.docs + doc_smoothing),
-        normalise(expected.words.T + word_smoothing),
-    )
+    previous: Parameters,
+    ahead: Parameters,
+    taus: tuple[float, float],
+    smoothing: tuple[float, Float[Array, "#K #V"]],
+    momentum: float,
+) -> tuple[Parameters, Parameters]:
+    """An EM step from ``ahead``, and the point beyond it from which to take the next."""
+    expected = tempered_sweep(data, *ahead, *taus)
+    theta, phi = normalise(expected.docs + smoothing[0]), normalise(expected.words.T + smoothing[1])
+    beyond = carry_on(theta, previous[0], momentum), carry_on(phi, previous[1], momentum)
+    return (theta, phi), (normalise(beyond[0]), normalise(beyond[1]))
 
 
 def _mean_field_point(data: DeviceCounts, q: MeanField) -> InitialPoint:

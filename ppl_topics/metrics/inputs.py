@@ -66,7 +66,7 @@ class KnownWords(NamedTuple):
     @classmethod
     def of(cls, topics: Topics, train: Any = None) -> "KnownWords":
         topic_word = topic_matrix(topics)
-        possible = topic_word.any(axis=0)
+        possible = topic_word.sum(0) > 0
         totals = getattr(topics, "word_totals", None)
         if train is not None:
             totals = np.ravel(in_columns(topics, train, len(possible))[0].sum(0))

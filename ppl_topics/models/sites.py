@@ -31,7 +31,7 @@ unvalidated = partial(numpyro.validation_enabled, False)
 
 
 def trace_program(
-    model: Model, entries: Entries, value_of: Callable[[Site], Array | None] = lambda site: None
+    model: Model, entries: Entries, value_of: Callable[[Site], Any] = lambda site: None
 ) -> dict[str, Site]:
     """Every site, on the whole corpus. A latent site with no value sits at its centre."""
 

@@ -127,7 +127,7 @@ def summed_out_elbos(
     model: LDA, entries: Entries, params: Params, draws: Params
 ) -> Float[Array, " draws"]:
     """The ELBO with z summed out of the model, at each given draw of θ and φ."""
-    return jax.vmap(lambda draw: sum(_elbo_parts(model, entries, params | draw, False)))(draws)
+    return jax.vmap(lambda draw: jnp.add(*_elbo_parts(model, entries, params | draw, False)))(draws)
 
 
 @sites.unvalidated()
@@ -140,4 +140,4 @@ def _elbo_parts(
     elbo = TraceMeanField_ELBO(sum_sites=False)
     losses: Any = elbo.loss(jax.random.key(0), values, model.program, guide, entries)
     divergences = sum(losses.pop(name) for name in sites.RESULT_SITES)
-    return -divergences, -sum(losses.values())
+    return -jnp.asarray(divergences), -jnp.asarray(sum(losses.values()))

@@ -42,7 +42,8 @@ class Trial:
         )
 
     def fit(self, model: Any, corpus: Corpus, **options: Any) -> Fit:
-        return fit(model, corpus, self.method, **{"seed": self.seed, "progress": False} | options)
+        options.setdefault("seed", self.seed)
+        return fit(model, corpus, self.method, progress=False, **options)
 
     @cached_property
     def traits(self) -> Traits:

@@ -15,7 +15,7 @@ from ppl_topics.inference.placement import Placement
 from ppl_topics.inference.posteriors import GenerativeForm, PointEstimate, Posterior
 from ppl_topics.inference.smoothing import log_pseudo_prior
 from ppl_topics.inference.tau_search import Validation, hold_out_tokens, search_tau
-from ppl_topics.inference.tempering import critical_tau, tempered_sweep
+from ppl_topics.inference.tempering import tempered_sweep
 from ppl_topics.kernels.arrays import Scalar, float_type, normalise
 from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.kernels.sweep import Expected
@@ -128,7 +128,7 @@ class TemperedEM(Method[PLSA | LDA, TemperedState]):
             return TemperedData(placement.laid_out, held_out)
         tau = self.tau
         if tau is None:
-            tau = (1 + critical_tau(placement)) / 2
+            tau = (1 + placement.critical_tau) / 2
         return TemperedData(placement.laid_out, np.atleast_1d(tau).astype(float_type()))
 
     def tuned(self, state: TemperedState) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """What every posterior offers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
@@ -107,4 +107,4 @@ class PointEstimate(Posterior):
     topic_word: Float[AnyArray, "K V"]
     alpha: Float[AnyArray, " K"] | None = None
     beta: Float[AnyArray, " V"] | None = None
-    parameters: dict[str, AnyArray] | None = None  # the other sites of a user's own model
+    parameters: Mapping[str, AnyArray] | None = None  # the other sites of a user's own model

@@ -1,6 +1,6 @@
 """A posterior held as draws, with topics matched across them, and its diagnostics."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -45,7 +45,7 @@ class Draws(Posterior):
     alpha: Float[AnyArray, " K"] | None = None
     beta: Float[AnyArray, " V"] | None = None
     diverging: Bool[AnyArray, "chains draws"] | None = None
-    parameters: dict[str, AnyArray] | None = None
+    parameters: Mapping[str, AnyArray] | None = None
 
     @property
     def doc_topic(self) -> Float[AnyArray, "D K"]:

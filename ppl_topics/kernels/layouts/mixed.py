@@ -1,6 +1,6 @@
 """The CPU layout of a corpus with many frequent words: those go through matrix products."""
 
-from typing import Self
+from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
@@ -42,7 +42,7 @@ class Mixed(Layout):
         cls, counts: sp.csr_matrix, num_topics: int, words: Int[np.ndarray, " F"], whole: Listed
     ) -> Self:
         dense = counts[:, words].astype(float_type())
-        dense.resize(len(dense.indptr) - 1 + -counts.shape[0] % BLOCK_DOCS, len(words))
+        dense.resize(-(-counts.shape[0] // BLOCK_DOCS) * BLOCK_DOCS, len(words))
         rest = counts.copy()
         rest.data[np.isin(rest.indices, words)] = 0
         rest.eliminate_zeros()
@@ -69,9 +69,9 @@ class Mixed(Layout):
             return words + mine.T @ shares, (shares @ theirs, log_likelihood, totals.min())
 
         padded = jnp.pad(a, ((0, -len(a) % BLOCK_DOCS), (0, 0))).reshape(-1, BLOCK_DOCS, a.shape[1])
-        words, (docs, log_likelihoods, smallest) = jax.lax.scan(
-            add_block, jnp.zeros_like(theirs.T), (self.blocks, padded)
-        )
+        blocks: Any = self.blocks, padded
+        words, outputs = jax.lax.scan(add_block, jnp.zeros_like(theirs.T), blocks)
+        docs, log_likelihoods, smallest = outputs
         rest = self.rest.sums(a, b)
         return Sums(
             rest.docs + docs.reshape(-1, a.shape[1])[: len(a)] * a,
