@@ -149,9 +149,11 @@ class MeanFieldStart(Start):
 def _with_spares(bench: Workbench) -> int:
     """At least four topics and a tenth more, and as many as the sweep pads to anyway."""
     num_topics = bench.num_topics
-    if num_topics == 1 or np.any(bench.seed_counts):  # seeded topics must keep their places
-        return num_topics
-    return -(-(num_topics + max(4, num_topics // 10)) // LANES) * LANES
+    more = -(-(num_topics + max(4, num_topics // 10)) // LANES) * LANES
+    # With nearly a topic for each document, every restart would merge to the same point.
+    crowded = 2 * more > min(bench.placement.total_docs, bench.placement.counts.shape[1])
+    seeded = np.any(bench.seed_counts)  # those topics must keep their places
+    return num_topics if num_topics == 1 or crowded or seeded else more
 
 
 def _random_parameters(bench: Workbench, num_topics: int) -> Parameters:

@@ -79,8 +79,12 @@ def test_li_hangs_exercise_reaches_the_best_known_optimum():
 
 
 def test_planted_topics_are_recovered():
-    fit = pt.fit(pt.PLSA(5), planted().corpus)
-    assert reference.match(planted().topic_word, fit.topic_word)[1] < 0.1
+    truth = planted()
+    found, from_truth = (
+        reference.match(truth.topic_word, pt.fit(pt.PLSA(5), truth.corpus, start=s).topic_word)[1]
+        for s in ("annealed", pt.GivenStart(truth.topic_word, truth.doc_topic))
+    )
+    assert found < 1.1 * from_truth < 0.12  # what remains is sampling error
 
 
 def test_acceleration_halves_the_sweeps_and_never_falls():
