@@ -86,6 +86,7 @@ def tomotopy(counts: sp.csr_matrix, topics: int, effort: float, clock: Stopwatch
 
 
 def sklearn_lda(counts: sp.csr_matrix, topics: int, effort: float, clock: Stopwatch) -> None:
+    from joblib.externals.loky import get_reusable_executor
     from sklearn.decomposition import LatentDirichletAllocation
 
     model = LatentDirichletAllocation(topics, doc_topic_prior=ALPHA, topic_word_prior=BETA)
@@ -101,6 +102,7 @@ def sklearn_lda(counts: sp.csr_matrix, topics: int, effort: float, clock: Stopwa
     clock.begin()
     model.fit(counts)
     clock.marks[-1]["bound"] = -np.log(model.bound_) * counts.sum()
+    get_reusable_executor().shutdown(kill_workers=True)  # idle, they would hold up the exit
 
 
 def sklearn_nmf(counts: sp.csr_matrix, topics: int, effort: float, clock: Stopwatch) -> None:
