@@ -38,3 +38,10 @@ def test_a_faulty_uci_file_is_refused_on_the_way(entries, cause, tmp_path):
     (tmp_path / "counts.uci").write_text("4\n2\n3\n" + entries)
     with pytest.raises(ValueError, match=cause):
         list(pt.stream_corpus(tmp_path / "counts.uci", part_size=2))
+
+
+@pytest.mark.parametrize(("entries", "cause"), [(1, "limit"), (10**15, "promises")])
+def test_a_header_that_claims_endless_documents_is_refused_at_once(entries, cause, tmp_path):
+    (tmp_path / "counts.uci").write_text(f"{10**15}\n2\n{entries}\n1 1 1\n")
+    with pytest.raises(ValueError, match=cause):
+        next(iter(pt.stream_corpus(tmp_path / "counts.uci")))

@@ -26,7 +26,8 @@ def read_uci(path: Path, encoding: str) -> sparse.csr_matrix:
 def read_uci_parts(path: Path, encoding: str, part_size: int) -> Iterator[sparse.csr_matrix]:
     """The rows of a UCI file that is in order of document, ``part_size`` at a time."""
     num_docs, num_words, num_entries, last_line = read_uci_header(path, encoding)
-    check_size(1, num_words, where=f"{path}, lines 1 to {last_line}: ")
+    # A stream may be of any length, but not of empty documents that a damaged header claims.
+    check_size(max(num_docs - num_entries, 1), num_words, where=f"{path}, lines 1 to {last_line}: ")
     blocks = _blocks_of_numbers(path, encoding, last_line, num_entries, width=3)
     waiting, done = np.empty((0, 3)), 0
     for first in range(0, num_docs, part_size):
