@@ -57,12 +57,12 @@ def kos(folder: Path) -> None:
 
 
 def ap(folder: Path) -> None:
-    """SVI in float32 at a real vocabulary size."""
+    """SVI in float32 at a real vocabulary size, with no help from the annealed start."""
     train, test = pt.metrics.split(pt.read_corpus(folder / "ap" / "ap.dat"))
     unigram = pt.metrics.perplexity(train.word_totals[None], test, train=train)
     print(f"unigram: perplexity {unigram:.0f}")
     for model in pt.PLSA(20), pt.LDA(20):
-        fit = pt.fit(model, train, pt.SVI(), max_steps=200)
+        fit = pt.fit(model, train, pt.SVI(), start="random", max_steps=200)
         print(f"{model}: perplexity {pt.metrics.perplexity(fit, test):.0f}, {fit.history}")
 
 
