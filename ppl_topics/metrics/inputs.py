@@ -81,7 +81,7 @@ class KnownWords(NamedTuple):
         """The documents' counts of known words, and how many of their tokens are left out."""
         counts, num_tokens = in_columns(self.topics, documents, len(self.mask))
         known = counts[:, self.mask]
-        impossible = ~self.topic_word.any(axis=0)[known.indices]
+        impossible = self.topic_word.sum(0)[known.indices] == 0
         if impossible.any():
             raise InputError(
                 f"{known.data[impossible].sum():,.10g} test tokens are words that training saw "
