@@ -122,8 +122,8 @@ def test_two_processes_give_the_same_bits():
 def test_memory_follows_the_non_zeros(monkeypatch, each_layout):
     """20,000 documents, 50,000 words and one huge document, by XLA's own accounting."""
     rng = np.random.default_rng(0)
-    docs = np.append(rng.integers(20_000, size=900_000), np.zeros(50_000, int))
-    words = np.append(rng.integers(50_000, size=900_000), np.arange(50_000))
+    docs = np.append(rng.integers(20_000, size=1_800_000), np.zeros(50_000, int))
+    words = np.append(rng.integers(50_000, size=1_800_000), np.arange(50_000))
     counts = sp.csr_matrix((np.ones(len(docs)), (docs, words)))
     monkeypatch.setattr("ppl_topics.kernels.layouts.blocked.BLOCK_FLOATS", 2**20)
     sizes, compile_and_time = [], Clock.compile
