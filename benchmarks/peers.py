@@ -87,6 +87,7 @@ def plot(cases: dict[str, dict[str, list[Run]]], path: Path) -> None:
             [legend[name]] = axes.plot(*zip(*curve, strict=True), style, color=colour, markersize=3)
         ends = [final(runs, "perplexity") for runs in results.values()]
         axes.set(xlabel="seconds, with compilation", ylabel="held-out perplexity")
+        axes.tick_params(which="minor", labelbottom=False)
         axes.set_ylim(0.98 * min(ends), 1.04 * max(ends))
     figure.legend(legend.values(), legend, loc="outside lower center", ncols=min(5 * columns, 10))
     figure.savefig(path, dpi=100)
