@@ -1,0 +1,77 @@
+"""Files that the first release saved open whole, and its checkpoints and stores go on."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import ppl_topics as pt
+from tests.released import cases
+
+SAVED = Path(__file__).parent / "version-1"
+RESULTS = dict(np.load(SAVED / "results.npz"))
+EACH_FIT = pytest.mark.parametrize("name", cases.FITS)
+
+
+@EACH_FIT
+@pytest.mark.filterwarnings("ignore:.*saved by an earlier release")
+def test_a_model_opens_whole_and_survives_another_save(name, tmp_path):
+    path = SAVED / f"model-{name}.npz"
+    with np.load(path) as members:
+        arrays = dict(members)
+    header = json.loads(arrays.pop("ppl_topics_header").tobytes())["header"]
+    pt.load(path).save(tmp_path / "again.npz")
+    for fit in pt.load(path), pt.load(tmp_path / "again.npz"):
+        for member, array in arrays.items():
+            found = fit
+            for part in member.split(".", 2):
+                found = found[part] if isinstance(found, dict) else getattr(found, part)
+            assert_array_equal(found, array, strict=True)
+        for key in "settings", "vocabulary", "doc_ids", "doc_labels", "tuned", "status":
+            assert getattr(fit, key) == header[key]
+        assert_allclose(fit.topic_word, RESULTS[f"{name} topic_word"], rtol=1e-6)
+        assert_allclose(fit.doc_topic, RESULTS[f"{name} doc_topic"], rtol=1e-6)
+        transformed = fit.transform(cases.new_documents())
+        assert_allclose(transformed, RESULTS[f"{name} transform"], atol=2e-4)
+
+
+@EACH_FIT
+def test_a_checkpoint_resumes_to_the_fit_of_that_release(name, tmp_path):
+    path = shutil.copy(SAVED / f"checkpoint-{name}.npz", tmp_path)
+    stored, unbroken, steps = pt.load(path), pt.load(SAVED / f"model-{name}.npz"), []
+    resumed = cases.fit(
+        name, cases.RESUMED_STEPS, checkpoint=path, resume=True, callback=steps.append
+    )
+    assert [len(fit.history) for fit in steps] == [4, 5, 6]
+    assert_array_equal(resumed.history.objective[:3], stored.history.objective)
+    assert_allclose(resumed.history.objective, unbroken.history.objective, rtol=1e-3)
+    assert_allclose(resumed.topic_word, unbroken.topic_word, atol=2e-3)
+
+
+def test_a_corpus_opens_whole():
+    stored, wanted = pt.read_corpus(SAVED / "corpus.npz"), cases.text_corpus()
+    assert (stored.counts != wanted.counts).nnz == 0
+    for name in "vocabulary", "ids", "labels", "excerpts", "text_settings":
+        assert getattr(stored, name) == getattr(wanted, name)
+
+
+@pytest.mark.parametrize("name", ["comparison", "selection"])
+def test_a_store_opens_whole(name):
+    found = json.loads(json.dumps(pt.Comparison.load(SAVED / name).to_dict()))
+    wanted = json.loads((SAVED / f"{name}.json").read_text())
+    for key in "kind", "setup", "best", "runs":
+        assert found[key] == wanted[key]
+    for row, before in zip(found["summary"], wanted["summary"], strict=True):
+        assert {key: row[key] for key in before} == pytest.approx(before)
+
+
+def test_a_store_takes_more_seeds(tmp_path):
+    store = shutil.copytree(SAVED / "comparison", tmp_path / "store")
+    before = pt.Comparison.load(store).to_frame("runs")
+    result = pt.compare(pt.LDA(3), cases.corpus(), store=store, **cases.COMPARISON | {"seeds": 3})
+    after = result.to_frame("runs").query("seed < 2")
+    assert len(result.runs) == 6
+    assert_allclose(after["perplexity"], before["perplexity"], rtol=1e-3)
