@@ -12,6 +12,13 @@ def whole_number(name: str, value: object, minimum: int = 1) -> int:
     return int(value)
 
 
+def flag(name: str, value: object) -> bool:
+    """Any word, "no" included, would count as true."""
+    if getattr(value, "shape", ()) or value not in (True, False):
+        raise InputError(f"{name} must be True or False, not {value!r:.40}")
+    return bool(value)
+
+
 def number(
     name: str, value: object, low: float = 0, high: float = math.inf, *, above: bool = False
 ) -> float:

@@ -10,13 +10,14 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
-from ppl_topics import checks, fitting, metrics, streaming
+from ppl_topics import checks, metrics
 from ppl_topics.data import Corpus
-from ppl_topics.inference.catalog import parse_method
-from ppl_topics.inference.method import Method
-from ppl_topics.inference.methods.online_vb import OnlineVB
+from ppl_topics.methods.base import Method
+from ppl_topics.methods.catalog import parse_method
+from ppl_topics.methods.online_vb import OnlineVB
 from ppl_topics.models import LDA, PLSA, Model
 from ppl_topics.results import Fit
+from ppl_topics.training import fitting, streams
 
 __all__ = ["LDAEstimator", "PLSAEstimator"]
 
@@ -179,7 +180,7 @@ class LDAEstimator(_TopicEstimator):
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Make one pass of online VB over more documents. ``method`` may give its settings."""
         method = self._method()
-        default = OnlineVB(local_steps=streaming.FRESH_LOCAL_STEPS)
+        default = OnlineVB(local_steps=streams.FRESH_LOCAL_STEPS)
         online = method if isinstance(method, OnlineVB) else default
         if self.total_samples is not None:
             total = checks.number("total_samples", self.total_samples, low=1)
@@ -187,12 +188,12 @@ class LDAEstimator(_TopicEstimator):
         if not self.__sklearn_is_fitted__():
             return self._fit(X, online, max_steps=1, restarts=1)
         corpus = self._corpus(X, reset=False)
-        return self._keep(streaming.update(self.result_, corpus, online, seed=self._seed()))
+        return self._keep(streams.update(self.result_, corpus, online, seed=self._seed()))
 
     def _model(self, num_topics: int) -> Model:
         return LDA(num_topics, self.doc_topic_prior, self.topic_word_prior)
 
     def _keep(self, result: Fit) -> Self:
-        assert isinstance(result.model, LDA)
-        self.doc_topic_prior_, self.topic_word_prior_ = result.model.alpha, result.model.beta
+        fitted = result.model.settings()
+        self.doc_topic_prior_, self.topic_word_prior_ = fitted["alpha"], fitted["beta"]
         return super()._keep(result)

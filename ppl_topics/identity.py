@@ -2,16 +2,21 @@
 
 import dataclasses
 import hashlib
+import json
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
+from ppl_topics.data import Corpus
+from ppl_topics.data.saved_frames import pack_frame
+from ppl_topics.fingerprints import fingerprint
+
 
 def settings_of(value: Any) -> Any:
     """A model, method or start as JSON. An array stands as its shape and digest."""
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+    if dataclasses.is_dataclass(value) and not callable(value):
         fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
         return {"class": type(value).__name__} | settings_of(fields)
     if isinstance(value, Mapping):
@@ -32,6 +37,15 @@ def settings_of(value: Any) -> Any:
 def digest_of_counts(counts: sp.csr_matrix) -> str:
     parts = (counts.indptr, counts.indices, counts.data)
     return digest(*(hashlib.sha256(part.astype("<f8")).digest() for part in parts))
+
+
+def digest_of_the_rest(corpus: Corpus, model: Any, method: Any) -> str | None:
+    """Of all but the counts, if the model reads metadata or any of the code is a user's own."""
+    if not (model.metadata_columns or fingerprint((model, method))):
+        return None
+    columns, arrays = pack_frame(corpus.metadata, "")
+    described = json.dumps([columns, corpus.labels, corpus.vocabulary]).encode()
+    return digest(described, *(array.tobytes() for array in arrays.values()))
 
 
 def digest(*parts: bytes) -> str:

@@ -6,11 +6,12 @@ from contextlib import contextmanager
 import jax
 import numpy as np
 
-from ppl_topics.data import Corpus
-from ppl_topics.fitting import as_corpus, checked_method, fit
-from ppl_topics.inference.method import Method
+from ppl_topics.data import Corpus, as_corpus
+from ppl_topics.methods.base import Method
+from ppl_topics.methods.catalog import checked_method
 from ppl_topics.models import Model
 from ppl_topics.results import Fit
+from ppl_topics.training.fitting import fit
 
 COMPILATION_EVENT = "/jax/core/compile/backend_compile_duration"
 ROUNDING = 20  # how many units in the last place of an objective may be noise

@@ -23,7 +23,7 @@ def float64():
 @pytest.fixture(params=["cpu", "gpu"])
 def each_layout(request, monkeypatch):
     """Run a test on the CPU once with each platform's layout."""
-    monkeypatch.setattr("ppl_topics.kernels.layouts.platform", lambda: request.param)
+    monkeypatch.setattr("ppl_topics.kernels.layouts.device_counts.platform", lambda: request.param)
 
 
 @pytest.fixture

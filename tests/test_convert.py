@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import ppl_topics as pt
-from ppl_topics.inference.posteriors import Draws
+from ppl_topics.posteriors import Draws
 from ppl_topics.results import convert
 from tests.report.fits import made_up_fit, pets_and_sky
 

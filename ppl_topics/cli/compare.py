@@ -28,7 +28,7 @@ def compare(
     test_share: TestShare = 0.1,
 ) -> None:
     """Compare inference methods on held-out documents. --model plsa,lda takes both models."""
-    from ppl_topics.inference.catalog import parse_method
+    from ppl_topics.methods.catalog import parse_method
 
     output.check()
     models = _declare(model_options)

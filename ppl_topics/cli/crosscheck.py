@@ -26,7 +26,7 @@ def crosscheck(
     as_json: AsJson = False,
 ) -> None:
     """Check a method against NumPyro. The status is 1 if a relation fails."""
-    from ppl_topics.inference.catalog import parse_method
+    from ppl_topics.methods.catalog import parse_method
 
     paths = [path for path in (out, html) if path]
     for path in paths:

@@ -29,7 +29,7 @@ def select(
     test_share: TestShare = 0.2,
 ) -> None:
     """Recommend a number of topics, and priors, by held-out perplexity."""
-    from ppl_topics.inference.catalog import parse_method
+    from ppl_topics.methods.catalog import parse_method
 
     output.check()
     declared = ModelOptions(model).declare()

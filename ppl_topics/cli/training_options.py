@@ -34,7 +34,7 @@ class TrainingOptions:
     ] = False
 
     def common_keywords(self) -> dict[str, Any]:
-        from ppl_topics.inference.catalog import parse_method
+        from ppl_topics.methods.catalog import parse_method
 
         return {
             "method": None if self.method is None else parse_method(self.method),
@@ -53,11 +53,11 @@ class TrainingOptions:
             if getattr(self, name) != getattr(TrainingOptions, name):
                 raise InputError(f"--{name.replace('_', '-')} does not apply to --stream")
 
-    def steer(self, model: "pt.Model", corpus: "pt.Corpus") -> "pt.Model":
+    def steer(self, model: Any, corpus: "pt.Corpus") -> "pt.Model":
         """The model with the seed words, if there are any."""
         if not self.seed_words:
             return model
-        if not isinstance(model, pt.LDA) or isinstance(model.beta, pt.Learned):
+        if "beta" not in model.prior_names or isinstance(model.beta, pt.Learned):
             raise InputError("--seed-words needs --model lda, and a --beta that is not learned")
         topics: dict[str, list[str]] = {}
         for flag in self.seed_words:

@@ -32,7 +32,7 @@ def transform(
     known = fit.known_counts(corpus)
     if ignored := corpus.num_tokens - known.sum():
         note(f"{ignored:,.10g} of {corpus.num_tokens:,.10g} tokens are words that the model lacks")
-    proportions = fit.transform(known).tolist()
+    proportions = fit.transform(corpus).tolist()
 
     columns = {"id": corpus.ids} | ({"label": corpus.labels} if corpus.labels else {})
     names = list(zip(*columns.values(), strict=True))

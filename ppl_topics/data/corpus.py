@@ -1,10 +1,10 @@
-"""The corpus: sparse counts, with the words, ids and labels that belong to them."""
+"""The corpus: sparse counts, with the words, ids, labels and metadata that belong to them."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from jaxtyping import Real
@@ -13,10 +13,16 @@ from scipy import sparse
 
 from ppl_topics.data.counts import canonical_counts, check_size
 from ppl_topics.data.excerpts import excerpt_of
+from ppl_topics.data.metadata import checked_metadata
+from ppl_topics.data.saved import read_saved, write_saved
 from ppl_topics.data.settings import TextSettings, with_options
 from ppl_topics.data.text import Texts, checked_documents, count_words
+from ppl_topics.data.writers import write_counts
 from ppl_topics.errors import InputError
 from ppl_topics.files import PathLike
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,6 +36,7 @@ class Corpus:
         labels: A label for each document, if there are any.
         text_settings: How the counts were made from text, if they were.
         excerpts: The first 300 characters of each text, if there were texts.
+        metadata: What else is known, as a DataFrame with a row for each document; or None.
     """
 
     counts: sparse.csr_matrix
@@ -38,6 +45,7 @@ class Corpus:
     labels: list[str] | None = None
     text_settings: TextSettings | None = None
     excerpts: list[str] | None = None
+    metadata: "pd.DataFrame | None" = None
 
     @classmethod
     def from_counts(
@@ -47,11 +55,13 @@ class Corpus:
         *,
         ids: Iterable[object] | None = None,
         labels: Iterable[object] | None = None,
+        metadata: Any = None,
     ) -> "Corpus":
         """Copy a documents x words matrix: dense, sparse or a DataFrame.
 
         A DataFrame's columns become the words, and its index the ids. The vocabulary may
         also be a mapping from word to column, as scikit-learn's ``vocabulary_`` is.
+        ``metadata`` is a DataFrame, or a mapping of columns, in the order of the documents.
         """
         if hasattr(matrix, "columns"):
             if vocabulary is None and not hasattr(matrix.columns, "step"):  # pandas' 0, 1, 2, ...
@@ -61,15 +71,19 @@ class Corpus:
                 matrix = matrix.sparse.to_coo()
         counts = canonical_counts(matrix)
         num_docs, num_words = counts.shape
+        has_ids = ids is not None
         if ids is None:
             ids = range(num_docs)
         if not (isinstance(ids, range) and len(ids) == num_docs):
             ids = _strings("ids", ids, num_docs, "documents")
+        if metadata is not None:
+            metadata = checked_metadata(metadata, num_docs, [*map(str, ids)] if has_ids else None)
         return cls(
             counts,
             None if vocabulary is None else _checked_vocabulary(vocabulary, num_words),
             ids,
             None if labels is None else _strings("labels", labels, num_docs, "documents"),
+            metadata=metadata,
         )
 
     @classmethod
@@ -79,13 +93,14 @@ class Corpus:
         *,
         ids: Iterable[object] | None = None,
         labels: Iterable[object] | None = None,
+        metadata: Any = None,
         settings: TextSettings | None = None,
         **text_options: Any,
     ) -> "Corpus":
         """Count the words of strings or token lists. The options are `TextSettings`' fields."""
         settings, documents = with_options(settings, text_options), checked_documents(texts)
         counts, vocabulary, settings = count_words(documents, settings)
-        corpus = cls.from_counts(counts, vocabulary, ids=ids, labels=labels)
+        corpus = cls.from_counts(counts, vocabulary, ids=ids, labels=labels, metadata=metadata)
         return replace(corpus, text_settings=settings, excerpts=list(map(excerpt_of, documents)))
 
     @cached_property
@@ -118,6 +133,13 @@ class Corpus:
     def has_whole_counts(self) -> bool:
         return self.counts.dtype.kind == "i"
 
+    def with_metadata(self, metadata: Any) -> "Corpus":
+        """The same documents, with these columns, in their order, in place of any others."""
+        if metadata is not None:
+            ids = None if isinstance(self._ids, range) else self.ids
+            metadata = checked_metadata(metadata, self.num_docs, ids)
+        return replace(self, metadata=metadata)
+
     def subset(self, document_indices: ArrayLike | slice) -> "Corpus":
         """The documents that positions, a slice or a mask choose, with the same columns."""
         choice = document_indices
@@ -128,12 +150,14 @@ class Corpus:
             rows = np.arange(self.num_docs)[choice].ravel()
         except IndexError as error:
             raise InputError(f"cannot choose among {self.num_docs} documents: {error}") from error
+        known = self.metadata
         return replace(
             self,
             counts=canonical_counts(self.counts[rows]),
             _ids=[self._ids[row] for row in rows.tolist()],
             labels=None if self.labels is None else [self.labels[row] for row in rows],
             excerpts=self.excerpts and [self.excerpts[row] for row in rows],
+            metadata=None if known is None else known.iloc[rows].reset_index(drop=True),
         )
 
     def align(self, vocabulary: Sequence[str] | None, num_words: int) -> "Corpus":
@@ -161,15 +185,11 @@ class Corpus:
 
     def save(self, path: PathLike) -> None:
         """Write everything to one file, atomically. `read_corpus` reopens it."""
-        from ppl_topics.data.saved import save_corpus
-
-        save_corpus(self, path)
+        write_saved(path, vars(self) | {"ids": self.ids})
 
     def write(self, path: PathLike, format: str | None = None) -> None:
         """Write the counts as "uci", "ldac" or "mm", with the vocabulary in a file beside them."""
-        from ppl_topics.data.writers import write_corpus
-
-        write_corpus(self, path, format)
+        write_counts(self.counts, self.vocabulary, path, format)
 
     def __len__(self) -> int:
         return self.num_docs
@@ -177,10 +197,24 @@ class Corpus:
     def __repr__(self) -> str:
         tokens = f"{self.num_tokens:,}" if self.has_whole_counts else f"{self.num_tokens:,.2f}"
         labels = "" if self.labels is None else f", {len(set(self.labels)):,} labels"
+        columns = "" if self.metadata is None else f", metadata {list(self.metadata)}"
         return (
             f"Corpus({self.num_docs:,} documents, {self.num_words:,} words, "
-            f"{tokens} tokens{labels})"
+            f"{tokens} tokens{labels}{columns})"
         )
+
+
+def as_corpus(documents: Any) -> Corpus:
+    """A corpus as it is, or one made from a count matrix."""
+    if isinstance(documents, str):
+        raise InputError(f"expected a Corpus, not a string: use read_corpus({documents!r:.60})")
+    return documents if isinstance(documents, Corpus) else Corpus.from_counts(documents)
+
+
+def load_corpus(path: PathLike) -> Corpus:
+    """Reopen what :meth:`Corpus.save` wrote."""
+    with read_saved(path) as (arguments, others):
+        return replace(Corpus.from_counts(**arguments), **others)
 
 
 def _strings(name: str, values: Iterable[object], size: int, unit: str) -> list[str]:

@@ -6,14 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from ppl_topics.data import datasets
-from ppl_topics.data.corpus import Corpus
+from ppl_topics.data.corpus import Corpus, load_corpus
 from ppl_topics.data.readers import count_table, formats, npz, pairs, plain, records, triplets
 from ppl_topics.data.readers.delimited import read_delimited
 from ppl_topics.data.readers.source import Documents, checked_encoding, naming, read_text
 from ppl_topics.data.readers.table import Column, TableOptions, flag
 from ppl_topics.data.readers.text_table import documents_of
 from ppl_topics.data.readers.vocabulary import find_vocabulary, read_vocabulary
-from ppl_topics.data.saved import load_corpus
 from ppl_topics.data.settings import STOP_LIST_NAMES, TextSettings, with_options
 from ppl_topics.errors import InputError
 from ppl_topics.files import PathLike

@@ -1,46 +1,50 @@
-"""The saved corpus: counts, words, ids, labels and text settings in one archive."""
+"""The saved form of a corpus. docs/input.md describes it; a change needs a new version."""
 
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
 
 from scipy import sparse
 
 from ppl_topics.data.archive import read_archive, write_archive
-from ppl_topics.data.corpus import Corpus
+from ppl_topics.data.saved_frames import pack_frame, unpack_frame
 from ppl_topics.data.settings import TextSettings
 from ppl_topics.errors import InputError
 from ppl_topics.files import PathLike
 
 KIND = "corpus"
-VERSION = 1
+VERSION = 2
 
 
-def save_corpus(corpus: Corpus, path: PathLike) -> None:
-    counts, settings = corpus.counts, corpus.text_settings
-    header = {
-        "shape": [corpus.num_docs, corpus.num_words],
-        "vocabulary": corpus.vocabulary,
-        "ids": corpus.ids,
-        "labels": corpus.labels,
-        "excerpts": corpus.excerpts,
-        "text_settings": None if settings is None else settings.to_json(),
+def write_saved(path: PathLike, fields: Mapping[str, Any]) -> None:
+    """Save the fields of a corpus."""
+    counts, settings = fields["counts"], fields["text_settings"]
+    header = {name: fields[name] for name in ("vocabulary", "ids", "labels", "excerpts")}
+    header |= {
+        "shape": list(map(int, counts.shape)),
+        "text_settings": settings and settings.to_json(),
     }
-    arrays = {"data": counts.data, "indices": counts.indices, "indptr": counts.indptr}
+    header["metadata"], arrays = pack_frame(fields["metadata"], "metadata")
+    arrays |= {"data": counts.data, "indices": counts.indices, "indptr": counts.indptr}
     write_archive(path, KIND, VERSION, header, arrays)
 
 
-def load_corpus(path: PathLike) -> Corpus:
-    _, header, arrays = read_archive(path, KIND, VERSION)
+@contextmanager
+def read_saved(path: PathLike) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+    """Yield the arguments of ``from_counts`` and the other fields. If they fail, it is damaged."""
+    version, header, arrays = read_archive(path, KIND, VERSION)
     try:
         counts = sparse.csr_matrix(
             (arrays["data"], arrays["indices"], arrays["indptr"]), shape=tuple(header["shape"])
         )
-        corpus = Corpus.from_counts(
-            counts, header["vocabulary"], ids=header["ids"], labels=header["labels"]
-        )
+        arguments = {name: header[name] for name in ("vocabulary", "ids", "labels")}
+        metadata = unpack_frame(header["metadata"], arrays) if version > 1 else None
         stored, excerpts = header["text_settings"], header.get("excerpts")
-        if excerpts is not None and len(excerpts) != corpus.num_docs:
+        if excerpts is not None and len(excerpts) != counts.shape[0]:
             raise ValueError("its excerpts do not match its documents")
-        settings = stored and TextSettings.from_json(stored)
-        return replace(corpus, text_settings=settings, excerpts=excerpts)
+        yield (
+            arguments | {"matrix": counts, "metadata": metadata},
+            {"text_settings": stored and TextSettings.from_json(stored), "excerpts": excerpts},
+        )
     except (KeyError, TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{path} is a damaged saved corpus ({error})") from error

@@ -10,7 +10,6 @@ from typing import Any
 
 from scipy import sparse
 
-from ppl_topics.data.corpus import Corpus
 from ppl_topics.data.readers.formats import checked_format, format_by_name
 from ppl_topics.data.readers.source import is_gzip
 from ppl_topics.data.readers.vocabulary import find_vocabulary, own_vocabulary_path
@@ -20,7 +19,9 @@ from ppl_topics.files import PathLike, atomic_write, check_writable
 _NOT_IN_TEXT = re.compile(r"[\x00\ufeff\ud800-\udfff]")
 
 
-def write_corpus(corpus: Corpus, path: PathLike, format: str | None) -> None:
+def write_counts(
+    counts: sparse.csr_matrix, vocabulary: list[str] | None, path: PathLike, format: str | None
+) -> None:
     target = Path(path)
     format = checked_format(format) if format else format_by_name(target)
     if format not in _WRITERS:
@@ -28,9 +29,9 @@ def write_corpus(corpus: Corpus, path: PathLike, format: str | None) -> None:
             f"cannot write {path}: give format= (--format) as one of {', '.join(_WRITERS)}"
         )
     check_writable(target)
-    files: dict[Path, Iterable[str]] = {target: _WRITERS[format](corpus.counts)}
-    if corpus.vocabulary is not None:
-        files[own_vocabulary_path(target)] = _vocabulary_lines(corpus.vocabulary)
+    files: dict[Path, Iterable[str]] = {target: _WRITERS[format](counts)}
+    if vocabulary is not None:
+        files[own_vocabulary_path(target)] = _vocabulary_lines(vocabulary)
     elif stale := find_vocabulary(target):
         raise InputError(
             f"cannot write {path}: the corpus has no words, and {stale} would be read as its words"

@@ -5,14 +5,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from ppl_topics.errors import InputError
-from ppl_topics.inference.catalog import default_method, parse_method
-from ppl_topics.inference.method import Method
-from ppl_topics.models import LDA, PLSA, Model
-
-DEFAULT_METHODS: dict[type[Model], tuple[str, ...]] = {
-    PLSA: ("em", "tempered-em"),
-    LDA: ("variational-em", "online-vb", "tempered-em", "cvb0", "gibbs"),
-}
+from ppl_topics.methods.base import Method
+from ppl_topics.methods.catalog import as_method, methods_of
+from ppl_topics.models import LDA, PLSA, Model, checked_model
 
 
 class Candidate(NamedTuple):
@@ -32,7 +27,7 @@ def pair_up(models: Any, methods: Any, whole_counts: bool) -> list[Candidate]:
         methods = [
             (model, method)
             for model in models
-            for method in _default_methods(model)
+            for method in methods_of(model)
             if whole_counts or not method.needs_whole_counts
         ]
     if isinstance(methods, Mapping):
@@ -41,9 +36,15 @@ def pair_up(models: Any, methods: Any, whole_counts: bool) -> list[Candidate]:
         named = [("", item) for item in as_list([methods] if _is_pair(methods) else methods)]
     if not named:
         raise InputError("give at least one method, or leave methods out for the defaults")
-    return _with_unique_names(
-        [Candidate(name, *pair) for name, item in named for pair in _pairs(models, item)]
-    )
+    candidates = [Candidate(name, *pair) for name, item in named for pair in _pairs(models, item)]
+    for model in models:
+        # PLSA and LDA may stand in for each other, but neither for a user's own model.
+        if not model.is_textbook and all(one.model is not model for one in candidates):
+            raise InputError(
+                f"none of the methods fits {type(model).__name__}: they would ignore its program; "
+                "add SVI, or leave methods out"
+            )
+    return _with_unique_names(candidates)
 
 
 def _with_unique_names(candidates: list[Candidate]) -> list[Candidate]:
@@ -67,27 +68,9 @@ def short_name(method: Method) -> str:
     return repr(method).removesuffix("()")
 
 
-def checked_model(model: Any) -> Model:
-    if not isinstance(model, Model):
-        raise InputError(f"expected a model such as LDA(num_topics=20), not {model!r:.60}")
-    return model
-
-
-def as_method(method: Any) -> Method:
-    method = parse_method(method) if isinstance(method, str) else method
-    if not isinstance(method, Method):
-        raise InputError(f"expected a method such as CVB0() or 'cvb0', not {method!r:.60}")
-    return method
-
-
 def as_list(values: Any) -> list[Any]:
     many = isinstance(values, Iterable) and not isinstance(values, str)
     return list(values) if many else [values]
-
-
-def _default_methods(model: Model) -> list[Method]:
-    names = DEFAULT_METHODS.get(type(model))
-    return [parse_method(name) for name in names] if names else [default_method(model)]
 
 
 def _is_pair(item: Any) -> bool:
@@ -97,13 +80,12 @@ def _is_pair(item: Any) -> bool:
 def _pairs(models: list[Model], item: Any) -> list[tuple[Model, Method]]:
     method = as_method(item[1] if _is_pair(item) else item)
     if _is_pair(item):
-        choices = [[item[0]]]
+        choices = [[checked_model(item[0])]]
     else:
         # So that EM can stand beside LDA's methods, and they beside PLSA's.
         sizes = dict.fromkeys(model.num_topics for model in models)
         choices = [models, [kind(size) for kind in (PLSA, LDA) for size in sizes]]
     for choice in choices:
-        if fitted := [model for model in choice if isinstance(model, method.models)]:
+        if fitted := [model for model in choice if method.applies_to(model)]:
             return [(model, method) for model in fitted]
-    kinds = " and ".join(kind.__name__ for kind in method.models)
-    raise InputError(f"{type(method).__name__} fits {kinds}, not {type(choices[0][0]).__name__}")
+    raise method.refusal(choices[0][0])

@@ -5,18 +5,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
 
-from ppl_topics.data import Corpus
+from ppl_topics.data import Corpus, as_corpus
 from ppl_topics.errors import InputError
 from ppl_topics.experiments.candidates import pair_up
-from ppl_topics.experiments.runner import Runner
+from ppl_topics.experiments.experiment import Experiment
+from ppl_topics.experiments.scored_run import MEASURES, ScoredRun
 from ppl_topics.experiments.store import Store
 from ppl_topics.experiments.summary import summarise, text_table
-from ppl_topics.experiments.trial import MEASURES, Trial
 from ppl_topics.files import PathLike
-from ppl_topics.fitting import as_corpus
-from ppl_topics.inference.method import Method
-from ppl_topics.inference.starts import Start
+from ppl_topics.methods.base import Method
 from ppl_topics.models import Model
+from ppl_topics.starts import Start
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,7 +35,7 @@ class Comparison:
     kind: ClassVar[str] = "comparison"
 
     setup: dict[str, Any]
-    runs: list[Trial]
+    runs: list[ScoredRun]
 
     @classmethod
     def load(cls, store: PathLike) -> Self:
@@ -54,7 +53,7 @@ class Comparison:
         return [summarise([run for run in self.runs if run.name == name]) for name in names]
 
     @property
-    def failures(self) -> list[Trial]:
+    def failures(self) -> list[ScoredRun]:
         return [run for run in self.runs if run.error is not None]
 
     @property
@@ -63,7 +62,7 @@ class Comparison:
         scored = {row["name"]: row["perplexity"] for row in self.summary if row["runs"]}
         return min(scored, key=scored.__getitem__, default=None)
 
-    def finished(self, name: str) -> list[Trial]:
+    def finished(self, name: str) -> list[ScoredRun]:
         """One candidate's runs that did not fail."""
         return [run for run in self.runs if run.name == name and run.error is None]
 
@@ -109,6 +108,12 @@ class Comparison:
             f"leaving out {split['unknown_tokens']:,.10g} of unseen words.\n"
             f"Mean ± standard deviation over seeds {', '.join(map(str, self.setup['seeds']))}."
         )
+        own = dict.fromkeys(
+            run.name for run in self.runs if run.settings.get("scored_by") == "program"
+        )
+        heading += (
+            f"\nScored by its own program, not by its topics alone: {'; '.join(own)}." * bool(own)
+        )
         failures = map(repr, self.failures)
         return "\n".join([heading, "", *text_table(self.summary), "", *failures, self.conclusion()])
 
@@ -151,7 +156,7 @@ def compare(
     """
     corpus = as_corpus(corpus)
     candidates = pair_up(model, methods, corpus.has_whole_counts)
-    runner = Runner(
+    experiment = Experiment(
         Comparison.kind,
         corpus,
         seeds=seeds,
@@ -164,4 +169,4 @@ def compare(
         store=store,
         progress=progress,
     )
-    return Comparison(runner.setup, runner.run(candidates))
+    return Comparison(experiment.setup, experiment.run(candidates))

@@ -8,17 +8,17 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ppl_topics import checks
-from ppl_topics.data import Corpus
+from ppl_topics.data import Corpus, as_corpus
 from ppl_topics.errors import InputError
-from ppl_topics.experiments.candidates import Candidate, as_list, as_method, checked_model
+from ppl_topics.experiments.candidates import Candidate, as_list
 from ppl_topics.experiments.comparison import Comparison
-from ppl_topics.experiments.runner import Runner
-from ppl_topics.experiments.trial import Trial
+from ppl_topics.experiments.experiment import Experiment
+from ppl_topics.experiments.scored_run import ScoredRun
 from ppl_topics.files import PathLike
-from ppl_topics.fitting import as_corpus, checked_method
-from ppl_topics.inference.method import Method
-from ppl_topics.inference.starts import Start
-from ppl_topics.models import LDA, Model
+from ppl_topics.methods.base import Method
+from ppl_topics.methods.catalog import as_method, checked_method
+from ppl_topics.models import Model, checked_model
+from ppl_topics.starts import Start
 
 NEGLIGIBLE = 0.005  # a relative difference in perplexity that is not worth more topics
 SURELY_SEARCHED = 16  # among a few topics, noise can hide the gain of a doubling
@@ -45,7 +45,7 @@ class Selection(Comparison):
         return self.recommended.num_topics
 
     @property
-    def recommended(self) -> Trial:
+    def recommended(self) -> ScoredRun:
         """The best run of the smallest K that predicts as well as any.
 
         Perplexity is nearly flat past the true K, so its minimum is mostly noise. A K is as
@@ -81,16 +81,16 @@ class Selection(Comparison):
         chosen = self.best and self.recommended.identity | {"reason": self.conclusion()}
         return super().to_dict() | {"recommended": chosen}
 
-    def by_priors(self) -> dict[str, list[Trial]]:
+    def by_priors(self) -> dict[str, list[ScoredRun]]:
         """For each choice of priors, the best run of each K, from the smallest."""
-        groups: dict[str, list[Trial]] = {}
+        groups: dict[str, list[ScoredRun]] = {}
         for row in sorted(self.summary, key=lambda row: row["num_topics"]):
             if runs := self.finished(row["name"]):
                 priors = row["name"].partition(", ")[2]
                 groups.setdefault(priors, []).append(min(runs, key=_perplexity))
         return groups
 
-    def _leaders(self) -> list[Trial]:
+    def _leaders(self) -> list[ScoredRun]:
         """The best run of each K, from the smallest."""
         finished = [run for run in self.runs if run.error is None]
         if not finished:
@@ -149,7 +149,7 @@ def select(
             for priors, variant in variants.items()
         ]
 
-    runner = Runner(
+    experiment = Experiment(
         Selection.kind,
         corpus,
         seeds=seeds,
@@ -162,14 +162,14 @@ def select(
         store=store,
         progress=progress,
     )
-    largest = min(LARGEST_SEARCHED, *runner.train.counts.shape)
-    result = Selection(runner.setup, runner.run(candidates()))
+    largest = min(LARGEST_SEARCHED, *experiment.train.counts.shape)
+    result = Selection(experiment.setup, experiment.run(candidates()))
     while num_topics is None and result.best:
         size = next_size(sizes, result.num_topics, largest)
         if size is None:
             break
         sizes.append(size)
-        result = Selection(runner.setup, runner.run(candidates()))
+        result = Selection(experiment.setup, experiment.run(candidates()))
     if result.best is None:
         return result
     models = {candidate.name: candidate.model for candidate in candidates()}
@@ -187,11 +187,11 @@ def next_size(tried: list[int], chosen: int, largest: int) -> int | None:
     return (low + high) // 2 if high > low * RESOLUTION else None
 
 
-def _perplexity(run: Trial) -> float:
+def _perplexity(run: ScoredRun) -> float:
     return run.measures["perplexity"]
 
 
-def _is_as_good(run: Trial, best: Trial, num_tokens: float) -> bool:
+def _is_as_good(run: ScoredRun, best: ScoredRun, num_tokens: float) -> bool:
     losses = best.log_likelihood - run.log_likelihood
     standard_error = np.sqrt(len(losses)) * losses.std()
     return bool(losses.sum() <= max(standard_error, np.log1p(NEGLIGIBLE) * num_tokens))
@@ -208,7 +208,7 @@ def _variants(model: Model, **priors: Iterable[Any] | None) -> dict[str, Model]:
     """The model under each combination of priors, by the end of its name."""
     grids = {name: as_list(grid) for name, grid in priors.items() if grid is not None}
     for name, grid in grids.items():
-        if not isinstance(model, LDA):
+        if name not in model.prior_names:
             raise InputError(f"{name} is a prior of LDA, not of {type(model).__name__}")
         if not grid:
             raise InputError(f"{name} is empty; leave it out to keep the model's own")

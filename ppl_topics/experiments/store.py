@@ -8,7 +8,7 @@ import numpy as np
 
 from ppl_topics.data.archive import read_archive, write_archive
 from ppl_topics.errors import InputError
-from ppl_topics.experiments.trial import Trial
+from ppl_topics.experiments.scored_run import ScoredRun
 from ppl_topics.files import PathLike, check_writable
 
 FORMAT_VERSION = 1
@@ -39,26 +39,26 @@ class Store:
         header = {"kind": kind, "setup": setup, "plan": plan}
         write_archive(self.folder / INDEX, "experiment", FORMAT_VERSION, header, {})
 
-    def read(self) -> tuple[str, dict[str, Any], list[Trial]]:
+    def read(self) -> tuple[str, dict[str, Any], list[ScoredRun]]:
         """The kind of experiment, its setup, and the planned runs that have ended."""
         index = self._index()
-        trials = (self.get(name, key) for name, key in index["plan"])
-        return index["kind"], index["setup"], [trial for trial in trials if trial is not None]
+        runs = (self.get(name, key) for name, key in index["plan"])
+        return index["kind"], index["setup"], [run for run in runs if run is not None]
 
-    def get(self, name: str, key: str) -> Trial | None:
+    def get(self, name: str, key: str) -> ScoredRun | None:
         path = self._path(key)
         if not path.exists():
             return None
         _, header, arrays = read_archive(path, "run", FORMAT_VERSION)
         fields: dict[str, Any] = header | arrays
         try:
-            return replace(Trial(**fields), name=name)
+            return replace(ScoredRun(**fields), name=name)
         except TypeError as error:
             raise InputError(f"{path} is damaged: it lacks the fields of a run") from error
 
-    def put(self, key: str, trial: Trial) -> None:
-        arrays = {name: item for name, item in vars(trial).items() if isinstance(item, np.ndarray)}
-        header = {name: item for name, item in vars(trial).items() if name not in arrays}
+    def put(self, key: str, run: ScoredRun) -> None:
+        arrays = {name: item for name, item in vars(run).items() if isinstance(item, np.ndarray)}
+        header = {name: item for name, item in vars(run).items() if name not in arrays}
         write_archive(self._path(key), "run", FORMAT_VERSION, header, arrays)
 
     def _index(self) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ppl_topics import metrics
-from ppl_topics.experiments.trial import Trial
+from ppl_topics.experiments.scored_run import ScoredRun
 
 # The heading and number format of each column that is printed.
 PRINTED = {
@@ -19,17 +19,17 @@ PRINTED = {
 }
 
 
-def summarise(trials: list[Trial]) -> dict[str, Any]:
+def summarise(runs: list[ScoredRun]) -> dict[str, Any]:
     """One candidate's row. A figure that too few runs finished for is None."""
-    finished = [trial for trial in trials if trial.error is None]
-    row = trials[0].identity | {"runs": len(finished), "failed": len(trials) - len(finished)}
+    finished = [run for run in runs if run.error is None]
+    row = runs[0].identity | {"runs": len(finished), "failed": len(runs) - len(finished)}
     for name in ("perplexity", "coherence", "stability", "diversity", "passes", "seconds"):
         values = _stability(finished) if name == "stability" else _measured(finished, name)
         row[name] = float(np.mean(values)) if values else None
         row[f"{name}_sd"] = float(np.std(values, ddof=1)) if len(values) > 1 else None
     # Only the first seed compiles, so a mean would hide the cost.
     row["compile_seconds"] = max(_measured(finished, "compile_seconds"), default=None)
-    return row | {"error": next((trial.error for trial in trials if trial.error), None)}
+    return row | {"error": next((run.error for run in runs if run.error), None)}
 
 
 def text_table(rows: list[dict[str, Any]]) -> list[str]:
@@ -49,9 +49,9 @@ def _cell(row: dict[str, Any], name: str) -> str:
     return " ± ".join(shown) or "-"
 
 
-def _measured(trials: list[Trial], name: str) -> list[float]:
-    return [trial.measures[name] for trial in trials]
+def _measured(runs: list[ScoredRun], name: str) -> list[float]:
+    return [run.measures[name] for run in runs]
 
 
-def _stability(trials: list[Trial]) -> list[float]:
-    return metrics.stability(trials).mean(1).tolist() if len(trials) > 1 else []
+def _stability(runs: list[ScoredRun]) -> list[float]:
+    return metrics.stability(runs).mean(1).tolist() if len(runs) > 1 else []

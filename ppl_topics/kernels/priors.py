@@ -1,6 +1,7 @@
 """Maximum-likelihood updates of a Dirichlet prior."""
 
 from collections.abc import Callable
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -25,12 +26,21 @@ def newton_prior(
     prior = jnp.asarray(prior)
     if prior.size == 1:  # every one-dimensional Dirichlet is the same distribution
         return prior
+    return _newton_solution(prior, mean_log, symmetric)
+
+
+@partial(jax.custom_jvp, nondiff_argnums=(2,))
+def _newton_solution(
+    prior: Float[Array, " n"], mean_log: Float[Array, " n"], symmetric: bool
+) -> Float[Array, " n"]:
     # Convergence is quadratic, so the step after one this small would be lost in rounding.
     tolerance = float(jnp.finfo(prior.dtype).eps) ** 0.5
 
     def improve(carry: tuple[Array, Array, int]) -> tuple[Array, Array, int]:
         a, _, steps = carry
-        moved = _shortened_step(a, _newton_direction(a, mean_log, symmetric), mean_log)
+        g = _gradient(a, mean_log)
+        direction = _newton_direction(a, g, (a <= PRIOR_FLOOR) & (g < 0), symmetric)
+        moved = _shortened_step(a, direction, mean_log)
         return moved, jnp.max(jnp.abs(moved - a) / a), steps + 1
 
     return jax.lax.while_loop(
@@ -38,6 +48,16 @@ def newton_prior(
         improve,
         (prior, jnp.array(jnp.inf, prior.dtype), 0),
     )[0]
+
+
+@_newton_solution.defjvp
+def _solution_slope(
+    symmetric: bool, primals: tuple[Array, Array], tangents: tuple[Array, Array]
+) -> tuple[Array, Array]:
+    """The gradient stays zero at the solution, so a moves by −H⁻¹ times mean_log's move."""
+    a = _newton_solution(*primals, symmetric)
+    at_floor = a <= PRIOR_FLOOR
+    return a, jnp.where(at_floor, 0, _newton_direction(a, tangents[1], at_floor, symmetric))
 
 
 def minka_prior(
@@ -68,13 +88,12 @@ def _gradient(a: Float[Array, " n"], mean_log: Float[Array, " n"]) -> Float[Arra
 
 
 def _newton_direction(
-    a: Float[Array, " n"], mean_log: Float[Array, " n"], symmetric: bool
+    a: Float[Array, " n"], g: Float[Array, " n"], held_by_floor: Bool[Array, " n"], symmetric: bool
 ) -> Float[Array, " n"]:
     """−H⁻¹g in linear time, since H = diag(h) + z 11ᵀ."""
-    g, h, z = _gradient(a, mean_log), -trigamma(a), trigamma(a.sum())
+    h, z = -trigamma(a), trigamma(a.sum())
     if symmetric:
         return jnp.full_like(a, -g.sum() / (h.sum() + z * float(a.size) ** 2))
-    held_by_floor = (a <= PRIOR_FLOOR) & (g < 0)
     inverse_h = jnp.where(held_by_floor, 0, 1 / h)
     c = (g * inverse_h).sum() / (1 / z + inverse_h.sum())
     return -(g - c) * inverse_h

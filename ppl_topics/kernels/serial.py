@@ -37,7 +37,8 @@ def serial_loop(turns: Any, body: Callable[[Int[Array, ""], Tree], Tree], carry:
     if jax.default_backend() != "cpu" or any(1 in jnp.shape(array) for array in arrays):
         return loop(body, carry)
     inner = _small_call(body) if MARK_THE_BODY else body
-    return _small_call(lambda carry: loop(inner, carry))(carry)
+    # Were one result dropped as unused, what it reads would be too, and XLA would abort.
+    return jax.lax.optimization_barrier(_small_call(lambda carry: loop(inner, carry))(carry))
 
 
 def _small_call(function: Callable[..., Tree]) -> Callable[..., Tree]:

@@ -7,6 +7,7 @@ No logarithm or quotient is used twice, since XLA would store it instead of fusi
 
 import math
 
+import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
@@ -17,12 +18,14 @@ LOG_GAMMA_SERIES = tuple(b / (2 * n * (2 * n - 1)) for n, b in enumerate(BERNOUL
 DIGAMMA_SERIES = tuple(b / (2 * n) for n, b in enumerate(BERNOULLI, 1))
 
 
+@jax.custom_jvp
 def log_gamma(x: Float[AnyArray, "*shape"]) -> Float[Array, "*shape"]:
     y, product, _ = _step_up(x)
     stirling = (y - 0.5) * jnp.log(y) - y + 0.5 * math.log(2 * math.pi)
     return stirling + _series(y, LOG_GAMMA_SERIES) * y - jnp.log(product)
 
 
+@jax.custom_jvp
 def digamma(x: Float[AnyArray, "*shape"]) -> Float[Array, "*shape"]:
     y, product, derivative = _step_up(x)
     asymptote = jnp.log(y) - 0.5 / y - _series(y, DIGAMMA_SERIES)
@@ -34,6 +37,10 @@ def trigamma(x: Float[AnyArray, "*shape"]) -> Float[Array, "*shape"]:
     y, _, _ = _step_up(x)
     passed = sum(1 / (x + step) ** 2 for step in range(_distance(y)))
     return (1 + 0.5 / y + _series(y, BERNOULLI)) / y + jnp.where(y > x, passed, 0)
+
+
+log_gamma.defjvps(lambda change, _, x: change * digamma(x))
+digamma.defjvps(lambda change, _, x: change * trigamma(x))
 
 
 def _distance(x: AnyArray) -> int:

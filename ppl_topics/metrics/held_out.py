@@ -8,12 +8,15 @@ from jaxtyping import Float
 from numpy.typing import ArrayLike
 
 from ppl_topics import checks
+from ppl_topics.data import Corpus
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import normalise
 from ppl_topics.kernels.fold_in import fold_in
-from ppl_topics.metrics.inputs import KnownWords, Topics
+from ppl_topics.metrics.inputs import KnownWords, Topics, as_documents, needs_program
 from ppl_topics.metrics.splitting import halve
 
+ALPHA, STEPS = 0.1, 100
+DENSE_SIZE = 1 << 23  # word probabilities held at once, for a model that is no mixture
 BLOCK_SIZE = 1 << 20  # numbers held at once while scoring
 
 
@@ -41,15 +44,16 @@ def completion(
     *,
     observed: Any = None,
     train: Any = None,
-    alpha: float = 0.1,
-    steps: int = 100,
+    alpha: float = ALPHA,
+    steps: int = STEPS,
     seed: int = 0,
 ) -> Completion:
     """Score topics on documents that they were not fitted to.
 
     Each document is halved at random, and each half is predicted from the other. Only the
     topics are read, and the fold-in is always smoothed EM, so every method and library is
-    scored alike. Tokens of words that training never saw are left out and counted.
+    scored alike. Only a fit whose model is no mixture, or reads metadata, is folded in and
+    scored by its own program. Tokens of words that training never saw are left out and counted.
 
     Args:
         topics: a fit, or a topics x words matrix.
@@ -65,6 +69,7 @@ def completion(
     steps = checks.whole_number("steps", steps)
     seed = checks.whole_number("seed", seed, minimum=0)
     known = KnownWords.of(topics, train)
+    documents = as_documents(topics, documents)
     counts, unknown_tokens = known.scorable(documents)
     if observed is None:
         first, second = halve(counts, seed)
@@ -76,8 +81,13 @@ def completion(
                 f"there are {given.shape[0]:,} observed halves for {scored.shape[0]:,} documents"
             )
 
-    doc_topic = proportions(given, known.topic_word, alpha, steps)
-    by_half = _log_likelihoods(scored, doc_topic, known.topic_word)
+    if not needs_program(topics):
+        doc_topic = proportions(given, known.topic_word, alpha, steps)
+        by_half = _log_likelihoods(scored, doc_topic, known.topic_word)
+    elif (alpha, steps) == (ALPHA, STEPS):
+        by_half = _own_log_likelihoods(known, documents, given, scored)
+    else:
+        raise InputError("alpha and steps do not apply: this model folds in by its own program")
     tokens = np.ravel(counts.sum(1)).astype(float)
     return Completion(by_half.reshape(-1, len(tokens)).sum(0), tokens, unknown_tokens)
 
@@ -98,6 +108,31 @@ def proportions(
     """The fold-in of every score: exactly this many steps of smoothed EM."""
     # Scaling a word's column changes no responsibility, and keeps float32 from underflow.
     return normalise(fold_in(counts, normalise(topic_word.T).T, alpha, max_steps=steps, tol=0))
+
+
+def _own_log_likelihoods(
+    known: KnownWords, documents: Corpus, given: sp.csr_matrix, scored: sp.csr_matrix
+) -> Float[np.ndarray, " halves"]:
+    """By the fit's own probabilities, renormalised over the known words as topics are."""
+    fit: Any = known.topics
+    columns, num_halves = np.flatnonzero(known.mask), given.shape[0]
+    given = sp.csr_matrix(
+        (given.data, columns[given.indices], given.indptr), (num_halves, len(known.mask))
+    )
+    totals = []
+    for halves in np.array_split(
+        np.arange(num_halves), -(-num_halves // max(DENSE_SIZE // len(known.mask), 1))
+    ):
+        metadata = (
+            None
+            if documents.metadata is None
+            else documents.metadata.iloc[halves % documents.num_docs]
+        )
+        table = fit.word_probabilities(Corpus.from_counts(given[halves], metadata=metadata))
+        entries = scored[halves].tocoo()
+        logs = np.log(normalise(table[:, columns])[entries.row, entries.col])
+        totals.append(np.bincount(entries.row, entries.data * logs, len(halves)))
+    return np.concatenate(totals)
 
 
 def _log_likelihoods(

@@ -40,13 +40,23 @@ def topic_matrix(topics: Topics) -> Float[np.ndarray, "K V"]:
     return weights / totals
 
 
-def in_columns(topics: Topics, documents: Any, num_words: int) -> tuple[sp.csr_matrix, float]:
-    """Counts in the topics' columns, matched by word where both have words; and all tokens."""
+def needs_program(topics: Topics) -> bool:
+    """Whether these are of a fit whose topics alone do not give the likelihood of words."""
+    return getattr(topics, "needs_program", False)
+
+
+def as_documents(topics: Topics, documents: Any) -> Corpus:
     if isinstance(documents, str | os.PathLike):
         raise InputError("pass a corpus or a list of texts; read a file with read_corpus")
-    if not isinstance(documents, Corpus):
-        # A fit counts raw texts as it counted its own.
-        documents = getattr(topics, "as_corpus", Corpus.from_counts)(documents)
+    if isinstance(documents, Corpus):
+        return documents
+    # A fit counts raw texts as it counted its own.
+    return getattr(topics, "as_corpus", Corpus.from_counts)(documents)
+
+
+def in_columns(topics: Topics, documents: Any, num_words: int) -> tuple[sp.csr_matrix, float]:
+    """Counts in the topics' columns, matched by word where both have words; and all tokens."""
+    documents = as_documents(topics, documents)
     aligned = documents.align(getattr(topics, "vocabulary", None), num_words)
     return aligned.counts, documents.num_tokens
 

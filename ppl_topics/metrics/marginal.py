@@ -11,7 +11,7 @@ from scipy.special import gammaln, logsumexp
 from ppl_topics import checks
 from ppl_topics.errors import InputError
 from ppl_topics.metrics.held_out import proportions
-from ppl_topics.metrics.inputs import KnownWords, Topics
+from ppl_topics.metrics.inputs import KnownWords, Topics, needs_program, topic_matrix
 
 LONGEST_DOCUMENT = 100_000
 BLOCK_SIZE = 1 << 15  # topic counts of the chains that advance together; they stay in cache
@@ -64,6 +64,11 @@ def marginal_likelihood(
     steps = checks.whole_number("steps", steps)
     chains = checks.whole_number("chains", chains, minimum=2)
     rng = np.random.default_rng(checks.whole_number("seed", seed, minimum=0))
+    if needs_program(topics):
+        raise InputError(
+            "the marginal likelihood is that of a mixture under one Dirichlet prior, and this "
+            "model is no mixture or reads metadata: use perplexity, which follows its program"
+        )
     known = KnownWords.of(topics, train)
     prior = _checked_alpha(topics, alpha, len(known.topic_word))
     counts, unknown_tokens = known.scorable(documents)
@@ -153,8 +158,8 @@ def _jackknife(estimates: Float[np.ndarray, "docs chains"]) -> tuple[float, floa
 
 
 def _checked_alpha(topics: Topics, alpha: Any, num_topics: int) -> Float[np.ndarray, " K"]:
-    if alpha is None:
-        alpha = getattr(getattr(topics, "model", None), "alpha", None)
+    if alpha is None and (model := getattr(topics, "model", None)):
+        alpha = getattr(topics, "doc_prior", model.doc_prior(topic_matrix(topics).shape[1]))
     values = np.asarray(0.1 if alpha is None else alpha)
     usable = values.dtype.kind in "iuf" and values.shape in ((), (num_topics,))
     if not (usable and (np.isfinite(values) & (values > 0)).all()):

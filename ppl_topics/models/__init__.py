@@ -1,9 +1,20 @@
 """The models, each declared once as a NumPyro program. None holds fitting code."""
 
-from ppl_topics.models.base import Model, Simulation
-from ppl_topics.models.entries import Entries
-from ppl_topics.models.lda import LDA, Learned
-from ppl_topics.models.likelihood import observe_words
+from ppl_topics.models.base import Model, Simulation, checked_model
+from ppl_topics.models.lda import LDA
+from ppl_topics.models.learned import Learned
 from ppl_topics.models.plsa import PLSA
+from ppl_topics.ppl.entries import Entries
+from ppl_topics.ppl.likelihood import observe_logits, observe_words
 
-__all__ = ["LDA", "PLSA", "Entries", "Learned", "Model", "Simulation", "observe_words"]
+__all__ = [
+    "LDA",
+    "PLSA",
+    "Entries",
+    "Learned",
+    "Model",
+    "Simulation",
+    "checked_model",
+    "observe_logits",
+    "observe_words",
+]

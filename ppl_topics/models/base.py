@@ -1,47 +1,94 @@
-"""What every model can do with its one NumPyro program: simulate and score."""
+"""A model: one NumPyro program, and whatever the rest of the package needs to know of it."""
 
-from abc import ABC, abstractmethod
-from typing import NamedTuple
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import jax
 import numpy as np
-import numpyro
-import scipy.sparse as sp
-from jaxtyping import Float
+from jaxtyping import Array, Float, Int
 from numpy.typing import ArrayLike
 from numpyro import handlers
-from numpyro.infer.util import log_density
 
 from ppl_topics import checks
 from ppl_topics.data import Corpus
+from ppl_topics.data.metadata import Levels, checked_metadata, encode
 from ppl_topics.errors import InputError
-from ppl_topics.kernels.arrays import normalise, to_device
-from ppl_topics.models.entries import Entries
-from ppl_topics.value import Value, static
+from ppl_topics.kernels.arrays import AnyArray
+from ppl_topics.kernels.metadata import Metadata
+from ppl_topics.models import simulation
+from ppl_topics.models.learned import Learned
+from ppl_topics.models.simulation import Simulation
+from ppl_topics.ppl import guides, likelihood
+from ppl_topics.ppl.entries import Entries
+from ppl_topics.pytree import Value, fields_of, static
 
-PROBABILITY_SITES = ("doc_topic", "topic_word", "topic_prob", "topic_doc")
+if TYPE_CHECKING:
+    import pandas as pd
+
+# These hold of one program. A subclass that writes another program does not inherit them.
+FACTS_OF_A_PROGRAM = ("methods", "is_textbook", "has_priors", "sites_at", "priors_at", "doc_prior")
 
 
-class Simulation(NamedTuple):
-    """A simulated corpus and its true parameters; ``parameters`` has every latent site."""
+class Model(Value):
+    """An immutable declaration of a topic model. A subclass writes :meth:`program`.
 
-    corpus: Corpus
-    doc_topic: Float[np.ndarray, "D K"]
-    topic_word: Float[np.ndarray, "K V"]
-    parameters: dict[str, np.ndarray]
-
-
-class Model(Value, ABC):
-    """An immutable declaration of a topic model. A subclass writes :meth:`program`."""
+    Attributes:
+        methods: those that apply, as names or values. The first is the default of ``fit``,
+            and ``compare`` runs them all.
+        metadata_columns: the columns of ``corpus.metadata`` that the program reads.
+    """
 
     num_topics: int = static()
 
+    methods: ClassVar[Sequence[Any]] = ("svi",)
+    is_textbook: ClassVar[bool] = False  # a mixture that the hand-written methods were derived for
+    has_priors: ClassVar[bool] = True
+    has_program: ClassVar[bool] = True
+    prior_names: ClassVar[tuple[str, ...]] = ()  # the fields that may be ``Learned``
+    if TYPE_CHECKING:
+        metadata_columns: Sequence[str] = static(default=(), kw_only=True)
+    else:
+        metadata_columns = ()  # not a field, though a subclass may make it one
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        author = next(kind for kind in cls.__mro__ if "program" in vars(kind))
+        later = cls.__mro__[cls.__mro__.index(author) + 1 :]
+        for name in FACTS_OF_A_PROGRAM:
+            owner = next(kind for kind in cls.__mro__ if name in vars(kind))
+            if owner in later and vars(owner).get("is_textbook"):
+                setattr(cls, name, vars(Model)[name])
+
     def __post_init__(self) -> None:
-        self._set(num_topics=checks.whole_number("num_topics", self.num_topics))
+        self.num_topics = checks.whole_number("num_topics", self.num_topics)
+
+    # What a model of your own writes.
 
     @abstractmethod
     def program(self, entries: Entries) -> None:
         """The NumPyro program, with sites named ``doc_topic`` and ``topic_word``."""
+
+    def guide(self, entries: Entries) -> None:
+        """The guide that ``SVI`` fits; by default, an independent factor for each site."""
+        with handlers.block():
+            derived = guides.mean_field_guide(self, entries)
+        derived(entries)
+
+    def word_probabilities(
+        self, entries: Entries, values: Mapping[str, Array]
+    ) -> Float[Array, "D V"]:
+        """P(word | document), given the value of every site: the likelihood of held-out words.
+
+        By default it is read from the site at which the program observes its words.
+        """
+        return likelihood.word_probabilities(self, entries, values)
+
+    def settings(self) -> dict[str, Any]:
+        """What is saved with a fit: the keywords from which the class makes this model again."""
+        return fields_of(self)
+
+    # What every model can do with its program.
 
     def simulate(
         self,
@@ -50,6 +97,7 @@ class Model(Value, ABC):
         doc_length: ArrayLike = 100,
         *,
         seed: int = 0,
+        metadata: Any = None,
         **given: ArrayLike,
     ) -> Simulation:
         """Run the program forwards.
@@ -59,6 +107,7 @@ class Model(Value, ABC):
             num_words: the size of the vocabulary.
             doc_length: the tokens in each document; one number, or one for each.
             seed: the same seed gives the same corpus.
+            metadata: what is known about the documents. The corpus keeps it.
             **given: values for sites that should not be drawn, such as ``topic_word``.
         """
         num_docs = checks.whole_number("num_docs", num_docs)
@@ -68,68 +117,99 @@ class Model(Value, ABC):
             raise InputError(f"doc_length must be one whole number, or {num_docs} of them")
         if lengths.min() < 0 or not lengths.any():
             raise InputError("doc_length must not be negative, and must give at least one token")
-        entries = Entries.unobserved(np.broadcast_to(lengths, num_docs), num_words)
-        key = jax.random.key(checks.whole_number("seed", seed, minimum=0))
-        values = self._checked_values(entries, given)
-        sites, latent = jax.device_get(_run_forwards(self, entries, values, key))
-        doc, word = (
-            sites["doc_and_word"] if "doc_and_word" in sites else (entries.doc, sites["word"])
+        known = None if metadata is None else checked_metadata(metadata, num_docs, None)
+        entries = Entries.unobserved(
+            np.broadcast_to(lengths, num_docs), num_words, self.read_metadata(known)
         )
-        counts = sp.coo_matrix((np.ones(len(word), int), (doc, word)), (num_docs, num_words))
-        return Simulation(
-            Corpus.from_counts(counts),
-            normalise(sites["doc_topic"].astype(float)),
-            normalise(sites["topic_word"].astype(float)),
-            latent,
-        )
+        drawn = simulation.simulate(self, entries, given, checks.whole_number("seed", seed, 0))
+        return drawn._replace(corpus=drawn.corpus.with_metadata(known))
 
     def log_density(self, corpus: Corpus, **parameters: ArrayLike) -> float:
         """The log joint density of the token sequence and a value for every latent site."""
-        entries = Entries.from_counts(corpus.counts)
-        values = self._checked_values(entries, parameters, complete=True)
-        return float(_score(self, entries, values))
+        entries = Entries.from_counts(corpus.counts, metadata=self.read_metadata(corpus.metadata))
+        return simulation.score(self, entries, parameters)
 
     def latent_shapes(self, entries: Entries) -> dict[str, tuple[int, ...]]:
         """The name and shape of each continuous latent site."""
-        _, latent = jax.eval_shape(_run_forwards, self, entries, {}, jax.random.key(0))
-        return {name: value.shape for name, value in latent.items()}
+        return simulation.latent_shapes(self, entries)
 
-    def _checked_values(
-        self, entries: Entries, values: dict[str, ArrayLike], *, complete: bool = False
-    ) -> dict[str, jax.Array]:
-        shapes = self.latent_shapes(entries)
-        if values.keys() - shapes.keys() or (complete and shapes.keys() - values.keys()):
-            raise InputError(f"{self!r} has the parameters {sorted(shapes)}, not {sorted(values)}")
-        for name, value in values.items():
-            if np.shape(value) != shapes[name]:
-                raise InputError(f"{name} must have shape {shapes[name]}, not {np.shape(value)}")
-            if not np.isfinite(value).all():
-                raise InputError(f"{name} holds NaN or infinity")
-            if name in PROBABILITY_SITES and not _are_distributions(np.asarray(value, float)):
-                raise InputError(f"each row of {name} must be probabilities that sum to one")
-        return {name: to_device(value) for name, value in values.items()}
+    def read_metadata(self, frame: "pd.DataFrame | None", levels: Levels | None = None) -> Metadata:
+        """The columns that the program reads, as numbers."""
+        if isinstance(names := self.metadata_columns, str):
+            raise InputError(f"metadata_columns must be a tuple of names, such as ({names!r},)")
+        return Metadata.of(encode(frame, names, levels))
+
+    def has_program_of(self, kind: type["Model"]) -> bool:
+        """Whether code that was written for that class is right for this model."""
+        is_abstract = "program" in kind.__abstractmethods__
+        return isinstance(self, kind) and (is_abstract or type(self).program is kind.program)
+
+    @property
+    def has_own_guide(self) -> bool:
+        return type(self).guide is not Model.guide
+
+    def restored(self, given: "Model | type[Model]") -> "Model":
+        """The model of a reopened fit, given its code."""
+        raise InputError(f"the saved model is {self!r}, which needs no model=")
+
+    # What a model with priors to learn, or with hand-written methods, adds.
+
+    def learning(self, name: str) -> Learned | None:
+        """How one of ``prior_names`` is learned; None if it is fixed."""
+        prior = getattr(self, name)
+        return Learned() if prior is None else prior if isinstance(prior, Learned) else None
+
+    @property
+    def learned_priors(self) -> dict[str, Learned]:
+        return {name: how for name in self.prior_names if (how := self.learning(name))}
+
+    def prior_values(self, num_words: int) -> dict[str, Float[Array, "..."]]:
+        """Each of ``prior_names``: its fixed value, or the one that learning starts from."""
+        return {}
+
+    def with_prior_values(self, values: Mapping[str, Any], *, fixed: bool) -> Self:
+        """The model whose learned priors are fixed at these values, or else start from them."""
+        return self
+
+    def priors_at(self, num_words: int, values: Mapping[str, Array]) -> tuple[Array, ...]:
+        """α and β, given the values of the sites, if they are all of the model's priors."""
+        return ()
+
+    def doc_prior(self, num_words: int) -> Float[AnyArray, " K"] | None:
+        """α, if the model's settings give every document one Dirichlet prior."""
+        return None
+
+    def topic_leanings(self) -> Float[np.ndarray, "K V"] | float:
+        """Pseudo-counts by which the prior sets topics apart, for a start to follow."""
+        return 0.0
+
+    def sites_at(
+        self, entries: Entries, doc_topic: Float[Array, "D K"], topic_word: Float[Array, "K V"]
+    ) -> dict[str, Array]:
+        """The values that give these proportions and topics, of the sites that are known."""
+        return {"doc_topic": doc_topic, "topic_word": topic_word}
+
+    def check_corpus(self, corpus: Corpus) -> None:
+        """Refuse, before any work, a corpus that the model does not suit."""
+        self.read_metadata(corpus.metadata)
+
+    def cut_down(self, num_topics: int, words: Int[np.ndarray, " words"]) -> Self:
+        """The model on its first topics and on these words."""
+        return self.replace(num_topics=num_topics)
 
 
-def _are_distributions(rows: Float[np.ndarray, "*rows n"]) -> bool:
-    return bool((rows >= 0).all() and np.allclose(rows.sum(-1), 1, atol=1e-3))
+def checked_model(model: Any) -> Model:
+    if not isinstance(model, Model):
+        raise InputError(f"expected a model such as LDA(num_topics=20), not {model!r:.60}")
+    if not model.has_program:
+        model.program(None)  # type: ignore[arg-type]
+    check_traceable(model)
+    return model
 
 
-@jax.jit
-def _run_forwards(
-    model: Model, entries: Entries, given: dict[str, jax.Array], key: jax.Array
-) -> tuple[dict[str, jax.Array], dict[str, jax.Array]]:
-    """The values of all sites, and of the continuous latent ones alone."""
-    program = handlers.substitute(handlers.seed(model.program, key), given)
-    sites = handlers.trace(program).get_trace(entries)
-    return {name: site["value"] for name, site in sites.items()}, {
-        name: site["value"]
-        for name, site in sites.items()
-        if site["type"] == "sample" and not (site["is_observed"] or site["fn"].support.is_discrete)
-    }
-
-
-@jax.jit
-def _score(model: Model, entries: Entries, values: dict[str, jax.Array]) -> jax.Array:
-    # In float32 a long row of probabilities can miss the simplex check, which gives −inf.
-    with numpyro.validation_enabled(False):
-        return log_density(model.program, (entries,), {}, values)[0]
+def check_traceable(value: Value) -> None:
+    """Refuse by name a field that would fail deep inside the compiler."""
+    for path, leaf in jax.tree.leaves_with_path(value):
+        if not isinstance(leaf, int | float | complex) and not hasattr(leaf, "dtype"):
+            name = f"{type(value).__name__}{jax.tree_util.keystr(path)}"
+            raise InputError(f"{name} is no number or array, so declare it with pt.static()")

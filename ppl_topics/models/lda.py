@@ -1,38 +1,26 @@
 """Latent Dirichlet allocation, fully smoothed (Blei, Ng and Jordan, 2003)."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeAlias
+from typing import Any, Self
 
 import jax.numpy as jnp
 import numpy as np
 import numpyro
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, Int
 from numpyro.distributions import Dirichlet, constraints
 
 from ppl_topics.data import Corpus
 from ppl_topics.errors import InputError
-from ppl_topics.kernels.arrays import AnyArray, float_type
+from ppl_topics.kernels.arrays import AnyArray, to_device
 from ppl_topics.kernels.priors import PRIOR_FLOOR
 from ppl_topics.models.base import Model
-from ppl_topics.models.entries import Entries
-from ppl_topics.models.likelihood import observe_words
+from ppl_topics.models.learned import Concentration, Learned, checked_prior
 from ppl_topics.models.seed_words import seeded_prior
-from ppl_topics.value import Value, static
+from ppl_topics.ppl.entries import Entries
+from ppl_topics.ppl.likelihood import observe_words
+from ppl_topics.pytree import is_traced, static
 
-Concentration: TypeAlias = float | Float[AnyArray, "*topics n"]
 INITIAL_PRIOR = {"alpha": 0.1, "beta": 0.01}
-
-
-class Learned(Value):
-    """A prior that is estimated from the corpus.
-
-    Args:
-        symmetric: learn one number, instead of one for each topic (α) or word (β).
-        initial: where learning starts; by default 0.1 for α and 0.01 for β.
-    """
-
-    symmetric: bool = static(default=False)
-    initial: Concentration | None = None
 
 
 class LDA(Model):
@@ -53,10 +41,18 @@ class LDA(Model):
     beta: Concentration | Learned | None = None
     topic_names: tuple[str, ...] = static(default=())
 
+    saved_as = "lda"
+    methods = ("variational-em", "online-vb", "tempered-em", "cvb0", "gibbs")
+    is_textbook = True
+    prior_names = ("alpha", "beta")
+
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._set(alpha=_checked("alpha", self.alpha), beta=_checked("beta", self.beta))
-        self._set(topic_names=tuple(map(str, self.topic_names)))
+        self.alpha = checked_prior("alpha", self.alpha, most_axes=1)
+        self.beta = checked_prior("beta", self.beta, most_axes=2)
+        if isinstance(self.topic_names, str):
+            raise InputError(f"topic_names must be a list, such as [{self.topic_names!r}]")
+        self.topic_names = tuple(map(str, self.topic_names))
         self.check_size("alpha", self.num_topics)
         if len(self.topic_names) > self.num_topics:
             raise InputError(f"{len(self.topic_names)} topics are named, of {self.num_topics}")
@@ -83,38 +79,58 @@ class LDA(Model):
         return model.replace(beta=seeded_prior(num_topics, corpus, seed_words, beta, strength))
 
     def program(self, entries: Entries) -> None:
-        alpha = self._declared_prior("alpha", self.num_topics)
-        beta = self._declared_prior("beta", entries.num_words)
+        alpha, beta = self.priors(entries.num_words)
+        alpha, beta = self._declared("alpha", alpha), self._declared("beta", beta)
         with numpyro.plate("topics", self.num_topics):
             topic_word = numpyro.sample("topic_word", Dirichlet(beta))
         with entries.documents() as docs:
             doc_topic = numpyro.sample("doc_topic", Dirichlet(alpha))
         observe_words(entries, docs, doc_topic, topic_word)
 
-    def learning(self, name: str) -> Learned | None:
-        """How the prior "alpha" or "beta" is learned; None if it is fixed."""
-        prior = getattr(self, name)
-        return Learned() if prior is None else prior if isinstance(prior, Learned) else None
-
     def priors(self, num_words: int) -> tuple[Float[Array, " K"], Float[Array, "*K V"]]:
         """α and β as vectors: the fixed values, or those that learning starts from."""
         self.check_size("beta", num_words)
-        return (
-            jnp.ones(self.num_topics) * self._value("alpha"),
-            jnp.ones(num_words) * self._value("beta"),
-        )
+        alpha, beta = self._value("alpha"), self._value("beta")
+        return _spread(alpha, self.num_topics), _spread(beta, num_words)
+
+    def prior_values(self, num_words: int) -> dict[str, Float[Array, "..."]]:
+        return dict(zip(self.prior_names, self.priors(num_words), strict=True))
 
     def with_priors(
         self, alpha: Float[AnyArray, " K"], beta: Float[AnyArray, " V"], *, fixed: bool
     ) -> "LDA":
         """The model whose learned priors are fixed at these values, or else start from them."""
+        return self.with_prior_values({"alpha": alpha, "beta": beta}, fixed=fixed)
+
+    def with_prior_values(self, values: Mapping[str, Any], *, fixed: bool) -> Self:
         changes: dict[str, Any] = {}
-        for name, vector in ("alpha", alpha), ("beta", beta):
-            if learned := self.learning(name):
-                vector = np.clip(np.asarray(vector, float), PRIOR_FLOOR, None)
+        for name, learned in self.learned_priors.items():
+            if name in values:
+                vector = np.clip(np.asarray(values[name], float), PRIOR_FLOOR, None)
                 value = float(vector.mean()) if learned.symmetric else vector
                 changes[name] = value if fixed else learned.replace(initial=value)
         return self.replace(**changes)
+
+    def priors_at(self, num_words: int, values: Mapping[str, Array]) -> tuple[Array, ...]:
+        return tuple(
+            jnp.maximum(jnp.broadcast_to(values.get(name, declared), declared.shape), PRIOR_FLOOR)
+            for name, declared in self.prior_values(num_words).items()
+        )
+
+    def doc_prior(self, num_words: int) -> Float[AnyArray, " K"]:
+        used, exact = (
+            np.asarray(self.priors(num_words)[0]),
+            np.ones(self.num_topics) * self._value("alpha"),
+        )
+        return exact if np.allclose(used, exact, rtol=1e-6, atol=0) else used  # a subclass's
+
+    def topic_leanings(self) -> Float[np.ndarray, "K V"] | float:
+        beta = np.asarray(self._value("beta"))
+        return beta - beta.min(0) if beta.ndim == 2 else 0.0
+
+    def check_corpus(self, corpus: Corpus) -> None:
+        super().check_corpus(corpus)
+        self.check_size("beta", corpus.num_words)
 
     def check_size(self, name: str, size: int) -> None:
         """Refuse a vector prior of the wrong length."""
@@ -123,46 +139,31 @@ class LDA(Model):
             sizes = f"{self.num_topics} topics" + (f" and {size} words" if name == "beta" else "")
             raise InputError(f"{name} has shape {shape}, but there are {sizes}")
 
+    def cut_down(self, num_topics: int, words: Int[np.ndarray, " words"]) -> Self:
+        def cut(prior: Any, columns: Any) -> Any:
+            if isinstance(prior, Learned):
+                return prior.replace(initial=cut(prior.initial, columns))
+            if np.ndim(prior) == 2:
+                return prior[:num_topics, columns]
+            return prior[columns] if np.ndim(prior) else prior
+
+        alpha, beta = cut(self.alpha, slice(num_topics)), cut(self.beta, words)
+        return self.replace(num_topics=num_topics, alpha=alpha, beta=beta, topic_names=())
+
     def _value(self, name: str) -> Concentration:
         learned = self.learning(name)
         if learned is None:
             return getattr(self, name)
         return INITIAL_PRIOR[name] if learned.initial is None else learned.initial
 
-    def _declared_prior(self, name: str, size: int) -> Float[Array, " size"]:
-        self.check_size(name, size)
-        value = jnp.asarray(self._value(name), float_type())
-        if learned := self.learning(name):
-            initial = value if learned.symmetric else jnp.full(size, value)
-            value = numpyro.param(name, initial, constraint=constraints.positive)
-        return jnp.ones(size) * value
+    def _declared(self, name: str, prior: Float[Array, "*K n"]) -> Float[Array, "*K n"]:
+        if not (learned := self.learning(name)):
+            return prior
+        initial = prior[0] if learned.symmetric else prior
+        return jnp.ones_like(prior) * numpyro.param(name, initial, constraint=constraints.positive)
 
 
-def _checked(name: str, prior: Any) -> Concentration | Learned | None:
-    if prior is None:
-        return None
-    if isinstance(prior, Learned):
-        initial = _checked(name, prior.initial)
-        if np.ndim(initial) > (0 if prior.symmetric else 1):  # type: ignore[arg-type]
-            raise InputError(f"a learned {name} starts from one number, or a vector if it is one")
-        return prior.replace(initial=initial)
-    values = np.array(prior)
-    if (
-        values.dtype.kind not in "iuf"
-        or values.ndim > (2 if name == "beta" else 1)
-        or values.size == 0
-    ):
-        raise InputError(
-            f"{name} must be a number, a vector, Learned(...) or None, not {prior!r:.40}"
-        )
-    unusable = ~(np.isfinite(values) & (values >= PRIOR_FLOOR))
-    if unusable.any():
-        raise InputError(
-            f"{name} must be finite and positive (at least {PRIOR_FLOOR:g}), "
-            f"not {values[unusable].flat[0]}"
-        )
-    if values.ndim == 0:
-        return float(values)
-    values = values.astype(float)
-    values.setflags(write=False)
-    return values
+def _spread(prior: Concentration, size: int) -> Float[Array, "*K size"]:
+    if is_traced(prior):
+        return jnp.ones(size) * prior
+    return to_device(np.ones(size) * np.asarray(prior))  # compiles nothing

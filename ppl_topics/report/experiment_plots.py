@@ -13,8 +13,8 @@ from matplotlib.ticker import AutoLocator, LogLocator, NullFormatter
 
 from ppl_topics.errors import InputError
 from ppl_topics.experiments.comparison import Comparison
+from ppl_topics.experiments.scored_run import ScoredRun
 from ppl_topics.experiments.selection import Selection
-from ppl_topics.experiments.trial import Trial
 from ppl_topics.files import PathLike, atomic_write
 from ppl_topics.report.figures import literal_text, new_axes, new_figure
 
@@ -99,7 +99,7 @@ def _finished_names(result: Comparison) -> list[str]:
     return [row["name"] for row in result.summary if row["runs"]]
 
 
-def _by_size(runs: list[Trial]) -> tuple[list[int], list[float]]:
+def _by_size(runs: list[ScoredRun]) -> tuple[list[int], list[float]]:
     return [run.num_topics for run in runs], [run.measures["perplexity"] for run in runs]
 
 

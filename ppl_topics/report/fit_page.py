@@ -108,7 +108,7 @@ def _documents(fit: Fit, corpus: Corpus | None) -> _Documents:
     ):
         labels = corpus.labels or own.labels
         return own._replace(ids=corpus.ids, labels=labels, excerpts=corpus.excerpts)
-    proportions = fit.transform(counts)
+    proportions = fit.transform(corpus)
     return _Documents(corpus.ids, corpus.labels, corpus.excerpts, lengths, proportions, True)
 
 

@@ -12,13 +12,13 @@ from matplotlib.figure import Figure
 from ppl_topics.data import Corpus
 from ppl_topics.errors import InputError
 from ppl_topics.experiments.comparison import Comparison
-from ppl_topics.experiments.crosschecking.result import CrossCheck
 from ppl_topics.experiments.selection import Selection
 from ppl_topics.experiments.summary import PRINTED
 from ppl_topics.files import PathLike, atomic_write, check_writable
 from ppl_topics.report.experiment_plots import plot_comparison, plot_selection
 from ppl_topics.report.fit_page import fit_content
 from ppl_topics.results import Fit
+from ppl_topics.verification.result import CrossCheck
 
 
 def write_page(

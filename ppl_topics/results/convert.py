@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Float
 
 from ppl_topics.errors import InputError
-from ppl_topics.inference.posteriors import Posterior
+from ppl_topics.posteriors import Posterior
 from ppl_topics.results.history import History
 
 if TYPE_CHECKING:
@@ -83,8 +83,8 @@ def to_pyldavis(fit: Fitted) -> dict[str, Any]:
 def to_arviz(fit: Fitted) -> Any:
     """A sampler's draws: an ``InferenceData`` before ArviZ 1.0, and a ``DataTree`` from then on."""
     dims = {"doc_topic": ["document", "topic"], "topic_word": ["topic", "word"]}
-    draws = {name: getattr(fit.posterior, f"{name}_draws", None) for name in dims}
-    if any(values is None or not values.size for values in draws.values()):
+    chains = fit.posterior.chains()
+    if chains is None or not chains["doc_topic"].size:
         raise InputError("this fit has no draws for ArviZ: they come from Gibbs and NUTS")
     try:
         import arviz
@@ -93,11 +93,9 @@ def to_arviz(fit: Fitted) -> Any:
             "to_arviz needs the arviz extra (pip install 'ppl-topics[arviz]')"
         ) from error
 
-    groups: dict[str, Any] = {
-        "posterior": {name: np.asarray(values) for name, values in draws.items()}
-    }
-    if (diverging := getattr(fit.posterior, "diverging", None)) is not None:
-        groups["sample_stats"] = {"diverging": np.asarray(diverging)}
+    groups: dict[str, Any] = {"posterior": {name: chains[name] for name in dims}}
+    if "diverging" in chains:
+        groups["sample_stats"] = {"diverging": chains["diverging"]}
     coords = {
         "document": fit.doc_ids,
         "topic": np.array(_topics(fit)),

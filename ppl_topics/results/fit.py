@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -15,15 +15,21 @@ from ppl_topics.data import Corpus, TextSettings
 from ppl_topics.data.settings import Tokenizer
 from ppl_topics.errors import InputError
 from ppl_topics.files import PathLike
-from ppl_topics.inference.loop import Status
-from ppl_topics.inference.posteriors import Posterior
-from ppl_topics.inference.posteriors.base import Intervals
 from ppl_topics.kernels.arrays import normalise
 from ppl_topics.metrics import rank_words
-from ppl_topics.models import LDA, Model
+from ppl_topics.models import Model, checked_model
+from ppl_topics.posteriors import Posterior
+from ppl_topics.posteriors.base import Intervals
+from ppl_topics.ppl.new_documents import FoldedIn
+from ppl_topics.ppl.sites import Program
 from ppl_topics.results import convert
 from ppl_topics.results.history import History
+from ppl_topics.results.prediction import Prediction, ProgramPredictor
+from ppl_topics.results.status import Status
 from ppl_topics.results.storage import read_fit, write_fit
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,9 +44,10 @@ class Fit:
         settings: the arguments and library versions that reproduce it.
         vocabulary: the words in column order, if the corpus had them.
         text_settings: how raw text is counted, if the corpus came from text.
-        doc_ids, doc_labels, doc_lengths, word_totals: those of the training corpus.
+        doc_ids, doc_labels, doc_lengths, doc_metadata, word_totals: those of the training corpus.
         doc_smoothing: the pseudo-count of fold-in, for a model that has no α.
         tuned: what the method chose or counted on the way, such as ``tau``.
+        prediction: how it treats new documents.
     """
 
     model: Model
@@ -56,6 +63,8 @@ class Fit:
     word_totals: Float[np.ndarray, " V"]
     doc_smoothing: float
     tuned: dict[str, float]
+    doc_metadata: "pd.DataFrame | None" = None
+    prediction: Prediction = field(default_factory=Prediction)
 
     @cached_property
     def topic_word(self) -> Float[np.ndarray, "K V"]:
@@ -99,14 +108,53 @@ class Fit:
         words = self.vocabulary or range(self.topic_word.shape[1])
         return [[str(words[word]) for word in topic] for topic in ranked]
 
+    @property
+    def doc_prior(self) -> Float[np.ndarray, " K"] | None:
+        """α, if every document has one Dirichlet prior."""
+        alpha = self.model.doc_prior(len(self.word_totals))
+        alpha = self.posterior.doc_prior() if alpha is None else alpha
+        return None if alpha is None else np.asarray(alpha, float)
+
+    @property
+    def needs_program(self) -> bool:
+        """Whether the model is no mixture of its topics, or reads metadata.
+
+        New documents are then folded in and scored by its program, and not by its topics alone.
+        """
+        self.prediction.check_mixture_is_known(self.model)
+        return self.prediction.needs_program(self.model)
+
     def transform(self, documents: Any) -> Float[np.ndarray, "docs K"]:
         """Topic proportions of new documents. The topics are left untouched.
 
         ``documents`` is a corpus, texts or a count matrix. Tokens that :meth:`known_counts`
         leaves out are ignored; a document with no others gets the prior mean.
         """
-        alpha = self.model.alpha if isinstance(self.model, LDA) else self.doc_smoothing
+        documents = self.as_corpus(documents)
+        if self._folds_in_by_program():
+            return normalise(self._by_program(documents, with_words=False).doc_topic)
+        alpha = self.doc_smoothing if self.doc_prior is None else self.doc_prior
         return self.posterior.fold_in(self.known_counts(documents), np.asarray(alpha))
+
+    def word_probabilities(self, documents: Any) -> Float[np.ndarray, "docs V"]:
+        """For each new document, the probability that one more of its tokens is each word."""
+        if self._folds_in_by_program():
+            return normalise(self._by_program(self.as_corpus(documents), with_words=True).words)
+        return self.transform(documents) @ self.topic_word
+
+    def _folds_in_by_program(self) -> bool:
+        model, prediction = self.model, self.prediction
+        prediction.check_code(model, self.posterior)
+        has_encoder = model.has_program and prediction.usable_encoder(model) is not None
+        return has_encoder or prediction.needs_program(model)
+
+    def _by_program(self, documents: Corpus, *, with_words: bool) -> FoldedIn:
+        known = replace(documents, counts=self.known_counts(documents), vocabulary=self.vocabulary)
+        return self._predictor.fold_in(known, with_words=with_words)
+
+    @cached_property
+    def _predictor(self) -> ProgramPredictor:
+        return ProgramPredictor(self.model, self.posterior, self.prediction, self.doc_metadata)
 
     def known_counts(self, documents: Any) -> sp.csr_matrix:
         """Documents in the model's columns, less the words that no topic can produce."""
@@ -149,9 +197,29 @@ class Fit:
         )
 
 
-def load(path: PathLike, *, tokenizer: Tokenizer | None = None) -> Fit:
-    """Reopen a saved fit. A tokenizer of the user's own is not stored, so give it again."""
-    return Fit(**read_fit(path, tokenizer))
+def load(
+    path: PathLike,
+    *,
+    tokenizer: Tokenizer | None = None,
+    model: Model | type[Model] | None = None,
+    guide: Program | None = None,
+    posterior: type[Posterior] | None = None,
+) -> Fit:
+    """Reopen a saved fit. Code is never stored, so give any of your own again.
+
+    Args:
+        path: what ``Fit.save`` wrote, or a checkpoint.
+        tokenizer: the one that counted the training text.
+        model: the class of your model, which gets its saved settings; or the model itself.
+        guide: the amortised guide that was given to ``SVI``.
+        posterior: the class of your method's posterior.
+    """
+    fields = read_fit(path, tokenizer)
+    if model is not None:
+        fields["model"] = checked_model(fields["model"].restored(model))
+    if posterior is not None:
+        fields["posterior"] = posterior.from_saved(fields["posterior"])
+    return Fit(**fields | {"prediction": fields["prediction"].with_code(fields, guide)})
 
 
 def _are_texts(documents: list[Any]) -> bool:

@@ -29,6 +29,8 @@ class History:
     total_seconds: float
     restart_objectives: Float[np.ndarray, " restarts"]
 
+    saved_as = "history"
+
     def __len__(self) -> int:
         return len(self.objective)
 

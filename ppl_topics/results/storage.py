@@ -1,6 +1,5 @@
 """The saved form of a fit. docs/saved-format.md describes it; a change needs a new version."""
 
-import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,44 +7,19 @@ import numpy as np
 
 from ppl_topics.data import TextSettings
 from ppl_topics.data.archive import read_archive, write_archive
+from ppl_topics.data.saved_frames import pack_frame, unpack_frame
 from ppl_topics.data.settings import Tokenizer
 from ppl_topics.errors import InputError
 from ppl_topics.files import PathLike
-from ppl_topics.inference import posteriors
-from ppl_topics.inference.loop import Status
-from ppl_topics.inference.posteriors.collapsed import CollapsedMeanField, GibbsSamples
-from ppl_topics.models import LDA, PLSA, Entries, Model
-from ppl_topics.results.history import History
-from ppl_topics.value import static
+from ppl_topics.models.saved import stand_in
+from ppl_topics.results import prediction
+from ppl_topics.results.packing import Arrays, pack, unpack
+from ppl_topics.results.status import Status
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 JSON_FIELDS = ("settings", "vocabulary", "doc_ids", "doc_labels", "doc_smoothing", "tuned")
 ARRAY_FIELDS = ("doc_lengths", "word_totals")
-
-
-class UserModel(Model):
-    """Stands in for a user's own model after loading: its code is not stored."""
-
-    declared_as: str = static()
-
-    def program(self, entries: Entries) -> None:
-        raise InputError(f"a saved fit does not hold the program of {self.declared_as}")
-
-
-# These names are in saved files, so they must outlive any renaming of the classes.
-KINDS: dict[str, dict[str, type]] = {
-    "model": {"plsa": PLSA, "lda": LDA, "user": UserModel},
-    "posterior": {
-        "point": posteriors.PointEstimate,
-        "plsa_generative": posteriors.GenerativeForm,
-        "plsa_cooccurrence": posteriors.CooccurrenceForm,
-        "mean_field": posteriors.MeanField,
-        "draws": posteriors.Draws,
-        "collapsed_mean_field": CollapsedMeanField,
-        "gibbs": GibbsSamples,
-    },
-    "history": {"history": History},
-}
+PACKED_FIELDS = ("model", "posterior", "history")
 
 
 def write_fit(
@@ -58,19 +32,14 @@ def write_fit(
     header = {name: fit[name] for name in JSON_FIELDS}
     header["status"] = str(fit["status"])
     header["text_settings"] = fit["text_settings"] and fit["text_settings"].to_json()
-    arrays = {name: fit[name] for name in ARRAY_FIELDS}
-    for part, kinds in KINDS.items():
-        kind, value = _storable(fit[part], kinds)
-        header[part] = {"kind": kind}
-        for field in dataclasses.fields(value):
-            content = getattr(value, field.name)
-            if isinstance(content, np.ndarray | np.generic):
-                arrays[f"{part}.{field.name}"] = content
-            elif isinstance(content, dict):
-                header[part][field.name] = {}
-                arrays |= {f"{part}.{field.name}.{key}": array for key, array in content.items()}
-            else:
-                header[part][field.name] = content
+    header["prediction"] = {name: getattr(fit["prediction"], name) for name in prediction.SAVED}
+    header["doc_metadata"], arrays = pack_frame(fit["doc_metadata"], "doc_metadata")
+    arrays |= {name: fit[name] for name in ARRAY_FIELDS}
+    model = stand_in(fit["model"], len(fit["word_totals"]))
+    for name, value in zip(
+        PACKED_FIELDS, (model, fit["posterior"].saved(), fit["history"]), strict=True
+    ):
+        header[name] = pack(value, name, arrays)
     write_archive(
         path,
         "model",
@@ -82,47 +51,48 @@ def write_fit(
 
 def read_fit(path: PathLike, tokenizer: Tokenizer | None) -> dict[str, Any]:
     """The fields of a saved ``Fit``."""
-    _, header, arrays = read_archive(path, "model", FORMAT_VERSION)
+    version, header, arrays = read_archive(path, "model", FORMAT_VERSION)
     try:
+        header = _from_version_1(header, arrays) if version == 1 else header
         fit = {name: header[name] for name in JSON_FIELDS}
         fit |= {name: arrays[name] for name in ARRAY_FIELDS}
+        fit |= {name: unpack(header[name], arrays) for name in PACKED_FIELDS}
         fit["status"] = Status(header["status"])
         text = header["text_settings"]
         fit["text_settings"] = text and TextSettings.from_json(text, tokenizer)
-        for part, kinds in KINDS.items():
-            fields = header[part]
-            for name, array in arrays.items():
-                match name.split(".", 2):
-                    case [owner, field] if owner == part:
-                        fields[field] = array
-                    case [owner, field, key] if owner == part:
-                        fields[field][key] = array
-            fit[part] = kinds[fields.pop("kind")](**fields)
+        fit["prediction"] = prediction.Prediction(**header["prediction"])
+        fit["doc_metadata"] = unpack_frame(header["doc_metadata"], arrays)
         _check_shapes(fit)
-    except (KeyError, TypeError, ValueError) as error:
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} is a damaged model file: {error}") from error
     return fit
 
 
-def _storable(value: Any, kinds: dict[str, type]) -> tuple[str, Any]:
-    """A kind and a value of it. A user's own class is stored as the nearest of ours."""
-    for ancestor in type(value).__mro__:
-        for kind, known in kinds.items():
-            if ancestor is known:
-                fields = dataclasses.fields(known)
-                return kind, known(**{field.name: getattr(value, field.name) for field in fields})
-    if isinstance(value, Model):
-        return "user", UserModel(value.num_topics, repr(value))
-    return "point", posteriors.PointEstimate(value.doc_topic, value.topic_word)
+def _from_version_1(header: dict[str, Any], arrays: Arrays) -> dict[str, Any]:
+    """Version 1 left arrays out of the header, and did not say whether a model is a mixture."""
+    newer = {"prediction": {"is_mixture": None if header["model"]["kind"] == "user" else True}}
+    for part in PACKED_FIELDS:
+        fields: dict[str, Any] = {
+            name: {"dict": {}} if held == {} else held for name, held in header[part].items()
+        }
+        for member in arrays:
+            match member.split(".", 2):
+                case [owner, field] if owner == part:
+                    fields[field] = {"array": member}
+                case [owner, field, key] if owner == part:
+                    fields[field]["dict"][key] = {"array": member}
+        newer[part] = {"kind": fields.pop("kind"), "fields": fields}  # type: ignore[dict-item]
+    return header | newer | {"doc_metadata": None}
 
 
 def _check_shapes(fit: dict[str, Any]) -> None:
     num_docs, num_words = len(fit["doc_lengths"]), len(fit["word_totals"])
-    num_topics = fit["model"].num_topics
+    num_topics, metadata = fit["model"].num_topics, fit["doc_metadata"]
     if (
         fit["posterior"].doc_topic.shape != (num_docs, num_topics)
         or fit["posterior"].topic_word.shape != (num_topics, num_words)
         or len(fit["doc_ids"]) != num_docs
         or len(fit["vocabulary"] or fit["word_totals"]) != num_words
+        or (metadata is not None and len(metadata) != num_docs)
     ):
         raise ValueError("the sizes of its parts disagree")

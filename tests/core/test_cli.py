@@ -56,7 +56,7 @@ def test_ctrl_c_keeps_the_progress_and_resume_finishes(tmp_path, run_command, mo
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr("ppl_topics.results.checkpoints.Checkpoints.due", property(interrupt))
+        patch.setattr("ppl_topics.training.checkpoints.Checkpoints.due", property(interrupt))
         status, _, notes = run_command(*command)
     assert status == 130 and "--resume" in notes
     assert len(pt.load(tmp_path / "model.npz").history) == 1

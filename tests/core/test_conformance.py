@@ -6,8 +6,8 @@ import jax
 import pytest
 
 import ppl_topics as pt
-from ppl_topics.inference.placement import Placement
 from ppl_topics.kernels.arrays import to_device
+from ppl_topics.runtime.placement import Placement
 from ppl_topics.testing import ConformanceError, check_method
 from tests import reference
 from tests.corpora import small
@@ -72,7 +72,7 @@ def test_the_suite_catches_a_broken_method(broken, message):
 
 @pytest.mark.parametrize(("method", "model"), HAND_WRITTEN, ids=repr)
 def test_step_lowers_for_cuda_and_tpu_without_autodiff(method, model, monkeypatch):
-    monkeypatch.setattr("ppl_topics.kernels.layouts.platform", lambda: "gpu")
+    monkeypatch.setattr("ppl_topics.kernels.layouts.device_counts.platform", lambda: "gpu")
     monkeypatch.setattr("jax.default_backend", lambda: "gpu")
     placement = Placement(small().counts, 3)
     data, key = method.prepare(model, small(), placement), jax.random.key(0)

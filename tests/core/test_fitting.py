@@ -78,7 +78,7 @@ def test_bad_arguments_name_the_cause(arguments, cause):
 
 
 def test_cvb0s_state_is_checked_against_memory(monkeypatch):
-    monkeypatch.setattr("ppl_topics.inference.memory.available_bytes", lambda _: 2 * 10**6)
+    monkeypatch.setattr("ppl_topics.runtime.memory.available_bytes", lambda _: 2 * 10**6)
     with pytest.raises(ValueError, match="VariationalEM or TemperedEM"):
         pt.fit(pt.LDA(50), np.ones((100, 100)), pt.CVB0())
 

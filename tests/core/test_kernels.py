@@ -53,7 +53,7 @@ def test_sweep_from_logs_is_exact_over_many_tiles_and_blocks(
 
 @pytest.mark.parametrize("spread", [1, 2000], ids=["ordinary", "underflowing"])
 def test_frequent_words_as_dense_blocks_give_the_same_sweep(spread, float64, monkeypatch):
-    monkeypatch.setattr("ppl_topics.kernels.layouts.SHARED_SIZES", 100)
+    monkeypatch.setattr("ppl_topics.kernels.layouts.device_counts.SHARED_SIZES", 100)
     monkeypatch.setattr("ppl_topics.kernels.layouts.mixed.FREQUENT", 0.5)
     monkeypatch.setattr("ppl_topics.kernels.layouts.mixed.BLOCK_DOCS", 4)
     counts, log_a, log_b = random_problem(9, 90, 4, spread)

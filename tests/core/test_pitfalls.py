@@ -12,7 +12,7 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose
 
 import ppl_topics as pt
-from ppl_topics.inference.clock import Clock
+from ppl_topics.runtime.clock import Clock
 from tests import reference
 from tests.corpora import small
 

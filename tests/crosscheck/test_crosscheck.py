@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 import ppl_topics as pt
-from ppl_topics.experiments.crosschecking import Check, samples
-from ppl_topics.inference.placement import Placement
 from ppl_topics.kernels.arrays import normalise
 from ppl_topics.kernels.dirichlet import divergence, expected_log
 from ppl_topics.kernels.priors import newton_prior
 from ppl_topics.kernels.special import digamma
 from ppl_topics.kernels.sweep import sweep_from_logs
+from ppl_topics.runtime.placement import Placement
+from ppl_topics.verification import Check, samples
 from tests.corpora import planted, small
 
 FAULTS = {
@@ -170,9 +170,7 @@ def test_the_command_reports_both_fits_and_its_status(run_command, tmp_path, mon
     assert by_svi["objective_per_token"] == pytest.approx(by_em["objective_per_token"], abs=2e-3)
     assert by_svi["held_out_perplexity"] == pytest.approx(by_em["held_out_perplexity"], rel=0.1)
 
-    monkeypatch.setattr(
-        "ppl_topics.inference.posteriors.PLSAEstimate.joint_log_likelihood", lambda *_: 0
-    )
+    monkeypatch.setattr("ppl_topics.posteriors.PLSAEstimate.joint_log_likelihood", lambda *_: 0)
     status, output, _ = run_command(*arguments, "--no-fit-both-ways")
     assert status == 1
     assert "FAIL  Joint log-likelihood" in output

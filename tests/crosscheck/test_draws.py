@@ -5,8 +5,8 @@ import pytest
 from scipy import special
 
 import ppl_topics as pt
-from ppl_topics.experiments.crosschecking.enumeration import enumerate_topics
-from ppl_topics.inference.posteriors import Draws
+from ppl_topics.posteriors import Draws
+from ppl_topics.verification.enumeration import enumerate_topics
 from tests.corpora import planted, small
 
 

@@ -2,7 +2,7 @@ import jax
 import numpy as np
 from scipy import special, stats
 
-from ppl_topics.models.fast_dirichlet import log_gamma_draws, quantile_slope
+from ppl_topics.ppl.fast_dirichlet import log_gamma_draws, quantile_slope
 
 SHAPES = np.array([0.02, 0.3, 1.0, 7.0, 3e4], np.float32)
 

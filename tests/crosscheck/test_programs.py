@@ -10,7 +10,7 @@ from numpyro.infer.util import log_density
 from scipy import special, stats
 
 import ppl_topics as pt
-from ppl_topics.models import reparam, sites
+from ppl_topics.ppl import reparam, sites
 
 COUNTS = np.array([[2, 0, 1.5, 0], [0, 0, 0, 0], [0, 0, 0, 0], [1, 3, 4, 0], [0, 1, 0, 0]])
 CORPUS = pt.Corpus.from_counts(COUNTS)

@@ -45,7 +45,7 @@ def test_compare_writes_its_table_picture_and_page(run_command, tmp_path):
 
 
 def test_compare_takes_both_models_and_fails_if_every_run_does(run_command, monkeypatch):
-    monkeypatch.setattr("ppl_topics.experiments.runner.fit", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr("ppl_topics.experiments.experiment.fit", lambda *_, **__: 1 / 0)
     command = "compare corpus.npz --model plsa,lda --alpha 0.3 -m tempered-em --seeds 1"
     status, out, _ = run_command(*command.split())
     assert status == 1

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import ppl_topics as pt
-from ppl_topics.experiments import runner
+from ppl_topics.experiments import experiment
 from ppl_topics.experiments.candidates import pair_up
 from ppl_topics.report.experiment_plots import plot_comparison
 from tests.corpora import small
@@ -41,7 +41,7 @@ def fits(monkeypatch):
         record.seeds.append(options["seed"])
         return pt.fit(*arguments, **options)
 
-    monkeypatch.setattr(runner, "fit", fit)
+    monkeypatch.setattr(experiment, "fit", fit)
     return record
 
 

@@ -4,20 +4,20 @@ import numpy as np
 import pytest
 
 import ppl_topics as pt
+from ppl_topics.experiments.scored_run import ScoredRun
 from ppl_topics.experiments.selection import Selection, next_size
-from ppl_topics.experiments.trial import Trial
 from ppl_topics.report.experiment_plots import plot_selection
 from tests.corpora import planted, small
 
 
-def made_up(*runs):
+def made_up(*pairs):
     """A selection from pairs of K and the loss per token of each of 100 test documents."""
-    trials = []
-    for size, loss in runs:
+    runs = []
+    for size, loss in pairs:
         losses = np.broadcast_to(loss, 100)
         scores = {"measures": {"perplexity": np.exp(losses.mean())}, "log_likelihood": -50 * losses}
-        trials.append(Trial(f"K = {size}", "", "", size, 0, {}, **scores))
-    return Selection({"split": {"scored_tokens": 5000}}, trials)
+        runs.append(ScoredRun(f"K = {size}", "", "", size, 0, {}, **scores))
+    return Selection({"split": {"scored_tokens": 5000}}, runs)
 
 
 @pytest.fixture(scope="module")
@@ -82,7 +82,7 @@ def test_it_chooses_among_priors():
 
 
 def test_with_no_finished_run_there_is_no_recommendation(monkeypatch):
-    monkeypatch.setattr("ppl_topics.experiments.runner.fit", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr("ppl_topics.experiments.experiment.fit", lambda *_, **__: 1 / 0)
     found = pt.select(pt.PLSA, small())
     assert found.to_dict()["recommended"] is None
     with pytest.raises(pt.InputError, match=r"no run finished.*ZeroDivisionError"):

@@ -3,7 +3,7 @@
 import numpy as np
 
 import ppl_topics as pt
-from ppl_topics.inference.posteriors import PointEstimate
+from ppl_topics.posteriors import PointEstimate
 
 SETTINGS = {"method": "VariationalEM()", "start": "'annealed'", "seed": 0, "max_steps": 3}
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import ppl_topics as pt
-from ppl_topics.experiments.crosschecking.result import Check, CrossCheck, FitSummary
+from ppl_topics.verification.result import Check, CrossCheck, FitSummary
 from tests.corpora import small
 from tests.report.fits import PETS_AND_SKY, pets_and_sky
 

@@ -1,13 +1,15 @@
 """What the sweep asks of a layout."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable
 from typing import NamedTuple, Self
 
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, Int
 
 from ppl_topics.kernels.arrays import AnyArray, Scalar
-from ppl_topics.value import Value
+from ppl_topics.pytree import Value
+
+Triplets = tuple[Int[Array, "*entries"], Int[Array, "*entries"], Float[Array, "*entries"]]
 
 
 class Sums(NamedTuple):
@@ -35,8 +37,17 @@ class Revised(NamedTuple):
 Revise = Callable[[Array, Array, Array], tuple[Float[Array, " K"], Scalar]]
 
 
-class Layout(Value, ABC):
+class Layout(Value):
     """The non-zero counts, arranged for one kind of device."""
+
+    @property
+    @abstractmethod
+    def counts_words(self) -> bool:
+        """Whether its sweeps give the counts of words."""
+
+    @abstractmethod
+    def entries(self) -> Triplets:
+        """Each entry's document, word and count. Padding has a count of zero."""
 
     @abstractmethod
     def without_words(self) -> Self:
@@ -56,9 +67,9 @@ class Layout(Value, ABC):
         rule: Revise,
         a: Float[Array, "D K"],
         b: Float[Array, "V K"],
-        responsibilities: Float[Array, "*entries K"] | None,
+        responsibilities: Float[Array, "*entries K"],
     ) -> Revised:
         """Apply ``rule`` to each entry, for a method that stores responsibilities.
 
-        None stands for zeros. Every entry sees the same a and b, so order does not matter.
+        Every entry sees the same a and b, so order does not matter.
         """

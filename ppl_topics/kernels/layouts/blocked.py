@@ -10,8 +10,8 @@ import scipy.sparse as sp
 from jaxtyping import Array, Float, Int
 
 from ppl_topics.kernels.arrays import PRECISION, AnyArray, Scalar, float_type
-from ppl_topics.kernels.layouts.base import Layout, Revise, Revised, Sums
-from ppl_topics.value import Value
+from ppl_topics.kernels.layouts.base import Layout, Revise, Revised, Sums, Triplets
+from ppl_topics.pytree import Value
 
 ROW_LENGTH = 32
 BLOCK_FLOATS = 2**27  # the weights gathered at once: few launches, in bounded memory
@@ -76,6 +76,14 @@ class Blocked(Layout):
         by_word = None if docs_only else Rows.build(counts.T.tocsr(), num_topics, capacity)
         return cls(Rows.build(counts, num_topics, capacity), by_word)
 
+    @property
+    def counts_words(self) -> bool:
+        return self.by_word is not None
+
+    def entries(self) -> Triplets:
+        rows = self.by_doc
+        return jnp.broadcast_to(rows.owner[..., None], rows.count.shape), rows.partner, rows.count
+
     def without_words(self) -> Self:
         return self.replace(by_word=None)
 
@@ -101,7 +109,7 @@ class Blocked(Layout):
         rule: Revise,
         a: Float[Array, "D K"],
         b: Float[Array, "V K"],
-        responsibilities: Float[Array, "blocks R L K"] | None,
+        responsibilities: Float[Array, "blocks R L K"],
     ) -> Revised:
         rule_for_block = jax.vmap(jax.vmap(rule, (None, 0, 0)))
 
@@ -116,8 +124,6 @@ class Blocked(Layout):
             sums = docs.at[block.owner].add(counts.sum(1)), words.at[block.partner].add(counts)
             return sums, (new, (block.count * jnp.log(jnp.where(is_entry, score, 1))).sum())
 
-        if responsibilities is None:
-            responsibilities = jnp.zeros((*self.by_doc.count.shape, a.shape[1]), a.dtype)
         empty = jnp.zeros_like(a), jnp.zeros_like(b)
         sums, parts = jax.lax.scan(revise_block, empty, (self.by_doc, responsibilities))
         return Revised(parts[0], *sums, parts[1].sum())

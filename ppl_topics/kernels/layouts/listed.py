@@ -9,9 +9,9 @@ import scipy.sparse as sp
 from jaxtyping import Array, Float, Int
 
 from ppl_topics.kernels.arrays import AnyArray, float_type
-from ppl_topics.kernels.layouts.base import Layout, Revise, Revised, Sums
+from ppl_topics.kernels.layouts.base import Layout, Revise, Revised, Sums, Triplets
 from ppl_topics.kernels.serial import add_to_row, dot, in_lanes, row, serial_loop, set_row
-from ppl_topics.value import static
+from ppl_topics.pytree import static
 
 CACHED_FLOATS = 2**17  # the document weights that are in use at one time
 
@@ -37,6 +37,13 @@ class Listed(Layout):
             span = slice(counts.indptr[first], counts.indptr[first] + entries.nnz)
             doc[span], word[span], count[span] = entries.row + first, entries.col, entries.data
         return jax.device_put(cls(doc, word, count, np.int32(counts.nnz), docs_only))  # type: ignore[arg-type]
+
+    @property
+    def counts_words(self) -> bool:
+        return not self.docs_only
+
+    def entries(self) -> Triplets:
+        return self.doc, self.word, self.count
 
     def without_words(self) -> Self:
         return self.replace(docs_only=True)
@@ -86,7 +93,7 @@ class Listed(Layout):
         rule: Revise,
         a: Float[Array, "D K"],
         b: Float[Array, "V K"],
-        responsibilities: Float[Array, "E K"] | None,
+        responsibilities: Float[Array, "E K"],
     ) -> Revised:
         def turn(entry: Array, so_far: Revised) -> Revised:
             doc, word = self._indices(entry)
@@ -101,8 +108,6 @@ class Listed(Layout):
                 set_row(so_far.score, entry, score),
             )
 
-        if responsibilities is None:
-            responsibilities = jnp.zeros((len(self.count), a.shape[1]), a.dtype)
         empty = (jnp.zeros_like(a), jnp.zeros_like(b), jnp.ones_like(self.count))
         revised = serial_loop(self.used, turn, Revised(responsibilities, *empty))
         return revised._replace(score=(self.count * jnp.log(revised.score)).sum())

@@ -11,6 +11,7 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from ppl_topics.kernels.arrays import Tree, round_up_to_bucket
 from ppl_topics.kernels.layouts import DeviceCounts, lay_out
+from ppl_topics.kernels.metadata import Metadata
 
 
 class Minibatches(NamedTuple):
@@ -45,6 +46,7 @@ class Minibatches(NamedTuple):
 
 def deal(
     counts: sp.csr_matrix,
+    metadata: Metadata,
     num_topics: int,
     num_batches: int,
     *,
@@ -55,8 +57,10 @@ def deal(
     rows = max(-(-(docs or counts.shape[0]) // num_batches), 2)
     capacity = capacity or largest_batch(counts, num_batches)
     batches = [
-        lay_out(counts[first::num_batches], num_topics, rows=rows, capacity=capacity)
-        for first in range(num_batches)
+        lay_out(
+            counts[docs], num_topics, rows=rows, capacity=capacity, metadata=metadata.take(docs)
+        )
+        for docs in (slice(first, None, num_batches) for first in range(num_batches))
     ]
     return jax.device_put(jax.tree.map(lambda *arrays: np.stack(arrays), *batches))
 

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from jaxtyping import Array, Float, Int
 
 from ppl_topics.kernels.arrays import AnyArray, Scalar, float_type
-from ppl_topics.kernels.layouts.base import Layout, Revise, Revised, Sums
+from ppl_topics.kernels.layouts.base import Layout, Revise, Revised, Sums, Triplets
 from ppl_topics.kernels.layouts.listed import Listed
 
 # A cell of a dense block, on all cores, costs about a twelfth of a listed entry.
@@ -53,6 +53,13 @@ class Mixed(Layout):
             whole,
         )
 
+    @property
+    def counts_words(self) -> bool:
+        return self.whole.counts_words
+
+    def entries(self) -> Triplets:
+        return self.whole.entries()
+
     def without_words(self) -> Self:
         return self.replace(rest=self.rest.without_words(), whole=self.whole.without_words())
 
@@ -88,6 +95,6 @@ class Mixed(Layout):
         rule: Revise,
         a: Float[Array, "D K"],
         b: Float[Array, "V K"],
-        responsibilities: Float[Array, "E K"] | None,
+        responsibilities: Float[Array, "E K"],
     ) -> Revised:
         return self.whole.revise(rule, a, b, responsibilities)

@@ -1,0 +1,123 @@
+"""What is known about documents: checking the table, and turning its columns into numbers.
+
+pandas loads only once there is a table.
+"""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from jaxtyping import Real
+
+from ppl_topics.data.saved_frames import pack_frame
+from ppl_topics.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Levels = Mapping[str, Sequence[str]]
+
+
+class Encoded(NamedTuple):
+    """A number for each document in each column, and the names of the categories so numbered."""
+
+    columns: dict[str, Real[np.ndarray, " D"]]
+    levels: dict[str, tuple[str, ...]]
+
+
+def checked_metadata(table: Any, num_docs: int, ids: Sequence[str] | None) -> "pd.DataFrame":
+    """A copy with a row for each document, in their order and numbered from zero."""
+    import pandas as pd
+
+    if not isinstance(table, pd.DataFrame | pd.Series | Mapping):
+        raise InputError(
+            f"metadata must be a DataFrame or a mapping of columns, not a {type(table).__name__}"
+        )
+    try:
+        frame = pd.DataFrame(table).copy().rename(columns=str)
+    except ValueError as error:
+        raise InputError(f"metadata must be columns of one length ({error})") from error
+    if len(frame) != num_docs:
+        raise InputError(f"metadata: there are {len(frame):,} rows for {num_docs:,} documents")
+    if not frame.columns.is_unique:
+        name = Counter(frame.columns).most_common(1)[0][0]
+        raise InputError(f"metadata has more than one column named {name!r}")
+    if ids is not None and not frame.index.equals(pd.RangeIndex(num_docs)):
+        index = [str(name) for name in frame.index]
+        if index != list(ids) and set(index) == set(ids):
+            raise InputError(
+                "metadata is matched to the documents by order, but its index holds their ids in "
+                "another order: give metadata.loc[ids], or reset its index if the order is right"
+            )
+    frame = frame.reset_index(drop=True)
+    pack_frame(frame, "metadata")  # refuses now what could not be saved after a long fit
+    return frame
+
+
+def encode(
+    frame: "pd.DataFrame | None", names: Sequence[str], levels: Levels | None = None
+) -> Encoded:
+    """Numbers as they are, dates as days since 1970, and anything else as category numbers.
+
+    ``levels`` are those of the training corpus, if these documents are new.
+    """
+    encoded = Encoded({}, {})
+    for name in names:
+        column = _complete_column(frame, name)
+        numbers = _as_numbers(column)
+        if numbers is None and levels is not None and name not in levels:
+            raise InputError(f"the metadata column {name!r} held numbers in training, not text")
+        if numbers is None or name in (levels or {}):
+            known = tuple(levels[name] if levels else _levels_of(column))
+            encoded.levels[name], numbers = known, _codes(column, known)
+        encoded.columns[name] = numbers
+    return encoded
+
+
+def _complete_column(frame: "pd.DataFrame | None", name: str) -> "pd.Series":
+    if frame is None or name not in frame:
+        has = "no metadata" if frame is None else f"only {', '.join(map(repr, frame.columns))}"
+        raise InputError(
+            f"the model reads the metadata column {name!r}, and the documents have {has}"
+        )
+    column = frame[name].infer_objects()
+    unusable = (column.isna() | column.isin([np.inf, -np.inf])).to_numpy()
+    if unusable.any():
+        raise InputError(
+            f"the metadata column {name!r} is missing or infinite for {unusable.sum():,} "
+            f"documents, first in row {unusable.argmax()}"
+        )
+    return column
+
+
+def _as_numbers(column: "pd.Series") -> Real[np.ndarray, " D"] | None:
+    import pandas as pd
+
+    kind = column.dtype.kind
+    if kind == "M" or (column.dtype == object and pd.api.types.infer_dtype(column) == "date"):
+        column, kind = pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC"), "m"
+    if kind == "m":
+        return (column / pd.Timedelta(days=1)).to_numpy(float)
+    if kind not in "biuf":
+        return None
+    values = column.to_numpy(float)
+    return values.astype(np.int32) if kind != "f" and np.abs(values).max() < 2**31 else values
+
+
+def _levels_of(column: "pd.Series") -> list[str]:
+    """A categorical column keeps its own, so that a split cannot lose a rare one."""
+    if hasattr(column, "cat"):
+        return [str(level) for level in column.cat.categories]
+    return sorted(set(map(str, column)))
+
+
+def _codes(column: "pd.Series", levels: Sequence[str]) -> Real[np.ndarray, " D"]:
+    code = {level: number for number, level in enumerate(levels)}
+    try:
+        return np.array([code[str(value)] for value in column], np.int32)
+    except KeyError as error:
+        raise InputError(
+            f"the metadata column {column.name!r} holds the category {error}, which training did "
+            "not see; a column of type 'category' keeps its rare categories through a split"
+        ) from None

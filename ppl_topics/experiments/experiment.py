@@ -1,0 +1,242 @@
+"""Fitting and scoring candidates on one split, from shared starts."""
+
+import json
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import field, replace
+from typing import Any
+
+import numpy as np
+
+from ppl_topics import checks, metrics
+from ppl_topics.data import as_corpus
+from ppl_topics.errors import InputError
+from ppl_topics.experiments.candidates import Candidate, short_name
+from ppl_topics.experiments.scored_run import ScoredRun
+from ppl_topics.experiments.store import Store
+from ppl_topics.files import PathLike
+from ppl_topics.fingerprints import fingerprint
+from ppl_topics.identity import digest, digest_of_counts, digest_of_the_rest, settings_of
+from ppl_topics.models import Model
+from ppl_topics.ppl import probes
+from ppl_topics.results import Fit
+from ppl_topics.runtime.clock import Clock
+from ppl_topics.runtime.environment import environment
+from ppl_topics.starts import NAMED_STARTS, InitialPoint, Start, StartContext
+from ppl_topics.training.fitting import fit
+
+CURVE_STEPS = [digit * 10**power for power in range(7) for digit in (1, 2, 5)]
+
+
+class SharedStart(Start):
+    """A start that is built once for one seed, and costs every method the same seconds."""
+
+    start: Start
+    built: dict[tuple[int, Any], tuple[InitialPoint, int, float]] = field(default_factory=dict)
+
+    def build(self, bench: StartContext) -> tuple[InitialPoint, int]:
+        key = bench.num_topics, settings_of(bench.topic_leanings)
+        if key not in self.built:
+            self.built.clear()
+            # Its own clock, or the first method would be charged for compiling it.
+            clock = Clock()
+            point, passes = self.start.build(bench._replace(clock=clock))
+            self.built[key] = point, passes, clock.seconds
+        point, passes, seconds = self.built[key]
+        bench.clock.seconds += seconds
+        return point, passes
+
+    @property
+    def holds_values(self) -> bool:  # type: ignore[override]
+        return self.start.holds_values
+
+    def __repr__(self) -> str:
+        return repr(self.start)
+
+
+class Experiment:
+    """Runs candidates with each seed, and keeps every run as it ends. See ``compare``."""
+
+    def __init__(
+        self,
+        kind: str,
+        corpus: Any,
+        *,
+        seeds: int | Iterable[int],
+        test: Any,
+        test_share: float,
+        split_seed: int,
+        start: Start | str,
+        max_steps: int | None,
+        tol: float | None,
+        store: PathLike | None,
+        progress: bool | None,
+    ) -> None:
+        self.kind, self.seeds, self.start = kind, _checked_seeds(seeds), _checked_start(start)
+        self.limits: dict[str, Any] = {
+            "max_steps": None if max_steps is None else checks.whole_number("max_steps", max_steps),
+            "tol": None if tol is None else checks.number("tol", tol),
+        }
+        self.progress = sys.stderr.isatty() if progress is None else progress
+        self._is_split = test is None
+        if test is None:
+            self.train, self.test = metrics.split(as_corpus(corpus), test_share, seed=split_seed)
+        else:
+            self.train, self.test = as_corpus(corpus), as_corpus(test)
+        self.setup: dict[str, Any] = {
+            "split": self._describe_split(split_seed),
+            "seeds": self.seeds,
+            "start": repr(self.start),
+            **self.limits,
+        }
+        self.store = None if store is None else Store(store)
+        if self.store:
+            self.store.open_for(self.setup["split"])
+        self._ended: dict[str, ScoredRun] = {}
+
+    def run(self, candidates: list[Candidate]) -> list[ScoredRun]:
+        """A run for each candidate and seed. Only those not yet finished are fitted."""
+        for model in dict.fromkeys(candidate.model for candidate in candidates):
+            self._check_covariates(model)
+        keys = {(one.name, seed): self._key(one, seed) for one in candidates for seed in self.seeds}
+        if self.store:
+            plan = [(name, key) for (name, _), key in keys.items()]
+            self.store.write_index(self.kind, self.setup, plan)
+        # Seed by seed, so that an interrupted experiment already has every candidate.
+        for seed in self.seeds:
+            start = SharedStart(self.start)
+            for candidate in sorted(candidates, key=lambda one: one.model.num_topics):
+                key = keys[candidate.name, seed]
+                if key not in self._ended:
+                    run, origin = self._stored(candidate, key), " (stored)"
+                    if run is None:
+                        run, origin = self._attempt(candidate, seed, start), ""
+                        if self.store:
+                            self.store.put(key, run)
+                    self._ended[key] = run
+                    if self.progress:
+                        done = f"[{len(self._ended)}/{len(set(keys.values()))}]"
+                        print(f"{done} {run}{origin}", file=sys.stderr)
+        return [replace(self._ended[key], name=name) for (name, _), key in keys.items()]
+
+    def _check_covariates(self, model: Model) -> None:
+        if model.is_textbook or not self._is_split:
+            return
+        metadata, by_place = model.read_metadata(self.train.metadata), False
+        with suppress(Exception):  # a program that cannot run fails in its own run, on record
+            by_place = probes.tells_documents_by_place(model, *self.train.counts.shape, metadata)
+        if by_place:
+            raise InputError(
+                f"{type(model).__name__}.program tells documents apart by their place, as it does "
+                "if it holds covariates, and a split would pair those with the wrong documents: "
+                "put them in corpus.metadata and name them in metadata_columns, or give test="
+            )
+
+    def _stored(self, candidate: Candidate, key: str) -> ScoredRun | None:
+        """A run that failed, is damaged, or is of other library versions is tried again."""
+        with suppress(InputError):
+            run = self.store.get(candidate.name, key) if self.store else None
+            if run and run.error is None and run.settings["versions"] == environment()["versions"]:
+                return run
+        return None
+
+    def _attempt(self, candidate: Candidate, seed: int, start: Start) -> ScoredRun:
+        name, model, method = candidate
+        settings = self._settings(candidate) | environment()
+        run = ScoredRun(name, repr(model), short_name(method), model.num_topics, seed, settings)
+        try:
+            found = self._fit_and_score(candidate, seed, start)
+            return replace(run, **found | {"settings": settings | found["settings"]})
+        except Exception as error:  # a user's method can raise anything
+            cause = str(error).strip().partition("\n")[0]
+            return replace(run, error=f"{type(error).__name__}: {cause}")
+
+    def _fit_and_score(self, candidate: Candidate, seed: int, start: Start) -> dict[str, Any]:
+        curve: dict[int, dict[str, float]] = {}
+
+        def score(so_far: Fit) -> Any:
+            scored = metrics.completion(so_far, self.test, seed=self.setup["split"]["seed"])
+            history = so_far.history
+            curve[len(history)] = {
+                "steps": len(history),
+                "passes": float(history.passes[-1]),
+                "seconds": float(history.seconds[-1]),
+                "perplexity": scored.perplexity,
+            }
+            return scored
+
+        def score_if_possible(so_far: Fit) -> None:
+            with suppress(InputError):  # an early state may not yet cover every word
+                score(so_far)
+
+        result = fit(
+            candidate.model,
+            self.train,
+            candidate.method,
+            seed=seed,
+            start=start,
+            progress=self.progress and sys.stderr.isatty(),
+            callback=score_if_possible,
+            callback_at=CURVE_STEPS if self.kind == "comparison" else (),
+            **self.limits,
+        )
+        log_likelihood = score(result).log_likelihood
+        measures = curve[len(result.history)] | {
+            "coherence": float(metrics.coherence(result, self.train).mean()),
+            "diversity": metrics.diversity(result),
+            "compile_seconds": result.history.compile_seconds,
+        }
+        return {
+            "settings": {"scored_by": "program" if result.needs_program else "topics"},
+            "status": str(result.status),
+            "measures": measures,
+            "curve": list(curve.values()),
+            "topic_word": result.topic_word.astype(np.float32),
+            "log_likelihood": log_likelihood,
+        }
+
+    def _settings(self, candidate: Candidate) -> dict[str, Any]:
+        chosen = {"model": candidate.model, "method": candidate.method, "start": self.start}
+        return settings_of(chosen | self.limits)
+
+    def _key(self, candidate: Candidate, seed: int) -> str:
+        # Times from two devices or precisions must not share a table.
+        machine = [environment()[name] for name in ("dtype", "device")]
+        deciding = [self.kind, self.setup["split"], self._settings(candidate), seed, machine]
+        _, model, method = candidate
+        code = [fingerprint((model, method, self.start))]
+        rest = [digest_of_the_rest(part, model, method) for part in (self.train, self.test)]
+        deciding += filter(None, code + rest)
+        return digest(json.dumps(deciding, sort_keys=True).encode())
+
+    def _describe_split(self, seed: int) -> dict[str, Any]:
+        train, test = self.train, self.test.align(self.train.vocabulary, self.train.num_words)
+        scored = test.word_totals[train.word_totals > 0].sum().item()
+        if scored == 0:
+            raise InputError("there is nothing to score: no test token is a word that training saw")
+        return {
+            "train_documents": train.num_docs,
+            "test_documents": test.num_docs,
+            "words": train.num_words,
+            "scored_tokens": scored,
+            "unknown_tokens": round(self.test.num_tokens - scored, 6),
+            "seed": checks.whole_number("split_seed", seed, minimum=0),
+            "digest": digest_of_counts(train.counts) + digest_of_counts(test.counts),
+        }
+
+
+def _checked_seeds(seeds: int | Iterable[int]) -> list[int]:
+    if isinstance(seeds, str) or not isinstance(seeds, Iterable):
+        return list(range(checks.whole_number("seeds", seeds)))
+    chosen = [checks.whole_number("a seed", seed, minimum=0) for seed in seeds]
+    if not chosen or len(set(chosen)) < len(chosen):
+        raise InputError(f"seeds must be a count, or a list of different seeds, not {chosen}")
+    return chosen
+
+
+def _checked_start(start: Start | str) -> Start:
+    chosen = NAMED_STARTS.get(start) if isinstance(start, str) else start
+    if not isinstance(chosen, Start):
+        raise InputError(f"start must be 'annealed', 'random' or a start, not {start!r:.60}")
+    return chosen

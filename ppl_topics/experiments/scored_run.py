@@ -1,0 +1,58 @@
+"""The record of one run: a candidate, fitted with one seed and scored."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from jaxtyping import Float
+
+MEASURES = ("perplexity", "coherence", "diversity", "steps", "passes", "seconds", "compile_seconds")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ScoredRun:
+    """One run of an experiment.
+
+    Attributes:
+        name: its row in the table.
+        model, method: as they print.
+        settings: every setting of both, the start, the limits, the device and the versions.
+        status: "converged", "max_steps" or "failed".
+        error: why it failed. A failed run has none of the fields below.
+        measures: a number for each of ``MEASURES``.
+        curve: the steps, passes, seconds and perplexity at each point where it was scored.
+        topic_word: the fitted topics.
+        log_likelihood: of each test document, by document completion.
+    """
+
+    name: str
+    model: str
+    method: str
+    num_topics: int
+    seed: int
+    settings: dict[str, Any]
+    status: str = "failed"
+    error: str | None = None
+    measures: dict[str, float] = field(default_factory=dict)
+    curve: list[dict[str, float]] = field(default_factory=list)
+    topic_word: Float[np.ndarray, "K V"] = field(default_factory=lambda: np.empty((0, 0)))
+    log_likelihood: Float[np.ndarray, " docs"] = field(default_factory=lambda: np.empty(0))
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """The columns that say which candidate this is a run of."""
+        return {name: getattr(self, name) for name in ("name", "model", "method", "num_topics")}
+
+    @property
+    def row(self) -> dict[str, Any]:
+        measures = {name: self.measures.get(name) for name in MEASURES}
+        outcome = {"status": self.status, "error": self.error}
+        return self.identity | {"seed": self.seed} | measures | outcome
+
+    def __repr__(self) -> str:
+        if self.error is not None:
+            return f"{self.name}, seed {self.seed}: failed: {self.error}"
+        return (
+            f"{self.name}, seed {self.seed}: perplexity {self.measures['perplexity']:,.1f} "
+            f"in {self.measures['seconds']:.1f} s"
+        )

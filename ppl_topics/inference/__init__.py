@@ -1,1 +1,0 @@
-"""Methods, the one loop that drives them, their starts, and fold-in."""

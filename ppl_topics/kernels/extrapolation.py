@@ -1,0 +1,18 @@
+"""Going on past an EM step, in the direction that it took."""
+
+import jax.numpy as jnp
+from jaxtyping import Array
+
+from ppl_topics.kernels.arrays import Scalar
+
+LARGEST_RATIO = 2.0
+FLOOR = 1e-12  # from much further down, a probability that is wanted again would never come back
+
+
+def carry_on(new: Array, old: Array, weight: float | Scalar) -> Array:
+    """new (new / old)^weight: a straight line in the logarithms, so it stays positive."""
+    # Dividing by zero would give the same value, and a gradient of NaN.
+    ratio = jnp.where(old > 0, new / jnp.where(old > 0, old, 1), LARGEST_RATIO)
+    ratio = jnp.clip(ratio, 1 / LARGEST_RATIO, LARGEST_RATIO)
+    far = jnp.maximum(new * jnp.exp(weight * jnp.log(ratio)), weight * FLOOR)
+    return jnp.where(new > 0, far, 0)

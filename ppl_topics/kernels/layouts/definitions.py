@@ -1,0 +1,74 @@
+"""The kernels as their equations, one entry at a time, in plain JAX.
+
+The layouts compute the same values far faster, in loops that cannot be differentiated or
+batched. :func:`with_definition` joins the two, so that ``grad`` and ``vmap`` work on any layout.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax.custom_batching import sequential_vmap
+from jaxtyping import Array, Float
+
+from ppl_topics.kernels.arrays import Scalar, Tree
+from ppl_topics.kernels.layouts.base import Layout, Revised
+
+BLOCK_FLOATS = 2**22  # responsibilities that exist at once, also while a gradient is taken
+
+# From an entry's rows of a and b, and its stored row: its responsibilities, and a log score.
+Responsibility = Callable[[Array, Array, Any], tuple[Float[Array, " K"], Scalar]]
+
+
+def with_definition(
+    fast: Callable[..., Tree], definition: Callable[..., Tree]
+) -> Callable[..., Tree]:
+    """``fast``, with the derivatives of ``definition``. A batch takes its members in turn."""
+    joined = jax.custom_jvp(sequential_vmap(fast))
+    joined.defjvp(lambda primals, tangents: jax.jvp(definition, primals, tangents))
+    return joined
+
+
+def from_weights(a: Float[Array, " K"], b: Float[Array, " K"], _: None) -> tuple[Array, Scalar]:
+    total = (a * b).sum()
+    return a * b / total, jnp.log(total)
+
+
+def from_logs(a: Float[Array, " K"], b: Float[Array, " K"], _: None) -> tuple[Array, Scalar]:
+    return jax.nn.softmax(a + b), jax.nn.logsumexp(a + b)
+
+
+def over_entries(
+    layout: Layout,
+    responsibility: Responsibility,
+    a: Float[Array, "D K"],
+    b: Float[Array, "V K"],
+    stored: Float[Array, "*entries K"] | None = None,
+) -> Revised:
+    """The counts that the responsibilities imply. They are returned only if some are stored."""
+    doc, word, count = layout.entries()
+    num_topics = a.shape[1]
+    size = min(max(BLOCK_FLOATS // num_topics, 1), count.size)
+
+    def in_blocks(values: Array) -> Array:
+        values = values.reshape(count.size, *values.shape[count.ndim :])
+        padding = [(0, -count.size % size)] + [(0, 0)] * (values.ndim - 1)
+        return jnp.pad(values, padding).reshape(-1, size, *values.shape[1:])
+
+    @jax.checkpoint
+    def add_block(sums: tuple[Array, Array], block: Any) -> tuple[tuple[Array, Array], Any]:
+        doc, word, count, old = block
+        is_entry = count[:, None] > 0  # padding gets harmless weights, or 0 / 0 would spread
+        rows = jnp.where(is_entry, a[doc], 1), jnp.where(is_entry, b[word], 1)
+        new, log_scores = jax.vmap(responsibility)(*rows, old)
+        counts = count[:, None] * new
+        sums = sums[0].at[doc].add(counts), sums[1].at[word].add(counts)
+        kept = None if old is None else jnp.where(is_entry, new, 0)
+        return sums, (kept, (count * log_scores).sum())
+
+    blocks = jax.tree.map(in_blocks, (doc, word, count, stored))
+    sums, (new, scores) = jax.lax.scan(add_block, (jnp.zeros_like(a), jnp.zeros_like(b)), blocks)
+    if stored is not None:
+        new = new.reshape(-1, num_topics)[: count.size].reshape(stored.shape)
+    return Revised(new, sums[0], sums[1], scores.sum())

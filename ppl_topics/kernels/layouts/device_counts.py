@@ -1,0 +1,147 @@
+"""What a sweep runs on, and the choice of its layout."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import scipy.sparse as sp
+from jaxtyping import Array, Bool, Float
+
+from ppl_topics.kernels.arrays import AnyArray, Scalar, Tree, round_up_to_bucket, to_device
+from ppl_topics.kernels.layouts import definitions
+from ppl_topics.kernels.layouts.base import Layout, Revised
+from ppl_topics.kernels.layouts.blocked import Blocked
+from ppl_topics.kernels.layouts.listed import Listed
+from ppl_topics.kernels.layouts.mixed import Mixed, frequent_words
+from ppl_topics.kernels.metadata import Metadata
+from ppl_topics.pytree import Value, static
+
+SHARED_SIZES = 2**17  # up to this many entries, compiling costs more than sweeping
+
+
+class DeviceCounts(Value):
+    """What a sweep runs on: a corpus, or one device's or one minibatch's part of it.
+
+    Attributes:
+        is_document: False for the empty rows that pad a part to the size of the others.
+        mesh_axes: the axes over which the other devices' parts lie.
+        metadata: the columns that the model reads, with an entry for each row.
+    """
+
+    layout: Layout
+    doc_lengths: Float[Array, " D"]
+    word_totals: Float[Array, " V"]
+    is_document: Bool[Array, " D"]
+    mesh_axes: tuple[str, ...] = static(default=())
+    metadata: Metadata = dataclasses.field(default_factory=Metadata)
+
+    def sum_over_docs(self, values: Float[AnyArray, "D *rest"]) -> Float[Array, "*rest"]:
+        return self.across_devices(jnp.where(self.is_document, values.T, 0).T.sum(0))
+
+    def mean_over_docs(self, values: Float[AnyArray, "D *rest"]) -> Float[Array, "*rest"]:
+        return self.sum_over_docs(values) / self.count_docs()
+
+    def count_docs(self) -> Array:
+        return self.across_devices(self.is_document.sum())
+
+    def docs_only(self) -> "DeviceCounts":
+        """The same counts, for sweeps that need no counts of words, at about half the cost."""
+        return self.replace(layout=self.layout.without_words())
+
+    def revise(
+        self,
+        rule: Callable[..., tuple[Float[Array, " K"], Scalar]],
+        a: Float[Array, "D K"],
+        b: Float[Array, "V K"],
+        responsibilities: Float[Array, "*entries K"] | None,
+        *shared: Array,
+    ) -> Revised:
+        """:meth:`Layout.revise`, with the word counts and the score of all devices.
+
+        None stands for zeros. ``shared`` follows the rule's three arguments: ``grad`` and
+        ``vmap`` cannot see arrays that it closes over.
+        """
+
+        def fast(layout: Layout, a: Array, b: Array, old: Array, shared: Any) -> Revised:
+            return layout.revise(lambda *rows: rule(*rows, *shared), a, b, old)
+
+        def definition(layout: Layout, a: Array, b: Array, old: Array, shared: Any) -> Revised:
+            def responsibility(*rows: Array) -> tuple[Array, Scalar]:
+                new, score = rule(*rows, *shared)
+                return new, jnp.log(score)
+
+            return definitions.over_entries(layout, responsibility, a, b, old)
+
+        if responsibilities is None:
+            responsibilities = jnp.zeros((*self.layout.entries()[2].shape, a.shape[1]), a.dtype)
+        kernel = definitions.with_definition(fast, definition)
+        revised = kernel(self.layout, a, b, responsibilities, shared)
+        words, score = self.across_devices((revised.words, revised.score))
+        return revised._replace(words=words, score=score)
+
+    def across_devices(self, partial_sums: Tree) -> Tree:
+        return jax.lax.psum(partial_sums, self.mesh_axes) if self.mesh_axes else partial_sums
+
+    @property
+    def num_docs(self) -> int:
+        return self.doc_lengths.shape[-1]
+
+    @property
+    def num_words(self) -> int:
+        return self.word_totals.shape[-1]
+
+
+def lay_out(
+    counts: sp.csr_matrix,
+    num_topics: int,
+    *,
+    rows: int | None = None,
+    capacity: int | None = None,
+    docs_only: bool = False,
+    metadata: Metadata | None = None,
+) -> DeviceCounts:
+    """Lay out a documents x words matrix for sweeps with ``num_topics`` topics.
+
+    Args:
+        counts: with no stored zeros.
+        num_topics: K, which sets the size of tiles and blocks.
+        rows: pad to this many documents.
+        capacity: pad to this many entries. Parts with equal padding have equal shapes.
+        docs_only: sweeps will give no counts of words, at about half the cost.
+        metadata: of these documents.
+    """
+    is_document = np.arange(rows or counts.shape[0]) < counts.shape[0]
+    if rows is not None:
+        counts = counts.copy()
+        counts.resize(rows, counts.shape[1])
+    # A dense block's shape follows the data, so it is only for a large corpus with its own shapes.
+    may_be_dense = capacity is None and counts.nnz > SHARED_SIZES
+    capacity = capacity or _room_for(counts.nnz)
+    layout: Layout
+    if platform() == "cpu":
+        layout = Listed.build(counts, num_topics, capacity, docs_only)
+        if may_be_dense and len(words := frequent_words(counts)):
+            layout = Mixed.build(counts, num_topics, words, layout)
+    else:
+        layout = Blocked.build(counts, num_topics, capacity, docs_only)
+    return DeviceCounts(
+        layout,
+        to_device(np.ravel(counts.sum(1))),
+        to_device(np.ravel(counts.sum(0))),
+        jax.device_put(is_document),
+        metadata=jax.device_put((metadata or Metadata()).padded(len(is_document))),
+    )
+
+
+def _room_for(entries: int) -> int:
+    """Similar corpora share a size, and so a compiled program. Large ones gain under 7%."""
+    whole = round_up_to_bucket(max(entries, 1024))
+    step = whole if whole <= SHARED_SIZES else whole // 32
+    return -(-max(entries, 1) // step) * step
+
+
+def platform() -> str:
+    return jax.default_backend()

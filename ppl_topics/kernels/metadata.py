@@ -1,0 +1,52 @@
+"""The documents' metadata as compiled code sees it: an array for each column."""
+
+import dataclasses
+from typing import Any, Self
+
+import jax
+import numpy as np
+from jaxtyping import Array, Real
+
+from ppl_topics.data.metadata import Encoded
+from ppl_topics.errors import InputError
+from ppl_topics.kernels.arrays import float_type
+from ppl_topics.pytree import Value, static
+
+
+class Metadata(Value):
+    """``metadata[name]`` has an entry for each document, and a category is its number."""
+
+    columns: dict[str, Any] = dataclasses.field(default_factory=dict)
+    categories: tuple[tuple[str, tuple[str, ...]], ...] = static(default=())
+
+    @classmethod
+    def of(cls, encoded: Encoded) -> Self:
+        """On the host, in the working precision."""
+        columns = {
+            name: column.astype(float_type()) if column.dtype.kind == "f" else column
+            for name, column in encoded.columns.items()
+        }
+        return cls(columns, tuple(encoded.levels.items()))
+
+    def __getitem__(self, name: str) -> Real[Array, " D"]:
+        if name not in self.columns:
+            raise InputError(
+                f"the metadata column {name!r} is not at hand: name it in the model's "
+                "metadata_columns, and give lay_out that model"
+            )
+        return self.columns[name]
+
+    def levels(self, name: str) -> tuple[str, ...]:
+        """The categories of a column, in the order of their numbers."""
+        self[name]
+        if name not in dict(self.categories):
+            raise InputError(f"the metadata column {name!r} holds numbers, not categories")
+        return dict(self.categories)[name]
+
+    def take(self, rows: Any) -> Self:
+        """The rows that positions or a slice choose."""
+        return jax.tree.map(lambda column: column[rows], self)
+
+    def padded(self, rows: int) -> Self:
+        """On the host. Padding repeats real rows, which no model finds out of range."""
+        return jax.tree.map(lambda column: np.resize(column, rows), self)

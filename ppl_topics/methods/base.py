@@ -1,0 +1,130 @@
+"""What the loop asks of a method."""
+
+from abc import abstractmethod
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+
+from jaxtyping import PRNGKeyArray
+
+from ppl_topics.data import Corpus
+from ppl_topics.errors import InputError
+from ppl_topics.kernels.arrays import Scalar
+from ppl_topics.kernels.layouts import DeviceCounts
+from ppl_topics.models import Model
+from ppl_topics.posteriors import Posterior
+from ppl_topics.ppl.sites import Program
+from ppl_topics.pytree import Value
+from ppl_topics.runtime.placement import Placement
+from ppl_topics.starts import InitialPoint
+
+ModelType = TypeVar("ModelType", bound=Model)
+State = TypeVar("State")
+
+
+class Method(Value, Generic[ModelType, State]):
+    """An inference method: an immutable value with pure ``init``, ``step`` and ``posterior``.
+
+    The loop compiles those three, and supplies stopping, history, progress and restarts.
+    Fields are traced unless marked ``static()``, so a grid over them compiles once.
+    """
+
+    models: ClassVar[tuple[type[Model], ...]] = (Model,)  # the models that it can fit
+    needs_whole_counts: ClassVar[bool] = False
+    shardable: ClassVar[bool] = False  # its sums over documents all go through `DeviceCounts`
+
+    @abstractmethod
+    def init(self, model: ModelType, data: Any, start: InitialPoint, key: PRNGKeyArray) -> State:
+        """The first state: any pytree of arrays."""
+
+    @abstractmethod
+    def step(
+        self, model: ModelType, data: Any, state: State, key: PRNGKeyArray
+    ) -> tuple[State, Scalar]:
+        """The next state, and the objective there, summed over the corpus."""
+
+    @abstractmethod
+    def posterior(self, model: ModelType, data: Any, state: State) -> Posterior:
+        """What the state says about the model's parameters."""
+
+    def prepare(self, model: ModelType, corpus: Corpus, placement: Placement) -> Any:
+        """The ``data`` that the three functions get. Runs once, outside ``jit``."""
+        return placement.laid_out
+
+    def describe(self, model: ModelType, corpus: Corpus) -> "Traits":
+        """How the loop should treat this method."""
+        return Traits()
+
+    def tuned(self, state: State) -> dict[str, Any]:
+        """Numbers that the method found on the way, for ``Fit.tuned``.
+
+        Any "extra_passes" over the corpus, made in ``init``, are added to the history's.
+        """
+        return {}
+
+    def own_guide(self, model: ModelType) -> Program | None:
+        """The guide that it fits, if a user wrote one. An amortised one encodes new documents."""
+        return None
+
+    @property
+    def takes_plain_counts(self) -> bool:
+        """Whether :meth:`from_counts` can stand in for ``prepare``, as ``run`` would have it."""
+        return type(self).prepare is Method.prepare
+
+    def from_counts(self, counts: DeviceCounts, critical_tau: Scalar) -> Any:
+        """The ``data`` that ``prepare`` would give, by a function that can be traced."""
+        return counts
+
+    def applies_to(self, model: Model) -> bool:
+        """A method that was written for a class does not apply to a subclass with a new program."""
+        return any(map(model.has_program_of, self.models))
+
+    def check(self, model: Model, corpus: Corpus) -> None:
+        """Refuse, before any work, a model or corpus that the method cannot fit."""
+        self.check_model(model)
+        self.check_counts(whole=corpus.has_whole_counts)
+
+    def check_model(self, model: Model) -> None:
+        if not self.applies_to(model):
+            raise self.refusal(model)
+
+    def refusal(self, model: Model) -> InputError:
+        name, fitted = type(model).__name__, " and ".join(kind.__name__ for kind in self.models)
+        why = "" if model.is_textbook else f": it would ignore {name}.program, which SVI follows"
+        return InputError(f"{type(self).__name__} fits {fitted}, not {name}{why}")
+
+    def check_counts(self, *, whole: bool) -> None:
+        if self.needs_whole_counts and not whole:
+            raise InputError(
+                f"{type(self).__name__} needs whole tokens, but the corpus has fractional weights; "
+                "EM, TemperedEM, VariationalEM and OnlineVB accept them"
+            )
+
+
+class Traits(NamedTuple):
+    """Facts about a method, for one model and corpus.
+
+    Attributes:
+        objective: the name of what ``step`` reports.
+        max_steps: the default limit on steps.
+        tol: the default stopping tolerance; zero where the objective is noisy.
+        settles_after: steps of a schedule or burn-in, in which the loop never stops early.
+        monotone: whether the objective never falls after those steps.
+        passes_per_step: how many times a step reads the corpus.
+        doc_smoothing: the pseudo-count that fold-in adds, for a model that has no α.
+        state_floats: numbers that the state holds beyond a few K x (D + V) tables.
+        reads_start: False if ``init`` ignores the start's proportions and topics.
+    """
+
+    objective: str = "objective"
+    max_steps: int = 500
+    tol: float = 1e-5
+    settles_after: int = 0
+    monotone: bool = False
+    passes_per_step: float = 1.0
+    doc_smoothing: float = 0.0
+    state_floats: int = 0
+    reads_start: bool = True
+
+
+def affordable_tol(model: Model, corpus: Corpus) -> float:
+    """1e-5, or down to 1e-6 where a sweep is so cheap that the last slow gains are worth it."""
+    return round(min(max(1e-12 * corpus.counts.nnz * model.num_topics, 1e-6), 1e-5), 7)

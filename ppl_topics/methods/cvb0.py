@@ -1,0 +1,98 @@
+"""Zero-order collapsed variational Bayes for LDA."""
+
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from ppl_topics.data import Corpus
+from ppl_topics.kernels.arrays import Scalar
+from ppl_topics.kernels.layouts import DeviceCounts
+from ppl_topics.kernels.layouts.base import Revised
+from ppl_topics.kernels.priors import PRIOR_FLOOR, minka_prior
+from ppl_topics.kernels.serial import dot
+from ppl_topics.methods.base import Method, Traits
+from ppl_topics.models import LDA
+from ppl_topics.posteriors.collapsed import CollapsedMeanField
+from ppl_topics.starts import InitialPoint
+
+
+class CVB0State(NamedTuple):
+    q: CollapsedMeanField
+    revised: Revised  # η after one more update from ``q``, and the counts that it implies
+
+
+class CVB0(Method[LDA, CVB0State]):
+    """Mean field on the topic assignments alone, with θ and φ integrated out.
+
+        η[d,v,k] ∝ (n[d,k] − η + α[k]) (n[v,k] − η + β[v]) / (n[k] − η + Σβ)
+
+    The n are expected counts, less the token's own share η. All entries are updated at once.
+    Priors that are left out follow Minka's fixed point. There is no bound: the history holds
+    the log-likelihood at the posterior means, which may fall. η takes non-zeros x K floats.
+
+    Reference: Asuncion, Welling, Smyth and Teh, On Smoothing and Inference for Topic Models, 2009.
+    """
+
+    models = (LDA,)
+    shardable = True
+    needs_whole_counts = True
+
+    def init(
+        self, model: LDA, data: DeviceCounts, start: InitialPoint, key: PRNGKeyArray
+    ) -> CVB0State:
+        def from_start(theta: Array, phi: Array, _: Array) -> tuple[Array, Scalar]:
+            total = dot(theta, phi)
+            return theta * phi / total, total
+
+        revised = data.revise(from_start, start.doc_topic, start.topic_word.T, None)
+        alpha, beta = model.priors(data.num_words)
+        q = CollapsedMeanField(alpha + revised.docs, beta + revised.words.T, alpha, beta)
+        return CVB0State(q, revised)
+
+    def step(
+        self, model: LDA, data: DeviceCounts, state: CVB0State, key: PRNGKeyArray
+    ) -> tuple[CVB0State, Scalar]:
+        docs, words = state.revised.docs, state.revised.words
+        alpha, beta = jnp.asarray(state.q.alpha), jnp.asarray(state.q.beta)
+        if learned := model.learning("alpha"):
+            alpha = minka_prior(
+                alpha, docs, symmetric=learned.symmetric, expected=True, sum_rows=data.sum_over_docs
+            )
+        if learned := model.learning("beta"):
+            beta = minka_prior(beta, words.T, symmetric=learned.symmetric, expected=True)
+        gamma, rho = alpha + docs, beta + words.T
+        topic_totals = rho.sum(1)
+
+        def update(
+            doc: Float[Array, " K"],
+            word: Float[Array, " K"],
+            eta: Float[Array, " K"],
+            topic_totals: Float[Array, " K"],
+            inverse_totals: Float[Array, " K"],
+        ) -> tuple[Float[Array, " K"], Scalar]:
+            word_given_topic = _less(word, eta) / _less(topic_totals, eta)
+            total = dot(_less(doc, eta), word_given_topic)
+            return _less(doc, eta) * word_given_topic * (1 / total), dot(doc, word * inverse_totals)
+
+        revised = data.revise(
+            update, gamma, rho.T, state.revised.responsibilities, topic_totals, 1 / topic_totals
+        )
+        log_likelihood = revised.score - data.sum_over_docs(
+            data.doc_lengths * jnp.log(gamma.sum(1))
+        )
+        return CVB0State(CollapsedMeanField(gamma, rho, alpha, beta), revised), log_likelihood
+
+    def posterior(self, model: LDA, data: DeviceCounts, state: CVB0State) -> CollapsedMeanField:
+        return state.q
+
+    def describe(self, model: LDA, corpus: Corpus) -> Traits:
+        return Traits(
+            objective="log-likelihood at the posterior means",
+            state_floats=corpus.counts.nnz * model.num_topics,
+        )
+
+
+def _less(counts: Any, own_share: Array) -> Array:
+    """At least the prior remains, whatever rounding does."""
+    return jnp.maximum(counts - own_share, PRIOR_FLOOR)

@@ -1,0 +1,1 @@
+"""What several methods share, or what would crowd one method's file."""

@@ -1,0 +1,70 @@
+"""A start's proportions and topics, as values for the latent sites of a NumPyro program."""
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, PRNGKeyArray
+from numpyro.optim import Adam
+
+from ppl_topics.kernels.arrays import Scalar, normalise
+from ppl_topics.models import Entries, Model
+from ppl_topics.ppl import sites
+from ppl_topics.starts import InitialPoint
+
+ZERO_LOGIT = -1e4  # its softmax is exactly zero, and it is finite
+MATCHING_STEPS = 200
+
+
+def start_counts(start: InitialPoint) -> dict[str, Array]:
+    """The expected counts behind each of the two result sites."""
+    return {"doc_topic": start.expected.docs, "topic_word": start.expected.words.T}
+
+
+def logits(probabilities: Array) -> Array:
+    return jnp.maximum(jnp.log(probabilities), ZERO_LOGIT)
+
+
+def free_values(
+    model: Model, entries: Entries, start: InitialPoint, key: PRNGKeyArray
+) -> dict[str, Array]:
+    """An unconstrained value for each latent site, as :func:`sites.constrain` reads it."""
+    doc_topic = start.doc_topic
+    if not model.has_priors:  # nothing will move an empty document's, so they start uniform
+        doc_topic = normalise(doc_topic * (entries.doc_lengths[:, None] > 0))
+    given = model.sites_at(entries, doc_topic, start.topic_word)
+    latent = sites.latent_sites(model, entries)
+    known = {
+        name: logits(given[name])
+        for name, site in latent.items()
+        if name in given and sites.is_simplex(site)
+    }
+    others = {
+        name: 0.1 * jax.random.normal(jax.random.fold_in(key, index), sites.free_shape(site))
+        for index, (name, site) in enumerate(latent.items())
+        if name not in known
+    }
+    if others and given.keys() - known.keys():
+        others = _match_counts(model, entries, start, others)
+    return known | others
+
+
+def _match_counts(
+    model: Model, entries: Entries, start: InitialPoint, free: dict[str, Array]
+) -> dict[str, Array]:
+    """Move the sites from which a program computes its proportions or topics to the start's."""
+
+    def misfit(free: dict[str, Array]) -> Scalar:
+        trace = sites.trace_at(model, entries, free)
+        fit = sum(
+            (counts * sites.floored_log(trace[name]["value"])).sum()
+            for name, counts in start_counts(start).items()
+        )
+        return jnp.asarray(sum((value**2).sum() for value in free.values()) / 8 - fit)
+
+    adam = Adam(0.1)
+    state = jax.lax.fori_loop(
+        0,
+        MATCHING_STEPS,
+        lambda _, state: adam.update(jax.grad(misfit)(adam.get_params(state)), state),
+        adam.init(free),
+    )
+    return adam.get_params(state)

@@ -1,0 +1,106 @@
+"""The stand-in for a model of the user's own, in a saved fit. Code is never stored."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+from jaxtyping import Float
+
+from ppl_topics.errors import InputError
+from ppl_topics.kernels.arrays import AnyArray
+from ppl_topics.models.base import Model
+from ppl_topics.ppl.entries import Entries
+from ppl_topics.pytree import Value, fields_of, static
+
+
+class Unsaved(Value):
+    """Stands in for a setting that is code, such as a function."""
+
+    description: str = static()
+
+    saved_as = "unsaved"
+
+
+class UserModel(Model):
+    """It has the settings of the model that it stands for, as attributes, and no program."""
+
+    declared_as: str = static()
+    saved_settings: dict[str, Any] | None = None  # None in the first version of the format
+    metadata_columns: Sequence[str] = static(default=(), kw_only=True)
+    saved_doc_prior: Any = None
+
+    saved_as = "user"
+    has_program = False
+
+    def program(self, entries: Entries) -> None:
+        raise InputError(
+            f"a saved fit does not hold the program of {self.declared_as}: {self.remedy}"
+        )
+
+    @property
+    def class_name(self) -> str:
+        return self.declared_as.partition("(")[0]
+
+    @property
+    def remedy(self) -> str:
+        return f"reopen it with pt.load(path, model={self.class_name})"
+
+    def doc_prior(self, num_words: int) -> Float[AnyArray, " K"] | None:
+        return self.saved_doc_prior
+
+    def restored(self, given: Model | type[Model]) -> Model:
+        settings = self.saved_settings or {"num_topics": self.num_topics}
+        unsaved = [name for name, value in settings.items() if isinstance(value, Unsaved)]
+        kind = given if isinstance(given, type) else type(given)
+        if kind.__name__ != self.class_name:
+            raise InputError(f"the saved model is {self.declared_as}, not a {kind.__name__}")
+        if not isinstance(given, type):
+            own = given.settings()
+            # The saved priors are the learned ones, where the declaration has none.
+            learned = {name: settings[name] for name in given.learned_priors if name in settings}
+            for name in settings.keys() - {*unsaved, *learned}:
+                if name not in own or _Setting(own[name]) != _Setting(settings[name]):
+                    raise InputError(
+                        f"the saved model has another {name}: it is {self.declared_as}"
+                    )
+            return given.replace(**learned)
+        if unsaved or self.saved_settings is None:
+            raise InputError(
+                f"the file does not hold the {', '.join(unsaved) or 'settings'} of "
+                f"{self.declared_as}: give the model itself as model=, not its class"
+            )
+        try:
+            return kind(**settings)
+        except TypeError as error:
+            raise InputError(
+                f"{kind.__name__} does not take its saved settings: {error}"
+            ) from error
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return vars(self)["saved_settings"][name]
+        except (KeyError, TypeError):
+            raise AttributeError(name) from None
+
+    def __repr__(self) -> str:
+        return f"UserModel({self.declared_as})"
+
+
+class _Setting(Value):
+    """Compares arrays and nested settings by value."""
+
+    value: Any
+
+
+def stand_in(model: Model, num_words: int) -> Model:
+    """The model, if the saved format knows its class; else what can be saved in its place."""
+    ours = next(kind for kind in type(model).__mro__ if "saved_as" in vars(kind) or kind is Model)
+    added = type(model).__mro__[: type(model).__mro__.index(ours)]
+    fields = {field.name for field in dataclasses.fields(ours)}
+    overridden = [n for kind in added for n in vars(kind) if hasattr(ours, n) and n[0] != "_"]
+    if ours is not Model and not overridden and fields == fields_of(model).keys():
+        return ours(**fields_of(model))
+    columns, prior = tuple(model.metadata_columns), model.doc_prior(num_words)
+    return UserModel(
+        model.num_topics, repr(model), model.settings(), prior, metadata_columns=columns
+    )

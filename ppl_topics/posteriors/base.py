@@ -1,0 +1,229 @@
+"""What every posterior offers."""
+
+import dataclasses
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import numpy as np
+import scipy.sparse as sp
+from jaxtyping import Float, Int
+from numpy.typing import ArrayLike
+from scipy.special import softmax
+
+from ppl_topics import checks
+from ppl_topics.data import Corpus
+from ppl_topics.errors import InputError
+from ppl_topics.kernels.arrays import AnyArray, normalise
+from ppl_topics.kernels.fold_in import fold_in
+from ppl_topics.kernels.metadata import Metadata
+from ppl_topics.models import Model
+from ppl_topics.ppl import new_documents
+from ppl_topics.ppl.new_documents import FoldedIn
+from ppl_topics.ppl.sites import Program
+from ppl_topics.pytree import Value, fields_of
+
+
+class Responsibilities(NamedTuple):
+    """For each distinct word of one document, the probability of each topic."""
+
+    word_ids: Int[np.ndarray, " words"]
+    probabilities: Float[np.ndarray, "words K"]
+
+
+class Interval(NamedTuple):
+    """The two ends of an equal-tailed credible interval, for each entry of a matrix."""
+
+    low: Float[np.ndarray, "rows columns"]
+    high: Float[np.ndarray, "rows columns"]
+
+
+class Intervals(NamedTuple):
+    """Credible intervals for the documents' proportions and for the topics."""
+
+    doc_topic: Interval
+    topic_word: Interval
+
+
+class Sample(NamedTuple):
+    """Draws from a posterior."""
+
+    doc_topic: Float[np.ndarray, "draws D K"]
+    topic_word: Float[np.ndarray, "draws K V"]
+
+
+class Dirichlets(NamedTuple):
+    """The concentrations of an equal mixture of products of Dirichlets."""
+
+    gamma: Float[np.ndarray, "components D K"]
+    rho: Float[np.ndarray, "components K V"]
+
+
+class Posterior(Value):
+    """What a method returns. It folds in new documents, draws, and saves itself.
+
+    A subclass supplies ``doc_topic`` and ``topic_word``, as fields or as properties.
+    """
+
+    if TYPE_CHECKING:
+
+        @property
+        def doc_topic(self) -> Float[AnyArray, "D K"]: ...
+
+        @property
+        def topic_word(self) -> Float[AnyArray, "K V"]: ...
+
+    def on_host(self) -> Self:
+        """The finished result, once its arrays are NumPy's: for work that ``jit`` cannot do."""
+        return self
+
+    def intervals(self, level: float = 0.9) -> Intervals:
+        """Equal-tailed credible intervals that each hold ``level`` of the posterior."""
+        if checks.number("level", level, high=1, above=True) == 1:
+            raise InputError("level must be below 1; for 90% intervals, give 0.9")
+        return self._intervals((1 - level) / 2, (1 + level) / 2)
+
+    def _intervals(self, low: float, high: float) -> Intervals:
+        raise InputError(
+            "a point estimate has no credible intervals; "
+            "fit LDA with a method that has a posterior, such as VariationalEM or NUTS"
+        )
+
+    def fitted_priors(self) -> tuple[Float[AnyArray, " K"], Float[AnyArray, " V"]] | None:
+        """α and β, if the method had any."""
+        alpha, beta = getattr(self, "alpha", None), getattr(self, "beta", None)
+        return None if alpha is None or beta is None else (alpha, beta)
+
+    def doc_prior(self) -> Float[AnyArray, " K"] | None:
+        """α, if the method found that every document has one Dirichlet prior."""
+        return getattr(self, "alpha", None)
+
+    def site_values(self) -> dict[str, AnyArray]:
+        """A point or a mean for each site and parameter that it knows, by name."""
+        values = {"doc_topic": self.doc_topic, "topic_word": self.topic_word}
+        values |= dict(zip(("alpha", "beta"), self.fitted_priors() or (), strict=False))
+        return values | self.other_values()
+
+    def other_values(self) -> dict[str, AnyArray]:
+        """The arrays among its ``parameters``."""
+        others = getattr(self, "parameters", None) or {}
+        return {name: value for name, value in others.items() if hasattr(value, "shape")}
+
+    def mean_field(self) -> Any:
+        """Itself, if it is LDA's γ and ρ, from which variational updates can go on."""
+        return None
+
+    def dirichlets(self) -> Dirichlets | None:
+        """Its components, if it is a mixture of Dirichlets."""
+        return None
+
+    def chains(self) -> dict[str, np.ndarray] | None:
+        """Its stored draws by chain, and which of them diverged, if it has any."""
+        return None
+
+    def draw(self, count: int, seed: int = 0) -> Sample:
+        """Draws of the proportions and the topics."""
+        count = checks.whole_number("count", count)
+        return self._draw(count, np.random.default_rng(checks.whole_number("seed", seed, 0)))
+
+    def _draw(self, count: int, rng: np.random.Generator) -> Sample:
+        if (mixture := self.dirichlets()) is None:
+            raise InputError(
+                "a point estimate has no draws; "
+                "fit LDA with a method that has a posterior, such as VariationalEM or Gibbs"
+            )
+        chosen = evenly(len(mixture.gamma), count, rng)
+        return Sample(*(draw_dirichlets(concentrations[chosen], rng) for concentrations in mixture))
+
+    def saved(self) -> "Posterior":
+        """What is written to a file: the nearest class of ours, since code is never stored.
+
+        The fields that a subclass adds go in its ``parameters``.
+        """
+        ours = next((kind for kind in type(self).__mro__ if "saved_as" in vars(kind)), None)
+        own = fields_of(self)
+        if ours is None:
+            alpha, beta = self.fitted_priors() or (self.doc_prior(), None)
+            kept: Any = PointEstimate(self.doc_topic, self.topic_word, alpha, beta)
+        else:
+            kept = ours(**{field.name: own[field.name] for field in dataclasses.fields(ours)})
+        added = {name: value for name, value in own.items() if name not in fields_of(kept)}
+        return kept.replace(parameters={**(own.get("parameters") or {}), **added} or None)
+
+    @classmethod
+    def from_saved(cls, saved: "Posterior") -> Self:
+        """The posterior that :meth:`saved` stands for."""
+        held, names = fields_of(saved), [field.name for field in dataclasses.fields(cls)]
+        others = dict(held["parameters"] or {})
+        held |= {name: others.pop(name) for name in names if name in others and name not in held}
+        held["parameters"] = others or None
+        if missing := [name for name in names if name not in held]:
+            raise InputError(f"the saved posterior lacks the {missing[0]} of {cls.__name__}")
+        return cls(**{name: held[name] for name in names})
+
+    def fold_in_by_program(
+        self,
+        model: Model,
+        counts: sp.csr_matrix,
+        metadata: Metadata,
+        encoder: Program | None,
+        *,
+        with_words: bool = False,
+    ) -> FoldedIn:
+        """New documents of a model that is more than its topics, by its encoder if it has one."""
+        return new_documents.fold_in(
+            model, self.site_values(), counts, metadata, encoder, with_words=with_words
+        )
+
+    def fold_in(self, counts: sp.csr_matrix, alpha: ArrayLike) -> Float[np.ndarray, "D K"]:
+        """Topic proportions of new documents, by EM with the pseudo-counts ``alpha``."""
+        return normalise(fold_in(counts, self.topic_word, alpha))
+
+    def responsibilities(self, corpus: Corpus, documents: Iterable[int]) -> list[Responsibilities]:
+        """P(z | d, w), or η for a mean field, for chosen documents of the training corpus."""
+        counts = self._training_counts(corpus)
+        doc_logs, word_logs = self._log_weights()
+        chosen = []
+        for doc in documents:
+            if checks.whole_number("a document's index", doc, minimum=0) >= corpus.num_docs:
+                raise InputError(f"there is no document {doc} among {corpus.num_docs}")
+            words = counts.indices[counts.indptr[doc] : counts.indptr[doc + 1]].copy()
+            chosen.append(Responsibilities(words, softmax(doc_logs[doc] + word_logs[words], 1)))
+        return chosen
+
+    def _log_weights(self) -> tuple[Float[np.ndarray, "D K"], Float[np.ndarray, "V K"]]:
+        with np.errstate(divide="ignore"):
+            return np.log(self.doc_topic, dtype=float), np.log(self.topic_word.T, dtype=float)
+
+    def _training_counts(self, corpus: Corpus) -> sp.csr_matrix:
+        shape = (len(self.doc_topic), self.topic_word.shape[1])
+        if corpus.counts.shape != shape:
+            raise InputError(
+                f"this needs the training corpus, of {shape[0]} documents and {shape[1]} words, "
+                f"not one of {corpus.num_docs} and {corpus.num_words}"
+            )
+        return corpus.counts
+
+
+class PointEstimate(Posterior):
+    """One value for the proportions and the topics, and LDA's priors if there are any."""
+
+    doc_topic: Float[AnyArray, "D K"]
+    topic_word: Float[AnyArray, "K V"]
+    alpha: Float[AnyArray, " K"] | None = None
+    beta: Float[AnyArray, " V"] | None = None
+    parameters: Mapping[str, AnyArray] | None = None  # the other sites of a user's own model
+
+    saved_as = "point"
+
+
+def evenly(stored: int, count: int, rng: np.random.Generator) -> Int[np.ndarray, " count"]:
+    """A random choice among stored draws, in which none repeats before all have been used."""
+    return np.resize(rng.permutation(stored), count)
+
+
+def draw_dirichlets(
+    concentration: Float[np.ndarray, "*rows n"], rng: np.random.Generator
+) -> Float[np.ndarray, "*rows n"]:
+    # Gamma(a) is Gamma(a + 1) U^(1/a); in logarithms, a tiny a cannot underflow a whole row.
+    shrinkage = rng.standard_exponential(concentration.shape) / concentration
+    return softmax(np.log(rng.standard_gamma(concentration + 1)) - shrinkage, axis=-1)

@@ -1,0 +1,1 @@
+"""What NumPyro lacks: sparse likelihoods, fast Dirichlets, and reading programs."""

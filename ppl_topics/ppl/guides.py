@@ -1,0 +1,113 @@
+"""The mean-field guide, derived from a model's program one site at a time.
+
+    the site's prior    its factor                           its parameters
+    none, as in PLSA    a point, with no Jacobian            <site>_free
+    Dirichlet           Dirichlet, with analytic KL          <site>_concentration
+    any other           Normal, in unconstrained space       <site>_free, <site>_scale
+
+If the entries ask for explicit topics, it also has q(z), and its ELBO is the seven-term bound.
+"""
+
+from contextlib import ExitStack
+
+import jax
+import jax.numpy as jnp
+import numpyro
+from jax.scipy.special import digamma
+from jaxtyping import Array, Float, Int
+from numpyro import distributions
+from numpyro.distributions import Delta, Distribution, Normal, biject_to, constraints
+
+from ppl_topics.errors import InputError
+from ppl_topics.kernels.priors import PRIOR_FLOOR
+from ppl_topics.ppl import sites
+from ppl_topics.ppl.entries import Entries
+from ppl_topics.ppl.fast_dirichlet import FastDirichlet
+from ppl_topics.ppl.sites import Declared, Program, Site
+
+INITIAL_SCALE = 0.1
+# An unused word's concentration falls without end, and float32 would overflow on the way.
+CONCENTRATION = constraints.greater_than(PRIOR_FLOOR / 2)
+
+
+def mean_field_guide(model: Declared, entries: Entries) -> Program:
+    """A guide with an independent factor for each latent site of the model."""
+    latent = sites.latent_sites(model, entries)
+    if entries.explicit_topics and not all(
+        name in latent and has_dirichlet_factor(latent[name]) for name in sites.RESULT_SITES
+    ):
+        raise InputError(
+            "the explicit guide needs Dirichlet proportions and topics, as LDA has; "
+            f"{type(model).__name__} needs the default guide"
+        )
+    frames = {frame.name: frame for site in latent.values() for frame in site["cond_indep_stack"]}
+
+    def guide(entries: Entries) -> None:
+        plates = {
+            name: entries.documents()
+            if name == "documents"
+            else numpyro.plate(name, frame.size, dim=frame.dim)
+            for name, frame in frames.items()
+        }
+        factors = {}
+        for name, site in latent.items():
+            with ExitStack() as stack:
+                for frame in site["cond_indep_stack"]:
+                    stack.enter_context(plates[frame.name])
+                factors[name] = _factor(site)
+                numpyro.sample(name, factors[name])
+        if entries.explicit_topics:
+            gamma, rho = (factors[name].concentration for name in sites.RESULT_SITES)
+            with plates["documents"] as docs:
+                q_topic = _topic_factor(entries, docs, gamma, rho)
+            numpyro.sample("topic", q_topic)
+
+    return guide
+
+
+def parameter_name(site: Site) -> str:
+    """The guide's parameter that places the site's factor."""
+    return f"{site['name']}_{'concentration' if has_dirichlet_factor(site) else 'free'}"
+
+
+def has_dirichlet_factor(site: Site) -> bool:
+    return sites.is_latent(site) and sites.is_simplex(site) and not sites.has_no_prior(site)
+
+
+def mean_log(concentration: Float[Array, "rows n"]) -> Float[Array, "rows n"]:
+    """E log x under a Dirichlet, by JAX's digamma and not the sweep's own."""
+    return digamma(concentration) - digamma(concentration.sum(-1, keepdims=True))
+
+
+def _factor(site: Site) -> Distribution:
+    name, prior = parameter_name(site), site["fn"]
+    zeros = jnp.zeros(sites.free_shape(site))
+    event_dim = zeros.ndim - len(prior.batch_shape)
+    if has_dirichlet_factor(site):
+        return FastDirichlet(numpyro.param(name, zeros + 1, constraint=CONCENTRATION, event_dim=1))
+    free = numpyro.param(name, zeros, event_dim=event_dim)
+    if sites.has_no_prior(site):
+        return Delta(sites.constrain(site, free), event_dim=prior.event_dim)
+    scale = numpyro.param(
+        f"{site['name']}_scale",
+        zeros + INITIAL_SCALE,
+        constraint=constraints.positive,
+        event_dim=event_dim,
+    )
+    normal = Normal(free, scale).to_event(event_dim)
+    return distributions.TransformedDistribution(normal, biject_to(prior.support))
+
+
+def _topic_factor(
+    entries: Entries, docs: Int[Array, " B"], gamma: Float[Array, "B K"], rho: Float[Array, "K V"]
+) -> Distribution:
+    """q(z), at its optimum given γ and ρ.
+
+    The model's density is linear in a one-hot z, so handing it the probabilities η takes the
+    expectation over z exactly. At the optimum, no gradient flows through η.
+    """
+    batch = entries.of(docs)
+    logits = mean_log(gamma)[batch.doc] + mean_log(rho).T[batch.word]
+    log_eta = jax.nn.log_softmax(jax.lax.stop_gradient(logits))
+    eta = jnp.exp(log_eta)
+    return Delta(eta, log_density=(batch.count[:, None] * eta * log_eta).sum(), event_dim=2)

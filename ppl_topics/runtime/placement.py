@@ -1,0 +1,86 @@
+"""Where a fit's documents live. This is the plain case: all of them, on one device."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse as sp
+from jaxtyping import Float
+
+from ppl_topics.kernels.arrays import Tree, to_device
+from ppl_topics.kernels.compiling import tuned_jit
+from ppl_topics.kernels.critical_tau import critical_tau
+from ppl_topics.kernels.layouts import DeviceCounts, lay_out
+from ppl_topics.kernels.layouts.minibatches import Minibatches, deal
+from ppl_topics.kernels.metadata import Metadata
+
+SHARED, UNKNOWN = -1, -2  # in place of the axis of documents: there is none; or there are several
+
+
+class Placement:
+    """The corpus on its device, and everything that would differ on a mesh of devices.
+
+    Attributes:
+        counts: this process's documents, on the host.
+        metadata: the columns of those documents that the model reads, on the host.
+        laid_out: the same, as a sweep takes them.
+        total_docs: the number of documents in all processes.
+        first_doc: how many of those come before this process's own.
+        lockstep: whether other processes must make the same calls at the same time.
+    """
+
+    def __init__(
+        self, counts: sp.csr_matrix, num_topics: int, metadata: Metadata | None = None
+    ) -> None:
+        self.counts, self.num_topics, self.metadata = counts, num_topics, metadata or Metadata()
+        self.total_docs, self.first_doc, self.lockstep = counts.shape[0], 0, False
+        self.laid_out: DeviceCounts = lay_out(counts, num_topics, metadata=metadata)
+
+    @cached_property
+    def word_totals(self) -> Float[np.ndarray, " V"]:
+        """Each word's count in all processes."""
+        return self.sum_over_processes(np.ravel(self.counts.sum(0)))
+
+    @cached_property
+    def critical_tau(self) -> float:
+        return critical_tau(self.counts, self.num_topics, self.sum_over_processes)
+
+    def program(self, function: Callable[..., Any]) -> Any:
+        """A function of one device's documents, jitted to run on every device."""
+        return tuned_jit(function)
+
+    def put_docs(self, rows: Float[np.ndarray, "D K"]) -> Any:
+        """Send each of this process's documents' rows to the device that holds the document."""
+        return to_device(rows)
+
+    def get_docs(self, rows: Any) -> Float[np.ndarray, "D K"]:
+        """Undo :meth:`put_docs`."""
+        return np.asarray(rows)
+
+    def put_everywhere(self, values: Float[np.ndarray, "K V"]) -> Any:
+        """Send every device a copy."""
+        return to_device(values)
+
+    def read(self, shared: Tree) -> Tree:
+        """An output of a program that is the same on every device."""
+        return shared
+
+    def collect(self, tree: Tree, axes: Sequence[int] | None, *, strict: bool) -> Tree:
+        """An output with the rows of all of this process's documents, along each leaf's axis.
+
+        If ``strict``, a leaf that is neither by document nor the same everywhere is refused.
+        """
+        return tree
+
+    def with_spare_row(self) -> Self | None:
+        """The same, with room for one more document on each device; None if there is no padding."""
+        return None
+
+    def sum_over_processes(self, values: Any) -> np.ndarray:
+        return np.asarray(values)
+
+    def minibatches(self, batch_size: int) -> Minibatches:
+        num_batches = -(-self.total_docs // batch_size)
+        batches = deal(self.counts, self.metadata, self.num_topics, num_batches)
+        return Minibatches(self.laid_out, batches, 0)

@@ -1,0 +1,112 @@
+"""What a start is, what it may use, and what it gives a method."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from jaxtyping import Array, Float
+from numpy.typing import ArrayLike
+
+from ppl_topics.errors import InputError
+from ppl_topics.kernels.arrays import AnyArray, float_type, normalise
+from ppl_topics.kernels.layouts import DeviceCounts
+from ppl_topics.kernels.smoothing import light_smoothing
+from ppl_topics.kernels.sweep import Expected, sweep
+from ppl_topics.posteriors import MeanField
+from ppl_topics.pytree import Value
+from ppl_topics.runtime.clock import Clock
+from ppl_topics.runtime.placement import Placement
+from ppl_topics.runtime.progress import ShowProgress
+
+FLOOR = 1e-10  # EM can never leave an exact zero
+
+Parameters = tuple[Float[Array, "D K"], Float[Array, "K V"]]
+
+
+class Earlier(NamedTuple):
+    """What else an earlier fit found: its posterior's ``parameters``, and its ``tuned``."""
+
+    parameters: Mapping[str, AnyArray]
+    tuned: Mapping[str, float]
+
+
+class InitialPoint(NamedTuple):
+    """Where a method starts: parameters, and the expected counts of an E step there.
+
+    If the start is an earlier fit, ``q`` is its mean field if it has one, and ``earlier`` the rest.
+    """
+
+    doc_topic: Float[Array, "D K"]
+    topic_word: Float[Array, "K V"]
+    expected: Expected
+    q: MeanField | None = None
+    earlier: Earlier | None = None
+
+
+class StartContext(NamedTuple):
+    """What a start may use.
+
+    Attributes:
+        placement: the corpus, as ``counts`` on the host and ``laid_out`` on the device.
+        rng: differs for each seed and restart.
+        clock: ``with clock.running()`` counts work on the host in the fit's seconds.
+        topic_leanings: pseudo-counts by which the model's prior sets topics apart.
+    """
+
+    placement: Placement
+    rng: np.random.Generator
+    clock: Clock
+    show_progress: ShowProgress
+    topic_leanings: Float[np.ndarray, "K V"] | float
+
+    @property
+    def num_topics(self) -> int:
+        return self.placement.num_topics
+
+    def point(self, doc_topic: ArrayLike, topic_word: ArrayLike) -> InitialPoint:
+        """The point at these weights. Rows are normalised, and zeros are raised to 1e-10."""
+        placement, (num_docs, num_words) = self.placement, self.placement.counts.shape
+        theta = positive_rows("doc_topic", doc_topic, (num_docs, self.num_topics))
+        phi = positive_rows("topic_word", topic_word, (self.num_topics, num_words))
+        return self.call(point_at, (placement.put_docs(theta), placement.put_everywhere(phi)))
+
+    def call(self, function: Any, *arguments: Any) -> Any:
+        """Compile and run a function of the laid-out corpus and these arguments, on the clock."""
+        return self.clock.call(
+            self.placement.program(function), self.placement.laid_out, *arguments
+        )
+
+    def light_smoothing(self) -> tuple[float, float]:
+        totals = self.placement.word_totals
+        return light_smoothing(
+            float(totals.sum()), self.placement.total_docs, len(totals), self.num_topics
+        )
+
+
+class Start(Value):
+    """A recipe for a first point. Its cost counts in a fit's seconds and passes, not steps."""
+
+    holds_values: ClassVar[bool] = True  # False if it may be skipped where no method would read it
+
+    @abstractmethod
+    def build(self, bench: StartContext) -> tuple[InitialPoint, int]:
+        """The point, and how many passes over the corpus it took."""
+
+
+def point_at(data: DeviceCounts, parameters: Parameters) -> InitialPoint:
+    doc_topic, topic_word = parameters
+    return InitialPoint(doc_topic, topic_word, sweep(data, doc_topic, topic_word.T))
+
+
+def as_floats(values: ArrayLike) -> np.ndarray:
+    return np.asarray(values, float_type())
+
+
+def positive_rows(name: str, given: ArrayLike, shape: tuple[int, int]) -> np.ndarray:
+    rows = np.asarray(given, float)
+    if rows.shape != shape:
+        raise InputError(f"the start's {name} must have shape {shape}, not {rows.shape}")
+    if not (np.isfinite(rows) & (rows >= 0)).all():
+        raise InputError(f"the start's {name} must be finite and not negative")
+    return normalise(np.maximum(normalise(rows), FLOOR))

@@ -1,0 +1,1 @@
+"""From arguments to a result: ``fit`` and its loop, the pure ``run``, and streams."""

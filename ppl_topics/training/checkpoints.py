@@ -1,0 +1,89 @@
+"""Checkpoints: a saved model that also holds the state of the runs that led to it."""
+
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ppl_topics import checks
+from ppl_topics.data.archive import read_archive
+from ppl_topics.errors import InputError
+from ppl_topics.files import PathLike, check_writable
+from ppl_topics.results.fit import Fit
+from ppl_topics.results.storage import FORMAT_VERSION, write_fit
+from ppl_topics.training.loop import Snapshot
+
+
+class Reached(NamedTuple):
+    """How far a call of ``fit`` has come."""
+
+    finished: list[float]  # the last objective of each finished restart
+    best: Snapshot | None  # the best of those
+    current: Snapshot | None
+    seconds: float
+
+
+class Checkpoints:
+    """One checkpoint file, for one corpus and one set of settings: the ``identity``."""
+
+    def __init__(self, path: PathLike, every: float, identity: dict[str, Any]) -> None:
+        check_writable(path)
+        self.path, self.identity = Path(path), identity
+        self._every = checks.number("checkpoint_every", every)
+        self._last_written = time.monotonic()
+
+    @property
+    def due(self) -> bool:
+        return time.monotonic() - self._last_written >= self._every
+
+    def write(self, fit: Fit, reached: Reached, *, complete: bool) -> None:
+        header: dict[str, Any] = {"identity": self.identity, "complete": complete}
+        header |= {"finished": reached.finished, "seconds": reached.seconds}
+        arrays: dict[str, np.ndarray] = {}
+        for name in "best", "current":
+            if snapshot := getattr(reached, name):
+                header[name] = snapshot._replace(leaves=len(snapshot.leaves))._asdict()
+                arrays |= {_member(name, i): leaf for i, leaf in enumerate(snapshot.leaves)}
+        write_fit(self.path, vars(fit), {"checkpoint": header}, arrays)
+        self._last_written = time.monotonic()
+
+    def begin(self, *, resume: bool) -> Reached:
+        """How far the stored fit came; nowhere if there is no file or it is not to be resumed."""
+        nothing = Reached([], None, None, 0.0)
+        if not self.path.exists():
+            return nothing
+        version, whole_header, arrays = read_archive(self.path, "model", FORMAT_VERSION)
+        header = whole_header.get("checkpoint")
+        if header is None:
+            raise InputError(f"{self.path} is a saved model, not a checkpoint")
+        if not resume:
+            if header["complete"]:
+                return nothing
+            raise InputError(
+                f"{self.path} holds an unfinished fit: go on with resume=True (--resume), "
+                "or delete it"
+            )
+        for name, value in self.identity.items():
+            stored = header["identity"].get(name, value if version == 1 else None)
+            if not (_agrees_so_far(stored, value) if version == 1 else stored == value):
+                raise InputError(f"cannot resume from {self.path}: it was made with another {name}")
+
+        def snapshot(name: str) -> Snapshot | None:
+            if name not in header:
+                return None
+            leaves = [arrays[_member(name, i)] for i in range(header[name]["leaves"])]
+            return Snapshot(**header[name] | {"leaves": leaves})
+
+        return Reached(header["finished"], snapshot("best"), snapshot("current"), header["seconds"])
+
+
+def _agrees_so_far(stored: Any, now: Any) -> bool:
+    """Version 1 recorded less, so only what it recorded can be compared."""
+    if isinstance(stored, dict) and isinstance(now, dict):
+        return all(name in now and _agrees_so_far(stored[name], now[name]) for name in stored)
+    return bool(stored == now)
+
+
+def _member(run: str, leaf: int) -> str:
+    return f"checkpoint.{run}.{leaf}"

@@ -1,0 +1,57 @@
+"""From the ``start=`` of a call to the start that is built."""
+
+import jax
+import numpy as np
+
+from ppl_topics.data import Corpus
+from ppl_topics.errors import InputError
+from ppl_topics.methods.base import Method, Traits
+from ppl_topics.models import Model
+from ppl_topics.results import Fit
+from ppl_topics.starts import (
+    NAMED_STARTS,
+    ContinuedStart,
+    Earlier,
+    GivenStart,
+    MeanFieldStart,
+    RandomStart,
+    Start,
+)
+
+
+def resolve(model: Model, corpus: Corpus, start: Start | Fit | str) -> tuple[Model, Start]:
+    """The start; and the model, whose learned priors go on from an earlier fit's."""
+    if isinstance(start, Start):
+        return model, start
+    if isinstance(start, str) and start in NAMED_STARTS:
+        return model, NAMED_STARTS[start]
+    if not isinstance(start, Fit):
+        raise InputError(
+            f"start must be 'annealed', 'random', GivenStart(...) or a fit, not {start!r:.60}"
+        )
+    if start.topic_word.shape != (model.num_topics, corpus.num_words) or (
+        start.vocabulary and corpus.vocabulary and start.vocabulary != corpus.vocabulary
+    ):
+        raise InputError("a fit that is used as a start must have the same topics and vocabulary")
+    same_documents = np.array_equal(start.doc_lengths, corpus.doc_lengths)
+    priors = jax.device_get(start.model.prior_values(corpus.num_words))
+    # A prior with a row for each topic is no place for learning one row to start.
+    model = model.with_prior_values({n: p for n, p in priors.items() if p.ndim == 1}, fixed=False)
+    if model.prior_names and same_documents and (q := start.posterior.mean_field()):
+        return model, MeanFieldStart(q)
+    return model, GivenStart(start.topic_word, start.doc_topic if same_documents else None)
+
+
+def as_used(start: Start, given: Start | Fit | str, method: Method, traits: Traits) -> Start:
+    """With all else that an earlier fit found; or none that costs time, if none would be read."""
+    if isinstance(given, Fit):
+        parameters = given.posterior.other_values()
+        if parameters or given.tuned or not traits.reads_start:
+            return ContinuedStart(start, Earlier(parameters, given.tuned))
+    if traits.reads_start:
+        return start
+    if start.holds_values:
+        raise InputError(
+            f"start would do nothing: the guide of {method!r} sets its own first parameters"
+        )
+    return RandomStart()
