@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -25,8 +26,8 @@ PROBE_DOCS, PROBE_TOKENS = 3, 4
 AGREEMENT = 1e-3  # relative to the largest entry; far above float32's rounding
 
 Trace = dict[str, Site]
-# From a program's entries and its sites, the log-likelihood of those entries.
-Likelihood = Callable[[Entries, Trace], Scalar]
+# From a model, its entries and its sites, the log-likelihood of those entries.
+Likelihood = Callable[[Any, Entries, Trace], Scalar]
 
 
 def probe_entries(num_docs: int, num_words: int, metadata: Metadata) -> Entries:
@@ -55,14 +56,8 @@ def is_mixture(model: Declared, entries: Entries) -> bool:
             given = vars(site["fn"])
             plainly.append(given.get("doc_topic") is theta and given.get("topic_word") is phi)
 
-    def mixture(entries: Entries, trace: Trace) -> Scalar:
-        theta, phi = (trace[name]["value"] for name in sites.RESULT_SITES)
-        return WordGivenDocument(theta, phi, entries.doc, entries.count).log_prob(
-            jnp.asarray(entries.word)
-        )
-
     jax.eval_shape(inspect, entries)
-    return any(plainly) or has_likelihood(model, entries, mixture)
+    return any(plainly) or has_likelihood(model, entries, _mixture)
 
 
 @sites.unvalidated()
@@ -72,16 +67,7 @@ def has_likelihood(model: Declared, entries: Entries, likelihood: Likelihood) ->
     Their gradients are compared at a random point, so a multinomial's coefficient is no matter.
     """
 
-    def densities(free: dict[str, Any], entries: Entries) -> Float[Array, " sites"]:
-        trace = _trace_at(model.program, entries, free)
-        declared = [site["fn"].log_prob(site["value"]).sum() for site in sites.observed(trace)]
-        return jnp.stack([likelihood(entries, trace), *declared])
-
-    def slopes(entries: Entries) -> Float[Array, "sites n"]:
-        gradients = jax.jacrev(densities)(_random_point(model.program, entries), entries)
-        return jnp.hstack([leaf.reshape(len(leaf), -1) for leaf in jax.tree.leaves(gradients)])
-
-    claimed, *declared = np.asarray(jax.jit(slopes)(entries))
+    claimed, *declared = np.asarray(_slopes(model, entries, likelihood))
     return any(_agree(claimed, slope) for slope in declared)
 
 
@@ -92,15 +78,11 @@ def documents_are_independent(program: Program, entries: Entries) -> bool:
     It does not if it uses a statistic of its batch, or indexes an array of its own by document.
     """
 
-    def both_ways(together: Entries, apart: Entries) -> tuple[Array, Array]:
-        pull = partial(_pull_on_each, program)
-        return pull(together), jax.vmap(pull)(apart)[:, 0]
-
     counts = sp.csr_matrix(
         (entries.count, entries.word, entries.first_of_doc), (entries.num_docs, entries.num_words)
     )
     apart = Entries.one_by_one(counts, entries.metadata, PROBE_TOKENS)
-    return _agree(*map(np.asarray, jax.jit(both_ways)(entries, apart)))
+    return _agree(*map(np.asarray, _together_and_apart(program, entries, apart)))
 
 
 @sites.unvalidated()
@@ -133,7 +115,7 @@ def tells_documents_by_place(
         (np.ones(num_docs), first, np.arange(num_docs + 1)), (num_docs, num_words)
     )
     copies = Entries.from_counts(counts, metadata=metadata.take(first))
-    pulls = np.asarray(jax.jit(partial(_pull_on_each, model.program))(copies))
+    pulls = np.asarray(_pull_on_each(model.program, copies))
     return bool(np.isfinite(pulls).all()) and not _agree(pulls, pulls[:1])
 
 
@@ -181,6 +163,32 @@ def _has_ordered_support(site: Site) -> bool:
     return sites.is_latent(site) and isinstance(site["fn"].support, tuple(map(type, ordered)))
 
 
+def _mixture(model: Declared, entries: Entries, trace: Trace) -> Scalar:
+    theta, phi = (trace[name]["value"] for name in sites.RESULT_SITES)
+    words = WordGivenDocument(theta, phi, entries.doc, entries.count)
+    return words.log_prob(jnp.asarray(entries.word))
+
+
+@eqx.filter_jit
+def _slopes(model: Declared, entries: Entries, likelihood: Likelihood) -> Float[Array, "sites n"]:
+    """The gradient of the likelihood, and then that of each observed site."""
+
+    def densities(free: dict[str, Any]) -> Float[Array, " sites"]:
+        trace = _trace_at(model.program, entries, free)
+        declared = [site["fn"].log_prob(site["value"]).sum() for site in sites.observed(trace)]
+        return jnp.stack([likelihood(model, entries, trace), *declared])
+
+    gradients = jax.jacrev(densities)(_random_point(model.program, entries))
+    return jnp.hstack([leaf.reshape(len(leaf), -1) for leaf in jax.tree.leaves(gradients)])
+
+
+@eqx.filter_jit
+def _together_and_apart(program: Program, together: Entries, apart: Entries) -> tuple[Array, Array]:
+    pull = partial(_pull_on_each, program)
+    return pull(together), jax.vmap(pull)(apart)[:, 0]
+
+
+@eqx.filter_jit
 def _pull_on_each(program: Program, entries: Entries) -> Float[Array, "D n"]:
     """The density's gradient in each document's own sites, at one point; and its proportions."""
 

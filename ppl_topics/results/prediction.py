@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import jax.numpy as jnp
@@ -142,7 +141,7 @@ class ProgramPredictor:
     def fold_in(self, documents: Corpus, *, with_words: bool) -> FoldedIn:
         model, prediction = self.model, self.prediction
         if with_words and not self._words_are_checked:
-            if not probes.has_likelihood(model, self._probe, partial(_claimed_likelihood, model)):
+            if not probes.has_likelihood(model, self._probe, _claimed_likelihood):
                 raise InputError(
                     f"{type(model).__name__}.word_probabilities disagrees with its program"
                 )

@@ -1,6 +1,7 @@
 """A fit as a pure function, which ``jit``, ``vmap`` and ``grad`` go through."""
 
 import dataclasses
+import json
 from typing import Any, NamedTuple
 
 import equinox as eqx
@@ -12,13 +13,14 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from ppl_topics import checks
 from ppl_topics.data import Corpus, as_corpus
 from ppl_topics.errors import InputError
+from ppl_topics.identity import settings_of
 from ppl_topics.kernels.arrays import Scalar, normalise, to_device
 from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.methods.base import Method
 from ppl_topics.methods.catalog import checked_method, method_for
 from ppl_topics.models import Model, checked_model
 from ppl_topics.posteriors import Posterior
-from ppl_topics.pytree import fields_of, static
+from ppl_topics.pytree import fields_of, is_traced, static
 from ppl_topics.runtime.placement import Placement
 from ppl_topics.starts.base import FLOOR, point_at
 from ppl_topics.training.loop import firmly_typed
@@ -30,7 +32,7 @@ class LaidOutCorpus(DeviceCounts):
     Attributes:
         critical_tau: below which tempered EM would merge ``num_topics`` topics of this corpus.
         prepared: the ``data`` of the method that it was laid out for, if any.
-        prepared_for: that method's class and static settings.
+        prepared_for: that method's static settings, and its numbers.
     """
 
     critical_tau: Scalar = dataclasses.field(kw_only=True)
@@ -80,7 +82,7 @@ def lay_out(
         **fields_of(placement.laid_out),
         critical_tau=to_device(placement.critical_tau),
         prepared=prepared,
-        prepared_for=None if prepared is None else jax.tree.structure(method),
+        prepared_for=None if prepared is None else _described(method),
         num_topics=placement.num_topics,
         has_whole_counts=corpus.has_whole_counts,
     )
@@ -116,7 +118,7 @@ def run(
         data.metadata[name]
     method.check_model(model)
     method.check_counts(whole=data.has_whole_counts)
-    if not method.takes_plain_counts and data.prepared_for != jax.tree.structure(method):
+    if not (method.takes_plain_counts or _was_prepared(data, method)):
         raise InputError(
             f"{method!r} takes the corpus in a form of its own: "
             "lay it out with pt.lay_out(corpus, model=model, method=method)"
@@ -126,6 +128,17 @@ def run(
         lambda x: np.asarray(x) if isinstance(x, float) else x, (model, method)
     )
     return _run(model, method, data, key, checks.whole_number("num_steps", num_steps))
+
+
+def _described(method: Any) -> tuple[str, str | None]:
+    numbers = None if is_traced(method) else json.dumps(settings_of(method))
+    return type(method).__qualname__ + repr(jax.tree.map(lambda _: 0, method)), numbers
+
+
+def _was_prepared(data: LaidOutCorpus, method: Method) -> bool:
+    """Traced numbers cannot be compared, nor could ``prepare`` have read them."""
+    (structure, numbers), before = _described(method), data.prepared_for or (None, None)
+    return structure == before[0] and numbers in (None, before[1])
 
 
 @eqx.filter_jit
