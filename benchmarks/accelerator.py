@@ -22,6 +22,7 @@ from ppl_topics.kernels.layouts.listed import Listed
 from ppl_topics.kernels.sweep import sweep
 
 DOCS, WORDS, LENGTH = 300_000, 100_000, 333
+BANDWIDTH_FLOATS = 2**29
 PLAIN_BLOCK = 2**20  # entries at a time; all at once would need non-zeros x K
 
 
@@ -84,7 +85,7 @@ def main() -> None:
     if not error < 1e-4:
         raise SystemExit(f"the sweep differs from the CPU's by {error:.1e}")
 
-    block = jnp.zeros(2**29 // min(shrink, 8))
+    block = jnp.zeros(BANDWIDTH_FLOATS // min(shrink, 8))
     bandwidth = 2 * block.nbytes / seconds(jax.jit(lambda x: x + 1), block)
     on_device = jax.device_put((a, b))
     times = {

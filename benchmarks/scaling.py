@@ -10,6 +10,10 @@ from pathlib import Path
 import numpy as np
 from common import in_fresh_process, machine, peak_gib, print_table, simulate
 
+# Documents, words, tokens a document, and topics.
+SIZES = [(10_000, 10_000, 100, 50), (100_000, 10_000, 100, 50), (250_000, 50_000, 200, 100)]
+STREAMED, PART_SIZE = (20_000, 200_000), 4096
+
 
 def train(num_docs: int, num_words: int, length: int, topics: int) -> tuple[int, float, float]:
     """Non-zeros, seconds for a step of default LDA, and peak memory."""
@@ -40,9 +44,8 @@ def main() -> None:
     shrink = 50 if parser.parse_args().quick else 1
     print(machine(), end="\n\n")
 
-    sizes = [(10_000, 10_000, 100, 50), (100_000, 10_000, 100, 50), (250_000, 50_000, 200, 100)]
     rows, seconds = [], []
-    for num_docs, num_words, length, topics in sizes:
+    for num_docs, num_words, length, topics in SIZES:
         num_docs //= shrink
         entries, step, peak = in_fresh_process(train, num_docs, num_words, length, topics)
         counts = (f"{size:,}" for size in (num_docs, num_words, num_docs * length, entries, topics))
@@ -53,10 +56,10 @@ def main() -> None:
 
     peaks = {}
     with tempfile.TemporaryDirectory() as folder:
-        for num_docs in 20_000 // shrink, 200_000 // shrink:
+        for num_docs in (size // shrink for size in STREAMED):
             path = Path(folder) / f"docword.{num_docs}.txt"
             in_fresh_process(write, path, num_docs)
-            peaks[num_docs] = in_fresh_process(stream, path, 4096 // shrink)
+            peaks[num_docs] = in_fresh_process(stream, path, PART_SIZE // shrink)
     print_table(
         ["Streamed documents", "Peak GiB"], [[f"{n:,}", f"{p:.2f}"] for n, p in peaks.items()]
     )

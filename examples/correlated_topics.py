@@ -38,7 +38,7 @@ class CorrelatedTopics(pt.Model):
 
 
 if __name__ == "__main__":
-    num_docs, steps = (40, 20) if "--quick" in sys.argv else (500, 2000)
+    num_docs, steps = (150, 400) if "--quick" in sys.argv else (500, 2000)
     model = CorrelatedTopics(num_topics=4)
     correlation = np.kron(np.eye(2), [[1, 0.8], [0.8, 1]])  # topics come in two pairs
     given = {"mean": np.zeros(4), "scale": np.full(4, 2.0)}

@@ -13,7 +13,6 @@ from pathlib import Path
 import numpy as np
 
 import ppl_topics as pt
-from ppl_topics.models import Simulation
 
 SIMULATED = pt.LDA(5, alpha=0.3, beta=0.1)
 
@@ -89,7 +88,7 @@ def coverage(_: Path, methods: tuple[pt.Method, ...] = (), num_corpora: int = 20
             print("median worst R-hat, least ESS and divergences:", np.median(diagnostics, 0))
 
 
-def corpora_of_one_shape(model: pt.LDA) -> Iterator[Simulation]:
+def corpora_of_one_shape(model: pt.LDA) -> Iterator:
     """Corpora with equally many non-zeros, which share their compiled programs.
 
     Choosing by a statistic of the data leaves an exact posterior's coverage as it is.

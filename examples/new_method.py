@@ -45,4 +45,5 @@ if __name__ == "__main__":
         model, corpus = pt.LDA(20, 0.1, 0.01), pt.read_corpus(source)
 
     pt.testing.check_method(SparseEM(), model)
-    print(pt.compare(model, corpus, methods=[SparseEM(), pt.TemperedEM()], seeds=2))
+    comparison = pt.compare(model, corpus, methods=[SparseEM(), pt.TemperedEM()], seeds=2)
+    print(comparison)

@@ -28,7 +28,7 @@ class ProdLDA(pt.Model):
 
     hidden: int = pt.static(default=100)
 
-    methods = (pt.SVI(learning_rate=0.02),)
+    methods = (pt.SVI(learning_rate=0.02, batch_size=256),)  # the default of fit and compare
 
     def program(self, entries):
         background = numpyro.param("background", jnp.zeros(entries.num_words))
@@ -52,11 +52,11 @@ class ProdLDA(pt.Model):
             numpyro.sample("logits", Normal(features @ to_mean, scale).to_event(1))
 
 
-def simulated(model):
+def simulated(num_topics):
     """Documents from the model itself, whose experts disagree strongly."""
     rng = np.random.default_rng(0)
-    doc_topic = jax.nn.softmax(rng.normal(size=(200, model.num_topics)))
-    logits = np.asarray(doc_topic, float) @ rng.normal(0, 6, (model.num_topics, 30))
+    doc_topic = jax.nn.softmax(rng.normal(size=(200, num_topics)))
+    logits = np.asarray(doc_topic, float) @ rng.normal(0, 6, (num_topics, 30))
     words = np.exp(logits)
     return pt.Corpus.from_counts(rng.multinomial(100, words / words.sum(1, keepdims=True)))
 
@@ -64,14 +64,12 @@ def simulated(model):
 if __name__ == "__main__":
     source = sys.argv[1] if len(sys.argv) > 1 else "sotu"
     if source == "--quick":
-        model, method = ProdLDA(3, hidden=20), pt.SVI(learning_rate=0.05)
-        corpus = simulated(model)
+        model, corpus = ProdLDA(3, hidden=20), simulated(3)
     else:
-        model, method = ProdLDA(20), pt.SVI(learning_rate=0.02, batch_size=256)
-        corpus = pt.read_corpus(source)
+        model, corpus = ProdLDA(20), pt.read_corpus(source)
     train, test = pt.metrics.split(corpus)
 
-    fit = pt.fit(model, train, method)
+    fit = pt.fit(model, train)
     for words in fit.top_words(8, by="relevance"):
         print(*words)
 
@@ -82,5 +80,7 @@ if __name__ == "__main__":
     print(f"\nThe first new document: {proportions[0].round(2)}\n")
 
     lda = pt.LDA(model.num_topics)
-    comparison = pt.compare([model, lda], corpus, [(model, method), "variational-em"], seeds=1)
+    comparison = pt.compare(
+        [model, lda], corpus, [(model, *model.methods), "variational-em"], seeds=1
+    )
     print(comparison)

@@ -4,6 +4,7 @@ from importlib.metadata import version
 import pytest
 
 # Most of the suite's time is compilation, and these flags more than halve it.
+# test_optimised.py runs the tests that are marked `optimised` again without them.
 QUICK_COMPILER = "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes=true"
 if version("jaxlib").startswith("0.10."):
     QUICK_COMPILER += " --xla_cpu_use_fusion_emitters=false"
@@ -20,10 +21,26 @@ def float64():
         yield
 
 
-@pytest.fixture(params=["cpu", "gpu"])
+@pytest.fixture(params=["listed", "blocked"])
+def each_platform(request, monkeypatch):
+    """Run a test once with a CPU's layout, and once with an accelerator's."""
+    return use_layout(request.param, monkeypatch)
+
+
+@pytest.fixture(params=["listed", "mixed", "blocked"])
 def each_layout(request, monkeypatch):
-    """Run a test on the CPU once with each platform's layout."""
-    monkeypatch.setattr("ppl_topics.kernels.layouts.device_counts.platform", lambda: request.param)
+    """Likewise, and with the dense blocks that a CPU gives the frequent words of a large corpus."""
+    return use_layout(request.param, monkeypatch)
+
+
+def use_layout(name, monkeypatch):
+    changes = {"device_counts.platform": lambda: "gpu" if name == "blocked" else "cpu"}
+    if name == "mixed":
+        changes |= {"device_counts.SHARED_SIZES": 0, "mixed.WORTHWHILE": 0}
+        changes |= {"mixed.FREQUENT": 0.5, "mixed.BLOCK_DOCS": 4}
+    for target, value in changes.items():
+        monkeypatch.setattr(f"ppl_topics.kernels.layouts.{target}", value)
+    return name
 
 
 @pytest.fixture

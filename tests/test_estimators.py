@@ -13,9 +13,14 @@ from ppl_topics.estimators import LDAEstimator, PLSAEstimator
 from tests.corpora import planted, small
 
 
-# The checks fit fourteen shapes, and each is compiled. Fixed priors make that quicker.
+# The checks fit fourteen shapes, and each is compiled. What is compiled least goes first.
 @pytest.mark.parametrize(
-    "estimator", [PLSAEstimator(), LDAEstimator(doc_topic_prior=0.1, topic_word_prior=0.01)]
+    "estimator",
+    [
+        PLSAEstimator(init="random"),
+        pytest.param(PLSAEstimator(), marks=pytest.mark.slow),
+        pytest.param(LDAEstimator(), marks=pytest.mark.slow),
+    ],
 )
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 def test_all_of_scikit_learns_checks(estimator):

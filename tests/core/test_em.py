@@ -114,6 +114,7 @@ def test_tempered_em_follows_its_schedule(model, float64):
     assert fit.tuned == {"tau": 0.8}
 
 
+@pytest.mark.slow
 def test_validation_lowers_tau_where_plain_em_overfits():
     train, test = pt.metrics.split(planted(200, 400, 5, 30).corpus, 0.25)
     model = pt.LDA(20, 0.01, 0.001)

@@ -83,7 +83,7 @@ def test_cvb0s_state_is_checked_against_memory(monkeypatch):
         pt.fit(pt.LDA(50), np.ones((100, 100)), pt.CVB0())
 
 
-def test_lda_folds_in_to_the_fixed_point_of_gamma(each_layout):
+def test_lda_folds_in_to_the_fixed_point_of_gamma(each_platform):
     fit = pt.fit(pt.LDA(3), small())
     rho = fit.posterior.rho.copy()
     new = np.random.default_rng(0).poisson(0.5, (5, 30))

@@ -52,6 +52,7 @@ def test_samples_follow_the_enumerated_posterior(beta):
     assert_within_error(fit.posterior.doc_topic_draws[0], proportions)
 
 
+@pytest.mark.slow
 def test_gibbs_and_nuts_agree_with_enumeration_on_each_documents_word_probabilities():
     docs, words, probability = enumerate_posterior(0.6)
     means = reference.normalise(docs + ALPHA) @ reference.normalise(words + 0.6)
@@ -69,6 +70,7 @@ def test_intervals_hold_their_share_of_the_draws():
 
 
 @pytest.mark.parametrize(("steps", "kept"), [(3, 0), (9, 2), (61, 28)])
+@pytest.mark.optimised
 def test_burn_in_and_thinning_decide_what_is_kept(steps, kept):
     fit = pt.fit(pt.LDA(3), small(), pt.Gibbs(burn_in=5, thin=2), max_steps=steps)
     samples = fit.posterior

@@ -1,4 +1,4 @@
-"""The sweep in both layouts, the special functions and the prior updates."""
+"""The sweep in every layout, the special functions and the prior updates."""
 
 import jax
 import numpy as np
@@ -41,6 +41,7 @@ def test_sweep_equals_the_dense_equations(shape, each_layout):
 
 
 @pytest.mark.parametrize("spread", [1, 2000], ids=["ordinary", "underflowing"])
+@pytest.mark.optimised
 def test_sweep_from_logs_is_exact_over_many_tiles_and_blocks(
     spread, each_layout, float64, monkeypatch
 ):
@@ -52,18 +53,30 @@ def test_sweep_from_logs_is_exact_over_many_tiles_and_blocks(
 
 
 @pytest.mark.parametrize("spread", [1, 2000], ids=["ordinary", "underflowing"])
-def test_frequent_words_as_dense_blocks_give_the_same_sweep(spread, float64, monkeypatch):
-    monkeypatch.setattr("ppl_topics.kernels.layouts.device_counts.SHARED_SIZES", 100)
-    monkeypatch.setattr("ppl_topics.kernels.layouts.mixed.FREQUENT", 0.5)
-    monkeypatch.setattr("ppl_topics.kernels.layouts.mixed.BLOCK_DOCS", 4)
+def test_a_sweep_for_documents_alone_gives_the_same_counts(spread, each_layout, float64):
     counts, log_a, log_b = random_problem(9, 90, 4, spread)
     data = lay_out(sp.csr_matrix(counts), 4)
-    assert 0 < len(data.layout.words) < 90
+    assert type(data.layout).__name__.lower() == each_layout
+    assert each_layout != "mixed" or 0 < len(data.layout.words) < 90
     docs, words, likelihood = reference.expected_counts(counts, log_a, log_b)
     assert_sweep_equal(sweep_from_logs(data, log_a, log_b), (docs, words, likelihood), 1e-11)
     assert_allclose(sweep_from_logs(data.docs_only(), log_a, log_b).docs, docs, atol=1e-11)
 
 
+@pytest.mark.optimised
+@pytest.mark.parametrize(("density", "chosen"), [(0.05, "Listed"), (0.6, "Mixed")])
+def test_each_layout_that_a_cpu_chooses_by_itself_at_a_real_size(density, chosen, monkeypatch):
+    monkeypatch.setattr("ppl_topics.kernels.layouts.device_counts.platform", lambda: "cpu")
+    rng = np.random.default_rng(0)
+    counts = rng.poisson(np.append(np.full(600, density), np.full(400, 0.02)), (600, 1000))
+    a, b = (rng.uniform(0.01, 1, (n, 11)) for n in counts.shape)
+    data = lay_out(sp.csr_matrix(counts), 11)
+    assert type(data.layout).__name__ == chosen
+    found = sweep(data, to_device(a), to_device(b))
+    assert_sweep_equal(found, reference.expected_counts(counts, np.log(a), np.log(b)), 2e-5)
+
+
+@pytest.mark.optimised
 def test_float32_survives_a_document_and_word_that_peak_at_different_topics(each_layout):
     counts, log_a, log_b = random_problem(9, 90, 4, spread=100)
     found = sweep_from_logs(lay_out(sp.csr_matrix(counts), 4), to_device(log_a), to_device(log_b))
@@ -79,6 +92,7 @@ def test_float32_survives_a_document_and_word_that_peak_at_different_topics(each
         (special.trigamma, lambda x: scipy.special.polygamma(1, x)),
     ],
 )
+@pytest.mark.optimised
 def test_special_functions_equal_scipys(ours, theirs, x64, tolerance):
     x = np.append(np.geomspace(1e-6, 1e15, 3000), np.linspace(0.5, 15, 3000)).astype(np.float32)
     with jax.enable_x64(x64):

@@ -119,7 +119,7 @@ def test_two_processes_give_the_same_bits():
     assert len(outputs) == 1
 
 
-def test_memory_follows_the_non_zeros(monkeypatch, each_layout):
+def test_memory_follows_the_non_zeros(monkeypatch, each_platform):
     """20,000 documents, 50,000 words and one huge document, by XLA's own accounting."""
     rng = np.random.default_rng(0)
     docs = np.append(rng.integers(20_000, size=1_800_000), np.zeros(50_000, int))

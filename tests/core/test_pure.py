@@ -46,6 +46,7 @@ def test_a_sweeps_gradient_is_that_of_the_dense_equations(from_logs, each_layout
     assert slope == pytest.approx(central_difference(dense, 0, 1), rel=1e-7)
 
 
+@pytest.mark.optimised
 def test_a_sweep_takes_a_batch_and_may_be_read_in_part(each_layout):
     data, (theta, phi) = pt.lay_out(awkward(), 3), reference.random_parameters(awkward(), 3)
     batch = np.stack([theta, theta[::-1]])

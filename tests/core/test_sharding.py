@@ -41,7 +41,7 @@ def test_four_devices_equal_one(model, method, mesh):
         assert_allclose(ours, theirs, rtol=1e-3, atol=1e-5)
 
 
-def test_fewer_documents_than_devices_in_each_layout(mesh, each_layout):
+def test_fewer_documents_than_devices_in_each_layout(mesh, each_platform):
     few = CORPUS.subset([0, 1])
     alone, spread = (pt.fit(pt.PLSA(3), few, max_steps=3, mesh=m) for m in (None, mesh))
     assert_allclose(spread.doc_topic, alone.doc_topic, atol=1e-4)

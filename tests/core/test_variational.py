@@ -57,12 +57,14 @@ def test_the_bound_never_falls(priors, float64):
     assert np.diff(objective).min() > -1e-9
 
 
+@pytest.mark.optimised
 def test_float32_reports_the_bound_of_its_result(each_layout):
     fit = steps(pt.LDA(3), count=30)
     wanted = reference.bound(COUNTS, fit.posterior)
     assert fit.history.objective[-1] == pytest.approx(wanted, rel=2e-6)
 
 
+@pytest.mark.slow
 def test_planted_topics_and_an_asymmetric_alpha_are_recovered():
     alpha = np.array([1.0, 0.5, 0.25, 0.12, 0.06])
     truth = planted(1500, 200, 5, 200, tuple(alpha), 0.05)
@@ -73,6 +75,7 @@ def test_planted_topics_and_an_asymmetric_alpha_are_recovered():
 
 
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.slow
 def test_annealing_loses_no_planted_topic_and_beats_a_random_start(seed):
     truth = planted(1000, 1000, 20, 100, 0.1, 0.02)
     annealed, random = (
@@ -125,6 +128,7 @@ def test_an_update_is_a_scaled_natural_gradient_step(float64):
     assert after.tuned["documents"] == 30
 
 
+@pytest.mark.slow
 def test_a_stream_of_minibatches_recovers_planted_topics(tmp_path):
     truth = planted(1500, 200, 5, 200, (1.0, 0.5, 0.25, 0.12, 0.06), 0.05)
     truth.corpus.write(tmp_path / "docword.planted.txt", "uci")

@@ -139,6 +139,7 @@ class DoubledAlpha(pt.Gibbs):
         return state._replace(samples=state.samples.replace(alpha=alpha)), objective
 
 
+@pytest.mark.slow
 def test_gibbs_has_the_posterior_of_enumeration_and_nuts_and_a_wrong_sampler_has_not():
     model, corpus = pt.LDA(3, 0.3, 0.3), samples.tiny(pt.LDA(3), small())[1]
     result = pt.crosscheck(model, corpus, pt.Gibbs(burn_in=20, thin=2), fit_both_ways=False)

@@ -20,6 +20,7 @@ def test_enumeration_agrees_with_averaging_over_the_prior():
     assert exact.log_evidence == pytest.approx(np.log(evidence), abs=0.01)
 
 
+@pytest.mark.slow
 def test_nuts_in_float32_learns_priors_and_is_saved(tmp_path):
     symmetric = pt.Learned(symmetric=True, initial=0.5)
     model, method = pt.LDA(3, alpha=None, beta=symmetric), pt.NUTS(warmup=150, draws=150, chains=2)

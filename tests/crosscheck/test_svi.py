@@ -36,6 +36,7 @@ def test_smoothed_minibatches_of_the_cooccurrence_form_find_the_optimum_of_em():
     np.testing.assert_allclose(by_svi.topic_word, by_em.topic_word, atol=0.02)
 
 
+@pytest.mark.slow
 def test_lda_agrees_with_variational_em_and_each_starts_from_the_other():
     model, corpus = pt.LDA(5, alpha=0.3, beta=0.1), planted().corpus
     truth = planted()
@@ -52,6 +53,7 @@ def test_lda_agrees_with_variational_em_and_each_starts_from_the_other():
     assert back.history.objective[0] >= by_svi.posterior.bound(corpus)
 
 
+@pytest.mark.slow
 def test_the_explicit_guide_learns_the_bounds_optimum_from_minibatches_under_seed_words():
     beta = np.full((3, 30), 0.1)
     beta[0, :5] = 20
@@ -65,6 +67,7 @@ def test_the_explicit_guide_learns_the_bounds_optimum_from_minibatches_under_see
     np.testing.assert_allclose(fit.posterior.beta, beta, rtol=1e-6)
 
 
+@pytest.mark.slow
 def test_float32_holds_at_a_large_vocabulary_of_mostly_unused_words():
     corpus = planted(10, 30_000, 2, 50).corpus
     fit = pt.fit(pt.LDA(2), corpus, pt.SVI(learning_rate=0.5), start="random", max_steps=40)
@@ -95,6 +98,7 @@ def test_an_automatic_point_guide_finds_the_map_estimate():
     np.testing.assert_allclose(fit.topic_word, by_em.topic_word, atol=5e-3)
 
 
+@pytest.mark.slow
 def test_a_correlated_model_finds_its_correlations_and_is_saved(tmp_path):
     model = runpy.run_path(str(EXAMPLE))["CorrelatedTopics"](4)
     rng, correlation = np.random.default_rng(0), np.kron(np.eye(2), [[1, 0.8], [0.8, 1]])

@@ -34,6 +34,7 @@ def test_perplexity_falls_until_the_planted_five_topics(five):
     assert "Recommended: K = 5" in repr(five)
 
 
+@pytest.mark.slow
 def test_it_finds_twelve_planted_topics_with_learned_priors():
     corpus = planted(400, 300, 12, 100, 0.1, 0.05).corpus
     assert pt.select(pt.LDA, corpus, [10, 12, 14], max_steps=20).num_topics == 12

@@ -1,0 +1,55 @@
+"""Each benchmark runs to its table at a tiny size. No time is asserted."""
+
+import importlib
+import re
+from pathlib import Path
+
+import pytest
+
+BENCHMARKS = Path(__file__).parents[1] / "benchmarks"
+
+
+@pytest.fixture
+def run_benchmark(monkeypatch, capsys):
+    """Run one in this process, with its workers in this process too, and give what it printed."""
+    monkeypatch.syspath_prepend(BENCHMARKS)
+
+    def run(name, *arguments, **constants):
+        module = importlib.import_module(name)
+        if hasattr(module, "in_fresh_process"):
+            monkeypatch.setattr(module, "in_fresh_process", lambda call, *given: call(*given))
+        for constant, value in constants.items():
+            monkeypatch.setattr(module, constant, value)
+        monkeypatch.setattr("sys.argv", [name, *map(str, arguments)])
+        module.main()
+        return capsys.readouterr().out
+
+    return run
+
+
+def test_peers(run_benchmark, tmp_path):
+    flags = "--quick", "--topics", 5, "--libraries", "TemperedEM", "sklearn-nmf"
+    printed = run_benchmark("peers", *flags, "--plot", tmp_path / "curves.png")
+    perplexities = re.findall(r"^\| (?:TemperedEM|sklearn-nmf) \| (\d+) ", printed, re.MULTILINE)
+    assert [10 < int(value) < 500 for value in perplexities] == [True, True]  # of 500 words
+    assert (tmp_path / "curves.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_accelerator(run_benchmark):
+    sizes = {"DOCS": 6000, "WORDS": 300, "LENGTH": 20, "BANDWIDTH_FLOATS": 2**16}
+    printed = run_benchmark("accelerator", "--topics", 8, **sizes)
+    assert float(re.search(r"Difference from the CPU: (\S+)\.", printed)[1]) < 1e-4
+    assert "| segment_sum |" in printed
+
+
+def test_scaling(run_benchmark):
+    printed = run_benchmark("scaling", SIZES=[(40, 30, 20, 3)] * 2, STREAMED=(40, 80), PART_SIZE=40)
+    assert printed.count("| 40 | 30 | 800 |") == 2
+    assert "change the peak memory" in printed
+
+
+@pytest.mark.slow
+def test_kills(run_benchmark):
+    with pytest.raises(SystemExit) as stop:
+        run_benchmark("kills", "--kills", 1)
+    assert not stop.value.code
