@@ -1,4 +1,4 @@
-"""Every example gives the right result at a small size; the README's and tutorial's Python runs."""
+"""Every example gives the right result at a small size; the manual's Python runs."""
 
 import re
 import runpy
@@ -94,11 +94,11 @@ def test_pure_functions_climbs_to_the_true_alpha(run_example):
     assert found.value > found.bounds.max() > found.bounds.min()
 
 
-def test_the_readme_and_the_tutorial_run(monkeypatch, tmp_path):
+def test_the_python_of_the_manual_runs(monkeypatch, tmp_path):
     whole = pt.read_corpus("sotu", max_words=300)
     monkeypatch.setattr(pt, "read_corpus", lambda *_, **__: whole.subset(slice(None, None, 100)))
     monkeypatch.chdir(tmp_path)
-    for page in "README.md", "docs/tutorial.md":
+    for page in "README.md", "docs/tutorial.md", "docs/extending.md":
         names = {}
         for block in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL):
             exec(block, names)
