@@ -1,4 +1,4 @@
-"""One sweep of a corpus the size of NYTimes, beside the device's memory bandwidth.
+"""A sweep and a sampler's pass over a corpus the size of NYTimes, beside memory bandwidth.
 
 python benchmarks/accelerator.py
 
@@ -17,8 +17,8 @@ import numpy as np
 import scipy.sparse as sp
 from common import machine, print_table, simulate
 
+import ppl_topics as pt
 from ppl_topics.kernels.layouts import lay_out
-from ppl_topics.kernels.layouts.listed import Listed
 from ppl_topics.kernels.sweep import sweep
 
 DOCS, WORDS, LENGTH = 300_000, 100_000, 333
@@ -61,10 +61,20 @@ def error_against_cpu(counts: sp.csr_matrix, a: np.ndarray, b: np.ndarray) -> fl
     """The largest relative difference from the CPU's layout in float64."""
     found = jax.device_get(sweep(lay_out(counts, a.shape[1]), a, b))
     with jax.enable_x64(True), jax.default_device(jax.devices("cpu")[0]):
-        layout = Listed.build(counts, a.shape[1], counts.nnz, docs_only=False)
-        wanted = jax.device_get(jax.jit(Listed.sums)(layout, a.astype(float), b.astype(float)))
-    pairs = zip(found, wanted[:3], strict=True)
+        wanted = jax.device_get(
+            sweep(lay_out(counts, a.shape[1]), a.astype(float), b.astype(float))
+        )
+    pairs = zip(found, wanted, strict=True)
     return max(float(np.max(np.abs(ours - cpu) / (np.abs(cpu) + 1e-6))) for ours, cpu in pairs)
+
+
+def steps_of_methods(counts: sp.csr_matrix, topics: int) -> dict[str, float]:
+    """With learned priors and the objective, as a fit takes them."""
+    corpus, found = pt.Corpus.from_counts(counts), {}
+    for method in pt.VariationalEM(), pt.ParallelGibbs(num_draws=1):
+        fit = pt.fit(pt.LDA(topics), corpus, method, start="random", max_steps=6, tol=0)
+        found[f"a step of {type(method).__name__}"] = float(np.median(np.diff(fit.history.seconds)))
+    return found
 
 
 def main() -> None:
@@ -93,6 +103,7 @@ def main() -> None:
         "segment_sum": seconds(plain_sweep, in_blocks(counts), *on_device),
         "reading two rows of weights an entry": 2 * counts.nnz * topics * 4 / bandwidth,
     }
+    times |= steps_of_methods(counts, topics)
     rows = [[name, f"{1000 * t:.1f}", f"{t / times['sweep']:.2f}"] for name, t in times.items()]
     print_table([f"K = {topics}", "ms", "Relative to the sweep"], rows)
     print(f"Measured bandwidth: {bandwidth / 1e9:,.0f} GB/s. Difference from the CPU: {error:.1e}.")

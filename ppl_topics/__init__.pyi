@@ -20,6 +20,7 @@ from .methods.em import EM as EM
 from .methods.gibbs import Gibbs as Gibbs
 from .methods.nuts import NUTS as NUTS
 from .methods.online_vb import OnlineVB as OnlineVB
+from .methods.parallel_gibbs import ParallelGibbs as ParallelGibbs
 from .methods.svi import SVI as SVI
 from .methods.tempered_em import TemperedEM as TemperedEM
 from .methods.variational_em import VariationalEM as VariationalEM

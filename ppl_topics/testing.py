@@ -7,6 +7,7 @@ import jax
 import numpy as np
 
 from ppl_topics.data import Corpus, as_corpus
+from ppl_topics.kernels.platforms import platform
 from ppl_topics.methods.base import Method
 from ppl_topics.methods.catalog import checked_method
 from ppl_topics.models import Model
@@ -52,7 +53,7 @@ def check_method(
         model, corpus, method, max_steps=steps, tol=0, progress=False, callback=lambda _: None
     )
     # An accelerator may add in any order, so only a CPU promises the same bits.
-    tolerance = 0 if jax.default_backend() == "cpu" else 1e-3
+    tolerance = 0 if platform() == "cpu" else 1e-3
     _require(
         np.allclose(first.topic_word, paused.topic_word, rtol=0, atol=tolerance)
         and np.allclose(first.history.objective, paused.history.objective, rtol=tolerance, atol=0),

@@ -10,6 +10,7 @@ if version("jaxlib").startswith("0.10."):
     QUICK_COMPILER += " --xla_cpu_use_fusion_emitters=false"
 os.environ.setdefault("XLA_FLAGS", QUICK_COMPILER)
 os.environ.setdefault("JAX_NUM_CPU_DEVICES", "4")  # for the tests of meshes
+os.environ.setdefault("PPL_TOPICS_CACHE", "off")
 
 
 @pytest.fixture
@@ -21,25 +22,22 @@ def float64():
         yield
 
 
-@pytest.fixture(params=["listed", "blocked"])
+@pytest.fixture(params=["native", "blocked"])
 def each_platform(request, monkeypatch):
-    """Run a test once with a CPU's layout, and once with an accelerator's."""
+    """Run a test once as a CPU would, and once with an accelerator's layout and JAX's kernels."""
     return use_layout(request.param, monkeypatch)
 
 
-@pytest.fixture(params=["listed", "mixed", "blocked"])
+@pytest.fixture(params=["native", "jax", "blocked"])
 def each_layout(request, monkeypatch):
-    """Likewise, and with the dense blocks that a CPU gives the frequent words of a large corpus."""
+    """Likewise, and as a CPU would if no native kernels had been built."""
     return use_layout(request.param, monkeypatch)
 
 
 def use_layout(name, monkeypatch):
-    changes = {"device_counts.platform": lambda: "gpu" if name == "blocked" else "cpu"}
-    if name == "mixed":
-        changes |= {"device_counts.SHARED_SIZES": 0, "mixed.WORTHWHILE": 0}
-        changes |= {"mixed.FREQUENT": 0.5, "mixed.BLOCK_DOCS": 4}
-    for target, value in changes.items():
-        monkeypatch.setattr(f"ppl_topics.kernels.layouts.{target}", value)
+    platform = "gpu" if name == "blocked" else "cpu"
+    monkeypatch.setattr("ppl_topics.kernels.layouts.device_counts.platform", lambda: platform)
+    monkeypatch.setenv("PPL_TOPICS_KERNELS", "" if name == "native" else "jax")
     return name
 
 

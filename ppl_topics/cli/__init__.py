@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -29,6 +29,26 @@ app = typer.Typer(
 )
 for command in COMMANDS:
     app.command()(with_option_groups(command))
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from ppl_topics.runtime.environment import environment
+
+        found = environment()
+        print(*(f"{name} {version}" for name, version in found["versions"].items()), sep=", ")
+        print(f"device: {found['device']}; kernels: {found['kernels']}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, help="Show the versions and kernels."),
+    ] = False,
+) -> None:
+    pass
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import ppl_topics as pt
+from ppl_topics.cli.compilation_cache import use_compilation_cache
 from ppl_topics.errors import InputError
 
 if TYPE_CHECKING:
@@ -119,7 +120,7 @@ class DeviceOptions:
             jax.config.update("jax_platforms", "cpu")
         # JAX prefers an accelerator by itself, so the only question is whether it found one.
         if jax.default_backend() != platform:
-            extra = "cuda" if platform == "gpu" else platform
+            extra = "cuda or cuda12" if platform == "gpu" else platform
             raise InputError(
                 f"JAX finds no {platform.upper()}; the {extra} extra installs its support"
             )
@@ -158,6 +159,7 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
             for name, group in groups.items()
         }
         grouped.pop("device").select()
+        use_compilation_cache()
         command(**flags, **grouped)
 
     flat.__signature__ = inspect.Signature(  # type: ignore[attr-defined]

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import warnings
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import field, replace
@@ -138,6 +139,12 @@ class Experiment:
         with suppress(InputError):
             run = self.store.get(candidate.name, key) if self.store else None
             if run and run.error is None and run.settings["versions"] == environment()["versions"]:
+                if run.settings.get("kernels") != environment()["kernels"]:
+                    warnings.warn(
+                        "the store has runs that were timed with other kernels, so their seconds "
+                        "do not compare with new ones; use a new folder to compare times",
+                        stacklevel=2,
+                    )
                 return run
         return None
 

@@ -1,21 +1,45 @@
-"""``jax.jit`` with the compiler options that suit these programs."""
+"""``jax.jit`` with options that suit these programs, and a bound on how many are kept."""
 
 import os
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Hashable
+from functools import lru_cache, wraps
 from typing import Any
 
 import jax
+import numpy as np
+
+from ppl_topics.kernels.platforms import platform
+
+MOST_PROGRAMS = 128  # a fit has about five, and each holds megabytes and many memory mappings
 
 
-@cache
-def tuned_jit(function: Callable[..., Any], *static_argnames: str) -> Any:
+class TunedJit:
     """The options belong to this program alone. It cannot be called inside another ``jit``."""
-    return jax.jit(function, static_argnames=static_argnames, compiler_options=_options())
+
+    def __init__(self, function: Callable[..., Any], *static_argnames: str) -> None:
+        self.function, self._static = function, static_argnames
+
+    def __call__(self, *arguments: Any, **static: Any) -> Any:
+        return self._for(arguments)(*arguments, **static)
+
+    def lower(self, *arguments: Any) -> Any:
+        return self._for(arguments).lower(*arguments)
+
+    def _for(self, arguments: tuple[Any, ...]) -> Any:
+        leaves, structure = jax.tree.flatten(arguments)
+        shapes = tuple((np.shape(leaf), getattr(leaf, "dtype", None)) for leaf in leaves)
+        return _jitted(self.function, self._static, platform(), (structure, shapes))
 
 
-def _options() -> dict[str, Any]:
-    if jax.default_backend() != "cpu":
+@lru_cache(MOST_PROGRAMS)
+def _jitted(function: Any, static: tuple[str, ...], platform: str, shapes: Hashable) -> Any:
+    # JAX keeps a function's programs for as long as the function lives, so each shape gets its own.
+    own = wraps(function)(lambda *arguments, **keywords: function(*arguments, **keywords))
+    return jax.jit(own, static_argnames=static, compiler_options=_options(platform))
+
+
+def _options(platform: str) -> dict[str, Any]:
+    if platform != "cpu":
         return {}
     # Higher levels unroll a loop over a few topics before they can vectorise it.
     options: dict[str, Any] = {"xla_backend_optimization_level": 1}

@@ -1,14 +1,30 @@
 """Expectations under Dirichlet distributions, one to a row."""
 
-from jaxtyping import Array, Float
+from collections.abc import Callable
+from typing import NamedTuple
 
-from ppl_topics.kernels.arrays import AnyArray, Scalar
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int
+
+from ppl_topics.kernels import native
+from ppl_topics.kernels.arrays import AnyArray, Scalar, Tree
 from ppl_topics.kernels.special import digamma, log_gamma
+
+
+class Gains(NamedTuple):
+    rows: Float[Array, " rows"]
+    columns: Float[Array, " n"]
 
 
 def expected_log(concentration: Float[AnyArray, "rows n"]) -> Float[Array, "rows n"]:
     """E log x = ψ(a) − ψ(Σa)."""
-    return digamma(concentration) - digamma(concentration.sum(-1, keepdims=True))
+
+    def definition(a: Array) -> Array:
+        return digamma(a) - digamma(a.sum(-1, keepdims=True))
+
+    a = jnp.asarray(concentration)
+    return _with_twin("expected_log", definition, a.reshape(-1, a.shape[-1])).reshape(a.shape)
 
 
 def expected_log_density(
@@ -29,12 +45,39 @@ def divergence(
     Terms are paired before they are summed: most entries of a posterior are close to the
     prior, and float32 would lose their difference between two large totals.
     """
-    entries = log_gamma(prior) - log_gamma(posterior) + mean_log * (posterior - prior)
-    return log_gamma(posterior.sum(-1)) - log_gamma(prior.sum(-1)) + entries.sum(-1)
+
+    def definition(posterior: Array, prior: Array, mean_log: Array) -> Array:
+        entries = log_gamma(prior) - log_gamma(posterior) + mean_log * (posterior - prior)
+        return log_gamma(posterior.sum(-1)) - log_gamma(prior.sum(-1)) + entries.sum(-1)
+
+    tables = (
+        jnp.atleast_2d(table).astype(mean_log.dtype) for table in (posterior, prior, mean_log)
+    )
+    return _with_twin("divergence", definition, *tables)
 
 
-def log_evidence(counts: Float[Array, "rows n"], prior: Float[Array, "#rows n"]) -> Scalar:
-    """Σ_rows log P(a sequence with these counts), with its Dirichlet integrated out."""
-    entries = log_gamma(counts + prior) - log_gamma(prior)
-    totals = log_gamma(prior.sum(-1)) - log_gamma((counts + prior).sum(-1))
-    return (totals + entries.sum(-1)).sum()
+def count_gains(
+    function: Callable[[Array], Array],
+    counts: Int[Array, "rows n"],
+    prior: Float[Array, "#rows #n"],
+) -> Gains:
+    """f(count + prior) − f(prior) for f = log Γ or ψ, summed over each row and each column."""
+
+    def definition(counts: Array, prior: Array) -> Gains:
+        gains = jnp.where(counts > 0, function(counts + prior) - function(prior), 0)
+        return Gains(gains.sum(1), gains.sum(0))
+
+    return _with_twin(f"{function.__name__}_gains", definition, counts, prior)
+
+
+def _with_twin(kernel: str, definition: Callable[..., Tree], *tables: Array) -> Tree:
+    kernels = native.chosen()
+
+    def natively(*tables: Array) -> Tree:
+        results, structure = jax.tree.flatten(jax.eval_shape(definition, *tables))
+        outputs = [(result.shape, result.dtype) for result in results]
+        return jax.tree.unflatten(structure, native.call(kernel, kernels, tables, outputs))
+
+    joined = jax.custom_jvp(lambda *tables: native.twin(kernels, natively, definition, *tables))
+    joined.defjvp(lambda primals, tangents: jax.jvp(definition, primals, tangents))
+    return joined(*tables)

@@ -11,7 +11,7 @@ from jaxtyping import Array, Bool, Float
 from numpy.typing import ArrayLike
 
 from ppl_topics.kernels.arrays import AnyArray, normalise, round_up_to_bucket, to_device
-from ppl_topics.kernels.compiling import tuned_jit
+from ppl_topics.kernels.compiling import TunedJit
 from ppl_topics.kernels.dirichlet import expected_log
 from ppl_topics.kernels.layouts import DeviceCounts, lay_out
 from ppl_topics.kernels.sweep import sweep, sweep_from_logs
@@ -41,7 +41,7 @@ def fold_in(
     # Padding to a few sizes lets calls share their compiled programs.
     rows = round_up_to_bucket(max(num_docs, 8))
     capacity = round_up_to_bucket(max(counts.nnz, 4096))
-    totals = tuned_jit(_iterate, "variational")(
+    totals = TunedJit(_iterate, "variational")(
         lay_out(counts, num_topics, rows=rows, capacity=capacity, docs_only=True),
         to_device(topics),
         to_device(np.broadcast_to(alpha, num_topics)),

@@ -79,6 +79,13 @@ def minka_prior(
     present = jnp.maximum(-jnp.expm1(-counts), 1e-30) if expected else 1
     above = sum_rows(present * (digamma(counts / present + prior) - digamma(prior)))
     below = sum_rows(digamma(counts.sum(1) + prior.sum()) - digamma(prior.sum()))
+    return minka_step(prior, above, below, symmetric)
+
+
+def minka_step(
+    prior: Float[Array, " n"], above: Float[Array, " n"], below: Scalar, symmetric: bool
+) -> Float[Array, " n"]:
+    """That step, from the two sums over rows."""
     ratio = (above.mean() if symmetric else above) / below
     return jnp.maximum(prior * jnp.where(below > 0, ratio, 1), PRIOR_FLOOR)
 

@@ -1,18 +1,70 @@
-"""Drawing a topic for one token after another."""
+"""Drawing a topic for each token. Every kernel here takes one uniform number a token."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int, PRNGKeyArray
+import numpy as np
+import scipy.sparse as sp
+from jaxtyping import Array, Float, Int, PRNGKeyArray, UInt32
 
-from ppl_topics.kernels.arrays import Scalar
-from ppl_topics.kernels.serial import add_to_row, row, serial_loop, set_row
+from ppl_topics.kernels import native
+from ppl_topics.kernels.arrays import Scalar, float_type
+from ppl_topics.kernels.layouts import DeviceCounts
+from ppl_topics.pytree import Value, static
+
+BLOCK_FLOATS = 2**22  # weights that exist at once in the JAX kernels
 
 
-class Tokens(NamedTuple):
+class Tokens(Value):
+    """A corpus token by token, in order of document. Padding has a document past the last.
+
+    Attributes:
+        by_word: the tokens' places, in order of word.
+        earlier: how many tokens the devices before this one hold.
+        documents: the same corpus as a sweep takes it.
+        lanes: how many runs of whole documents an accelerator samples side by side.
+        kernels: "jax", or the native ones to run on a CPU.
+    """
+
     doc: Int[Array, " N"]
     word: Int[Array, " N"]
+    first_of_doc: Int[Array, " D+1"]
+    by_word: Int[Array, " N"]
+    first_of_word: Int[Array, " V+1"]
+    earlier: UInt32[Array, ""]
+    documents: DeviceCounts
+    lanes: int = static()
+    kernels: str = static()
+
+    @classmethod
+    def build(
+        cls, counts: sp.csr_matrix, rows: int, capacity: int, lanes: int, earlier: int
+    ) -> Self:
+        """On the host, with room for so many documents and tokens, and as yet no ``documents``."""
+        lengths = np.pad(np.ravel(counts.sum(1)), (0, rows - counts.shape[0]))
+        word = np.repeat(counts.indices.astype(np.int32), counts.data)
+        places = np.arange(len(word), dtype=np.int32)
+        turned = sp.csr_matrix((places, word, _offsets(lengths)), (rows, counts.shape[1])).tocsc()
+        spare = 0, capacity - len(word)
+        arrays: Any = (
+            np.pad(
+                np.repeat(np.arange(rows, dtype=np.int32), lengths), spare, constant_values=rows
+            ),
+            np.pad(word, spare),
+            _offsets(lengths),
+            np.pad(turned.data, spare),
+            turned.indptr.astype(np.int32),
+            np.uint32(earlier % 2**32),
+            None,
+        )
+        return cls(*arrays, lanes=lanes, kernels=native.chosen())  # type: ignore[misc]
+
+    def uniforms(self, key: PRNGKeyArray) -> Float[Array, " N"]:
+        """A hash of the key and of each token's place in the corpus, so the same on any mesh."""
+        first, second = jax.random.bits(key, (2,), jnp.uint32)
+        places = self.earlier + jnp.arange(len(self.word), dtype=jnp.uint32)
+        return (_mixed(_mixed(places + first) ^ second) >> 8).astype(float_type()) * 2.0**-24
 
 
 class Assignments(NamedTuple):
@@ -23,22 +75,31 @@ class Assignments(NamedTuple):
     words: Int[Array, "V K"]
 
 
+def lanes_for(tokens: int, longest: int, num_topics: int) -> int:
+    """No pass is shorter than the longest document, so more lanes than this would only wait."""
+    return int(np.clip(tokens // max(longest, 1), 1, max(BLOCK_FLOATS // num_topics, 1)))
+
+
 def assign_topics(
-    tokens: Tokens, a: Float[Array, "D K"], b: Float[Array, "V K"], key: PRNGKeyArray
+    tokens: Tokens, a: Float[Array, "D K"], b: Float[Array, "V K"], uniforms: Float[Array, " N"]
 ) -> Assignments:
     """Draw each token's topic independently, in proportion to a[d,k] b[v,k]."""
-    uniforms = jax.random.uniform(key, tokens.doc.shape)
 
-    def assign(token: Array, topics: Array) -> Array:
-        weights = row(a, row(tokens.doc, token)) * row(b, row(tokens.word, token))
-        return set_row(topics, token, _draw(weights, row(uniforms, token)))
+    def definition(tokens: Tokens, a: Array, b: Array, uniforms: Array) -> Array:
+        def assign(token: tuple[Array, Array, Array]) -> Array:
+            doc, word, uniform = token
+            return jnp.where(doc < len(a), _draw(a[doc] * b[word], uniform), 0)
 
-    topic = serial_loop(len(uniforms), assign, jnp.zeros_like(tokens.doc))
-    return Assignments(
-        topic,
-        jnp.zeros(a.shape, jnp.int32).at[tokens.doc, topic].add(1),
-        jnp.zeros(b.shape, jnp.int32).at[tokens.word, topic].add(1),
-    )
+        block = max(BLOCK_FLOATS // a.shape[1], 1)
+        return jax.lax.map(assign, (tokens.doc, tokens.word, uniforms), batch_size=block)
+
+    def natively(tokens: Tokens, a: Array, b: Array, uniforms: Array) -> Array:
+        inputs = [a, b, tokens.word, tokens.first_of_doc, uniforms]
+        return native.call("assign_topics", tokens.kernels, inputs, [(uniforms.shape, np.int32)])[0]
+
+    topic = native.twin(tokens.kernels, natively, definition, tokens, a, b, uniforms)
+    docs, words = _counted(tokens, topic, a.shape[1])
+    return Assignments(topic, docs, tokens.documents.across_devices(words))
 
 
 def resample_topics(
@@ -46,39 +107,136 @@ def resample_topics(
     assignments: Assignments,
     alpha: Float[Array, " K"],
     beta: Float[Array, "*K V"],
-    key: PRNGKeyArray,
-) -> Assignments:
-    """One pass of collapsed Gibbs sampling: each draw sees all the draws before it."""
-    uniforms = jax.random.uniform(key, tokens.doc.shape)
-    topics = jnp.arange(len(alpha), dtype=jnp.int32)
-    beta_of_word, beta_total = beta.T, beta.sum(-1)
+    uniforms: Float[Array, " N"],
+    *,
+    at_once: bool,
+) -> tuple[Assignments, Int[Array, " K"]]:
+    """One pass of collapsed Gibbs sampling, and the number of tokens of each topic after it.
 
-    def resample(token: Array, carry: tuple[Assignments, Array]) -> tuple[Assignments, Array]:
-        (topic, docs, words), totals = carry
-        doc, word = row(tokens.doc, token), row(tokens.word, token)
-        # Read from the array that the loop does not write, or XLA would copy it every turn.
-        own = (topics == row(assignments.topic, token)).astype(jnp.int32)
-        weights = (
-            (row(docs, doc) - own + alpha)
-            * (row(words, word) - own + row(beta_of_word, word))
-            / (totals - own + beta_total)
+    Each draw sees all the draws before it. With ``at_once`` it sees only those of its own
+    document, and the counts of words as they were before the pass.
+    """
+
+    def natively(tokens: Tokens, before: Assignments, *rest: Array) -> tuple[Assignments, Array]:
+        *given, uniforms = rest
+        inputs = [before.words, *given, tokens.word, tokens.first_of_doc, uniforms, before.topic]
+        inputs += [tokens.by_word, tokens.first_of_word] if at_once else []
+        shapes = before.docs.shape, before.topic.shape, before.words.shape, alpha.shape
+        kernel = "resample_at_once" if at_once else "resample_in_turn"
+        docs, topic, words, totals = native.call(
+            kernel, tokens.kernels, inputs, [(shape, np.int32) for shape in shapes]
         )
-        drawn = _draw(weights, row(uniforms, token))
-        moved = (topics == drawn) - own
-        docs, words = add_to_row(docs, doc, moved), add_to_row(words, word, moved)
-        return Assignments(set_row(topic, token, drawn), docs, words), totals + moved
+        return Assignments(topic, docs, words), totals
 
-    totals = assignments.docs.sum(0, dtype=jnp.int32)
-    return serial_loop(len(uniforms), resample, (assignments, totals))[0]
+    everywhere = tokens.documents.across_devices
+    by_docs = len(assignments.docs) < len(assignments.words)
+    table = assignments.docs if by_docs else assignments.words
+    totals = everywhere(table.sum(0, dtype=jnp.int32)) if by_docs else table.sum(0, dtype=jnp.int32)
+    priors = alpha, jnp.atleast_2d(beta).T, jnp.broadcast_to(beta.sum(-1), alpha.shape)
+    definition = _at_once if at_once else _in_turn
+    after, totals = native.twin(
+        tokens.kernels, natively, definition, tokens, assignments, totals, *priors, uniforms
+    )
+    words, totals = everywhere((after.words, totals))
+    return after._replace(words=words), totals
+
+
+def _conditional(
+    own: Int[Array, " K"], doc: Array, word: Array, totals: Array, priors: tuple[Array, ...]
+) -> Float[Array, " K"]:
+    """(n[d,k] + α[k]) (n[v,k] + β[v]) / (n[k] + Σβ), where no count holds the token's ``own``."""
+    alpha, beta, beta_totals = priors
+    return (doc - own + alpha) * (word - own + beta) / (totals - own + beta_totals)
+
+
+def _in_turn(
+    tokens: Tokens,
+    before: Assignments,
+    totals: Int[Array, " K"],
+    alpha: Float[Array, " K"],
+    beta: Float[Array, "V #K"],
+    beta_totals: Float[Array, " K"],
+    uniforms: Float[Array, " N"],
+) -> tuple[Assignments, Array]:
+    def resample(counts: tuple[Array, ...], token: tuple[Array, ...]) -> tuple[Any, Array]:
+        (docs, words, totals), (doc, word, old, uniform) = counts, token
+        own, priors = _one_hot(old, alpha), (alpha, beta[word], beta_totals)
+        drawn = _draw(_conditional(own, docs[doc], words[word], totals, priors), uniform)
+        moved = _one_hot(drawn, alpha) - own
+        return (docs.at[doc].add(moved), words.at[word].add(moved), totals + moved), drawn
+
+    each = tokens.doc, tokens.word, before.topic, uniforms
+    (docs, words, totals), topic = jax.lax.scan(resample, (before.docs, before.words, totals), each)
+    return Assignments(topic, docs, words), totals
+
+
+def _at_once(
+    tokens: Tokens,
+    before: Assignments,
+    totals: Int[Array, " K"],
+    alpha: Float[Array, " K"],
+    beta: Float[Array, "V #K"],
+    beta_totals: Float[Array, " K"],
+    uniforms: Float[Array, " N"],
+) -> tuple[Assignments, Array]:
+    """Each lane walks through its own documents, and all lanes take a token at a time together."""
+    used = tokens.first_of_doc[-1]
+    shares = jnp.minimum(
+        jnp.arange(tokens.lanes + 1, dtype=jnp.int32) * (used // tokens.lanes + 1), used
+    )
+    bounds = tokens.first_of_doc[jnp.searchsorted(tokens.first_of_doc, shares)]
+
+    def resample(token: Array, last_doc: Array, counts: Array) -> tuple[Array, Array, Array]:
+        doc, word = tokens.doc[token], tokens.word[token]
+        counts = jnp.where(doc == last_doc, counts, before.docs[doc])
+        own, priors = _one_hot(before.topic[token], alpha), (alpha, beta[word], beta_totals)
+        drawn = _draw(
+            _conditional(own, counts, before.words[word], totals, priors), uniforms[token]
+        )
+        return drawn, doc, counts + _one_hot(drawn, alpha) - own
+
+    def advance(turn: Array, carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        token = bounds[:-1] + turn
+        drawn, *of_lanes = jax.vmap(resample)(token, *carry[1:])
+        place = jnp.where(token < bounds[1:], token, len(uniforms))
+        return carry[0].at[place].set(drawn, mode="drop"), of_lanes[0], of_lanes[1]
+
+    idle = jnp.full(tokens.lanes, -1, jnp.int32), jnp.zeros((tokens.lanes, len(alpha)), jnp.int32)
+    longest = jnp.diff(bounds).max()
+    topic = jax.lax.fori_loop(0, longest, advance, (jnp.zeros_like(before.topic), *idle))[0]
+    docs, words = _counted(tokens, topic, len(alpha))
+    return Assignments(topic, docs, words), docs.sum(0, dtype=jnp.int32)
+
+
+def _counted(tokens: Tokens, topic: Int[Array, " N"], num_topics: int) -> tuple[Array, Array]:
+    num_docs, num_words = len(tokens.first_of_doc) - 1, len(tokens.first_of_word) - 1
+    word = jnp.where(tokens.doc < num_docs, tokens.word, num_words)
+    return (
+        jnp.zeros((num_docs, num_topics), jnp.int32).at[tokens.doc, topic].add(1, mode="drop"),
+        jnp.zeros((num_words, num_topics), jnp.int32).at[word, topic].add(1, mode="drop"),
+    )
 
 
 def _draw(weights: Float[Array, " K"], uniform: Scalar) -> Int[Array, ""]:
-    """The index at which the running sum of the weights passes ``uniform`` times their total."""
-    last = len(weights) - 1
+    """The topic at which the running sum of the weights passes ``uniform`` times their total.
 
-    def walk(state: tuple[Array, Scalar]) -> tuple[Array, Scalar]:
-        index, left = state
-        return index + 1, left - row(weights, index + 1)
+    The sum takes every sixteenth topic first, as the native twin does for speed.
+    """
+    order = np.argsort(np.arange(len(weights)) % native.GROUP, stable=True).astype(np.int32)
+    running = jnp.cumsum(weights[order])
+    return jnp.asarray(order)[(running[:-1] <= uniform * running[-1]).sum()]
 
-    first = jnp.int32(0), uniform * weights.sum() - weights[0]
-    return jax.lax.while_loop(lambda state: (state[1] >= 0) & (state[0] < last), walk, first)[0]
+
+def _one_hot(topic: Int[Array, ""], like: Float[Array, " K"]) -> Int[Array, " K"]:
+    return (jnp.arange(len(like)) == topic).astype(jnp.int32)
+
+
+def _mixed(bits: UInt32[Array, " N"]) -> UInt32[Array, " N"]:
+    """MurmurHash3's finaliser: a bijection in which each bit flips half of the others."""
+    bits = (bits ^ (bits >> 16)) * np.uint32(0x85EBCA6B)
+    bits = (bits ^ (bits >> 13)) * np.uint32(0xC2B2AE35)
+    return bits ^ (bits >> 16)
+
+
+def _offsets(sizes: np.ndarray) -> np.ndarray:
+    return np.append(0, np.cumsum(sizes)).astype(np.int32)

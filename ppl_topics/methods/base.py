@@ -60,6 +60,10 @@ class Method(Value, Generic[ModelType, State]):
         """
         return {}
 
+    def upgrade(self, model: ModelType, data: Any, state: State) -> State:
+        """The state, from the one that a checkpoint of the first format holds."""
+        return state
+
     def own_guide(self, model: ModelType) -> Program | None:
         """The guide that it fits, if a user wrote one. An amortised one encodes new documents."""
         return None

@@ -12,6 +12,7 @@ from ppl_topics.methods.em import EM
 from ppl_topics.methods.gibbs import Gibbs
 from ppl_topics.methods.nuts import NUTS
 from ppl_topics.methods.online_vb import OnlineVB
+from ppl_topics.methods.parallel_gibbs import ParallelGibbs
 from ppl_topics.methods.svi import SVI
 from ppl_topics.methods.tempered_em import TemperedEM
 from ppl_topics.methods.variational_em import VariationalEM
@@ -25,6 +26,7 @@ METHODS: dict[str, type[Method]] = {
     "online-vb": OnlineVB,
     "cvb0": CVB0,
     "gibbs": Gibbs,
+    "parallel-gibbs": ParallelGibbs,
     "svi": SVI,
     "nuts": NUTS,
 }

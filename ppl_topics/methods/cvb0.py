@@ -1,6 +1,6 @@
 """Zero-order collapsed variational Bayes for LDA."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
@@ -10,7 +10,6 @@ from ppl_topics.kernels.arrays import Scalar
 from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.kernels.layouts.base import Revised
 from ppl_topics.kernels.priors import PRIOR_FLOOR, minka_prior
-from ppl_topics.kernels.serial import dot
 from ppl_topics.methods.base import Method, Traits
 from ppl_topics.models import LDA
 from ppl_topics.posteriors.collapsed import CollapsedMeanField
@@ -42,7 +41,7 @@ class CVB0(Method[LDA, CVB0State]):
         self, model: LDA, data: DeviceCounts, start: InitialPoint, key: PRNGKeyArray
     ) -> CVB0State:
         def from_start(theta: Array, phi: Array, _: Array) -> tuple[Array, Scalar]:
-            total = dot(theta, phi)
+            total = (theta * phi).sum()
             return theta * phi / total, total
 
         revised = data.revise(from_start, start.doc_topic, start.topic_word.T, None)
@@ -62,22 +61,9 @@ class CVB0(Method[LDA, CVB0State]):
         if learned := model.learning("beta"):
             beta = minka_prior(beta, words.T, symmetric=learned.symmetric, expected=True)
         gamma, rho = alpha + docs, beta + words.T
-        topic_totals = rho.sum(1)
-
-        def update(
-            doc: Float[Array, " K"],
-            word: Float[Array, " K"],
-            eta: Float[Array, " K"],
-            topic_totals: Float[Array, " K"],
-            inverse_totals: Float[Array, " K"],
-        ) -> tuple[Float[Array, " K"], Scalar]:
-            word_given_topic = _less(word, eta) / _less(topic_totals, eta)
-            total = dot(_less(doc, eta), word_given_topic)
-            return _less(doc, eta) * word_given_topic * (1 / total), dot(doc, word * inverse_totals)
-
-        revised = data.revise(
-            update, gamma, rho.T, state.revised.responsibilities, topic_totals, 1 / topic_totals
-        )
+        totals, floor = rho.sum(1), jnp.asarray(PRIOR_FLOOR, rho.dtype)
+        eta = state.revised.responsibilities
+        revised = data.revise(_update, gamma, rho.T, eta, totals, 1 / totals, floor, twin="cvb0")
         log_likelihood = revised.score - data.sum_over_docs(
             data.doc_lengths * jnp.log(gamma.sum(1))
         )
@@ -86,6 +72,17 @@ class CVB0(Method[LDA, CVB0State]):
     def posterior(self, model: LDA, data: DeviceCounts, state: CVB0State) -> CollapsedMeanField:
         return state.q
 
+    def upgrade(self, model: LDA, data: DeviceCounts, state: CVB0State) -> CVB0State:
+        """A CPU kept η by tiles of documents, and by word within a tile."""
+        doc, word, count = data.layout.entries()
+        if count.ndim > 1:  # an accelerator's layout
+            return state
+        old_order = jnp.lexsort((doc, word, doc // max(2**17 // model.num_topics, 1), count == 0))
+        eta = state.revised.responsibilities
+        return state._replace(
+            revised=state.revised._replace(responsibilities=eta.at[old_order].set(eta))
+        )
+
     def describe(self, model: LDA, corpus: Corpus) -> Traits:
         return Traits(
             objective="log-likelihood at the posterior means",
@@ -93,6 +90,16 @@ class CVB0(Method[LDA, CVB0State]):
         )
 
 
-def _less(counts: Any, own_share: Array) -> Array:
-    """At least the prior remains, whatever rounding does."""
-    return jnp.maximum(counts - own_share, PRIOR_FLOOR)
+def _update(
+    doc: Float[Array, " K"],
+    word: Float[Array, " K"],
+    eta: Float[Array, " K"],
+    totals: Float[Array, " K"],
+    inverse_totals: Float[Array, " K"],
+    floor: Scalar,
+) -> tuple[Float[Array, " K"], Scalar]:
+    """One entry's new η, and its likelihood but for the document's total."""
+    # At least the prior remains, whatever rounding does.
+    in_doc, of_word, in_all = (jnp.maximum(counts - eta, floor) for counts in (doc, word, totals))
+    weights = in_doc * of_word / in_all
+    return weights / weights.sum(), (doc * word * inverse_totals).sum()

@@ -16,6 +16,7 @@ from ppl_topics.kernels.arrays import AnyArray, Scalar, normalise, to_device
 from ppl_topics.kernels.dirichlet import expected_log, expected_log_density
 from ppl_topics.kernels.fold_in import fold_in
 from ppl_topics.kernels.layouts import DeviceCounts, lay_out
+from ppl_topics.kernels.platforms import in_float64
 from ppl_topics.kernels.sweep import sweep_from_logs
 from ppl_topics.posteriors.base import Dirichlets, Interval, Intervals, Posterior
 
@@ -75,7 +76,7 @@ class MeanField(Posterior):
 
     def bound_terms(self, corpus: Corpus) -> BoundTerms:
         """Each term of the bound. Always in float64, since terms 2 and 6 nearly cancel."""
-        with jax.enable_x64(True), jax.default_device(jax.devices("cpu")[0]):
+        with in_float64():
             data = lay_out(self._training_counts(corpus), len(self.rho))
             return BoundTerms(
                 *map(

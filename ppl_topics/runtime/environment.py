@@ -4,13 +4,17 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any
 
-import jax
-
 from ppl_topics.kernels.arrays import float_type
+from ppl_topics.kernels.platforms import kernels_in_use, platform
 
 
 def environment() -> dict[str, Any]:
-    return {"dtype": float_type().name, "device": jax.default_backend(), "versions": _versions()}
+    return {
+        "dtype": float_type().name,
+        "device": platform(),
+        "kernels": kernels_in_use(),
+        "versions": _versions(),
+    }
 
 
 @cache

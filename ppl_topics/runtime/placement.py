@@ -4,16 +4,18 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, Self
 
+import jax
 import numpy as np
 import scipy.sparse as sp
 from jaxtyping import Float
 
 from ppl_topics.kernels.arrays import Tree, to_device
-from ppl_topics.kernels.compiling import tuned_jit
+from ppl_topics.kernels.compiling import TunedJit
 from ppl_topics.kernels.critical_tau import critical_tau
 from ppl_topics.kernels.layouts import DeviceCounts, lay_out
 from ppl_topics.kernels.layouts.minibatches import Minibatches, deal
 from ppl_topics.kernels.metadata import Metadata
+from ppl_topics.kernels.tokens import Tokens, lanes_for
 
 SHARED, UNKNOWN = -1, -2  # in place of the axis of documents: there is none; or there are several
 
@@ -48,7 +50,7 @@ class Placement:
 
     def program(self, function: Callable[..., Any]) -> Any:
         """A function of one device's documents, jitted to run on every device."""
-        return tuned_jit(function)
+        return TunedJit(function)
 
     def put_docs(self, rows: Float[np.ndarray, "D K"]) -> Any:
         """Send each of this process's documents' rows to the device that holds the document."""
@@ -79,6 +81,12 @@ class Placement:
 
     def sum_over_processes(self, values: Any) -> np.ndarray:
         return np.asarray(values)
+
+    def tokens(self) -> Tokens:
+        lengths = np.ravel(self.counts.sum(1))
+        lanes = lanes_for(lengths.sum(), lengths.max(), self.num_topics)
+        tokens = Tokens.build(self.counts, len(lengths), lengths.sum(), lanes, earlier=0)
+        return jax.device_put(tokens).replace(documents=self.laid_out)
 
     def minibatches(self, batch_size: int) -> Minibatches:
         num_batches = -(-self.total_docs // batch_size)

@@ -7,7 +7,7 @@ The sweep then sums the word statistics with one collective, so methods need not
 import copy
 import zlib
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any, Self
 
@@ -20,10 +20,11 @@ from jaxtyping import Array, Float
 
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import Tree, float_type
-from ppl_topics.kernels.compiling import tuned_jit
+from ppl_topics.kernels.compiling import MOST_PROGRAMS, TunedJit
 from ppl_topics.kernels.layouts import DeviceCounts, lay_out
 from ppl_topics.kernels.layouts.minibatches import Minibatches, deal, largest_batch
 from ppl_topics.kernels.metadata import Metadata
+from ppl_topics.kernels.tokens import Tokens, lanes_for
 from ppl_topics.pytree import Value
 from ppl_topics.runtime.placement import UNKNOWN, Placement
 
@@ -107,6 +108,18 @@ class Sharded(Placement):
     def sum_over_processes(self, values: Any) -> np.ndarray:
         return self._gather(values).sum(0)
 
+    def tokens(self) -> Tokens:
+        parts = [part for part, _ in self._parts()]
+        sizes = [int(part.sum()) for part in parts]
+        capacity, longest = self._largest(1, *sizes), self._largest(int(self.counts.sum(1).max()))
+        before = self._gather(sum(sizes))[: jax.process_index() * self.lockstep].sum(dtype=np.int64)
+        lanes = lanes_for(capacity, longest, self.num_topics)
+        each = [
+            Tokens.build(part, self._rows, capacity, lanes, int(before) + sum(sizes[:place]))
+            for place, part in enumerate(parts)
+        ]
+        return self._stack(each).replace(documents=self.laid_out)
+
     def minibatches(self, batch_size: int) -> Minibatches:
         num_batches = -(-self.total_docs // batch_size)
         parts = self._parts()
@@ -185,7 +198,7 @@ def _local_parts(stacked: Array) -> list[np.ndarray]:
     return [np.asarray(shard.data)[0] for shard in shards]
 
 
-@cache
+@lru_cache(MOST_PROGRAMS)
 def _on_every_device(function: Any, mesh: Mesh) -> Any:
     def on_one_device(*arguments: Any) -> Any:
         results = function(*_map_per_device(lambda stacked: stacked[0], arguments))
@@ -201,4 +214,4 @@ def _on_every_device(function: Any, mesh: Mesh) -> Any:
             on_one_device, mesh=mesh, in_specs=specs, out_specs=PartitionSpec(AXIS), check_vma=False
         )(*arguments)
 
-    return tuned_jit(on_all)
+    return TunedJit(on_all)

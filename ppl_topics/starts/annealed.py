@@ -7,7 +7,6 @@ from ppl_topics import checks
 from ppl_topics.kernels.arrays import normalise
 from ppl_topics.kernels.extrapolation import carry_on
 from ppl_topics.kernels.layouts import DeviceCounts
-from ppl_topics.kernels.serial import LANES
 from ppl_topics.kernels.tempering import tempered_sweep
 from ppl_topics.pytree import static
 from ppl_topics.starts.base import (
@@ -22,6 +21,7 @@ from ppl_topics.starts.merging import merge_topics
 from ppl_topics.starts.random import random_parameters
 
 MOMENTUM = 0.9
+LANES = 8
 
 
 class AnnealedStart(Start):

@@ -73,7 +73,7 @@ class Checkpoints:
             if name not in header:
                 return None
             leaves = [arrays[_member(name, i)] for i in range(header[name]["leaves"])]
-            return Snapshot(**header[name] | {"leaves": leaves})
+            return Snapshot(**header[name] | {"leaves": leaves, "version": version})
 
         return Reached(header["finished"], snapshot("best"), snapshot("current"), header["seconds"])
 

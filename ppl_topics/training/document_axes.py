@@ -19,7 +19,7 @@ def find_document_axes(problem: Problem, corpus: Corpus, placement: Placement) -
     grown = problem._replace(data=problem.method.prepare(problem.model, corpus, roomier))
     now, then = (
         jax.tree.leaves(
-            jax.eval_shape(where.program(_first), what, where.laid_out), is_leaf=_is_part
+            jax.eval_shape(where.program(_first).function, what, where.laid_out), is_leaf=_is_part
         )
         for what, where in ((problem, placement), (grown, roomier))
     )

@@ -1,9 +1,11 @@
 """``fit``: its arguments, and the checks that come before any work."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
+import jax
 from jax.sharding import Mesh
 
 from ppl_topics import checks
@@ -114,8 +116,10 @@ def fit(
         raise InputError("checkpoint_every would do nothing without a checkpoint to write")
 
     prediction = Prediction.of(model, corpus, method.own_guide(model))
-    setup = Setup(model, corpus, method, traits, settings | environment(), prediction)
-    with progress_bar(progress) as show:
+    # The layout follows the default device, so that must be of the mesh's kind.
+    pinned = nullcontext() if mesh is None else jax.default_device(mesh.local_devices[0])
+    with pinned, progress_bar(progress) as show:
+        setup = Setup(model, corpus, method, traits, settings | environment(), prediction)
         training = Restarts(
             setup, used, seed, restarts, stopping, show, callback, pauses, checkpoints
         )

@@ -13,6 +13,7 @@ from ppl_topics.methods.base import Method
 from ppl_topics.models import Model
 from ppl_topics.posteriors import Posterior
 from ppl_topics.results import Status
+from ppl_topics.results.storage import FORMAT_VERSION
 from ppl_topics.runtime.clock import Clock
 from ppl_topics.runtime.placement import Placement
 from ppl_topics.starts import InitialPoint
@@ -56,6 +57,7 @@ class Snapshot(NamedTuple):
     objective: list[float]
     seconds: list[float]
     start_passes: float
+    version: int = FORMAT_VERSION
 
 
 class DocumentAxes(NamedTuple):
@@ -140,9 +142,12 @@ class Restart(NamedTuple):
         if shapes != [(leaf.shape, leaf.dtype) for leaf in snapshot.leaves]:
             raise InputError("the checkpoint's state does not suit this device or method")
         leaves = [_like(*pair) for pair in zip(examples, snapshot.leaves, strict=True)]
+        position = jax.tree.unflatten(structure, leaves)
+        if snapshot.version == 1:
+            position = self.clock.call(self.placement.program(_upgraded), self.problem, position)
         return self._replace(
             key=np.array(snapshot.key, np.uint32),
-            position=jax.tree.unflatten(structure, leaves),
+            position=position,
             start_passes=snapshot.start_passes,
             objective=tuple(snapshot.objective),
             seconds=tuple(snapshot.seconds),
@@ -196,6 +201,12 @@ def firmly_typed(state: Any) -> Any:
 def first_position(problem: Problem, start: InitialPoint, key: KeyData) -> Position:
     state = problem.method.init(problem.model, problem.data, start, _step_key(key, 0))
     return Position(firmly_typed(state), jnp.int32(0), jnp.zeros(()), jnp.int32(0))
+
+
+def _upgraded(problem: Problem, position: Position) -> Position:
+    return position._replace(
+        state=problem.method.upgrade(problem.model, problem.data, position.state)
+    )
 
 
 def _posterior(problem: Problem, state: Any) -> Posterior:

@@ -4,12 +4,12 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import jax
 import numpy as np
 
 from ppl_topics import checks, metrics
 from ppl_topics.data import Corpus, as_corpus
 from ppl_topics.errors import InputError, NonFiniteError
+from ppl_topics.kernels.platforms import in_float64
 from ppl_topics.methods.base import Method
 from ppl_topics.methods.catalog import checked_method
 from ppl_topics.methods.nuts import NUTS
@@ -76,8 +76,7 @@ def crosscheck(
     found: list[Check] = []
     fits: list[FitSummary] = []
     distance = None
-    # Some accelerators have no float64, and a sample gains nothing from one.
-    with jax.enable_x64(True), jax.default_device(jax.devices("cpu")[0]):
+    with in_float64():
         try:
             subject = Subject(small_model, sample, _steady(method, sample, notes), seed, notes)
             for check in _relations_of(subject)(subject):

@@ -20,6 +20,7 @@ HAND_WRITTEN = [
     (pt.OnlineVB(batch_size=7), pt.LDA(3)),
     (pt.CVB0(), pt.LDA(3)),
     (pt.Gibbs(burn_in=5, thin=2), pt.LDA(3)),
+    (pt.ParallelGibbs(burn_in=5, thin=2), pt.LDA(3)),
 ]
 NUMPYRO = [(pt.SVI(), pt.LDA(3)), (pt.NUTS(warmup=4, draws=20), pt.LDA(3, 0.5, 0.5))]
 
@@ -89,7 +90,7 @@ def test_step_lowers_for_cuda_and_tpu_without_autodiff(method, model, monkeypatc
     program = exported.mlir_module()
     assert exported.platforms == ("cuda", "tpu")
     assert "jvp(" not in program
-    assert "xla_cpu_small_call" not in program
+    assert "ppl_topics_kernel" not in program
     contractions = [line for line in program.splitlines() if "stablehlo.dot_general" in line]
     assert all("HIGHEST" in line for line in contractions)
-    assert contractions or isinstance(method, pt.CVB0 | pt.Gibbs)  # these two use no sweep
+    assert contractions or isinstance(method, pt.CVB0 | pt.Gibbs | pt.ParallelGibbs)  # no sweep

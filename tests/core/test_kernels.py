@@ -42,10 +42,8 @@ def test_sweep_equals_the_dense_equations(shape, each_layout):
 
 @pytest.mark.parametrize("spread", [1, 2000], ids=["ordinary", "underflowing"])
 @pytest.mark.optimised
-def test_sweep_from_logs_is_exact_over_many_tiles_and_blocks(
-    spread, each_layout, float64, monkeypatch
-):
-    monkeypatch.setattr("ppl_topics.kernels.layouts.listed.CACHED_FLOATS", 8)
+def test_sweep_from_logs_is_exact_over_many_blocks(spread, each_layout, float64, monkeypatch):
+    monkeypatch.setattr("ppl_topics.kernels.layouts.definitions.BLOCK_FLOATS", 100)
     monkeypatch.setattr("ppl_topics.kernels.layouts.blocked.BLOCK_FLOATS", 1000)
     counts, log_a, log_b = random_problem(9, 90, 4, spread)
     found = sweep_from_logs(lay_out(sp.csr_matrix(counts), 4), log_a, log_b)
@@ -56,22 +54,18 @@ def test_sweep_from_logs_is_exact_over_many_tiles_and_blocks(
 def test_a_sweep_for_documents_alone_gives_the_same_counts(spread, each_layout, float64):
     counts, log_a, log_b = random_problem(9, 90, 4, spread)
     data = lay_out(sp.csr_matrix(counts), 4)
-    assert type(data.layout).__name__.lower() == each_layout
-    assert each_layout != "mixed" or 0 < len(data.layout.words) < 90
+    assert type(data.layout).__name__ == ("Blocked" if each_layout == "blocked" else "Compressed")
     docs, words, likelihood = reference.expected_counts(counts, log_a, log_b)
     assert_sweep_equal(sweep_from_logs(data, log_a, log_b), (docs, words, likelihood), 1e-11)
     assert_allclose(sweep_from_logs(data.docs_only(), log_a, log_b).docs, docs, atol=1e-11)
 
 
 @pytest.mark.optimised
-@pytest.mark.parametrize(("density", "chosen"), [(0.05, "Listed"), (0.6, "Mixed")])
-def test_each_layout_that_a_cpu_chooses_by_itself_at_a_real_size(density, chosen, monkeypatch):
-    monkeypatch.setattr("ppl_topics.kernels.layouts.device_counts.platform", lambda: "cpu")
+def test_a_sweep_that_is_large_enough_to_be_shared_out(each_layout):
     rng = np.random.default_rng(0)
-    counts = rng.poisson(np.append(np.full(600, density), np.full(400, 0.02)), (600, 1000))
+    counts = rng.poisson(np.append(np.full(600, 0.6), np.full(400, 0.02)), (600, 1000))
     a, b = (rng.uniform(0.01, 1, (n, 11)) for n in counts.shape)
     data = lay_out(sp.csr_matrix(counts), 11)
-    assert type(data.layout).__name__ == chosen
     found = sweep(data, to_device(a), to_device(b))
     assert_sweep_equal(found, reference.expected_counts(counts, np.log(a), np.log(b)), 2e-5)
 

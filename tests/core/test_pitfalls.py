@@ -134,7 +134,7 @@ def test_memory_follows_the_non_zeros(monkeypatch, each_platform):
     def measure(self, jitted, *arguments, **options):
         memory = jitted.lower(*arguments).compile().memory_analysis()
         sizes.append(memory.temp_size_in_bytes + memory.argument_size_in_bytes)
-        if jitted.__name__ == "_chunk":
+        if jitted.function.__name__ == "_chunk":
             raise Measured
         return compile_and_time(self, jitted, *arguments, **options)
 

@@ -22,6 +22,7 @@ CASES = [
     (pt.LDA(3), pt.VariationalEM()),
     (pt.LDA(3, beta=0.1), pt.OnlineVB(batch_size=7, local_steps=2)),
     (pt.LDA(3, beta=0.1), pt.CVB0()),
+    (pt.LDA(3), pt.ParallelGibbs(burn_in=3, thin=1)),
 ]
 
 

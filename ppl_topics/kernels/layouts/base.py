@@ -6,22 +6,18 @@ from typing import NamedTuple, Self
 
 from jaxtyping import Array, Float, Int
 
-from ppl_topics.kernels.arrays import AnyArray, Scalar
+from ppl_topics.kernels.arrays import Scalar
 from ppl_topics.pytree import Value
 
 Triplets = tuple[Int[Array, "*entries"], Int[Array, "*entries"], Float[Array, "*entries"]]
 
 
 class Sums(NamedTuple):
-    """Expected topic counts, ℓ, and the smallest normaliser s that was met.
-
-    ``words`` is None if the layout was made for documents only.
-    """
+    """Expected topic counts, and ℓ. ``words`` is None if the layout is for documents only."""
 
     docs: Float[Array, "D K"]
     words: Float[Array, "V K"] | None
     log_likelihood: Scalar
-    smallest: Scalar
 
 
 class Revised(NamedTuple):
@@ -33,8 +29,9 @@ class Revised(NamedTuple):
     score: Scalar
 
 
-# From one entry's rows of a and b, and its responsibilities: new ones, and a positive score.
-Revise = Callable[[Array, Array, Array], tuple[Float[Array, " K"], Scalar]]
+# From one entry's rows of a and b, its responsibilities, and any arrays that all entries share:
+# new responsibilities, and a positive score.
+Rule = Callable[..., tuple[Float[Array, " K"], Scalar]]
 
 
 class Layout(Value):
@@ -54,22 +51,20 @@ class Layout(Value):
         """The same entries, for sweeps that give no counts of words."""
 
     @abstractmethod
-    def sums(self, a: Float[AnyArray, "D K"], b: Float[AnyArray, "V K"]) -> Sums:
-        """The sweep under responsibilities proportional to a[d,k] b[v,k]."""
-
-    @abstractmethod
-    def sums_in_log_space(self, a: Float[AnyArray, "D K"], b: Float[AnyArray, "V K"]) -> Sums:
-        """The sweep under exp(a[d,k] + b[v,k]). It cannot underflow, but it is much slower."""
+    def sums(self, a: Float[Array, "D K"], b: Float[Array, "V K"], from_logs: bool) -> Sums:
+        """The sweep under responsibilities proportional to a b, or else to exp(a + b)."""
 
     @abstractmethod
     def revise(
         self,
-        rule: Revise,
+        rule: Rule,
+        twin: str | None,
         a: Float[Array, "D K"],
         b: Float[Array, "V K"],
         responsibilities: Float[Array, "*entries K"],
+        shared: tuple[Array, ...],
     ) -> Revised:
-        """Apply ``rule`` to each entry, for a method that stores responsibilities.
+        """Apply ``rule``, or the native kernel ``twin``, to each entry's stored responsibilities.
 
         Every entry sees the same a and b, so order does not matter.
         """

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from jaxtyping import Array, Float, Int
 
 from ppl_topics.kernels.arrays import PRECISION, AnyArray, Scalar, float_type
-from ppl_topics.kernels.layouts.base import Layout, Revise, Revised, Sums, Triplets
+from ppl_topics.kernels.layouts.base import Layout, Revised, Rule, Sums, Triplets
 from ppl_topics.pytree import Value
 
 ROW_LENGTH = 32
@@ -87,31 +87,32 @@ class Blocked(Layout):
     def without_words(self) -> Self:
         return self.replace(by_word=None)
 
-    def sums(self, a: Float[AnyArray, "D K"], b: Float[AnyArray, "V K"]) -> Sums:
-        def visit(mine: Array, theirs: Array, count: Array) -> tuple[Array, Array, Array]:
-            totals = jnp.einsum("rk,rlk->rl", mine, theirs, precision=PRECISION)
-            totals = jnp.where(count > 0, totals, 1)
-            gains = jnp.einsum("rl,rlk->rk", count / totals, theirs, precision=PRECISION)
-            return gains * mine, jnp.log(totals), totals
-
-        return self._both_sides(visit, a, b)
-
-    def sums_in_log_space(self, a: Float[AnyArray, "D K"], b: Float[AnyArray, "V K"]) -> Sums:
-        def visit(mine: Array, theirs: Array, count: Array) -> tuple[Array, Array, Array]:
-            logits = mine[:, None] + theirs
-            gains = jnp.einsum("rl,rlk->rk", count, jax.nn.softmax(logits), precision=PRECISION)
-            return gains, jax.nn.logsumexp(logits, axis=-1), jnp.ones_like(count)
-
-        return self._both_sides(visit, a, b)
+    def sums(self, a: Float[Array, "D K"], b: Float[Array, "V K"], from_logs: bool) -> Sums:
+        if not from_logs:
+            return self._both_sides(_from_weights, a, b)[0]
+        # exp(ψ(0.01)) is 2e-44, so each row is shifted by its maximum, and ℓ gets the shifts back.
+        doc_shift, word_shift = a.max(1), b.max(1)
+        weights = jnp.exp(a - doc_shift[:, None]), jnp.exp(b - word_shift[:, None])
+        shifted, smallest = self._both_sides(_from_weights, *weights)
+        doc, word, count = self.entries()
+        shifts = (count * (doc_shift[doc] + word_shift[word])).sum()
+        # That is not enough when a document and one of its words peak at different topics.
+        return jax.lax.cond(
+            smallest < float(jnp.finfo(a.dtype).tiny) ** (2 / 3),
+            lambda: self._both_sides(_from_logs, a, b)[0],
+            lambda: shifted._replace(log_likelihood=shifted.log_likelihood + shifts),
+        )
 
     def revise(
         self,
-        rule: Revise,
+        rule: Rule,
+        twin: str | None,
         a: Float[Array, "D K"],
         b: Float[Array, "V K"],
         responsibilities: Float[Array, "blocks R L K"],
+        shared: tuple[Array, ...],
     ) -> Revised:
-        rule_for_block = jax.vmap(jax.vmap(rule, (None, 0, 0)))
+        rule_for_block = jax.vmap(jax.vmap(lambda *rows: rule(*rows, *shared), (None, 0, 0)))
 
         def revise_block(
             sums: tuple[Array, Array], part: tuple[Rows, Array]
@@ -121,7 +122,13 @@ class Blocked(Layout):
             is_entry = block.count > 0
             new = jnp.where(is_entry[..., None], new, 0)
             counts = block.count[..., None] * new
-            sums = docs.at[block.owner].add(counts.sum(1)), words.at[block.partner].add(counts)
+            # Padding is dropped. Added to any one row, it would make atomic additions queue.
+            doc = jnp.where(is_entry.any(1), block.owner, len(docs))
+            word = jnp.where(is_entry, block.partner, len(words))
+            sums = (
+                docs.at[doc].add(counts.sum(1), mode="drop"),
+                words.at[word].add(counts, mode="drop"),
+            )
             return sums, (new, (block.count * jnp.log(jnp.where(is_entry, score, 1))).sum())
 
         empty = jnp.zeros_like(a), jnp.zeros_like(b)
@@ -130,7 +137,21 @@ class Blocked(Layout):
 
     def _both_sides(
         self, visit: Visit, a: Float[AnyArray, "D K"], b: Float[AnyArray, "V K"]
-    ) -> Sums:
+    ) -> tuple[Sums, Scalar]:
+        """The sums, and the smallest normaliser that was met."""
         docs, log_likelihood, smallest = self.by_doc.visit_all(visit, a, b)
         words = None if self.by_word is None else self.by_word.visit_all(visit, b, a)[0]
-        return Sums(docs, words, log_likelihood, smallest)
+        return Sums(docs, words, log_likelihood), smallest
+
+
+def _from_weights(mine: Array, theirs: Array, count: Array) -> tuple[Array, Array, Array]:
+    totals = jnp.einsum("rk,rlk->rl", mine, theirs, precision=PRECISION)
+    totals = jnp.where(count > 0, totals, 1)
+    gains = jnp.einsum("rl,rlk->rk", count / totals, theirs, precision=PRECISION)
+    return gains * mine, jnp.log(totals), totals
+
+
+def _from_logs(mine: Array, theirs: Array, count: Array) -> tuple[Array, Array, Array]:
+    logits = mine[:, None] + theirs
+    gains = jnp.einsum("rl,rlk->rk", count, jax.nn.softmax(logits), precision=PRECISION)
+    return gains, jax.nn.logsumexp(logits, axis=-1), jnp.ones_like(count)

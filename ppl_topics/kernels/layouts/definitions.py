@@ -1,7 +1,7 @@
 """The kernels as their equations, one entry at a time, in plain JAX.
 
-The layouts compute the same values far faster, in loops that cannot be differentiated or
-batched. :func:`with_definition` joins the two, so that ``grad`` and ``vmap`` work on any layout.
+A CPU runs these if it has no native twins. Twins and layouts compute the same values far faster,
+and :func:`with_definition` gives them the derivatives of these, so that ``grad`` works on any.
 """
 
 from collections.abc import Callable
@@ -13,9 +13,9 @@ from jax.custom_batching import sequential_vmap
 from jaxtyping import Array, Float
 
 from ppl_topics.kernels.arrays import Scalar, Tree
-from ppl_topics.kernels.layouts.base import Layout, Revised
+from ppl_topics.kernels.layouts.base import Layout, Revised, Rule, Sums
 
-BLOCK_FLOATS = 2**22  # responsibilities that exist at once, also while a gradient is taken
+BLOCK_FLOATS = 2**20  # responsibilities that exist at once, also while a gradient is taken
 
 # From an entry's rows of a and b, and its stored row: its responsibilities, and a log score.
 Responsibility = Callable[[Array, Array, Any], tuple[Float[Array, " K"], Scalar]]
@@ -30,16 +30,36 @@ def with_definition(
     return joined
 
 
-def from_weights(a: Float[Array, " K"], b: Float[Array, " K"], _: None) -> tuple[Array, Scalar]:
+def sums(layout: Layout, a: Float[Array, "D K"], b: Float[Array, "V K"], from_logs: bool) -> Sums:
+    _, docs, words, score = _over_entries(layout, _from_logs if from_logs else _from_weights, a, b)
+    return Sums(docs, words if layout.counts_words else None, score)
+
+
+def revise(
+    rule: Rule,
+    layout: Layout,
+    a: Float[Array, "D K"],
+    b: Float[Array, "V K"],
+    stored: Float[Array, "*entries K"],
+    shared: tuple[Array, ...],
+) -> Revised:
+    def responsibility(*rows: Array) -> tuple[Array, Scalar]:
+        new, score = rule(*rows, *shared)
+        return new, jnp.log(score)
+
+    return _over_entries(layout, responsibility, a, b, stored)
+
+
+def _from_weights(a: Float[Array, " K"], b: Float[Array, " K"], _: None) -> tuple[Array, Scalar]:
     total = (a * b).sum()
     return a * b / total, jnp.log(total)
 
 
-def from_logs(a: Float[Array, " K"], b: Float[Array, " K"], _: None) -> tuple[Array, Scalar]:
+def _from_logs(a: Float[Array, " K"], b: Float[Array, " K"], _: None) -> tuple[Array, Scalar]:
     return jax.nn.softmax(a + b), jax.nn.logsumexp(a + b)
 
 
-def over_entries(
+def _over_entries(
     layout: Layout,
     responsibility: Responsibility,
     a: Float[Array, "D K"],

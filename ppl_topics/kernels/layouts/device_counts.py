@@ -1,7 +1,7 @@
 """What a sweep runs on, and the choice of its layout."""
 
 import dataclasses
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import jax
@@ -10,13 +10,13 @@ import numpy as np
 import scipy.sparse as sp
 from jaxtyping import Array, Bool, Float
 
-from ppl_topics.kernels.arrays import AnyArray, Scalar, Tree, round_up_to_bucket, to_device
+from ppl_topics.kernels.arrays import AnyArray, Tree, round_up_to_bucket, to_device
 from ppl_topics.kernels.layouts import definitions
-from ppl_topics.kernels.layouts.base import Layout, Revised
+from ppl_topics.kernels.layouts.base import Layout, Revised, Rule
 from ppl_topics.kernels.layouts.blocked import Blocked
-from ppl_topics.kernels.layouts.listed import Listed
-from ppl_topics.kernels.layouts.mixed import Mixed, frequent_words
+from ppl_topics.kernels.layouts.compressed import Compressed
 from ppl_topics.kernels.metadata import Metadata
+from ppl_topics.kernels.platforms import platform
 from ppl_topics.pytree import Value, static
 
 SHARED_SIZES = 2**17  # up to this many entries, compiling costs more than sweeping
@@ -53,31 +53,24 @@ class DeviceCounts(Value):
 
     def revise(
         self,
-        rule: Callable[..., tuple[Float[Array, " K"], Scalar]],
+        rule: Rule,
         a: Float[Array, "D K"],
         b: Float[Array, "V K"],
         responsibilities: Float[Array, "*entries K"] | None,
         *shared: Array,
+        twin: str | None = None,
     ) -> Revised:
         """:meth:`Layout.revise`, with the word counts and the score of all devices.
 
         None stands for zeros. ``shared`` follows the rule's three arguments: ``grad`` and
         ``vmap`` cannot see arrays that it closes over.
         """
-
-        def fast(layout: Layout, a: Array, b: Array, old: Array, shared: Any) -> Revised:
-            return layout.revise(lambda *rows: rule(*rows, *shared), a, b, old)
-
-        def definition(layout: Layout, a: Array, b: Array, old: Array, shared: Any) -> Revised:
-            def responsibility(*rows: Array) -> tuple[Array, Scalar]:
-                new, score = rule(*rows, *shared)
-                return new, jnp.log(score)
-
-            return definitions.over_entries(layout, responsibility, a, b, old)
-
         if responsibilities is None:
             responsibilities = jnp.zeros((*self.layout.entries()[2].shape, a.shape[1]), a.dtype)
-        kernel = definitions.with_definition(fast, definition)
+        kernel = definitions.with_definition(
+            lambda layout, *arrays: layout.revise(rule, twin, *arrays),
+            partial(definitions.revise, rule),
+        )
         revised = kernel(self.layout, a, b, responsibilities, shared)
         words, score = self.across_devices((revised.words, revised.score))
         return revised._replace(words=words, score=score)
@@ -117,16 +110,8 @@ def lay_out(
     if rows is not None:
         counts = counts.copy()
         counts.resize(rows, counts.shape[1])
-    # A dense block's shape follows the data, so it is only for a large corpus with its own shapes.
-    may_be_dense = capacity is None and counts.nnz > SHARED_SIZES
-    capacity = capacity or _room_for(counts.nnz)
-    layout: Layout
-    if platform() == "cpu":
-        layout = Listed.build(counts, num_topics, capacity, docs_only)
-        if may_be_dense and len(words := frequent_words(counts)):
-            layout = Mixed.build(counts, num_topics, words, layout)
-    else:
-        layout = Blocked.build(counts, num_topics, capacity, docs_only)
+    kind: Any = Compressed if platform() == "cpu" else Blocked
+    layout = kind.build(counts, num_topics, capacity or _room_for(counts.nnz), docs_only)
     return DeviceCounts(
         layout,
         to_device(np.ravel(counts.sum(1))),
@@ -141,7 +126,3 @@ def _room_for(entries: int) -> int:
     whole = round_up_to_bucket(max(entries, 1024))
     step = whole if whole <= SHARED_SIZES else whole // 32
     return -(-max(entries, 1) // step) * step
-
-
-def platform() -> str:
-    return jax.default_backend()

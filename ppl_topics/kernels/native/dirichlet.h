@@ -1,0 +1,112 @@
+// The twins of dirichlet.py, with a Dirichlet to a row.
+
+constexpr Size SPECIAL_WORK = 4;  // a special function, in multiplications
+
+// A sum of a long row. It moves to double now and then, so that its error does not grow.
+struct Total {
+  Vector recent = {};
+  double earlier = 0;
+  int terms = 0;
+};
+INLINE double value_of(const Total& total) { return total.earlier + sum(total.recent); }
+INLINE void add(Total& total, Vector values) {
+  total.recent += values;
+  if (++total.terms == 32) total = {Vector{}, value_of(total), 0};
+}
+
+INLINE Real row_total(const Table<const Real>& table, Size row) {
+  Total total;
+  for (Size at = 0; at < table.cols; at += WIDTH) {
+    add(total, first_lanes(load(table.row(row) + at, table.end()), table.cols - at, 0));
+  }
+  return Real(value_of(total));
+}
+
+inline void expected_log(Call& call) {
+  const auto given = call.input<Real>();
+  const auto result = call.output<Real>(given.rows, given.cols);
+  const Chunks chunks(given.rows, given.rows * given.cols * SPECIAL_WORK);
+  call.in_parallel(chunks.count, [&](Size chunk) {
+    const Size end = chunks.first(chunk + 1);
+    for (Size row = chunks.first(chunk); row < end; ++row) {
+      const Vector of_total = digamma(every(row_total(given, row)));
+      for (Size at = 0; at < given.cols; at += WIDTH) {
+        const Vector values = load(given.row(row) + at, given.end());
+        store(result.row(row) + at, result.row(end), digamma(values) - of_total);
+      }
+    }
+  });
+}
+
+inline void divergence(Call& call) {
+  const auto posterior = call.input<Real>();
+  const Size size = posterior.cols;
+  const auto prior = call.input<Real>(ANY, size), mean_log = call.input<Real>(posterior.rows, size);
+  const auto result = call.output<Real>(posterior.rows);
+  const bool shared = prior.rows == 1;
+  Call::require(shared || prior.rows == posterior.rows, "the prior has the wrong shape");
+
+  std::vector<Real> of_shared(shared ? padded(size) : 0);
+  for (Size at = 0; shared && at < size; at += WIDTH) {
+    store(&of_shared[at], log_gamma(load(prior.data + at, prior.end())));
+  }
+  const Real shared_total = shared ? row_total(prior, 0) : 0;
+  const Chunks chunks(posterior.rows, posterior.rows * size * SPECIAL_WORK);
+  call.in_parallel(chunks.count, [&](Size chunk) {
+    for (Size row = chunks.first(chunk); row < chunks.first(chunk + 1); ++row) {
+      Total entries;
+      for (Size at = 0; at < size; at += WIDTH) {
+        const Vector q = load(posterior.row(row) + at, posterior.end());
+        const Vector p = load(prior.row(shared ? 0 : row) + at, prior.end());
+        const Vector paired = (shared ? load(&of_shared[at]) : log_gamma(p)) - log_gamma(q);
+        const Vector means = load(mean_log.row(row) + at, mean_log.end());
+        add(entries, first_lanes(paired + means * (q - p), size - at, 0));
+      }
+      const Real prior_total = shared ? shared_total : row_total(prior, row);
+      const Vector totals = log_gamma(lane_numbers() == 0 ? every(row_total(posterior, row)) : every(prior_total));
+      result[row] = Real(double(totals[0]) - totals[1] + value_of(entries));
+    }
+  });
+}
+
+// f(count + prior) − f(prior), summed by row and by column, for f = log Γ or ψ.
+// The prior has one row, one column, or the shape of the counts. Most counts are zero.
+template <bool OF_DIGAMMA>
+void count_gains(Call& call) {
+  const auto counts = call.input<Index>();
+  const auto prior = call.input<Real>();
+  const Size size = counts.cols;
+  const auto by_row = call.output<Real>(counts.rows), by_column = call.output<Real>(size);
+  Call::require((prior.rows == 1 || prior.rows == counts.rows) && (prior.cols == 1 || prior.cols == size),
+                "the prior has the wrong shape");
+  const Chunks chunks(counts.rows, counts.rows * size * 2);
+  const Size stride = padded(size), priors = prior.rows * prior.cols;
+  std::vector<Real> parts(chunks.count * stride), at_prior(padded(priors) + WIDTH);
+  for (Size at = 0; at < priors; at += WIDTH) {
+    const Vector values = load(prior.data + at, prior.end());
+    store(&at_prior[at], OF_DIGAMMA ? digamma(values) : log_gamma(values));
+  }
+  call.in_parallel(chunks.count, [&](Size chunk) {
+    Real* columns = &parts[chunk * stride];
+    for (Size row = chunks.first(chunk); row < chunks.first(chunk + 1); ++row) {
+      const Size own = (prior.rows == 1 ? 0 : row) * prior.cols;
+      Vector total = {};
+      for (Size at = 0; at < size; at += WIDTH) {
+        const Vector n = first_lanes(load(counts.row(row) + at, counts.end()), size - at, 0);
+        if (!at_most(every(1), n)) continue;
+        const bool one = prior.cols == 1;
+        const Vector x = n + (one ? every(prior[own]) : load(prior.data + own + at, prior.end()));
+        const Vector base = one ? every(at_prior[own]) : load(&at_prior[own + at]);
+        const Vector gain = n > 0 ? (OF_DIGAMMA ? digamma(x) : log_gamma(x)) - base : Vector{};
+        total += gain;
+        store(columns + at, load(columns + at) + gain);
+      }
+      by_row[row] = sum(total);
+    }
+  });
+  for (Size column = 0; column < size; ++column) {
+    double total = 0;
+    for (Size chunk = 0; chunk < chunks.count; ++chunk) total += parts[chunk * stride + column];
+    by_column[column] = Real(total);
+  }
+}

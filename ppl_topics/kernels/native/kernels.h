@@ -1,0 +1,25 @@
+// Every kernel, for one BYTES and one Real.
+
+#include "vectors.h"
+// In this order: each uses those above it.
+#include "special.h"
+#include "sweep.h"
+#include "dirichlet.h"
+#include "revision.h"
+#include "samplers.h"
+
+inline void run(std::string_view kernel, Call& call) {
+  if (kernel == "sweep") return sweep(call, false, true);
+  if (kernel == "sweep_docs") return sweep(call, false, false);
+  if (kernel == "sweep_from_logs") return sweep(call, true, true);
+  if (kernel == "sweep_from_logs_docs") return sweep(call, true, false);
+  if (kernel == "expected_log") return expected_log(call);
+  if (kernel == "divergence") return divergence(call);
+  if (kernel == "log_gamma_gains") return count_gains<false>(call);
+  if (kernel == "digamma_gains") return count_gains<true>(call);
+  if (kernel == "cvb0") return cvb0(call);
+  if (kernel == "assign_topics") return assign_topics(call);
+  if (kernel == "resample_in_turn") return resample_in_turn(call);
+  if (kernel == "resample_at_once") return resample_at_once(call);
+  Call::require(false, "there is no such kernel: the library is older than its Python code");
+}

@@ -1,0 +1,26 @@
+"""Approximate collapsed Gibbs sampling for LDA, with all documents at once."""
+
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from ppl_topics.kernels.tokens import Tokens
+from ppl_topics.methods.parts.sampling import CollapsedSampler
+
+
+class ParallelGibbs(CollapsedSampler):
+    """``Gibbs`` with the counts of words frozen for each pass, so that documents are independent.
+
+        P(z = k) ∝ (n[d,k] + α[k]) (n[v,k] + β[v]) / (n[k] + Σβ)
+
+    The counts leave the token out. n[d,k] follows each draw, while n[v,k] and n[k] are those
+    from before the pass. So it runs on all cores, on a mesh and on an accelerator, but its chain
+    is only approximately that of the posterior. Its arguments, its estimates and its learning of
+    priors are those of ``Gibbs``.
+
+    Reference: Newman, Asuncion, Smyth and Welling, Distributed Algorithms for Topic Models, 2009.
+    """
+
+    at_once = True
+    shardable = True
+
+    def uniforms(self, data: Tokens, key: PRNGKeyArray) -> Float[Array, " N"]:
+        return data.uniforms(key)
