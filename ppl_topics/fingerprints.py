@@ -7,11 +7,12 @@ libraries, which count by name. Where it errs, it calls equal things different.
 import dataclasses
 import dis
 import hashlib
+import importlib.util
 import inspect
-import itertools
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -22,11 +23,13 @@ INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "pl
 SCALARS = (str, bytes, int, float, complex, type(None))
 CALLED_BY_PYTHON = ("__call__", "__post_init__")
 ADDING_TO_A_LOG = ("append", "extend")
+OUTER_READS = ("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_ATTR", "LOAD_METHOD")
+RULES_OF_A_WRAPPER = ("jvp", "fwd", "bwd")
 
 
 def fingerprint(value: Any) -> str | None:
     """A digest of the code that a value holds; None if it is only settings of our own classes."""
-    if not (code := list(_code_in(value))):
+    if not (code := list(code_in(value))):
         return None
     reader = _Reader()
     for part in code:
@@ -34,15 +37,16 @@ def fingerprint(value: Any) -> str | None:
     return reader.digest.hexdigest()[:16]
 
 
-def _code_in(value: Any) -> Iterator[Any]:
+def code_in(value: Any) -> Iterator[Any]:
+    """The classes, functions and other objects in a value that are not ours."""
     if _is_record(value) and not callable(value):
         if not _is_ours(type(value)):
             yield type(value)
         for field in dataclasses.fields(value):
-            yield from _code_in(getattr(value, field.name))
+            yield from code_in(getattr(value, field.name))
     elif isinstance(value, Mapping | list | tuple):
         for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _code_in(item)
+            yield from code_in(item)
     elif not isinstance(value, SCALARS) and not hasattr(value, "dtype"):
         yield value
 
@@ -72,10 +76,10 @@ class _Reader:
             self._note(base.__qualname__)
             if base is kind or not _is_library(base):
                 members = {} if _is_ours(base) else vars(base)
-                functions = [item for item in members.values() if isinstance(item, FunctionType)]
-                written = {name for item in functions for name in _written_by(item.__code__)}
-                for name in sorted(members.keys() - written - {"_abc_impl"}):
-                    if not name.startswith("__") or name in CALLED_BY_PYTHON:
+                codes = {n: f.__code__ for n, f in members.items() if isinstance(f, FunctionType)}
+                written = {n for n, code in codes.items() if base.__name__ in code.co_qualname}
+                for name in sorted(members.keys() - _logs_of(*codes.values()) - {"_abc_impl"}):
+                    if not name.startswith("__") or name in (*written, *CALLED_BY_PYTHON):
                         self.read((name, members[name]))
 
     def _parts(self, value: Any) -> Iterable[Any]:
@@ -98,7 +102,7 @@ class _Reader:
         if hasattr(value, "dtype") and hasattr(value, "__array__") and not hasattr(value, "index"):
             return _parts_of_array(value)
         if callable(wrapped := getattr(value, "__wrapped__", None)):  # jit, cache, staticmethod
-            return (wrapped,)
+            return wrapped, *(getattr(value, name, None) for name in RULES_OF_A_WRAPPER)
         try:
             pickled = value.__reduce_ex__(4)
         except TypeError:  # a file or a lock, which decides nothing
@@ -117,17 +121,37 @@ class _Reader:
 
 def _parts_of_function(function: FunctionType) -> list[Any]:
     code = function.__code__
-    written = _written_by(code)
     cells = zip(code.co_freevars, function.__closure__ or (), strict=True)
     read = {name: cell.cell_contents for name, cell in cells if _is_filled(cell)}
     parts = [_name(function), function.__defaults__, function.__kwdefaults__]
     if not (_is_ours(function) or code.co_filename.startswith(INSTALLED)):
         names = sorted({name for inner in _nested(code) for name in inner.co_names})
         read |= {name: function.__globals__[name] for name in names if name in function.__globals__}
-        for module in [item for item in read.values() if inspect.ismodule(item)]:
+        modules = [*filter(inspect.ismodule, read.values()), *_imported_by(function)]
+        for module in modules:  # grows, as a package leads to its modules
             own = {} if _is_library(module) else vars(module)
             read |= {f"{module.__name__}.{name}": own[name] for name in names if name in own}
-    return [*parts, code, [(name, item) for name, item in read.items() if name not in written]]
+            modules += [
+                item for item in filter(inspect.ismodule, read.values()) if item not in modules
+            ]
+    logs = _logs_of(code)
+    return [*parts, code, [(name, item) for name, item in read.items() if name not in logs]]
+
+
+def _imported_by(function: FunctionType) -> Iterator[ModuleType]:
+    """The user's own modules that its body imports."""
+    for code in _nested(function.__code__):
+        steps = list(dis.get_instructions(code))
+        for level, step in zip(steps, steps[2:], strict=False):
+            if step.opname == "IMPORT_NAME":
+                with suppress(ImportError, TypeError, ValueError):
+                    relative = "." * level.argval + step.argval
+                    name = importlib.util.resolve_name(
+                        relative, function.__globals__.get("__package__")
+                    )
+                    found = importlib.util.find_spec(name.partition(".")[0])
+                    if found and not str(found.origin).startswith(INSTALLED):
+                        yield importlib.import_module(name)
 
 
 def _parts_of_array(value: Any) -> tuple[Any, ...]:
@@ -138,14 +162,17 @@ def _parts_of_array(value: Any) -> tuple[Any, ...]:
     return str(array.dtype), array.shape, content
 
 
-def _written_by(code: CodeType) -> set[str]:
-    """The names that code counts or logs into. They are its results, not its settings."""
-    return {
-        str(first.argval)
-        for inner in _nested(code)
-        for first, second in itertools.pairwise(dis.get_instructions(inner))
-        if first.opname == "STORE_GLOBAL" or second.argval in ADDING_TO_A_LOG
-    }
+def _logs_of(*codes: CodeType) -> set[str]:
+    """The names that code only appends to or counts in. They are its results, not its settings."""
+    logged, used = set[str](), set[str]()
+    for inner in (inner for code in codes for inner in _nested(code)):
+        steps = list(dis.get_instructions(inner))
+        for place, step in enumerate(steps):
+            if step.opname in OUTER_READS:
+                after = steps[place + 1 : place + 4]
+                counts = [one.argrepr for one in after[1:]] == ["+=", step.argval]
+                (logged if counts or after[0].argval in ADDING_TO_A_LOG else used).add(step.argval)
+    return logged - used
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:

@@ -58,7 +58,7 @@ def checked_metadata(table: Any, num_docs: int, ids: Sequence[str] | None) -> "p
 def encode(
     frame: "pd.DataFrame | None", names: Sequence[str], levels: Levels | None = None
 ) -> Encoded:
-    """Numbers as they are, dates as days since 1970, and anything else as category numbers.
+    """Truth values and numbers, dates as days since 1970, and anything else as category numbers.
 
     ``levels`` are those of the training corpus, if these documents are new.
     """
@@ -68,6 +68,8 @@ def encode(
         numbers = _as_numbers(column)
         if numbers is None and levels is not None and name not in levels:
             raise InputError(f"the metadata column {name!r} held numbers in training, not text")
+        if numbers is None and levels is None:
+            _refuse_numbers_as_text(column)
         if numbers is None or name in (levels or {}):
             known = tuple(levels[name] if levels else _levels_of(column))
             encoded.levels[name], numbers = known, _codes(column, known)
@@ -101,8 +103,19 @@ def _as_numbers(column: "pd.Series") -> Real[np.ndarray, " D"] | None:
         return (column / pd.Timedelta(days=1)).to_numpy(float)
     if kind not in "biuf":
         return None
-    values = column.to_numpy(float)
-    return values.astype(np.int32) if kind != "f" and np.abs(values).max() < 2**31 else values
+    return column.to_numpy(bool if kind == "b" else float)  # year**3 would overflow an integer
+
+
+def _refuse_numbers_as_text(column: "pd.Series") -> None:
+    import pandas as pd
+
+    is_number = pd.to_numeric(column.astype(str), errors="coerce").notna()
+    if is_number.mean() > 0.5 and not hasattr(column, "cat"):
+        others = "" if is_number.all() else f" beside {column[~is_number].iloc[0]!r}"
+        raise InputError(
+            f"the metadata column {column.name!r} holds numbers as text{others}: convert it with "
+            "pandas.to_numeric, or give it the type 'category' if they are only names"
+        )
 
 
 def _levels_of(column: "pd.Series") -> list[str]:

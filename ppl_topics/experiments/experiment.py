@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,8 +20,9 @@ from ppl_topics.experiments.store import Store
 from ppl_topics.files import PathLike
 from ppl_topics.fingerprints import fingerprint
 from ppl_topics.identity import digest, digest_of_counts, digest_of_the_rest, settings_of
-from ppl_topics.models import Model
+from ppl_topics.models import Entries, Model
 from ppl_topics.ppl import probes
+from ppl_topics.ppl.sites import Program
 from ppl_topics.results import Fit
 from ppl_topics.runtime.clock import Clock
 from ppl_topics.runtime.environment import environment
@@ -98,8 +100,8 @@ class Experiment:
 
     def run(self, candidates: list[Candidate]) -> list[ScoredRun]:
         """A run for each candidate and seed. Only those not yet finished are fitted."""
-        for model in dict.fromkeys(candidate.model for candidate in candidates):
-            self._check_covariates(model)
+        for _, model, method in candidates:
+            self._check_covariates(model, method.own_guide(model))
         keys = {(one.name, seed): self._key(one, seed) for one in candidates for seed in self.seeds}
         if self.store:
             plan = [(name, key) for (name, _), key in keys.items()]
@@ -121,18 +123,29 @@ class Experiment:
                         print(f"{done} {run}{origin}", file=sys.stderr)
         return [replace(self._ended[key], name=name) for (name, _), key in keys.items()]
 
-    def _check_covariates(self, model: Model) -> None:
-        if model.is_textbook or not self._is_split:
+    def _check_covariates(self, model: Model, guide: Program | None) -> None:
+        if not self._is_split or (model.is_textbook and guide is None):
             return
-        metadata, by_place = model.read_metadata(self.train.metadata), False
-        with suppress(Exception):  # a program that cannot run fails in its own run, on record
-            by_place = probes.tells_documents_by_place(model, *self.train.counts.shape, metadata)
-        if by_place:
-            raise InputError(
-                f"{type(model).__name__}.program tells documents apart by their place, as it does "
-                "if it holds covariates, and a split would pair those with the wrong documents: "
-                "put them in corpus.metadata and name them in metadata_columns, or give test="
-            )
+        counts, metadata = self.train.counts, model.read_metadata(self.train.metadata)
+        entries, whole = (
+            Entries.from_counts(counts, metadata=metadata),
+            len(self.train) + len(self.test),
+        )
+        signs = [partial(probes.tells_documents_by_place, model, *counts.shape, metadata)]
+        if whole not in (counts.shape[1], model.num_topics):
+            programs = filter(None, (model.program, guide))
+            signs += [partial(probes.holds_array_of, one, entries, whole) for one in programs]
+        for sign in signs:
+            by_place = False
+            with suppress(Exception):  # a program that cannot run fails in its own run, on record
+                by_place = sign()
+            if by_place:
+                raise InputError(
+                    f"the program or guide of {type(model).__name__} tells documents apart by "
+                    "their place, as it does if it holds covariates, and a split would pair those "
+                    "with the wrong documents: put them in corpus.metadata and name them in "
+                    "metadata_columns, or give test="
+                )
 
     def _stored(self, candidate: Candidate, key: str) -> ScoredRun | None:
         """A run that failed, is damaged, or is of other library versions is tried again."""

@@ -12,6 +12,8 @@ from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import float_type
 from ppl_topics.pytree import Value, static
 
+ROUNDING = 0.01  # the most that a column may lose, as a share of its range
+
 
 class Metadata(Value):
     """``metadata[name]`` has an entry for each document, and a category is its number."""
@@ -20,12 +22,19 @@ class Metadata(Value):
     categories: tuple[tuple[str, tuple[str, ...]], ...] = static(default=())
 
     @classmethod
-    def of(cls, encoded: Encoded) -> Self:
+    def of(cls, encoded: Encoded, *, for_training: bool) -> Self:
         """On the host, in the working precision."""
         columns = {
             name: column.astype(float_type()) if column.dtype.kind == "f" else column
             for name, column in encoded.columns.items()
         }
+        for name, exact in encoded.columns.items():
+            spread = np.ptp(exact.astype(float)) if for_training else 0
+            if spread and np.abs(columns[name] - exact.astype(float)).max() > ROUNDING * spread:
+                raise InputError(
+                    f"the metadata column {name!r} is too far from zero for {float_type()} to "
+                    "tell its values apart: subtract its mean or its first value"
+                )
         return cls(columns, tuple(encoded.levels.items()))
 
     def __getitem__(self, name: str) -> Real[Array, " D"]:

@@ -20,7 +20,7 @@ from ppl_topics.kernels.arrays import Scalar
 from ppl_topics.methods.base import Method, Traits
 from ppl_topics.methods.parts.guide_posterior import guide_posterior, is_deterministic
 from ppl_topics.methods.parts.guide_start import continued_parameters, derived_guide_start
-from ppl_topics.methods.parts.site_start import free_values
+from ppl_topics.methods.parts.site_start import free_values, matched_parameters
 from ppl_topics.models import Entries, Model
 from ppl_topics.posteriors import Posterior
 from ppl_topics.ppl import guides, probes, sites
@@ -101,6 +101,7 @@ class SVI(Method[Model, OptimiserState]):
         svi = self._svi(model, data, free)
         params = derived_guide_start(model, data, start, free) if self._is_derived(model) else {}
         sets_its_own = not self._reads_start(model)
+        params |= {} if sets_its_own else matched_parameters(model, data, start, free)
         params |= continued_parameters(model, svi.guide, data, start, required=sets_its_own)
         state = svi.init(key, data, init_params=params or None)
         steps, moments = state.optim_state

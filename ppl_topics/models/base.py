@@ -137,7 +137,7 @@ class Model(Value):
         """The columns that the program reads, as numbers."""
         if isinstance(names := self.metadata_columns, str):
             raise InputError(f"metadata_columns must be a tuple of names, such as ({names!r},)")
-        return Metadata.of(encode(frame, names, levels))
+        return Metadata.of(encode(frame, names, levels), for_training=levels is None)
 
     def has_program_of(self, kind: type["Model"]) -> bool:
         """Whether code that was written for that class is right for this model."""

@@ -160,7 +160,8 @@ class LDA(Model):
         if not (learned := self.learning(name)):
             return prior
         initial = prior[0] if learned.symmetric else prior
-        return jnp.ones_like(prior) * numpyro.param(name, initial, constraint=constraints.positive)
+        value = numpyro.param(name, initial, constraint=constraints.positive, is_prior=True)
+        return jnp.ones_like(prior) * value
 
 
 def _spread(prior: Concentration, size: int) -> Float[Array, "*K size"]:

@@ -23,6 +23,7 @@ class Entries(Value):
         batch_entries: the most entries that so many documents can hold.
         explicit_topics: give each entry's topic a site of its own, instead of summing it out.
         metadata: the model's ``metadata_columns``. ``entries.metadata[name][docs]`` is a batch's.
+        are_new: they are not being trained on, so dropout and batch statistics must be off.
     """
 
     doc: Int[Array, " E"]
@@ -35,6 +36,7 @@ class Entries(Value):
     batch_entries: int = static(default=0)
     explicit_topics: bool = static(default=False)
     metadata: Metadata = dataclasses.field(default_factory=Metadata)
+    are_new: bool = static(default=False)
 
     @classmethod
     def from_counts(
@@ -91,6 +93,7 @@ class Entries(Value):
             doc_lengths=to_device(count.sum(1, keepdims=True)),
             num_words=counts.shape[1],
             metadata=jax.device_put(metadata.take(np.arange(num_docs)[:, None])),
+            are_new=True,
         )
 
     @property

@@ -136,10 +136,10 @@ def _mode(model: Declared, entries: Entries, shared: dict[str, Any]) -> dict[str
 
     def loss(free: dict[str, Array]) -> Scalar:
         trace = trace_at(free)
-        terms = [site["fn"].log_prob(site["value"]) for site in sites.observed(trace)]
+        terms = [sites.log_density(site) for site in sites.observed(trace)]
         for name in free:
             site, value = trace[name], trace[name]["value"]
-            terms.append(site["fn"].log_prob(value))
+            terms.append(sites.log_density(site))
             if sites.is_simplex(site):
                 terms.append(jnp.log(value))
             else:

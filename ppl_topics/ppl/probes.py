@@ -12,7 +12,7 @@ import numpy as np
 import scipy.sparse as sp
 from jaxtyping import Array, Float
 from numpyro import handlers
-from numpyro.distributions import Delta, biject_to, constraints
+from numpyro.distributions import Delta, constraints
 
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import Scalar
@@ -39,9 +39,9 @@ def probe_entries(num_docs: int, num_words: int, metadata: Metadata) -> Entries:
 
 
 def few_documents(num_docs: int, num_words: int, metadata: Metadata) -> Entries:
-    """A few probe documents, with the metadata of the first, the middle and the last real one."""
+    """A few new documents, with the metadata of the first, the middle and the last real one."""
     rows = np.linspace(0, num_docs - 1, PROBE_DOCS).astype(int)
-    return probe_entries(PROBE_DOCS, num_words, metadata.take(rows))
+    return probe_entries(PROBE_DOCS, num_words, metadata.take(rows)).replace(are_new=True)
 
 
 @sites.unvalidated()
@@ -92,15 +92,40 @@ def is_amortised(guide: Program, entries: Entries, fewer: Entries) -> bool:
     def shapes(entries: Entries) -> Any:
         trace = handlers.trace(handlers.seed(guide, 0)).get_trace(entries)
         own = [site for site in trace.values() if sites.is_latent(site)]
-        if any(sites.plate_axis(site, "documents") is not None for site in own):
+        plates = [frame for site in own for frame in site["cond_indep_stack"]]
+        if any((plate.name, plate.size) == ("documents", entries.num_docs) for plate in plates):
             return [site["value"] for site in trace.values() if site["type"] == "param"]
         return None
 
     of_all = jax.eval_shape(shapes, entries.whole())
+    rows = {entries.num_docs} - {entries.num_words}
     try:
-        return of_all is not None and jax.eval_shape(shapes, fewer) == of_all
-    except (TypeError, ValueError):  # it holds arrays with a row for each training document
+        if of_all is None or jax.eval_shape(shapes, fewer) != of_all:
+            return False
+        may_index = any(rows.intersection(leaf.shape) for leaf in jax.tree.leaves(of_all))
+        return not may_index or documents_are_independent(guide, fewer)
+    except (AssertionError, IndexError, TypeError, ValueError):  # it holds the training documents
         return False
+
+
+@sites.unvalidated()
+def holds_array_of(program: Program, entries: Entries, length: int) -> bool:
+    """Whether a model or a guide reads an array of its own that has an axis of this length."""
+    run = jax.make_jaxpr(lambda entries: sites.trace_with(program, entries) and None)(entries)
+    return any(length in np.shape(held) for held in run.consts)
+
+
+@sites.unvalidated()
+def undeclared_sites(model: Declared, entries: Entries) -> set[str]:
+    """The names of all sites but the priors that ``LDA`` declares to be learned."""
+    names = set[str]()
+
+    def inspect(entries: Entries) -> None:
+        trace = sites.trace_program(model, entries)
+        names.update(n for n, site in trace.items() if "is_prior" not in site.get("kwargs", {}))
+
+    jax.eval_shape(inspect, entries)
+    return names
 
 
 @sites.unvalidated()
@@ -139,7 +164,9 @@ def topic_axes(model: Declared, entries: Entries) -> dict[str, tuple[int, ...] |
     now = shapes(model)
     try:
         grown = shapes(model.replace(num_topics=size + 1))
-    except (TypeError, ValueError):  # a setting has K entries, so only the sizes are left to go by
+    except (TypeError, ValueError):  # a setting has K entries
+        grown = now
+    if grown == now:  # only the sizes are left to go by
         if size in (entries.num_docs, entries.num_words):
             tangled.update(now)
         grown = {name: tuple(n + (n == size) for n in shape) for name, shape in now.items()}
@@ -175,7 +202,7 @@ def _slopes(model: Declared, entries: Entries, likelihood: Likelihood) -> Float[
 
     def densities(free: dict[str, Any]) -> Float[Array, " sites"]:
         trace = _trace_at(model.program, entries, free)
-        declared = [site["fn"].log_prob(site["value"]).sum() for site in sites.observed(trace)]
+        declared = [sites.log_density(site) for site in sites.observed(trace)]
         return jnp.stack([likelihood(model, entries, trace), *declared])
 
     gradients = jax.jacrev(densities)(_random_point(model.program, entries))
@@ -222,7 +249,7 @@ def _random_point(program: Program, entries: Entries) -> dict[str, Any]:
             # A network often starts at zero, where it ignores its input.
             point[name] = jax.tree.map(
                 lambda free, rng=rng: free + 0.1 * rng.normal(size=jnp.shape(free)),
-                _constraint(site).inv(site["value"]),
+                sites.parameter_constraint(site).inv(site["value"]),
             )
     return point
 
@@ -232,20 +259,19 @@ def _trace_at(program: Program, entries: Entries, free: Mapping[str, Any]) -> Tr
         if site["name"] not in free:
             return None
         given = free[site["name"]]
-        return sites.constrain(site, given) if sites.is_latent(site) else _constraint(site)(given)
+        is_latent = sites.is_latent(site)
+        return (
+            sites.constrain(site, given) if is_latent else sites.parameter_constraint(site)(given)
+        )
 
     return sites.trace_with(program, entries, value_of)
-
-
-def _constraint(site: Site) -> Any:
-    return biject_to(site["kwargs"].get("constraint", constraints.real))
 
 
 def _log_density(site: Site) -> Scalar:
     bare = sites.bare_distribution(site)
     if isinstance(bare, Delta):  # its own density has no gradient
         return -((site["value"] - bare.v) ** 2).sum()
-    return site["fn"].log_prob(site["value"]).sum()
+    return sites.log_density(site)
 
 
 def _agree(first: np.ndarray, second: np.ndarray) -> bool:

@@ -100,6 +100,17 @@ def observed(trace: dict[str, Site]) -> list[Site]:
     return [site for site in trace.values() if site.get("is_observed")]
 
 
+def log_density(site: Site) -> Array:
+    """A sample site's term in the joint density, with any ``handlers.scale``."""
+    scale = 1 if site["scale"] is None else site["scale"]
+    return (scale * site["fn"].log_prob(site["value"])).sum()
+
+
+def parameter_constraint(site: Site) -> Any:
+    """From unconstrained values to those of a ``param`` site."""
+    return biject_to(site["kwargs"].get("constraint", constraints.real))
+
+
 def is_over_entries(site: Site) -> bool:
     """Whether it is one of the sparse likelihoods, which cover all documents in one draw."""
     return hasattr(bare_distribution(site), "count")

@@ -13,7 +13,7 @@ from jaxtyping import Float
 from ppl_topics import checks
 from ppl_topics.data import Corpus, TextSettings
 from ppl_topics.data.settings import Tokenizer
-from ppl_topics.errors import InputError
+from ppl_topics.errors import InputError, NonFiniteError
 from ppl_topics.files import PathLike
 from ppl_topics.kernels.arrays import normalise
 from ppl_topics.metrics import rank_words
@@ -134,7 +134,7 @@ class Fit:
         if self._folds_in_by_program():
             return normalise(self._by_program(documents, with_words=False).doc_topic)
         alpha = self.doc_smoothing if self.doc_prior is None else self.doc_prior
-        return self.posterior.fold_in(self.known_counts(documents), np.asarray(alpha))
+        return _finite(self.posterior.fold_in(self.known_counts(documents), np.asarray(alpha)))
 
     def word_probabilities(self, documents: Any) -> Float[np.ndarray, "docs V"]:
         """For each new document, the probability that one more of its tokens is each word."""
@@ -150,7 +150,7 @@ class Fit:
 
     def _by_program(self, documents: Corpus, *, with_words: bool) -> FoldedIn:
         known = replace(documents, counts=self.known_counts(documents), vocabulary=self.vocabulary)
-        return self._predictor.fold_in(known, with_words=with_words)
+        return FoldedIn(*map(_finite, self._predictor.fold_in(known, with_words=with_words)))
 
     @cached_property
     def _predictor(self) -> ProgramPredictor:
@@ -229,6 +229,15 @@ def _are_texts(documents: list[Any]) -> bool:
         or (isinstance(document, Iterable) and all(isinstance(token, str) for token in document))
         for document in documents
     )
+
+
+def _finite(rows: Float[np.ndarray, "docs n"]) -> Float[np.ndarray, "docs n"]:
+    if not (usable := np.isfinite(rows).all(1)).all():
+        raise NonFiniteError(
+            f"folding in gave NaN or infinity for {(~usable).sum():,} documents, first for number "
+            f"{usable.argmin()}; an encoder must also take a document, or a half, with no tokens"
+        )
+    return rows
 
 
 def _read_only(array: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """How a fit treats new documents: by its topics alone, or by its model's program."""
 
+import pickle
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -33,6 +34,7 @@ class Prediction:
         fold_in_name: the posterior's class, if it is a user's own and folds in by its own code.
         levels: the categories of each metadata column that the model reads.
         encoder: the amortised guide, unless it is the model's own. It is not saved.
+        own_sites: the names of a user's own sites, which are not LDA's priors even if so named.
     """
 
     is_mixture: bool | None = True
@@ -40,23 +42,28 @@ class Prediction:
     fold_in_name: str | None = None
     levels: Mapping[str, Sequence[str]] = field(default_factory=dict)
     encoder: Program | None = None
+    own_sites: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, model: Model, corpus: Corpus, guide: Program | None) -> Self:
         """Probe a model and the guide that is about to be fitted, if it is not a derived one."""
         metadata = model.read_metadata(corpus.metadata)
-        sizes = corpus.num_docs, corpus.num_words
-        found = cls(_is_mixture(model, *sizes, metadata), levels=dict(metadata.categories))
-        if guide is None:
+        found = cls(levels=dict(metadata.categories))
+        if model.is_textbook and guide is None:
             return found
-        entries = probes.probe_entries(*sizes, metadata)
-        few = probes.few_documents(*sizes, metadata)
-        if not probes.is_amortised(guide, entries, few):
+        # The real documents, since a program may hold arrays that go with them.
+        entries = Entries.from_counts(corpus.counts, metadata=metadata)
+        if _is_usable(model, entries):
+            own = probes.undeclared_sites(model, entries)
+            found = replace(found, is_mixture=_is_mixture(model, entries), own_sites=tuple(own))
+        few = probes.few_documents(corpus.num_docs, corpus.num_words, metadata)
+        if guide is None or not probes.is_amortised(guide, entries, few):
             return found
         if not probes.documents_are_independent(guide, few):
             warnings.warn(
-                "the guide's result for a document depends on the others in its batch, or on its "
-                "place among them, so transform cannot use it as an encoder, and will not",
+                "the guide's result for a document depends on the others in its batch, on its "
+                "place among them, or on noise, so transform cannot use it as an encoder, and "
+                "will not; turn dropout and batch statistics off where entries.are_new",
                 stacklevel=2,
             )
             return found
@@ -71,10 +78,24 @@ class Prediction:
             if self.encoder_name is None:
                 raise InputError("the saved fit has no encoder, so it needs no guide=")
             found = replace(found, encoder=guide)
-        if self.is_mixture is None and model.has_program:
-            sizes = len(fit["doc_lengths"]), len(fit["word_totals"])
-            found = replace(found, is_mixture=_is_mixture(model, *sizes, Metadata()))
-        return found
+        if model.is_textbook or not model.has_program or self.needs_program(model):
+            return found
+        entries = probes.probe_entries(len(fit["doc_lengths"]), len(fit["word_totals"]), Metadata())
+        is_mixture = not _is_usable(model, entries) or _is_mixture(model, entries)
+        if self.is_mixture and not is_mixture:
+            _warn(
+                f"the saved fit is a mixture of its topics, and is used as one, but "
+                f"{type(model).__name__}.program is not: it has changed, or holds its own data"
+            )
+        return replace(found, is_mixture=self.is_mixture or is_mixture)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """An encoder that cannot be pickled is left out, as it is from a saved file."""
+        try:
+            pickle.dumps(self.encoder)
+        except (AttributeError, pickle.PicklingError):
+            return vars(self) | {"encoder": None}
+        return vars(self)
 
     def needs_program(self, model: Model) -> bool:
         """Whether the topics alone do not say how likely a new document's words are."""
@@ -160,15 +181,22 @@ def _own_guide(model: Model) -> str:
     return f"{type(model).__name__}.guide"
 
 
-def _is_mixture(model: Model, num_docs: int, num_words: int, metadata: Metadata) -> bool:
-    if model.is_textbook:
-        return True
-    entries = probes.probe_entries(num_docs, num_words, metadata)
+def _is_usable(model: Model, entries: Entries) -> bool:
+    """If not, only a hand-written method can fit it, and that returns a mixture's posterior."""
     try:
         probes.check_program(model, entries)
-    except (InputError, NotImplementedError):
-        return True  # only a hand-written method fits it, and that returns a mixture's posterior
-    return probes.is_mixture(model, entries)
+    except (InputError, NotImplementedError, TypeError, ValueError):
+        return False
+    return True
+
+
+def _is_mixture(model: Model, entries: Entries) -> bool:
+    if model.is_textbook:
+        return True
+    own_table = type(model).word_probabilities is not Model.word_probabilities
+    return probes.is_mixture(model, entries) and (
+        not own_table or probes.has_likelihood(model, entries, _claimed_likelihood)
+    )
 
 
 def _claimed_likelihood(model: Model, entries: Entries, trace: probes.Trace) -> Scalar:

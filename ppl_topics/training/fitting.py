@@ -15,6 +15,7 @@ from ppl_topics.files import PathLike
 from ppl_topics.fingerprints import fingerprint
 from ppl_topics.identity import digest, digest_of_counts, digest_of_the_rest, settings_of
 from ppl_topics.kernels.arrays import float_type
+from ppl_topics.kernels.compiling import as_written
 from ppl_topics.methods.base import Method
 from ppl_topics.methods.catalog import METHODS, checked_method
 from ppl_topics.models import Model
@@ -95,7 +96,7 @@ def fit(
     settings = {"model": repr(model), "method": repr(method), "start": repr(start), "seed": seed}
     settings |= {"max_steps": stopping.max_steps, "tol": stopping.tol, "restarts": restarts}
     declared, (model, asked) = model, starting.resolve(model, corpus, start)
-    used = starting.as_used(asked, start, method, traits)
+    used = starting.as_used(asked, start, corpus, method, traits)
     if not (traits.reads_start or asked.holds_values):
         settings["start"] = repr("random")
     pauses = _pauses(callback, callback_at, stopping.max_steps)
@@ -115,10 +116,10 @@ def fit(
     elif checkpoint_every != CHECKPOINT_EVERY:
         raise InputError("checkpoint_every would do nothing without a checkpoint to write")
 
-    prediction = Prediction.of(model, corpus, method.own_guide(model))
     # The layout follows the default device, so that must be of the mesh's kind.
     pinned = nullcontext() if mesh is None else jax.default_device(mesh.local_devices[0])
-    with pinned, progress_bar(progress) as show:
+    with pinned, as_written(model, method, used), progress_bar(progress) as show:
+        prediction = Prediction.of(model, corpus, method.own_guide(model))
         setup = Setup(model, corpus, method, traits, settings | environment(), prediction)
         training = Restarts(
             setup, used, seed, restarts, stopping, show, callback, pauses, checkpoints

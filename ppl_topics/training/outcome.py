@@ -34,6 +34,7 @@ class Setup:
         posterior, corpus, tuned = run.posterior(), self.corpus, run.tuned()
         initial = jax.device_get(self.model.prior_values(corpus.num_words))
         found = posterior.site_values() if initial else {}
+        found = {name: found[name] for name in found.keys() - set(self.prediction.own_sites)}
         priors = {name: found.get(name, value) for name, value in initial.items()}
         learned = {
             name: "symmetric" if how.symmetric else "vector"

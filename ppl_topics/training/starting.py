@@ -33,7 +33,7 @@ def resolve(model: Model, corpus: Corpus, start: Start | Fit | str) -> tuple[Mod
         start.vocabulary and corpus.vocabulary and start.vocabulary != corpus.vocabulary
     ):
         raise InputError("a fit that is used as a start must have the same topics and vocabulary")
-    same_documents = np.array_equal(start.doc_lengths, corpus.doc_lengths)
+    same_documents = _has_same_documents(start, corpus)
     priors = jax.device_get(start.model.prior_values(corpus.num_words))
     # A prior with a row for each topic is no place for learning one row to start.
     model = model.with_prior_values({n: p for n, p in priors.items() if p.ndim == 1}, fixed=False)
@@ -42,10 +42,15 @@ def resolve(model: Model, corpus: Corpus, start: Start | Fit | str) -> tuple[Mod
     return model, GivenStart(start.topic_word, start.doc_topic if same_documents else None)
 
 
-def as_used(start: Start, given: Start | Fit | str, method: Method, traits: Traits) -> Start:
+def as_used(
+    start: Start, given: Start | Fit | str, corpus: Corpus, method: Method, traits: Traits
+) -> Start:
     """With all else that an earlier fit found; or none that costs time, if none would be read."""
     if isinstance(given, Fit):
         parameters = given.posterior.other_values()
+        if not _has_same_documents(given, corpus):  # a row for each document is of no use to others
+            rows = {len(given.doc_lengths)} - set(given.topic_word.shape)
+            parameters = {name: x for name, x in parameters.items() if rows.isdisjoint(x.shape)}
         if parameters or given.tuned or not traits.reads_start:
             return ContinuedStart(start, Earlier(parameters, given.tuned))
     if traits.reads_start:
@@ -55,3 +60,10 @@ def as_used(start: Start, given: Start | Fit | str, method: Method, traits: Trai
             f"start would do nothing: the guide of {method!r} sets its own first parameters"
         )
     return RandomStart()
+
+
+def _has_same_documents(fit: Fit, corpus: Corpus) -> bool:
+    """A fit keeps no counts. Its totals exceed these if it was updated, or spanned processes."""
+    reordered = fit.doc_ids != corpus.ids and set(fit.doc_ids) == set(corpus.ids)
+    contained = (corpus.word_totals <= fit.word_totals * (1 + 1e-6)).all()
+    return np.array_equal(fit.doc_lengths, corpus.doc_lengths) and contained and not reordered

@@ -10,7 +10,7 @@ from ppl_topics import checks
 from ppl_topics.data import as_corpus
 from ppl_topics.errors import InputError
 from ppl_topics.methods.online_vb import OnlineVB
-from ppl_topics.models import LDA, Learned
+from ppl_topics.models import LDA, Learned, checked_model
 from ppl_topics.posteriors import MeanField
 from ppl_topics.results import Fit, History
 from ppl_topics.runtime.progress import progress_bar
@@ -88,7 +88,7 @@ def update(fit: Fit, documents: Any, method: OnlineVB | None = None, *, seed: in
     """
     method = _checked(method)
     earlier = fit.posterior.mean_field()
-    if earlier is None or not method.applies_to(fit.model):
+    if earlier is None or not method.applies_to(checked_model(fit.model)):
         raise InputError("only an LDA fit that has gamma and rho can be updated")
     corpus = fit.as_corpus(documents).align(fit.vocabulary, len(fit.word_totals))
     docs_before = fit.tuned.get("documents", len(fit.doc_lengths))

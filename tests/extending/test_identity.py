@@ -17,7 +17,13 @@ SOURCE = """
 import jax.numpy as jnp, numpy as np, ppl_topics as pt
 RATE, TABLE, LOG = 0.5, np.ones(3), []
 def helper(x):
-    return RATE * x + TABLE
+    global SHIFT
+    SHIFT = SHIFT or 1
+    return RATE * x + TABLE + Helper().offset + SHIFT
+SHIFT = 4
+class Helper:
+    def __init__(self):
+        self.offset = 7
 class Mine(pt.EM):
     power = 2
     def step(self, *arguments):
@@ -39,6 +45,8 @@ def fingerprint_of(source):
         ("np.ones(3)", "np.zeros(3)", False),
         ("* x +", "* x -", False),
         ("jnp.exp", "jnp.log", False),
+        ("SHIFT = 4", "SHIFT = 5", False),
+        ("offset = 7", "offset = 8", False),
         ("power = 2", "power = 3", False),
         ("\nclass", "\n\n# a remark\nclass", True),
         (", []", ", [1, 1]", True),
@@ -47,6 +55,39 @@ def fingerprint_of(source):
 def test_a_fingerprint_follows_what_the_code_reads(old, new, same):
     assert old in SOURCE
     assert (fingerprint_of(SOURCE.replace(old, new)) == fingerprint_of(SOURCE)) == same
+
+
+def test_a_fingerprint_follows_imports_within_a_users_package(tmp_path, monkeypatch):
+    (tmp_path / "own_package").mkdir()
+    (tmp_path / "own_package" / "__init__.py").touch()
+    (tmp_path / "own_package" / "settings.py").write_text("PRIOR = 1")
+    monkeypatch.syspath_prepend(tmp_path)
+    import own_package.settings
+
+    def importing():
+        from own_package.settings import PRIOR
+
+        return PRIOR
+
+    readers = importing, lambda: own_package.settings.PRIOR
+    before = list(map(fingerprint, readers))
+    own_package.settings.PRIOR = 2
+    assert not set(before) & set(map(fingerprint, readers))
+
+
+def test_a_fit_sees_a_value_that_changed_since_its_code_was_compiled(monkeypatch):
+    shift = [0.0]
+
+    class Shifted(pt.EM):
+        def step(self, *arguments):
+            state, objective = super().step(*arguments)
+            return state, objective + shift[0]
+
+    def last():
+        return pt.fit(pt.PLSA(3), small(), Shifted(), start="random", max_steps=1).history.objective
+
+    before, shift[0] = last(), 100.0
+    assert last() - before == pytest.approx(100, abs=0.01)
 
 
 def test_guides_and_optimisers_are_told_apart_by_their_state():

@@ -95,12 +95,21 @@ def test_a_program_gets_numbers_days_and_categories():
 
     read = Reader(2).read_metadata(EVERY_TYPE)
     assert_allclose(read["year"], [1999, 2000, 2**40])
-    assert read["flag"].tolist() == [1, 0, 1]
+    assert (~read["flag"]).tolist() == [False, True, False]
     assert read["day"].tolist() == [18262, 18263, 18264]
     assert read["local"][0] == pytest.approx(18349 - 1 / 24)
     assert (read["band"].tolist(), read.levels("band")) == ([0, 1, 1], ("(0, 4]", "(4, 10]"))
     with pytest.raises(pt.InputError, match=r"'text' .* metadata_columns"):
         read["text"]
+
+
+@pytest.mark.parametrize(
+    ("column", "cause"),
+    [(["1", "2", "n/a"], "as text beside 'n/a'"), (1.7e9 + np.arange(3), "too far from zero")],
+)
+def test_a_column_that_would_be_misread_is_refused(column, cause):
+    with pytest.raises(pt.InputError, match=f"'row'.*{cause}"):
+        Numbered(2).read_metadata(pd.DataFrame({"row": column}))
 
 
 def test_it_follows_minibatches_and_meshes():
@@ -166,6 +175,10 @@ def test_covariates_that_a_model_holds_itself_are_refused_where_they_would_be_mi
                 doc_topic = own.logistic_proportions(self, jnp.asarray(slopes)[docs])
             pt.observe_words(entries, docs, doc_topic, topic_word)
 
+    def closing_guide(entries):
+        with entries.documents() as docs:
+            own.logistic_proportions(own.Product(3), jnp.asarray(slopes)[docs])
+
     class Centring(own.ByGroup):
         metadata_columns = ("row",)
 
@@ -179,6 +192,8 @@ def test_covariates_that_a_model_holds_itself_are_refused_where_they_would_be_mi
 
     with pytest.raises(pt.InputError, match=r"wrong documents.*corpus\.metadata"):
         pt.compare(Closing(3), own.grouped())
+    with pytest.raises(pt.InputError, match="wrong documents"):
+        pt.compare(own.Product(3), own.grouped(), [pt.SVI(closing_guide)])
     with pytest.raises(pt.InputError, match="alone and among others"):
         replace(by_group, model=Centring(3)).transform(own.grouped())
 

@@ -1,11 +1,14 @@
 """A start's proportions and topics, as values for the latent sites of a NumPyro program."""
 
+from collections.abc import Callable
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, PRNGKeyArray
 from numpyro.optim import Adam
 
-from ppl_topics.kernels.arrays import Scalar, normalise
+from ppl_topics.kernels.arrays import Scalar, Tree, normalise
 from ppl_topics.models import Entries, Model
 from ppl_topics.ppl import sites
 from ppl_topics.starts import InitialPoint
@@ -47,6 +50,27 @@ def free_values(
     return known | others
 
 
+def matched_parameters(
+    model: Model, entries: Entries, start: InitialPoint, free: dict[str, Array]
+) -> dict[str, Any]:
+    """The program's ``param`` sites, moved until the topics that they give are the start's."""
+    trace = sites.trace_program(model, entries)
+    own = {name: site for name, site in trace.items() if site["type"] == "param"}
+    if not own or sites.is_latent(trace["topic_word"]):
+        return {}
+
+    def values_at(point: dict[str, Any]) -> dict[str, Any]:
+        return {name: sites.parameter_constraint(own[name])(x) for name, x in point.items()}
+
+    def misfit(point: dict[str, Any]) -> Scalar:
+        values = values_at(point) | {n: sites.constrain(trace[n], x) for n, x in free.items()}
+        topics = sites.trace_program(model, entries, lambda site: values.get(site["name"]))
+        return -(start.topic_word * sites.floored_log(topics["topic_word"]["value"])).sum()
+
+    first = {name: sites.parameter_constraint(s).inv(s["value"]) for name, s in own.items()}
+    return values_at(_descend(misfit, first))
+
+
 def _match_counts(
     model: Model, entries: Entries, start: InitialPoint, free: dict[str, Array]
 ) -> dict[str, Array]:
@@ -60,11 +84,15 @@ def _match_counts(
         )
         return jnp.asarray(sum((value**2).sum() for value in free.values()) / 8 - fit)
 
+    return _descend(misfit, free)
+
+
+def _descend(misfit: Callable[[Tree], Scalar], first: Tree) -> Tree:
     adam = Adam(0.1)
     state = jax.lax.fori_loop(
         0,
         MATCHING_STEPS,
         lambda _, state: adam.update(jax.grad(misfit)(adam.get_params(state)), state),
-        adam.init(free),
+        adam.init(first),
     )
     return adam.get_params(state)
