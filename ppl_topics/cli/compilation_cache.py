@@ -17,7 +17,7 @@ def use_compilation_cache() -> None:
     import jax
 
     chosen = os.environ.get(SETTING)
-    if chosen in ("", "off") or jax.config.jax_compilation_cache_dir:
+    if chosen in ("", "off") or jax.config.values["jax_compilation_cache_dir"]:
         return
     folder = Path(chosen) if chosen else user_cache_path("ppl-topics") / "compiled"
     with suppress(OSError):  # a cache that cannot be written only costs time

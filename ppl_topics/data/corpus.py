@@ -69,7 +69,17 @@ class Corpus:
             ids = getattr(matrix, "index", None) if ids is None else ids
             if hasattr(matrix, "sparse") and all(kind.fill_value == 0 for kind in matrix.dtypes):
                 matrix = matrix.sparse.to_coo()
-        counts = canonical_counts(matrix)
+        return cls._of_canonical(canonical_counts(matrix), vocabulary, ids, labels, metadata)
+
+    @classmethod
+    def _of_canonical(
+        cls,
+        counts: sparse.csr_matrix,
+        vocabulary: Iterable[str] | None,
+        ids: Iterable[object] | None,
+        labels: Iterable[object] | None,
+        metadata: Any,
+    ) -> "Corpus":
         num_docs, num_words = counts.shape
         has_ids = ids is not None
         if ids is None:
@@ -100,7 +110,7 @@ class Corpus:
         """Count the words of strings or token lists. The options are `TextSettings`' fields."""
         settings, documents = with_options(settings, text_options), checked_documents(texts)
         counts, vocabulary, settings = count_words(documents, settings)
-        corpus = cls.from_counts(counts, vocabulary, ids=ids, labels=labels, metadata=metadata)
+        corpus = cls._of_canonical(counts, vocabulary, ids, labels, metadata)
         return replace(corpus, text_settings=settings, excerpts=list(map(excerpt_of, documents)))
 
     @cached_property

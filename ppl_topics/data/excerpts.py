@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable
 
 EXCERPT_LENGTH = 300
+# How much of a text to take. The first is nearly always enough, and quicker.
+_REACHES = (EXCERPT_LENGTH + 60, 3 * EXCERPT_LENGTH)
 
 # The header of a mail or a news post would fill an excerpt, and only its subject says anything.
 _MAIL_HEADER = re.compile(r"(?:[A-Z][\w-]*:.*\n(?:[ \t]+\S.*\n)*){2,}\n")
@@ -18,8 +20,10 @@ def excerpt_of(document: str | Iterable[str]) -> str:
     header = _MAIL_HEADER.match(document)
     if header and (subject := _SUBJECT.search(header[0])):
         document = f"{subject[1]} — {document[header.end() :]}"
-    text = " ".join(document.lstrip()[: 3 * EXCERPT_LENGTH].split())
-    if len(text) <= EXCERPT_LENGTH:
-        return text
-    last_space = text.rfind(" ", EXCERPT_LENGTH - 30, EXCERPT_LENGTH)
-    return text[: last_space if last_space > 0 else EXCERPT_LENGTH - 1] + "…"
+    document = document.lstrip()
+    for reach in _REACHES:
+        text = " ".join(document[:reach].split())
+        if len(text) > EXCERPT_LENGTH:
+            last_space = text.rfind(" ", EXCERPT_LENGTH - 30, EXCERPT_LENGTH)
+            return text[: last_space if last_space > 0 else EXCERPT_LENGTH - 1] + "…"
+    return text

@@ -5,8 +5,30 @@ from collections.abc import Collection
 
 from ppl_topics.data.tokens import comparable
 
-# scikit-learn's list holds these, though each can be what a topic is about.
-_ENGLISH_CONTENT = "amount bill bottom cry detail fill fire front interest mill system thick thin"
+# The Glasgow Information Retrieval Group's list as scikit-learn (BSD-3-Clause) has it, less the
+# words that a topic can be about. It is a copy because importing it takes longer than most reading.
+_ENGLISH = """
+a about above across after afterwards again against all almost alone along already also although
+always am among amongst amoungst an and another any anyhow anyone anything anyway anywhere are
+around as at back be became because become becomes becoming been before beforehand behind being
+below beside besides between beyond both but by call can cannot cant co con could couldnt de
+describe do done down due during each eg eight either eleven else elsewhere empty enough etc even
+ever every everyone everything everywhere except few fifteen fifty find first five for former
+formerly forty found four from full further get give go had has hasnt have he hence her here
+hereafter hereby herein hereupon hers herself him himself his how however hundred i ie if in inc
+indeed into is it its itself keep last latter latterly least less ltd made many may me meanwhile
+might mine more moreover most mostly move much must my myself name namely neither never
+nevertheless next nine no nobody none noone nor not nothing now nowhere of off often on once one
+only onto or other others otherwise our ours ourselves out over own part per perhaps please put
+rather re same see seem seemed seeming seems serious several she should show side since sincere six
+sixty so some somehow someone something sometime sometimes somewhere still such take ten than that
+the their them themselves then thence there thereafter thereby therefore therein thereupon these
+they third this those though three through throughout thru thus to together too top toward towards
+twelve twenty two un under until up upon us very via was we well were what whatever when whence
+whenever where whereafter whereas whereby wherein whereupon wherever whether which while whither
+who whoever whole whom whose why will with within without would yet you your yours yourself
+yourselves
+"""
 
 _ENGLISH_EXTRA = """
 did does doing having just ought shall theirs unto
@@ -38,7 +60,4 @@ def stop_list(choice: str | Collection[str] | None) -> frozenset[str]:
         return stop_list("english") | stop_list("chinese")
     if choice == "chinese":
         return frozenset(_CHINESE.split())
-    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-
-    english = ENGLISH_STOP_WORDS.difference(_ENGLISH_CONTENT.split())
-    return english.union(_ENGLISH_EXTRA.split(), string.ascii_lowercase)
+    return frozenset([*_ENGLISH.split(), *_ENGLISH_EXTRA.split(), *string.ascii_lowercase])

@@ -1,4 +1,4 @@
-"""The built-in tokenizer. It cuts text into pieces, and then tidies each distinct piece once."""
+"""The built-in tokenizer: ASCII gaps part a text into chunks, and patterns cut up a chunk."""
 
 import re
 import unicodedata
@@ -12,9 +12,9 @@ from ppl_topics.errors import InputError
 _WORD = r"[\p{L}\p{N}](?:[\p{L}\p{N}\p{M}\u200c\u200d]+|'(?=\p{L}))*+"
 _PIECES = regex.compile(_WORD + r"|[^\s\p{L}\p{N}\-]")
 _WORDS = regex.compile(_WORD)
-# On ASCII these two give the same pieces as _WORDS, several times sooner.
-_ASCII_QUOTE = re.compile(r"'(?:(?![A-Za-z])|(?<![A-Za-z0-9]'))")
-_ASCII_GAPS = {code: " " for code in range(128) if not chr(code).isalnum() and chr(code) != "'"}
+# No piece holds or looks past one of these bytes, and in UTF-8 none is part of another character.
+_PIECE_GAPS = b" \t\n\r-"
+_WORD_GAPS = bytes(code for code in range(128) if not chr(code).isalnum() and chr(code) != "'")
 _LETTER = regex.compile(r"\p{L}")
 _CLITICS = re.compile(r"(?:'(?:s|d|m|ll|re|ve))+$", re.IGNORECASE)
 _HAN_RUN = regex.compile(r"(\p{Han}+)")
@@ -36,40 +36,48 @@ def comparable(word: str) -> str:
     return normalise(word).lower()
 
 
-def splitter(segment_chinese: bool, keep_punctuation: bool) -> Callable[[str], list[str]]:
-    """A function from text to pieces. Punctuation is kept so that no bigram spans it."""
-    segment = _chinese_segmenter() if segment_chinese else None
+class Splitter:
+    """The steps from text to words. Punctuation is kept, as "", so that no bigram spans it."""
 
-    def split(text: str) -> list[str]:
+    def __init__(self, segment_chinese: bool, keep_punctuation: bool) -> None:
+        self.gaps = _PIECE_GAPS if keep_punctuation else _WORD_GAPS
+        self._pattern = _PIECES if keep_punctuation else _WORDS
+        self._segment = _chinese_segmenter() if segment_chinese else None
+
+    def prepare(self, text: str) -> bytes:
         text = normalise(text)
-        if segment:
+        if segment := self._segment:
             text = _HAN_RUN.sub(lambda run: f" {' '.join(segment(run[0]))} ", text)
-        if keep_punctuation:
-            return _PIECES.findall(text)
-        if text.isascii():
-            return _ASCII_QUOTE.sub(" ", text).translate(_ASCII_GAPS).split()
-        return _WORDS.findall(text)
+        return text.encode("utf-8", "surrogatepass")
 
-    return split
+    def cut(self, chunk: bytes) -> list[str]:
+        """The words in a prepared text, or in any part of it between gaps."""
+        if chunk.isalpha():
+            return [chunk.decode()]
+        if chunk.isalnum():  # ASCII letters and digits are one piece
+            return [word_of(chunk.decode())]
+        return list(map(word_of, self._pattern.findall(chunk.decode("utf-8", "surrogatepass"))))
 
 
 def word_of(piece: str) -> str:
     """The word in a piece: "nation" for "nation's", and "" for numbers and punctuation."""
     if piece.isalpha():
         return piece
-    word = _CLITICS.sub("", piece)
+    word = _CLITICS.sub("", piece) if "'" in piece else piece
     is_decade = word.endswith("0s") and word[:-1].isdigit()
     return word if _LETTER.search(word) and not is_decade else ""
 
 
 def is_unspaced_chinese(texts: Iterable[str]) -> bool:
     """Whether the Chinese in ``texts``, if there is any, still has to be cut into words."""
-    text = "\n".join(text for text in texts if not text.isascii())
-    runs = [len(run) for run in _HAN_RUN.findall(text)]
-    is_japanese = 2 * len(_KANA.findall(text)) > sum(runs)
-    if not runs or is_japanese:
+    texts = [text for text in texts if not text.isascii()]
+    runs = [len(run) for text in texts for run in _HAN_RUN.findall(text)]
+    if not runs:
         return False
-    if not _SPACE_BETWEEN_HAN.search(text):
+    is_japanese = 2 * sum(len(_KANA.findall(text)) for text in texts) > sum(runs)
+    if is_japanese:
+        return False
+    if not any(map(_SPACE_BETWEEN_HAN.search, texts)):
         return max(runs) > 2
     return 2 * sum(run for run in runs if run > _LONGEST_USUAL_CHINESE_WORD) > sum(runs)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
 
 import jax
 
@@ -10,7 +11,7 @@ from ppl_topics.kernels import native
 
 def platform() -> str:
     """That of the default device, which need not be the machine's best."""
-    pinned = jax.config.jax_default_device
+    pinned: Any = jax.default_device.value
     return jax.default_backend() if pinned is None else getattr(pinned, "platform", pinned)
 
 

@@ -174,8 +174,10 @@ def test_the_bits_do_not_depend_on_the_number_of_cores():
         def kernels(data, each):
             uniforms, means = each.uniforms(jax.random.key(0)), dirichlet.expected_log(b.T)
             before = tokens.assign_topics(each, a, b, uniforms)
-            after = tokens.resample_topics(each, before, a[0], b[:, 0], uniforms[::-1], at_once=True)
-            return pt.sweep_from_logs(data, a, means.T), dirichlet.divergence(b.T, b[:, 0], means), after
+            priors = a[0], b[:, 0]
+            after = tokens.resample_topics(each, before, *priors, uniforms[::-1], at_once=True)
+            divergence = dirichlet.divergence(b.T, b[:, 0], means)
+            return pt.sweep_from_logs(data, a, means.T), divergence, after
         found = jax.tree.leaves(jax.jit(kernels)(where.laid_out, where.tokens()))
         print(hashlib.sha256(b"".join(np.asarray(leaf).tobytes() for leaf in found)).hexdigest())
     """

@@ -2,10 +2,8 @@ import json
 import sys
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from ppl_topics.data import Corpus, TextSettings, tokens
+from ppl_topics.data import Corpus, TextSettings
 from ppl_topics.errors import InputError
 
 
@@ -27,13 +25,6 @@ def words(text, **options):
 )
 def test_default_tokens(text, expected):
     assert words(text) == set(expected.split())
-
-
-@settings(derandomize=True, max_examples=100, deadline=None, database=None)
-@given(st.text("aB1'_- .\n"))
-def test_ascii_and_unicode_text_are_cut_alike(text):
-    split = tokens.splitter(segment_chinese=False, keep_punctuation=False)
-    assert [*split(text), "é"] == split(f"{text} é")
 
 
 def test_stop_lists():

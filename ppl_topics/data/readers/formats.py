@@ -1,5 +1,6 @@
 """Telling a file's format from its name or its first lines."""
 
+import functools
 import itertools
 import re
 from pathlib import Path
@@ -38,6 +39,7 @@ def checked_format(name: str) -> str:
     return format
 
 
+@functools.lru_cache  # a folder asks about the same suffix for every file
 def _known_format(name: str) -> str | None:
     name = re.sub(r"[-_. ]", "", name.lower())
     return name if name in FORMATS else _OTHER_NAMES.get(name)

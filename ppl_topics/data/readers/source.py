@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import io
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -49,9 +50,14 @@ def checked_encoding(encoding: str) -> str:
 def open_text(path: Path, encoding: str) -> Iterator[TextIO]:
     """Yield a text or gzip file's text. Whatever fails while it is read is an `InputError`."""
     opener: Any = gzip.open if is_gzip(path) else open
+    with _explaining_failures(path, encoding), opener(path, "rt", encoding=encoding) as file:
+        yield file
+
+
+@contextmanager
+def _explaining_failures(path: Path, encoding: str) -> Iterator[None]:
     try:
-        with opener(path, "rt", encoding=encoding) as file:
-            yield file
+        yield
     except UnicodeError as error:
         name = encoding.removesuffix("-sig")
         raise InputError(f"{path} is not {name} text: {ENCODING_HINT}") from error
@@ -62,8 +68,11 @@ def open_text(path: Path, encoding: str) -> Iterator[TextIO]:
 
 
 def read_text(path: Path, encoding: str) -> str:
-    with open_text(path, encoding) as file:
-        text = file.read()
+    # The same text as `open_text` gives, without the buffers that cost more than a small file.
+    opener: Any = gzip.open if is_gzip(path) else io.FileIO
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
+    with _explaining_failures(path, encoding), opener(path) as file:
+        text = decoder.decode(file.read(), final=True)
     if "\0" in text:
         raise InputError(f"{path} holds NUL bytes: if it is text, {ENCODING_HINT}")
     return text.removeprefix("\ufeff")

@@ -1,5 +1,6 @@
 """The CPU layout: the entries in order of document, and again in order of word."""
 
+from functools import partial
 from typing import NamedTuple, Self
 
 import jax
@@ -18,7 +19,7 @@ class Side(NamedTuple):
     """The rows of a sparse matrix. Row r has the entries from ``first[r]`` to ``first[r + 1]``."""
 
     partner: Int[Array, " E"]
-    count: Float[Array, " E"]
+    counts: Float[Array, " E"]
     first: Int[Array, " rows+1"]
 
 
@@ -64,7 +65,7 @@ class Compressed(Layout):
         return self.by_word is not None
 
     def entries(self) -> Triplets:
-        return self.doc, self.by_doc.partner, self.by_doc.count
+        return self.doc, self.by_doc.partner, self.by_doc.counts
 
     def without_words(self) -> Self:
         return self.replace(by_word=None, place=None)
@@ -84,9 +85,8 @@ class Compressed(Layout):
             )
             return Sums(docs, words if counted else None, log_likelihood)
 
-        return native.twin(
-            self.kernels, natively, lambda *given: definitions.sums(*given, from_logs), self, a, b
-        )
+        definition = partial(definitions.sums, from_logs=from_logs)
+        return native.twin(self.kernels, natively, definition, self, a, b)
 
     def revise(
         self,
