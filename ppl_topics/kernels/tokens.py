@@ -110,35 +110,36 @@ def resample_topics(
     uniforms: Float[Array, " N"],
     *,
     at_once: bool,
-) -> tuple[Assignments, Int[Array, " K"]]:
-    """One pass of collapsed Gibbs sampling, and the number of tokens of each topic after it.
+) -> Assignments:
+    """One pass of collapsed Gibbs sampling.
 
     Each draw sees all the draws before it. With ``at_once`` it sees only those of its own
     document, and the counts of words as they were before the pass.
     """
 
-    def natively(tokens: Tokens, before: Assignments, *rest: Array) -> tuple[Assignments, Array]:
+    def natively(tokens: Tokens, before: Assignments, *rest: Array) -> Assignments:
         *given, uniforms = rest
         inputs = [before.words, *given, tokens.word, tokens.first_of_doc, uniforms, before.topic]
         inputs += [tokens.by_word, tokens.first_of_word] if at_once else []
-        shapes = before.docs.shape, before.topic.shape, before.words.shape, alpha.shape
+        outputs = [(table.shape, np.int32) for table in (before.docs, before.topic, before.words)]
+        scratch = (len(before.words), native.padded(len(alpha))), uniforms.dtype
         kernel = "resample_at_once" if at_once else "resample_in_turn"
-        docs, topic, words, totals = native.call(
-            kernel, tokens.kernels, inputs, [(shape, np.int32) for shape in shapes]
-        )
-        return Assignments(topic, docs, words), totals
+        docs, topic, words, _ = native.call(kernel, tokens.kernels, inputs, [*outputs, scratch])
+        return Assignments(topic, docs, words)
 
-    everywhere = tokens.documents.across_devices
-    by_docs = len(assignments.docs) < len(assignments.words)
-    table = assignments.docs if by_docs else assignments.words
-    totals = everywhere(table.sum(0, dtype=jnp.int32)) if by_docs else table.sum(0, dtype=jnp.int32)
     priors = alpha, jnp.atleast_2d(beta).T, jnp.broadcast_to(beta.sum(-1), alpha.shape)
-    definition = _at_once if at_once else _in_turn
-    after, totals = native.twin(
+    totals, definition = topic_totals(tokens, assignments), _at_once if at_once else _in_turn
+    after = native.twin(
         tokens.kernels, natively, definition, tokens, assignments, totals, *priors, uniforms
     )
-    words, totals = everywhere((after.words, totals))
-    return after._replace(words=words), totals
+    return after._replace(words=tokens.documents.across_devices(after.words))
+
+
+def topic_totals(tokens: Tokens, assignments: Assignments) -> Int[Array, " K"]:
+    """n[k], from the smaller table."""
+    if len(assignments.docs) < len(assignments.words):
+        return tokens.documents.across_devices(assignments.docs.sum(0, dtype=jnp.int32))
+    return assignments.words.sum(0, dtype=jnp.int32)
 
 
 def _conditional(
@@ -157,7 +158,7 @@ def _in_turn(
     beta: Float[Array, "V #K"],
     beta_totals: Float[Array, " K"],
     uniforms: Float[Array, " N"],
-) -> tuple[Assignments, Array]:
+) -> Assignments:
     def resample(counts: tuple[Array, ...], token: tuple[Array, ...]) -> tuple[Any, Array]:
         (docs, words, totals), (doc, word, old, uniform) = counts, token
         own, priors = _one_hot(old, alpha), (alpha, beta[word], beta_totals)
@@ -166,8 +167,8 @@ def _in_turn(
         return (docs.at[doc].add(moved), words.at[word].add(moved), totals + moved), drawn
 
     each = tokens.doc, tokens.word, before.topic, uniforms
-    (docs, words, totals), topic = jax.lax.scan(resample, (before.docs, before.words, totals), each)
-    return Assignments(topic, docs, words), totals
+    (docs, words, _), topic = jax.lax.scan(resample, (before.docs, before.words, totals), each)
+    return Assignments(topic, docs, words)
 
 
 def _at_once(
@@ -178,7 +179,7 @@ def _at_once(
     beta: Float[Array, "V #K"],
     beta_totals: Float[Array, " K"],
     uniforms: Float[Array, " N"],
-) -> tuple[Assignments, Array]:
+) -> Assignments:
     """Each lane walks through its own documents, and all lanes take a token at a time together."""
     used = tokens.first_of_doc[-1]
     shares = jnp.minimum(
@@ -204,8 +205,7 @@ def _at_once(
     idle = jnp.full(tokens.lanes, -1, jnp.int32), jnp.zeros((tokens.lanes, len(alpha)), jnp.int32)
     longest = jnp.diff(bounds).max()
     topic = jax.lax.fori_loop(0, longest, advance, (jnp.zeros_like(before.topic), *idle))[0]
-    docs, words = _counted(tokens, topic, len(alpha))
-    return Assignments(topic, docs, words), docs.sum(0, dtype=jnp.int32)
+    return Assignments(topic, *_counted(tokens, topic, len(alpha)))
 
 
 def _counted(tokens: Tokens, topic: Int[Array, " N"], num_topics: int) -> tuple[Array, Array]:

@@ -2,18 +2,6 @@
 
 constexpr Size SPECIAL_WORK = 4;  // a special function, in multiplications
 
-// A sum of a long row. It moves to double now and then, so that its error does not grow.
-struct Total {
-  Vector recent = {};
-  double earlier = 0;
-  int terms = 0;
-};
-INLINE double value_of(const Total& total) { return total.earlier + sum(total.recent); }
-INLINE void add(Total& total, Vector values) {
-  total.recent += values;
-  if (++total.terms == 32) total = {Vector{}, value_of(total), 0};
-}
-
 INLINE Real row_total(const Table<const Real>& table, Size row) {
   Total total;
   for (Size at = 0; at < table.cols; at += WIDTH) {

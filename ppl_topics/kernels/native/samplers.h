@@ -2,51 +2,49 @@
 // from the columns' totals, and then the place in it from its running sums, with no branch.
 
 constexpr int DOCS_AT_ONCE = 8;  // one draw mostly waits, so several documents take turns
+constexpr int PARTS = GROUP / WIDTH;
 
-// `sums` has the running sums down each column.
-INLINE Index draw(const Real* sums, Size topics, Real uniform) {
-  const Size height = (topics + GROUP - 1) / GROUP;
-  Real across[GROUP + 1];
-  Vector parts[GROUP / WIDTH];
-  Real total = across[0] = 0;
-  UNROLLED for (int part = 0; part < GROUP / WIDTH; ++part) {
-    parts[part] = running_sums(load(sums + (height - 1) * GROUP + part * WIDTH)) + total;
-    store(across + 1 + part * WIDTH, parts[part]);
-    total = parts[part][WIDTH - 1];
-  }
-  const Real target = uniform * total;
-  Size column = 0, place = 0;
-  UNROLLED for (int part = 0; part < GROUP / WIDTH; ++part) {
-    column += __builtin_popcount(at_most(parts[part], every(target)));
-  }
-  column = std::min(column, std::min<Size>(topics, GROUP) - 1);
-  const Real left = target - across[column];
-  for (Size row = 0; row < height - 1; ++row) place += sums[row * GROUP + column] <= left;
-  const Size topic = place * GROUP + column;
-  return Index(topic < topics ? topic : topic - GROUP);  // rounding may reach the padding
-}
+// The scratch of one document's draws.
+struct Grid {
+  Real* own;     // its own factor of each weight; zero past the last topic
+  Real* down;    // the running sums down each column
+  Real* across;  // the running sums of the columns' totals, with a zero before the first
 
-// Running sums down the columns of own[k] (row[k] + prior[k] − [k = left_out]).
-// `own` is zero past the last topic. The prior is a row, or one number.
-template <typename T>
-INLINE void sum_columns(const Real* own, const Table<T>& table, Size row, const Table<const Real>& prior,
-                        Index left_out, Real* sums) {
-  Vector running[GROUP / WIDTH] = {}, topic = lane_numbers() - Real(left_out);
-  const Real* priors = prior.row(prior.rows == 1 ? 0 : row);
-  const Size topics = table.cols;
-  const T *values = table.row(row), *end = table.end();
-  const bool one_prior = prior.cols == 1;
-  const Vector only = every(priors[0]);
+  static Size length(Size topics) { return 2 * padded(topics) + 2 * GROUP; }
+  static Grid at(Real* zeros, Size topics) {
+    return {zeros, zeros + padded(topics), zeros + 2 * padded(topics) + GROUP};
+  }
+};
+
+// Fill the sums for the weights own[k] of_word(k), where `of_word` gives a vector from k on.
+template <typename Factor>
+INLINE void sum_grid(const Grid& grid, Size topics, Factor of_word) {
+  Vector running[PARTS] = {};
   for (Size k = 0; k < topics;) {
-    UNROLLED for (int part = 0; part < GROUP / WIDTH; ++part, k += WIDTH, topic += Real(WIDTH)) {
-      if (part == 0 || k < topics) {
-        Vector counts = load(values + k, end);
-        counts = topic == 0 ? counts - 1 : counts;
-        running[part] += load(own + k) * (counts + (one_prior ? only : load(priors + k, prior.end())));
-      }
-      store(sums + k, running[part]);
+    UNROLLED for (int part = 0; part < PARTS; ++part, k += WIDTH) {
+      if (part == 0 || k < topics) running[part] += load(grid.own + k) * of_word(k);
+      store(grid.down + k, running[part]);
     }
   }
+  UNROLLED for (int part = 0; part < PARTS; ++part) {
+    running[part] = running_sums(running[part]);
+    if (part > 0) running[part] += running[part - 1][WIDTH - 1];
+    store(grid.across + part * WIDTH, running[part]);
+  }
+}
+
+INLINE Index draw(const Grid& grid, Size topics, Real uniform) {
+  const Real target = uniform * grid.across[GROUP - 1];
+  Size column = 0;
+  UNROLLED for (int part = 0; part < PARTS; ++part) {
+    column += __builtin_popcount(at_most(load(grid.across + part * WIDTH), every(target)));
+  }
+  column = std::min(column, std::min<Size>(topics, GROUP) - 1);
+  const Real left = target - grid.across[column - 1];
+  Size place = 0;
+  for (Size k = GROUP; k < topics; k += GROUP) place += grid.down[k - GROUP + column] <= left;
+  const Size topic = place * GROUP + column;
+  return Index(topic < topics ? topic : topic - GROUP);  // rounding may reach the padding
 }
 
 struct Tokens {
@@ -59,21 +57,29 @@ inline Tokens read_tokens(Call& call, Size docs) {
   return {word, call.offsets(docs, word.rows), call.input<Real>(word.rows, 1)};
 }
 
+// A row of a table that is not padded.
+struct PlainRow {
+  const Real *values, *end;
+  Size topics;
+
+  INLINE Vector operator()(Size k) const { return first_lanes(load(values + k, end), topics - k, 0); }
+};
+
 inline void assign_topics(Call& call) {
   const auto a = call.input<Real>(), b = call.input<Real>(ANY, a.cols);
   const Tokens tokens = read_tokens(call, a.rows);
   const auto topic = call.output<Index>(tokens.word.rows);
   std::fill(topic.row(tokens.first_of_doc[a.rows]), topic.end(), 0);
-  const Real zero = 0;
   const Chunks chunks(a.rows, topic.rows * padded(a.cols));
   call.in_parallel(chunks.count, [&](Size chunk) {
-    std::vector<Real> own(padded(a.cols)), sums(own.size());
+    Scratch scratch(Grid::length(a.cols));
+    const Grid grid = Grid::at(scratch.data(), a.cols);
     for (Size doc = chunks.first(chunk); doc < chunks.first(chunk + 1); ++doc) {
-      std::copy_n(a.row(doc), a.cols, own.begin());
+      std::copy_n(a.row(doc), a.cols, grid.own);
       for (Size token = tokens.first_of_doc[doc]; token < tokens.first_of_doc[doc + 1]; ++token) {
         Call::require_index(tokens.word[token], b.rows);
-        sum_columns(own.data(), b, tokens.word[token], {&zero, 1, 1}, -1, sums.data());
-        topic[token] = draw(sums.data(), a.cols, tokens.uniform[token]);
+        sum_grid(grid, a.cols, PlainRow{b.row(tokens.word[token]), b.end(), a.cols});
+        topic[token] = draw(grid, a.cols, tokens.uniform[token]);
       }
     }
   });
@@ -84,29 +90,54 @@ struct Pass {
   Table<const Index> words, totals, before;
   Table<const Real> alpha, beta, beta_totals;
   Tokens tokens;
-  Table<Index> topic, new_docs, new_words, new_totals;
+  Table<Index> topic, new_docs, new_words;
+  Table<Real> weights;  // n[v,k] + β[v], in padded rows
+
+  Real prior(Size word, Size k) const { return beta.row(word)[beta.cols == 1 ? 0 : k]; }
 };
 
-inline Pass read_pass(Call& call) {
+inline void weigh_words(const Pass& pass, Size word, Size end) {
+  const Size topics = pass.words.cols;
+  for (; word < end; ++word) {
+    for (Size k = 0; k < pass.weights.cols; k += WIDTH) {
+      Vector weights = {};
+      if (k < topics) {
+        weights = pass.beta.cols == 1 ? every(pass.beta[word]) : load(pass.beta.row(word) + k, pass.beta.end());
+        weights += load(pass.words.row(word) + k, pass.words.end());
+      }
+      store(pass.weights.row(word) + k, weights);
+    }
+  }
+}
+
+inline Pass begin_pass(Call& call) {
   Pass pass{};
   pass.words = call.input<Index>();
-  const Size topics = pass.words.cols;
+  const Size words = pass.words.rows, topics = pass.words.cols;
   pass.totals = call.input<Index>(topics, 1);
   pass.alpha = call.input<Real>(topics, 1);
-  pass.beta = call.input<Real>(pass.words.rows);
+  pass.beta = call.input<Real>(words);
   Call::require(pass.beta.cols == 1 || pass.beta.cols == topics, "beta has the wrong shape");
   pass.beta_totals = call.input<Real>(topics, 1);
   pass.new_docs = call.output<Index>(ANY, topics);
   pass.tokens = read_tokens(call, pass.new_docs.rows);
   pass.before = call.input<Index>(pass.tokens.word.rows, 1);
   pass.topic = call.output<Index>(pass.before.rows);
-  pass.new_words = call.output<Index>(pass.words.rows, topics);
-  pass.new_totals = call.output<Index>(topics);
+  pass.new_words = call.output<Index>(words, topics);
+  pass.weights = call.output<Real>(words, padded(topics));
   std::fill(pass.topic.row(pass.tokens.first_of_doc[pass.new_docs.rows]), pass.topic.end(), 0);
+  const Chunks chunks(words, words * topics);
+  call.in_parallel(chunks.count, [&](Size chunk) { weigh_words(pass, chunks.first(chunk), chunks.first(chunk + 1)); });
   return pass;
 }
 
-// Count a document's topics, check its tokens, and set own[k] = (n[d,k] + α[k]) scale[k].
+inline void check_tokens(const Pass& pass, Size doc, Size end) {
+  const Size first = pass.tokens.first_of_doc[doc], last = pass.tokens.first_of_doc[end];
+  require_indices(&pass.before[first], &pass.before[last], pass.words.cols);
+  require_indices(&pass.tokens.word[first], &pass.tokens.word[last], pass.words.rows);
+}
+
+// Count a document's topics, and set own[k] = (n[d,k] + α[k]) scale[k].
 INLINE Index* begin_document(const Pass& pass, Size doc, const Real* scale, Real* own) {
   const Size topics = pass.words.cols;
   Index* counts = pass.new_docs.row(doc);
@@ -114,94 +145,116 @@ INLINE Index* begin_document(const Pass& pass, Size doc, const Real* scale, Real
   for (Size k = 0; k < topics; k += WIDTH) {
     store(own + k, load(pass.alpha.data + k, pass.alpha.end()) * load(scale + k));
   }
-  for (Size token = pass.tokens.first_of_doc[doc]; token < pass.tokens.first_of_doc[doc + 1]; ++token) {
+  for (Size token = pass.tokens.first_of_doc[doc], stop = pass.tokens.first_of_doc[doc + 1]; token < stop; ++token) {
     const Index k = pass.before[token];
-    Call::require_index(k, topics);
-    Call::require_index(pass.tokens.word[token], pass.words.rows);
     own[k] = (++counts[k] + pass.alpha[k]) * scale[k];
   }
   return counts;
 }
 
+// The share of a word's weight that is left without one token. Subtraction would lose a tiny β.
+INLINE Real share_left(const Pass& pass, Index word, Index k) {
+  const Real weight = pass.weights.row(word)[k], prior = pass.prior(word, k);
+  return std::max(weight - 1 - Real(weight - prior < Real(1.5)), prior) / weight;
+}
+
+struct PaddedRow {
+  const Real* values;
+
+  INLINE Vector operator()(Size k) const { return load(values + k); }
+};
+
 inline void resample_in_turn(Call& call) {
-  const Pass pass = read_pass(call);
+  const Pass pass = begin_pass(call);
   const Size topics = pass.words.cols, last = pass.tokens.first_of_doc[pass.new_docs.rows] - 1;
+  check_tokens(pass, 0, pass.new_docs.rows);
   std::copy_n(pass.words.data, pass.words.rows * topics, pass.new_words.data);
   std::vector<Size> totals(pass.totals.data, pass.totals.end());
-  std::vector<Real> scale(padded(topics)), own(scale.size()), sums(scale.size());
+  std::vector<Real> scale(padded(topics));
   for (Size k = 0; k < topics; ++k) scale[k] = 1 / (totals[k] + pass.beta_totals[k]);
+  Scratch scratch(Grid::length(topics));
+  const Grid grid = Grid::at(scratch.data(), topics);
 
   for (Size doc = 0; doc < pass.new_docs.rows; ++doc) {
-    Index* counts = begin_document(pass, doc, scale.data(), own.data());
-    auto move = [&](Index k, int change) {
-      scale[k] = 1 / ((totals[k] += change) + pass.beta_totals[k]);
-      own[k] = ((counts[k] += change) + pass.alpha[k]) * scale[k];
-    };
+    Index* counts = begin_document(pass, doc, scale.data(), grid.own);
     for (Size token = pass.tokens.first_of_doc[doc]; token < pass.tokens.first_of_doc[doc + 1]; ++token) {
-      const Index word = pass.tokens.word[token], old = pass.before[token];
-      const auto upcoming = std::uint32_t(pass.tokens.word[std::min(token + 3, last)]);
-      prefetch(pass.new_words.row(std::min<Size>(upcoming, pass.words.rows - 1)), topics * sizeof(Index));
-      move(old, -1);
-      sum_columns(own.data(), pass.new_words, word, pass.beta, old, sums.data());
-      const Index drawn = pass.topic[token] = draw(sums.data(), topics, pass.tokens.uniform[token]);
-      move(drawn, 1);
+      const Index word = pass.tokens.word[token], upcoming = pass.tokens.word[std::min(token + 3, last)];
+      prefetch(pass.weights.row(upcoming), topics * sizeof(Real));
+      prefetch(pass.new_words.row(upcoming), topics * sizeof(Index));
       auto* of_word = reinterpret_cast<std::uint32_t*>(pass.new_words.row(word));
-      --of_word[old];
-      ++of_word[drawn];
+      auto move = [&](Index k, int change) {
+        scale[k] = 1 / ((totals[k] += change) + pass.beta_totals[k]);
+        grid.own[k] = ((counts[k] += change) + pass.alpha[k]) * scale[k];
+        pass.weights.row(word)[k] = Index(of_word[k] += change) + pass.prior(word, k);
+      };
+      move(pass.before[token], -1);
+      sum_grid(grid, topics, PaddedRow{pass.weights.row(word)});
+      move(pass.topic[token] = draw(grid, topics, pass.tokens.uniform[token]), 1);
     }
   }
-  std::copy(totals.begin(), totals.end(), pass.new_totals.data);
 }
 
 // `scale` is 1 / (n[k] + Σβ), and `scale_without` leaves one token out of n[k].
 inline void resample_documents(const Pass& shared, Size doc, Size end, const Real* scale, const Real* scale_without) {
   const Pass pass = shared;  // a copy, which no store can be feared to change
-  const Size topics = pass.words.cols, stride = padded(topics);
+  const Size topics = pass.words.cols, last = pass.tokens.first_of_doc[end] - 1;
+  check_tokens(pass, doc, end);
   struct Turn {
     Size token, stop;
     Index* counts;
-    Real *own, *sums;
+    Grid grid;
   } turns[DOCS_AT_ONCE];
-  std::vector<Real> scratch(2 * DOCS_AT_ONCE * stride + GROUP);
-  Real* aligned = scratch.data() + -reinterpret_cast<std::uintptr_t>(scratch.data()) % 64 / sizeof(Real);
+  Scratch scratch(DOCS_AT_ONCE * Grid::length(topics));
   for (int i = 0; i < DOCS_AT_ONCE; ++i) {
-    turns[i] = {0, 0, nullptr, aligned + 2 * i * stride, aligned + (2 * i + 1) * stride};
+    turns[i] = {0, 0, nullptr, Grid::at(scratch.data() + i * Grid::length(topics), topics)};
   }
-  for (int active = DOCS_AT_ONCE;;) {
-    for (int i = 0; i < active; ++i) {
-      Turn& turn = turns[i];
-      for (; turn.token == turn.stop && doc < end; ++doc) {
-        turn.counts = begin_document(pass, doc, scale, turn.own);
-        turn.token = pass.tokens.first_of_doc[doc];
-        turn.stop = pass.tokens.first_of_doc[doc + 1];
+  for (Turn* active = turns + DOCS_AT_ONCE;;) {
+    Size rounds = last + 1;  // until the next document ends
+    for (Turn* turn = turns; turn < active;) {
+      for (; turn->token == turn->stop && doc < end; ++doc) {
+        turn->counts = begin_document(pass, doc, scale, turn->grid.own);
+        turn->token = pass.tokens.first_of_doc[doc];
+        turn->stop = pass.tokens.first_of_doc[doc + 1];
       }
-      if (turn.token == turn.stop) {
-        std::swap(turns[i--], turns[--active]);
-        continue;
+      if (turn->token == turn->stop) {
+        std::swap(*turn, *--active);
+      } else {
+        rounds = std::min(rounds, turn->stop - turn->token);
+        ++turn;
       }
-      const Index old = pass.before[turn.token];
-      turn.own[old] = (--turn.counts[old] + pass.alpha[old]) * scale_without[old];
-      prefetch(pass.words.row(pass.tokens.word[std::min(turn.token + 1, turn.stop - 1)]), topics * sizeof(Index));
     }
-    if (!active) return;
-    for (int i = 0; i < active; ++i) {
-      const Turn& turn = turns[i];
-      sum_columns(turn.own, pass.words, pass.tokens.word[turn.token], pass.beta, pass.before[turn.token], turn.sums);
-    }
-    for (int i = 0; i < active; ++i) {
-      pass.topic[turns[i].token] = draw(turns[i].sums, topics, pass.tokens.uniform[turns[i].token]);
-    }
-    for (int i = 0; i < active; ++i) {
-      Turn& turn = turns[i];
-      const Index old = pass.before[turn.token], drawn = pass.topic[turn.token++];
-      turn.own[old] = (turn.counts[old] + pass.alpha[old]) * scale[old];
-      turn.own[drawn] = (++turn.counts[drawn] + pass.alpha[drawn]) * scale[drawn];
+    if (active == turns) return;
+    // Each stage is a loop of its own, so that the processor overlaps the documents' waits.
+    for (; rounds > 0; --rounds) {
+      for (Turn* turn = turns; turn < active; ++turn) {
+        const Index old = pass.before[turn->token];
+        turn->grid.own[old] = (--turn->counts[old] + pass.alpha[old]) * scale_without[old] *
+                              share_left(pass, pass.tokens.word[turn->token], old);
+        // So many streams at once are more than the processor follows by itself.
+        const Size later = std::min(turn->token + 32, last);
+        __builtin_prefetch(&pass.before[later]);
+        __builtin_prefetch(&pass.tokens.word[later]);
+        __builtin_prefetch(&pass.tokens.uniform[later]);
+        __builtin_prefetch(&pass.topic[later], 1);
+      }
+      for (Turn* turn = turns; turn < active; ++turn) {
+        prefetch(pass.weights.row(pass.tokens.word[std::min(turn->token + 1, last)]), topics * sizeof(Real));
+        sum_grid(turn->grid, topics, PaddedRow{pass.weights.row(pass.tokens.word[turn->token])});
+      }
+      for (Turn* turn = turns; turn < active; ++turn) {
+        pass.topic[turn->token] = draw(turn->grid, topics, pass.tokens.uniform[turn->token]);
+      }
+      for (Turn* turn = turns; turn < active; ++turn) {
+        const Index old = pass.before[turn->token], drawn = pass.topic[turn->token++];
+        turn->grid.own[old] = (turn->counts[old] + pass.alpha[old]) * scale[old];
+        turn->grid.own[drawn] = (++turn->counts[drawn] + pass.alpha[drawn]) * scale[drawn];
+      }
     }
   }
 }
 
 inline void resample_at_once(Call& call) {
-  const Pass pass = read_pass(call);
+  const Pass pass = begin_pass(call);
   const Size topics = pass.words.cols, tokens = pass.topic.rows;
   const auto by_word = call.input<Index>(tokens, 1), first_of_word = call.offsets(pass.words.rows, tokens);
   std::vector<Real> scale(padded(topics)), scale_without(topics);
@@ -217,23 +270,16 @@ inline void resample_at_once(Call& call) {
   });
 
   const Chunks chunks(pass.words.rows, pass.words.rows * topics + 8 * tokens);
-  std::vector<Index> parts(chunks.count * topics);
   call.in_parallel(chunks.count, [&](Size chunk) {
-    std::vector<Index> totals(topics);
-    for (Size word = chunks.first(chunk); word < chunks.first(chunk + 1); ++word) {
+    const Size begin = chunks.first(chunk), end = chunks.first(chunk + 1), last = first_of_word[end] - 1;
+    require_indices(&by_word[first_of_word[begin]], &by_word[last + 1], tokens);
+    std::fill(pass.new_words.row(begin), pass.new_words.row(end), 0);
+    for (Size word = begin; word < end; ++word) {
       Index* counts = pass.new_words.row(word);
-      std::fill_n(counts, topics, 0);
       for (Size at = first_of_word[word], stop = first_of_word[word + 1]; at < stop; ++at) {
-        Call::require_index(by_word[at], tokens);
-        const Index k = pass.topic[by_word[at]];
-        ++counts[k];
-        ++totals[k];
+        __builtin_prefetch(&pass.topic[by_word[std::min(at + 32, last)]]);
+        ++counts[pass.topic[by_word[at]]];
       }
     }
-    std::copy(totals.begin(), totals.end(), &parts[chunk * topics]);
   });
-  std::fill_n(pass.new_totals.data, topics, 0);
-  for (Size chunk = 0; chunk < chunks.count; ++chunk) {
-    for (Size k = 0; k < topics; ++k) pass.new_totals[k] += parts[chunk * topics + k];
-  }
 }

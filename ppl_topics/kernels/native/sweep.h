@@ -1,7 +1,8 @@
 // The twin of sweep.py. One routine sums the documents' rows and the words' rows, each from its
 // own copy of the entries, so no thread writes where another does.
 
-constexpr int BLOCK = WIDTH < 8 ? WIDTH : 8;  // entries whose sums are held in registers together
+constexpr int BLOCK = WIDTH < 4 ? WIDTH : 4;  // entries whose sums are held in registers together
+constexpr int AHEAD = 8;                      // entries from the fetching of a row to its use
 
 // Documents or words: their entries, and their weights.
 struct Side {
@@ -23,7 +24,7 @@ inline void prepare_rows(const Side& side, Size begin, Size end, bool from_logs)
       store(weights + k, values);
       peak = larger(peak, values);
     }
-    const Real shift = side.shifts[row] = from_logs ? largest(peak) : 0;
+    const Real shift = side.shifts[row] = from_logs && largest(peak) != -INFINITE ? largest(peak) : 0;
     if (!from_logs) continue;
     for (Size k = 0; k < stride; k += WIDTH) store(weights + k, exp(load(weights + k) - shift));
   }
@@ -38,75 +39,92 @@ inline Real add_underflowed(const Real* own, const Real* other, Size topics, Rea
   return peak + std::log(total);
 }
 
-// The expected counts of some rows of one side, and their part of ℓ if it is wanted.
-template <bool SCORED>
-double sum_rows(const Side& side, const Side& other, Size begin, Size end, bool from_logs) {
-  const Size topics = side.given.cols, used = (topics + WIDTH - 1) / WIDTH * WIDTH;
-  const Size last_entry = side.first[end], partners = other.weights.rows;
-  const Real least = from_logs ? std::pow(std::numeric_limits<Real>::min(), Real(2) / 3) : -INFINITE;
-  std::vector<Real> scratch(2 * used);
-  Real *gains = scratch.data(), *exact = gains + used;
+// Σ count (log total + the other side's shift), over the entries from `begin` to `end`.
+inline double sum_logs(const Side& side, const Side& other, Size begin, Size end, const Real* totals) {
+  Total logs;
+  for (Size entry = begin; entry < end; entry += WIDTH, totals += WIDTH) {
+    Vector shifts;
+    UNROLLED for (int e = 0; e < WIDTH; ++e) shifts[e] = other.shifts[side.partner[std::min(entry + e, end - 1)]];
+    const Vector counts = load(&side.count[entry], side.count.end());
+    add(logs, first_lanes(counts * (log(load(totals)) + shifts), end - entry, 0));
+  }
+  return value_of(logs);
+}
+
+// The expected counts of some rows of one side, and their part of ℓ if they are `scored`.
+// A row of HEIGHT vectors keeps its sums in registers. Zero stands for any greater height.
+template <int HEIGHT>
+double sum_rows(const Side& given, const Side& other, Size begin, Size end, bool from_logs, bool scored) {
+  const Side side = given;  // copies, which no store can be feared to change
+  const Table<Real> others = other.weights;
+  const Size topics = side.given.cols, height = HEIGHT ? HEIGHT : (topics + WIDTH - 1) / WIDTH;
+  const Size first_entry = side.first[begin], last_entry = side.first[end];
+  const Vector least = every(from_logs ? std::pow(std::numeric_limits<Real>::min(), Real(2) / 3) : -INFINITE);
+  require_indices(&side.partner[first_entry], &side.partner[last_entry], others.rows);
+  Scratch scratch(2 * height * WIDTH + (scored ? last_entry - first_entry + WIDTH : 0));
+  Real *in_memory = scratch.data(), *exact = in_memory + height * WIDTH, *all_totals = exact + height * WIDTH;
+  Total shifts;
   double log_likelihood = 0;
 
   for (Size row = begin; row < end; ++row) {
     const Real* own = side.weights.row(row);
     const Size stop = side.first[row + 1];
-    Vector logs = {};
+    Vector in_registers[HEIGHT ? HEIGHT : 1] = {}, length = {};
     for (Size entry = side.first[row]; entry < stop; entry += BLOCK) {
-      const Size size = std::min<Size>(stop - entry, BLOCK);
-      const Real* theirs[BLOCK];
-      Real shifts[WIDTH] = {};
-      UNROLLED for (int e = 0; e < BLOCK; ++e) {
-        const Size partner = side.partner[entry + std::min<Size>(e, size - 1)];
-        Call::require_index(partner, partners);
-        theirs[e] = other.weights.row(partner);
-        if (SCORED) shifts[e] = other.shifts[partner];
+      // A block may run on into the next row, whose entries then count for nothing.
+      const Index* partners = &side.partner[entry];
+      Index last[AHEAD + BLOCK];
+      if (__builtin_expect(last_entry - entry < AHEAD + BLOCK, 0)) {
+        for (int e = 0; e < AHEAD + BLOCK; ++e) last[e] = side.partner[std::min(entry + e, last_entry - 1)];
+        partners = last;
       }
-      const Real* upcoming[BLOCK];
+      const Real* theirs[BLOCK];
       UNROLLED for (int e = 0; e < BLOCK; ++e) {
-        const auto next = std::uint32_t(side.partner[std::min(entry + size + e, last_entry - 1)]);
-        upcoming[e] = other.weights.row(std::min<Size>(next, partners - 1));
+        theirs[e] = others.row(partners[e]);
+        prefetch(others.row(partners[AHEAD + e]), (HEIGHT ? HEIGHT : 4) * BYTES);
       }
 
       Vector dots[BLOCK] = {};
-      for (Size k = 0; k < used; k += WIDTH) {
-        const Vector mine = load(own + k);
-        UNROLLED for (int e = 0; e < BLOCK; ++e) {
-          dots[e] += mine * load(theirs[e] + k);
-          __builtin_prefetch(upcoming[e] + k, 0, 2);
-        }
+      PRAGMA(GCC unroll 4) for (Size k = 0; k < height * WIDTH; k += WIDTH) {
+        UNROLLED for (int e = 0; e < BLOCK; ++e) dots[e] += load(own + k) * load(theirs[e] + k);
       }
       UNROLLED for (int left = BLOCK / 2; left > 0; left /= 2) {
         UNROLLED for (int e = 0; e < left; ++e) dots[e] = pair_sums(dots[2 * e], dots[2 * e + 1]);
       }
-      Vector totals = first_lanes(BLOCK < WIDTH ? pair_sums(dots[0], dots[0]) : dots[0], size, 1);
-      Vector counts = first_lanes(load(&side.count[entry], side.count.end()), size, 0);
+      UNROLLED for (int lanes = WIDTH; lanes > BLOCK; lanes /= 2) dots[0] = pair_sums(dots[0], dots[0]);
+      const Mask counted = lane_numbers() < Real(std::min<Size>(stop - entry, BLOCK));
+      Vector totals = counted ? dots[0] : every(1);
+      Vector counts = counted ? load(&side.count[entry], side.count.end()) : Vector{};
+      length += counts;
 
-      for (unsigned low = from_logs ? at_most(totals, every(least)) : 0; low; low &= low - 1) {
+      for (unsigned low = at_most(totals, least); __builtin_expect(low, 0); low &= low - 1) {
         const int e = __builtin_ctz(low);
-        const Real* logs_of_other = other.given.row(side.partner[entry + e]);
-        log_likelihood += counts[e] * add_underflowed(side.given.row(row), logs_of_other, topics, counts[e], exact);
+        const Real count = side.count[entry + e];
+        const Real log_total = add_underflowed(side.given.row(row), other.given.row(partners[e]), topics, count, exact);
+        log_likelihood += count * (double(log_total) - side.shifts[row] - other.shifts[partners[e]]);
         totals = lane_numbers() == Real(e) ? every(1) : totals;
         counts = lane_numbers() == Real(e) ? Vector{} : counts;
       }
-      if (SCORED) logs += counts * (log(totals) + load(shifts) + side.shifts[row]);
+      if (scored) store(all_totals + entry - first_entry, totals);
 
-      Real shares[WIDTH];
-      store(shares, counts / totals);
-      for (Size k = 0; k < used; k += WIDTH) {
-        Vector gain = shares[0] * load(theirs[0] + k);
-        UNROLLED for (int e = 1; e < BLOCK; ++e) gain += shares[e] * load(theirs[e] + k);
-        store(gains + k, load(gains + k) + gain);
+      const Vector shares = counts / totals;
+      PRAGMA(GCC unroll 4) for (Size h = 0; h < height; ++h) {
+        Vector gain = shares[0] * load(theirs[0] + h * WIDTH);
+        UNROLLED for (int e = 1; e < BLOCK; ++e) gain += shares[e] * load(theirs[e] + h * WIDTH);
+        if constexpr (HEIGHT > 0) in_registers[h] += gain;
+        else store(in_memory + h * WIDTH, load(in_memory + h * WIDTH) + gain);
       }
     }
-    for (Size k = 0; k < used; k += WIDTH) {
-      store(side.sums.row(row) + k, side.sums.row(end), load(gains + k) * load(own + k) + load(exact + k));
-      store(gains + k, Vector{});
+    PRAGMA(GCC unroll 4) for (Size h = 0; h < height; ++h) {
+      const Size k = h * WIDTH;
+      const Vector gain = HEIGHT ? in_registers[HEIGHT ? h : 0] : load(in_memory + k);
+      store(side.sums.row(row) + k, side.sums.row(end), gain * load(own + k) + load(exact + k));
+      store(in_memory + k, Vector{});
       store(exact + k, Vector{});
     }
-    if (SCORED) log_likelihood += sum(logs);
+    if (scored) add(shifts, length * side.shifts[row]);
   }
-  return log_likelihood;
+  return scored ? log_likelihood + value_of(shifts) + sum_logs(side, other, first_entry, last_entry, all_totals) : 0;
 }
 
 inline void read_entries(Call& call, Side& side) {
@@ -141,13 +159,15 @@ inline void sweep(Call& call, bool from_logs, bool counts_words) {
   const Size work = docs.first[docs.given.rows] * padded(topics) / 4;
   const Chunks by_doc(docs.given.rows, work), by_word(words.sums.rows, work);
   std::vector<double> parts(by_doc.count);
+  const decltype(&sum_rows<0>) by_height[] = {sum_rows<1>, sum_rows<2>, sum_rows<3>, sum_rows<4>, sum_rows<0>};
+  const auto sum_rows = by_height[std::min<Size>((topics - 1) / WIDTH, 4)];
   // Words go first, since a few of them may hold most of the entries.
   call.in_parallel(by_word.count + by_doc.count, [&](Size chunk) {
     if (chunk < by_word.count) {
-      sum_rows<false>(words, docs, by_word.first(chunk), by_word.first(chunk + 1), from_logs);
+      sum_rows(words, docs, by_word.first(chunk), by_word.first(chunk + 1), from_logs, false);
     } else {
       chunk -= by_word.count;
-      parts[chunk] = sum_rows<true>(docs, words, by_doc.first(chunk), by_doc.first(chunk + 1), from_logs);
+      parts[chunk] = sum_rows(docs, words, by_doc.first(chunk), by_doc.first(chunk + 1), from_logs, true);
     }
   });
   log_likelihood[0] = Real(std::accumulate(parts.begin(), parts.end(), 0.0));

@@ -73,6 +73,18 @@ INLINE Real sum(Vector values) {
   else return sum<STEP / 2>(values + pick<1, STEP>(values, values, Lanes{}));
 }
 
+// A sum of a long row. It moves to double now and then, so that its error does not grow.
+struct Total {
+  Vector recent = {};
+  double earlier = 0;
+  int terms = 0;
+};
+INLINE double value_of(const Total& total) { return total.earlier + sum(total.recent); }
+INLINE void add(Total& total, Vector values) {
+  total.recent += values;
+  if (++total.terms == 32) total = {Vector{}, value_of(total), 0};
+}
+
 INLINE Vector larger(Vector first, Vector second) { return first < second ? second : first; }
 
 template <int STEP = WIDTH / 2>
@@ -105,3 +117,27 @@ INLINE unsigned at_most(Vector first, Vector second) {
 INLINE void prefetch(const void* row, Size bytes) {
   for (Size at = 0; at < bytes; at += 64) __builtin_prefetch(static_cast<const char*>(row) + at);
 }
+
+// All at once, which spares the loops that follow a test of each.
+inline void require_indices(const Index* from, const Index* to, Size size) {
+  typedef std::uint32_t Many __attribute__((vector_size(BYTES)));
+  constexpr int COUNT = BYTES / sizeof(Index);
+  Many most = {}, next;
+  const bool any = to - from >= COUNT;
+  for (; to - from >= COUNT; from += COUNT) {
+    std::memcpy(&next, from, sizeof next);
+    most = most < next ? next : most;
+  }
+  for (int lane = 0; any && lane < COUNT; ++lane) Call::require_index(most[lane], size);
+  for (; from < to; ++from) Call::require_index(*from, size);
+}
+
+// Zeros that begin a cache line, so that no vector of them straddles two.
+class Scratch {
+ public:
+  explicit Scratch(Size length) : values_(length + GROUP) {}
+  Real* data() { return values_.data() + -reinterpret_cast<std::uintptr_t>(values_.data()) % 64 / sizeof(Real); }
+
+ private:
+  std::vector<Real> values_;
+};

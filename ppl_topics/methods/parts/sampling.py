@@ -14,7 +14,7 @@ from ppl_topics.kernels.arrays import Scalar, choose, normalise
 from ppl_topics.kernels.dirichlet import count_gains
 from ppl_topics.kernels.priors import minka_step
 from ppl_topics.kernels.special import digamma, log_gamma
-from ppl_topics.kernels.tokens import Assignments, Tokens, assign_topics, resample_topics
+from ppl_topics.kernels.tokens import Assignments, Tokens, assign_topics, resample_topics, topic_totals
 from ppl_topics.methods.base import Method, Traits
 from ppl_topics.models import LDA, Model
 from ppl_topics.posteriors import GibbsSamples
@@ -68,9 +68,10 @@ class CollapsedSampler(Method[LDA, GibbsState]):
         self, model: LDA, data: Tokens, state: GibbsState, key: PRNGKeyArray
     ) -> tuple[GibbsState, Scalar]:
         alpha, beta = jnp.asarray(state.samples.alpha), jnp.asarray(state.samples.beta)
-        drawn, totals = resample_topics(
+        drawn = resample_topics(
             data, state.assignments, alpha, beta, self.uniforms(data, key), at_once=self.at_once
         )
+        totals = topic_totals(data, drawn)
         steps = state.steps + 1
         burning_in = steps <= self.burn_in
         if model.learned_priors:
