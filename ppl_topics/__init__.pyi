@@ -6,6 +6,7 @@ from .data import TextSettings as TextSettings
 from .data import read_corpus as read_corpus
 from .data.streams import stream_corpus as stream_corpus
 from .errors import InputError as InputError
+from .errors import InputWarning as InputWarning
 from .errors import NonFiniteError as NonFiniteError
 from .experiments.comparison import Comparison as Comparison
 from .experiments.comparison import compare as compare

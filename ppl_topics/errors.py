@@ -7,3 +7,7 @@ class InputError(ValueError):
 
 class NonFiniteError(FloatingPointError):
     """A fit produced NaN or infinity. The message names the step."""
+
+
+class InputWarning(UserWarning):
+    """The input was read, but perhaps not as it was meant. The message says how to settle it."""

@@ -41,13 +41,17 @@ class FileOptions:
     delimiter: Annotated[str | None, Option(help="A table's separator.")] = None
     words_in: Annotated[str | None, Option(help="'rows' or 'columns' of a count table.")] = None
     first_word_id: Annotated[int | None, Option(help="0 or 1, for SVMlight.")] = None
+    metadata: Annotated[Path | None, Option(help="A table with a row for each document.")] = None
+    metadata_columns: Annotated[
+        list[str] | None, Option(help="A column that is metadata, and not a word. May be repeated.")
+    ] = None
 
     def describe(self, source: str) -> dict[str, Any]:
         """Where a corpus is and how it was read, so that a report can read it again."""
         names = [field.name for field in fields(FileOptions)]
         options = {name: value for name, value in _given(self).items() if name in names}
-        if self.vocabulary:
-            options["vocabulary"] = str(self.vocabulary.resolve())
+        for name in options.keys() & {"vocabulary", "metadata"}:
+            options[name] = str(options[name].resolve())
         path = str(Path(source).resolve()) if Path(source).exists() else source
         return {"path": path, "options": options}
 

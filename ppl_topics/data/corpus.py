@@ -12,8 +12,12 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from ppl_topics.data.counts import canonical_counts, check_size
+from ppl_topics.data.doubts import warn_of_duplicate_ids
 from ppl_topics.data.excerpts import excerpt_of
 from ppl_topics.data.metadata import checked_metadata
+from ppl_topics.data.readers.cells import typed_frame
+from ppl_topics.data.readers.frames import documents_of_pandas, holds_texts, is_frame, is_series
+from ppl_topics.data.readers.table import Column, Places
 from ppl_topics.data.saved import read_saved, write_saved
 from ppl_topics.data.settings import TextSettings, with_options
 from ppl_topics.data.text import Texts, checked_documents, count_words
@@ -81,11 +85,11 @@ class Corpus:
         metadata: Any,
     ) -> "Corpus":
         num_docs, num_words = counts.shape
-        has_ids = ids is not None
+        has_ids = ids is not None and not isinstance(ids, Places)
         if ids is None:
             ids = range(num_docs)
         if not (isinstance(ids, range) and len(ids) == num_docs):
-            ids = _strings("ids", ids, num_docs, "documents")
+            ids = _checked_ids(ids, num_docs)
         if metadata is not None:
             metadata = checked_metadata(metadata, num_docs, [*map(str, ids)] if has_ids else None)
         return cls(
@@ -105,9 +109,22 @@ class Corpus:
         labels: Iterable[object] | None = None,
         metadata: Any = None,
         settings: TextSettings | None = None,
+        text_column: Column = None,
         **text_options: Any,
     ) -> "Corpus":
-        """Count the words of strings or token lists. The options are `TextSettings`' fields."""
+        """Count the words of strings or token lists. The options are `TextSettings`' fields.
+
+        The index of a pandas Series gives the ids. A DataFrame is read as `read_corpus` reads a
+        table: ``text_column`` holds the texts, and the other columns are metadata.
+        """
+        if is_frame(texts) or is_series(texts):
+            found = documents_of_pandas(texts, text_column)
+            texts = found.texts
+            ids = found.ids if ids is None else ids
+            labels = found.labels if labels is None else labels
+            metadata = typed_frame(found.columns) if metadata is None else metadata
+        elif text_column is not None:
+            raise InputError("text_column applies to a DataFrame, and these texts are not one")
         settings, documents = with_options(settings, text_options), checked_documents(texts)
         counts, vocabulary, settings = count_words(documents, settings)
         corpus = cls._of_canonical(counts, vocabulary, ids, labels, metadata)
@@ -117,6 +134,11 @@ class Corpus:
     def ids(self) -> list[str]:
         """A name for each document that traces it to its source."""
         return [str(name) for name in self._ids]
+
+    @property
+    def is_numbered(self) -> bool:
+        """Whether the ids are only the documents' places, such as the lines of a file."""
+        return isinstance(self._ids, range | Places)
 
     @property
     def num_docs(self) -> int:
@@ -146,7 +168,7 @@ class Corpus:
     def with_metadata(self, metadata: Any) -> "Corpus":
         """The same documents, with these columns, in their order, in place of any others."""
         if metadata is not None:
-            ids = None if isinstance(self._ids, range) else self.ids
+            ids = None if self.is_numbered else self.ids
             metadata = checked_metadata(metadata, self.num_docs, ids)
         return replace(self, metadata=metadata)
 
@@ -215,10 +237,12 @@ class Corpus:
 
 
 def as_corpus(documents: Any) -> Corpus:
-    """A corpus as it is, or one made from a count matrix."""
+    """A corpus as it is, or one made from a count matrix or a DataFrame of texts."""
     if isinstance(documents, str):
         raise InputError(f"expected a Corpus, not a string: use read_corpus({documents!r:.60})")
-    return documents if isinstance(documents, Corpus) else Corpus.from_counts(documents)
+    if isinstance(documents, Corpus):
+        return documents
+    return (Corpus.from_texts if holds_texts(documents) else Corpus.from_counts)(documents)
 
 
 def load_corpus(path: PathLike) -> Corpus:
@@ -234,6 +258,12 @@ def _strings(name: str, values: Iterable[object], size: int, unit: str) -> list[
     if len(strings) != size:
         raise InputError(f"{name}: there are {len(strings):,} entries for {size:,} {unit}")
     return strings
+
+
+def _checked_ids(ids: Iterable[object], num_docs: int) -> Sequence[object]:
+    names = _strings("ids", ids, num_docs, "documents")
+    warn_of_duplicate_ids(names)
+    return ids if isinstance(ids, Places) else names
 
 
 def _checked_vocabulary(vocabulary: Any, num_words: int) -> list[str]:

@@ -26,8 +26,7 @@ class Encoded(NamedTuple):
     levels: dict[str, tuple[str, ...]]
 
 
-def checked_metadata(table: Any, num_docs: int, ids: Sequence[str] | None) -> "pd.DataFrame":
-    """A copy with a row for each document, in their order and numbered from zero."""
+def as_frame(table: Any) -> "pd.DataFrame":
     import pandas as pd
 
     if not isinstance(table, pd.DataFrame | pd.Series | Mapping):
@@ -35,9 +34,16 @@ def checked_metadata(table: Any, num_docs: int, ids: Sequence[str] | None) -> "p
             f"metadata must be a DataFrame or a mapping of columns, not a {type(table).__name__}"
         )
     try:
-        frame = pd.DataFrame(table).copy().rename(columns=str)
+        return pd.DataFrame(table).copy().rename(columns=str)
     except ValueError as error:
         raise InputError(f"metadata must be columns of one length ({error})") from error
+
+
+def checked_metadata(table: Any, num_docs: int, ids: Sequence[str] | None) -> "pd.DataFrame":
+    """A copy with a row for each document, in their order and numbered from zero."""
+    import pandas as pd
+
+    frame = as_frame(table)
     if len(frame) != num_docs:
         raise InputError(f"metadata: there are {len(frame):,} rows for {num_docs:,} documents")
     if not frame.columns.is_unique:

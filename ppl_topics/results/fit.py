@@ -12,6 +12,7 @@ from jaxtyping import Float
 
 from ppl_topics import checks
 from ppl_topics.data import Corpus, TextSettings
+from ppl_topics.data.readers.frames import holds_texts
 from ppl_topics.data.settings import Tokenizer
 from ppl_topics.errors import InputError, NonFiniteError
 from ppl_topics.files import PathLike
@@ -175,13 +176,15 @@ class Fit:
             return documents
         if isinstance(documents, str | os.PathLike):
             raise InputError("pass a list of texts, or read a file with read_corpus")
-        if isinstance(documents, Iterable) and getattr(documents, "ndim", 1) == 1:
+        are_texts = holds_texts(documents)
+        if not are_texts and isinstance(documents, Iterable) and getattr(documents, "ndim", 1) == 1:
             documents = list(documents)
-            if _are_texts(documents):
-                if self.vocabulary is None:
-                    raise InputError("the model has no vocabulary, so it cannot count texts")
-                return Corpus.from_texts(documents, settings=self.new_text_settings)
-        return Corpus.from_counts(documents)
+            are_texts = _are_texts(documents)
+        if not are_texts:
+            return Corpus.from_counts(documents)
+        if self.vocabulary is None:
+            raise InputError("the model has no vocabulary, so it cannot count texts")
+        return Corpus.from_texts(documents, settings=self.new_text_settings)
 
     topic_word_frame = convert.topic_word_frame
     doc_topic_frame = convert.doc_topic_frame

@@ -80,12 +80,16 @@ def test_sotu_is_cut_into_paragraphs():
     documents = datasets.read_sotu()
     assert len(documents.texts) == len(set(documents.ids)) > 20_000
     assert (documents.ids[2], documents.labels[2]) == ("1790-Washington-1:3", "George Washington")
+    about = {name: column.iloc[2] for name, column in documents.columns.items()}
+    assert about == {"year": 1790, "president": "George Washington", "party": "Nonpartisan"}
 
 
 def test_sotu_drops_the_audiences_reactions(monkeypatch, bags):
     address = {"fileid": ["x"], "president_full": ["y"], "text": ["cat [Applause]\n\n\n\ndog"]}
-    monkeypatch.setattr(sotu, "load", lambda full: pd.DataFrame(address))
-    assert bags(read_corpus("sotu")) == [{"cat": 1}, {"dog": 1}]
+    monkeypatch.setattr(sotu, "load", lambda full: pd.DataFrame(address).assign(year=1, party="z"))
+    corpus = read_corpus("sotu")
+    assert bags(corpus) == [{"cat": 1}, {"dog": 1}]
+    assert corpus.metadata.to_dict("records") == [{"year": 1, "president": "y", "party": "z"}] * 2
 
 
 def test_sotu_without_the_extra_says_so(monkeypatch):

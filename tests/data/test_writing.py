@@ -18,6 +18,8 @@ from ppl_topics.errors import InputError
 few_examples = settings(derandomize=True, max_examples=15, deadline=None, database=None)
 WORDS = st.text("ab#%:=\"'é今😀", min_size=1, max_size=4)
 
+pytestmark = pytest.mark.filterwarnings("ignore:duplicate ids")
+
 
 @st.composite
 def small_corpora(draw):

@@ -1,18 +1,18 @@
 """A table of counts, with its words in the rows or in the columns."""
 
 import re
-import statistics
+from collections.abc import Sequence
 
 import numpy as np
 from jaxtyping import Float
 
 from ppl_topics.data.corpus import Corpus
 from ppl_topics.data.counts import counts_from_entries
+from ppl_topics.data.readers.cells import typed_frame
 from ppl_topics.data.readers.source import naming
 from ppl_topics.data.readers.table import (
     DOCUMENT_NAMES,
     LABEL_NAMES,
-    TEXT_NAMES,
     WORD_NAMES,
     Table,
     TableOptions,
@@ -22,42 +22,23 @@ from ppl_topics.data.readers.table import (
     is_numeric,
     key,
 )
+from ppl_topics.data.readers.table_kinds import find_name_column
 from ppl_topics.data.readers.text_table import row_ids
 from ppl_topics.errors import InputError
 
 _TOTAL_NAMES = ("total", "totals", "grandtotal", "sum", "all", "合计", "总计")
-_LONGEST_ROW_NAME = 50
 _POINT_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 
 
-def holds_counts(table: Table, options: TableOptions) -> bool:
-    """Whether all but the row names and labels are columns of numbers."""
-    if options.words_in or options.text_column is not None:
-        return options.text_column is None
-    numeric, textual = [], []
-    for index in range(table.width):
-        cells = table.column(index)
-        if is_numeric(cells):
-            numeric.append(index)
-        elif not all(map(is_blank, cells)):
-            textual.append(index)
-    label_column = table.find("label_column", options.label_column, LABEL_NAMES)
-    id_column = _name_column(table, options) or 0
-    return (
-        len(numeric) > 0
-        and set(textual) <= {id_column, label_column}
-        and set(textual).isdisjoint(table.named(TEXT_NAMES))
-        and statistics.median(map(len, table.strings(id_column))) <= _LONGEST_ROW_NAME
-    )
-
-
 def corpus_of(table: Table, options: TableOptions) -> Corpus:
-    name_column = _name_column(table, options)
+    name_column = find_name_column(table, options)
     label_column = table.find("label_column", options.label_column, LABEL_NAMES)
     if label_column is not None and options.label_column is None:
         # "class" or "label" over numbers is a word like any other.
         label_column = None if is_numeric(table.column(label_column)) else label_column
-    columns = [index for index in range(table.width) if index not in (name_column, label_column)]
+    aside = table.find_all("metadata_columns", options.metadata_columns or ())
+    others = {name_column, label_column, table.index_column, *aside}
+    columns = [index for index in range(table.has_index, table.width) if index not in others]
     _check_rows_are_plain(table, columns)
     values = _values(table, columns)
     row_names = row_ids(table, name_column)
@@ -65,7 +46,7 @@ def corpus_of(table: Table, options: TableOptions) -> Corpus:
     if _ends_in_total(column_names, values.T):
         values, column_names = values[:, :-1], column_names[:-1]
     if _ends_in_total(row_names, values):
-        values, row_names = values[:-1], row_names[:-1]
+        values, row_names = values[:-1], list(row_names)[:-1]
 
     rows, cells = np.nonzero(values)
     with naming(table.path):
@@ -77,25 +58,21 @@ def corpus_of(table: Table, options: TableOptions) -> Corpus:
             lambda entry: f"{table.place(rows[entry])}, column {table.name(columns[cells[entry]])}",
         )
         if (options.words_in or _find_words(table, name_column)) == "rows":
-            words = None if name_column is None else row_names
+            if aside:
+                raise InputError(
+                    f"{flag('metadata_columns')} describes rows, and here the rows are words; "
+                    f"give the documents' table as {flag('metadata')}"
+                )
+            words = None if name_column is None else list(map(str, row_names))
             return Corpus.from_counts(counts.T, words, ids=column_names)
-        labels = None if label_column is None else table.strings(label_column)[: len(values)]
+        labels = None if label_column is None else table.labels(label_column)[: len(values)]
         words = column_names if table.names else None
-        return Corpus.from_counts(counts, words, ids=row_names, labels=labels)
-
-
-def _name_column(table: Table, options: TableOptions) -> int | None:
-    """The column that names the rows. Past the first, "id" over numbers is a word."""
-    if options.id_column is not None:
-        return table.find("id_column", options.id_column)
-    named = table.named(("", *DOCUMENT_NAMES, *WORD_NAMES))
-    if 0 in named:
-        return 0
-    for index in (*named, 0):
-        cells = table.column(index)
-        if not is_numeric(cells) and not all(map(is_blank, cells)):
-            return index
-    return None
+        described = [
+            index + 1 - table.has_index for index in (label_column, *aside) if index is not None
+        ]
+        frame = typed_frame(table.other_columns((), described))
+        metadata = None if frame is None else frame[: len(values)]
+        return Corpus.from_counts(counts, words, ids=row_names, labels=labels, metadata=metadata)
 
 
 def _values(table: Table, columns: list[int]) -> Float[np.ndarray, "rows columns"]:
@@ -130,7 +107,7 @@ def _check_rows_are_plain(table: Table, columns: list[int]) -> None:
         )
 
 
-def _ends_in_total(names: list[str], values: Float[np.ndarray, "rows columns"]) -> bool:
+def _ends_in_total(names: Sequence[object], values: Float[np.ndarray, "rows columns"]) -> bool:
     if len(names) < 3 or key(names[-1]) not in _TOTAL_NAMES or not np.isfinite(values).all():
         return False
     return bool(np.allclose(values[-1], values[:-1].sum(axis=0)))
@@ -142,7 +119,11 @@ def _find_words(table: Table, name_column: int | None) -> str:
     corner = key(table.names[name_column]) if table.names else ""
     if corner in WORD_NAMES:
         return "rows"
-    if corner in DOCUMENT_NAMES or all(map(is_number, table.column(name_column))):
+    if (
+        corner in DOCUMENT_NAMES
+        or table.has_index
+        or all(map(is_number, table.column(name_column)))
+    ):
         return "columns"
     if table.names and all(map(is_number, table.names[1:])):
         return "rows"

@@ -6,6 +6,7 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from ppl_topics.data.readers import table
@@ -35,6 +36,7 @@ def read_delimited(path: Path, encoding: str, options: TableOptions, usual: str)
     earlier_limit = csv.field_size_limit(2**31 - 1)
     try:
         delimiter = delimiter or _find_delimiter(text, usual, names)
+        text = _spare_quoted_na(text, delimiter)
         numbered = {
             number: row
             for number, row in enumerate(_parse(path, text, delimiter), 1)
@@ -44,7 +46,17 @@ def read_delimited(path: Path, encoding: str, options: TableOptions, usual: str)
         csv.field_size_limit(earlier_limit)
     if not numbered:
         raise InputError(f"{path} is empty")
-    return _table(path, numbered, options.header, names)
+    found = _table(path, numbered, options.header, names)
+    quotes_text = bool(found.names) and all(
+        f'"{name}"' in text for name in found.names or () if name
+    )
+    return replace(found, separator=delimiter, quotes_text=quotes_text)
+
+
+def _spare_quoted_na(text: str, delimiter: str) -> str:
+    """R quotes the text NA and not the missing value. A space keeps them apart after parsing."""
+    inside = f"[^\n{re.escape(delimiter)}]"
+    return re.sub(f'"NA"(?<!{inside}"NA")(?!{inside})', '"NA "', text)
 
 
 def _checked_delimiter(delimiter: str | None) -> str | None:

@@ -11,6 +11,7 @@ import numpy as np
 from ppl_topics.data.corpus import Corpus
 from ppl_topics.data.counts import check_size, counts_from_entries
 from ppl_topics.data.readers.source import open_text, read_lines
+from ppl_topics.data.readers.table import Places
 from ppl_topics.errors import InputError
 
 _QUERY_ID = re.compile(r"\sqid:\S+")
@@ -110,4 +111,4 @@ class _Documents:
             lambda entry: f"{self.path}, line {self.lines[docs[entry]]}",
             first_id,
         )
-        return Corpus(counts, vocabulary, self.lines, labels)
+        return Corpus(counts, vocabulary, Places(self.lines), labels)

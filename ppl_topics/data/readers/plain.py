@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ppl_topics.data.readers.formats import refuse_unreadable_kind
 from ppl_topics.data.readers.source import Documents, read_lines, read_text
+from ppl_topics.data.readers.table import Places
 from ppl_topics.errors import InputError
 
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx")
@@ -13,7 +14,7 @@ _SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx")
 def read_document_lines(path: Path, encoding: str) -> Documents:
     lines = enumerate(read_lines(path, encoding), 1)
     texts = {number: line for number, line in lines if line.strip()}
-    return Documents(list(texts.values()), list(texts))
+    return Documents(list(texts.values()), Places(texts))
 
 
 def read_document_files(folder: Path, files: list[Path], encoding: str) -> Documents:

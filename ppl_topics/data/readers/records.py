@@ -53,4 +53,11 @@ def read_parquet(path: Path) -> Table:
     order = sorted(columns, key=lambda name: name not in index)
     rows = [list(row) for row in zip(*(columns[name] for name in order), strict=True)]
     names = ["" if name.startswith("__index_level_") else name for name in order]
-    return Table(path, names, rows, list(range(1, len(rows) + 1)), len(names))
+    return Table(
+        path,
+        names,
+        rows,
+        list(range(1, len(rows) + 1)),
+        len(names),
+        typed=lambda index: stored[order[index]].to_pandas(date_as_object=False),
+    )

@@ -6,10 +6,11 @@ import io
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TextIO
 
+from ppl_topics.data.readers.table import Columns
 from ppl_topics.errors import InputError
 
 ENCODING_HINT = "name its encoding with encoding= (--encoding), such as gb18030, latin-1 or utf-16"
@@ -22,6 +23,7 @@ class Documents:
     texts: list[Any]
     ids: Sequence[object]
     labels: list[str] | None = None
+    columns: Columns = field(default_factory=dict)
 
 
 def is_gzip(path: Path) -> bool:

@@ -3,13 +3,18 @@
 import itertools
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from ppl_topics.data.doubts import warn, warn_of_case_variants
+from ppl_topics.data.readers.cells import Cells
 from ppl_topics.data.tokens import comparable
 from ppl_topics.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 TEXT_NAMES = (
     "text",
@@ -29,11 +34,19 @@ WORD_NAMES = ("word", "words", "term", "terms", "token", "词", "单词", "词�
 DOCUMENT_NAMES = (*ID_NAMES, "doc", "docs", "document", "documents", "file", "filename", "文档")
 
 _SAMPLE_CELLS = 200
+# What R, a spreadsheet and pandas write for a missing value. "None" and "null" are also words.
+_MISSING_MARKS = frozenset(["NA", "#N/A", "<NA>", "NaN"])
+_INDEX_NAME = re.compile(r"|Unnamed: 0|\.\.\.1")
 
 # A cell that its row lacks, as opposed to one that is there and empty or null.
 MISSING = object()
 
 Column = str | int | None
+Columns = dict[str, "Cells | pd.Series"]
+
+
+class Places(tuple[int, ...]):
+    """Ids that are only the numbers of rows or lines, and so no names to match a table by."""
 
 
 @dataclass(frozen=True)
@@ -44,24 +57,86 @@ class TableOptions:
     header: bool | None = None
     delimiter: str | None = None
     words_in: str | None = None
+    metadata_columns: Sequence[Column] | None = None
 
 
 @dataclass(frozen=True)
 class Table:
-    """Rows of cells. A row may be shorter than the table is wide; none is longer."""
+    """Rows of cells. A row may be shorter than the table is wide; none is longer.
 
-    path: Path
+    Attributes:
+        separator: That of a text file, "" for a sheet, and None where cells come with types.
+        typed: Gives a column as its source typed it, if the source has types for columns.
+        has_index: The first column is a DataFrame's index, which column numbers do not count.
+        quotes_text: The file puts its text in quotation marks, so that a bare NA is not text.
+    """
+
+    path: Path | str
     names: list[str] | None
     rows: list[list[Any]]
     row_numbers: list[int]
     width: int
     row_unit: str = "row"
+    separator: str | None = None
+    typed: "Callable[[int], pd.Series] | None" = None
+    has_index: bool = False
+    quotes_text: bool = False
 
     def column(self, index: int) -> list[Any]:
         return [row[index] if index < len(row) else MISSING for row in self.rows]
 
     def strings(self, index: int) -> list[str]:
         return ["" if is_blank(cell) else tidy(cell) for cell in self.column(index)]
+
+    def values(self, index: int) -> list[Any]:
+        """A column with None for its blanks, and for a file's marks of a missing value."""
+        cells = [None if is_blank(cell) else cell for cell in self.column(index)]
+        if self.separator is None or _MISSING_MARKS.isdisjoint(cells):
+            return cells
+        marks, others = _MISSING_MARKS, {cell for cell in cells if cell} - _MISSING_MARKS
+        are_codes = all(map(str.isupper, others)) and 2 in map(len, others)
+        if "NA" in cells and are_codes and not self.quotes_text:
+            warn(
+                f"{self.path}, column {self.name(index)}: NA is read as a code like "
+                f"{min(others)!r:.20}; leave the cells empty if it means a missing value"
+            )
+            marks -= {"NA"}
+        return [None if cell in marks else cell for cell in cells]
+
+    def labels(self, index: int) -> list[str]:
+        return ["" if cell is None else tidy(cell) for cell in self.values(index)]
+
+    def other_columns(
+        self, taken: Collection[int | None], wanted: Sequence[Column] | None
+    ) -> Columns:
+        """The ``wanted`` columns, or else all that are not taken, under names that differ."""
+        if wanted is None:
+            indices = [index for index in range(self.width) if index not in taken]
+            indices = indices[1:] if self.index_column in indices else indices
+        else:
+            indices = self.find_all("metadata_columns", wanted)
+        columns: Columns = {}
+        for index in indices:
+            name = (self.names and self.names[index]) or f"column{index + 1}"
+            name = f"{name}_{index + 1}" if name in columns else name
+            if self.typed:
+                columns[name] = self.typed(index)
+                continue
+            values = [tidy(cell) if isinstance(cell, str) else cell for cell in self.values(index)]
+            warn_of_case_variants(f"the column {name!r} of {self.path}", values)
+            columns[name] = Cells(values, may_have_decimal_commas=self.separator == ";")
+        return columns
+
+    @property
+    def index_column(self) -> int | None:
+        """The unnamed first column, in which R and pandas write the names of the rows."""
+        is_index = self.names and self.width > 1 and _INDEX_NAME.fullmatch(self.names[0])
+        return 0 if is_index else None
+
+    def counts_rows(self, index: int) -> bool:
+        """Whether a column only numbers the rows, from 0 or 1."""
+        names = self.strings(index)
+        return any(names == [*map(str, range(first, first + len(names)))] for first in (0, 1))
 
     def place(self, row: int) -> str:
         return f"{self.path}, {self.row_unit} {self.row_numbers[row]}"
@@ -72,7 +147,7 @@ class Table:
     def choices(self) -> str:
         if not self.names:
             return f"the columns are numbered 1 to {self.width}"
-        shown = ", ".join(f"{name!r:.30}" for name in self.names[:12])
+        shown = ", ".join(f"{name!r:.30}" for name in self.names[self.has_index : 12])
         return f"the columns are {shown}{', ...' * (self.width > 12)}"
 
     def named(self, names: Collection[str]) -> list[int]:
@@ -92,9 +167,18 @@ class Table:
                 )
             if matches:
                 return matches[0]
-        if str(wanted).isdecimal() and 1 <= int(wanted) <= self.width:
-            return int(wanted) - 1
+        if str(wanted).isdecimal() and 1 <= int(wanted) <= self.width - self.has_index:
+            return int(wanted) - 1 + self.has_index
         raise InputError(f"{self.path}: {flag(option)} {wanted!r} is no column; {self.choices()}")
+
+    def has(self, wanted: Column | Sequence[Column]) -> bool:
+        """Whether every one of these is the name of a column."""
+        names = wanted if isinstance(wanted, list | tuple) else [wanted]
+        return all(name is not None and self.named([key(name)]) for name in names)
+
+    def find_all(self, option: str, wanted: Sequence[Column]) -> list[int]:
+        found = (self.find(option, name) for name in wanted)
+        return list(dict.fromkeys(index for index in found if index is not None))
 
 
 def tidy(cell: object) -> str:

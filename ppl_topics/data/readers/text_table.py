@@ -1,17 +1,19 @@
 """A table with a document in each row."""
 
+from collections.abc import Sequence
 from typing import Any
 
+from ppl_topics.data.readers.cells import is_date
 from ppl_topics.data.readers.source import Documents
 from ppl_topics.data.readers.table import (
     ID_NAMES,
     LABEL_NAMES,
     MISSING,
     TEXT_NAMES,
+    Places,
     Table,
     TableOptions,
     flag,
-    is_blank,
     is_numeric,
 )
 from ppl_topics.errors import InputError
@@ -27,14 +29,27 @@ def documents_of(table: Table, options: TableOptions) -> Documents:
     label_column = table.find("label_column", options.label_column, LABEL_NAMES)
     text_column = table.find("text_column", options.text_column)
     if text_column is None:
-        text_column = _find_text(table, taken=(id_column, label_column))
+        text_column = _find_text(
+            table, taken=(id_column, label_column, 0 if table.has_index else None)
+        )
+    if id_column is None and (table.has_index or table.index_column is not None):
+        id_column = None if table.counts_rows(0) and not table.has_index else 0
+    texts = _texts(table, text_column)
+    labels = None if label_column is None else table.labels(label_column)
+    # A named index is worth keeping as a column too: it is often the date.
+    taken = {text_column, None if table.has_index and id_column == 0 else id_column}
+    columns = table.other_columns(taken, options.metadata_columns)
+    return Documents(texts, row_ids(table, id_column), labels, columns)
+
+
+def _texts(table: Table, text_column: int) -> list[Any]:
     cells = table.column(text_column)
     blank: Any = [] if any(isinstance(cell, list) for cell in cells) else ""
     texts = []
-    for row, cell in enumerate(cells):
-        if cell is MISSING:
+    for row, cell in enumerate(table.values(text_column)):
+        if cells[row] is MISSING:
             raise InputError(f"{table.place(row)}: column {table.name(text_column)} is missing")
-        if is_blank(cell) or (isinstance(cell, int | float) and blank == ""):
+        if cell is None or (isinstance(cell, int | float) and blank == ""):
             cell = blank
         if type(cell) is not type(blank):
             raise InputError(
@@ -42,13 +57,14 @@ def documents_of(table: Table, options: TableOptions) -> Documents:
                 f"lists of tokens, and not both, but here it has {cell!r:.40}"
             )
         texts.append(cell)
-    labels = None if label_column is None else table.strings(label_column)
-    return Documents(texts, row_ids(table, id_column), labels)
+    return texts
 
 
-def row_ids(table: Table, id_column: int | None) -> list[str]:
-    if id_column is None:
-        return [str(number) for number in table.row_numbers]
+def row_ids(table: Table, id_column: int | None) -> Sequence[object]:
+    if id_column is None or (
+        table.has_index and id_column == 0 and table.column(0) == table.row_numbers
+    ):
+        return Places(table.row_numbers)
     named = zip(table.strings(id_column), table.row_numbers, strict=True)
     return [name or f"{table.row_unit} {number}" for name, number in named]
 
@@ -60,11 +76,13 @@ def _find_text(table: Table, taken: tuple[int | None, ...]) -> int:
     lengths = {
         index: sum(map(len, table.strings(index)))
         for index in range(table.width)
-        if index not in taken and not is_numeric(table.column(index))
+        if index not in taken
+        and not is_numeric(table.column(index))
+        and not is_date(next(filter(None, table.strings(index)), None))
     }
     ranked = sorted(lengths, key=lengths.__getitem__, reverse=True)
     shortest = max(
-        [_SHORTEST_MEAN_TEXT * len(table.rows) * (table.width > 1)]
+        [_SHORTEST_MEAN_TEXT * len(table.rows) * (table.width - table.has_index > 1)]
         + [_CLEARLY_LONGER * lengths[other] for other in ranked[1:]]
     )
     is_clear = ranked and lengths[ranked[0]] >= shortest

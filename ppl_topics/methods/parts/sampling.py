@@ -14,7 +14,13 @@ from ppl_topics.kernels.arrays import Scalar, choose, normalise
 from ppl_topics.kernels.dirichlet import count_gains
 from ppl_topics.kernels.priors import minka_step
 from ppl_topics.kernels.special import digamma, log_gamma
-from ppl_topics.kernels.tokens import Assignments, Tokens, assign_topics, resample_topics, topic_totals
+from ppl_topics.kernels.tokens import (
+    Assignments,
+    Tokens,
+    assign_topics,
+    resample_topics,
+    topic_totals,
+)
 from ppl_topics.methods.base import Method, Traits
 from ppl_topics.models import LDA, Model
 from ppl_topics.posteriors import GibbsSamples

@@ -1,0 +1,58 @@
+"""Telling a table of counts from a table of texts."""
+
+import statistics
+
+from ppl_topics.data.readers.table import (
+    DOCUMENT_NAMES,
+    LABEL_NAMES,
+    TEXT_NAMES,
+    WORD_NAMES,
+    Table,
+    TableOptions,
+    is_blank,
+    is_numeric,
+)
+
+_LONGEST_ROW_NAME = 50
+
+
+def holds_counts(table: Table, options: TableOptions) -> bool:
+    """Whether all but the row names and labels are columns of numbers."""
+    if options.words_in or options.text_column is not None:
+        return options.text_column is None
+    numeric, textual = [], []
+    aside = table.find_all("metadata_columns", options.metadata_columns or ())
+    for index in range(table.has_index, table.width):
+        cells = table.column(index)
+        if index in aside:
+            continue
+        if is_numeric(cells):
+            numeric.append(index)
+        elif not all(map(is_blank, cells)):
+            textual.append(index)
+    label_column = table.find("label_column", options.label_column, LABEL_NAMES)
+    id_column = find_name_column(table, options) or 0
+    return (
+        len(numeric) > 0
+        and set(textual) <= {id_column, label_column}
+        and set(textual).isdisjoint(table.named(TEXT_NAMES))
+        and statistics.median(map(len, table.strings(id_column))) <= _LONGEST_ROW_NAME
+    )
+
+
+def find_name_column(table: Table, options: TableOptions) -> int | None:
+    """The column that names the rows. Past the first, "id" over numbers is a word."""
+    if options.id_column is not None:
+        return table.find("id_column", options.id_column)
+    named = table.named(("", *DOCUMENT_NAMES, *WORD_NAMES))
+    # An index that only numbers the rows gives way to a column of names.
+    beside = [index for index in named if index and not is_numeric(table.column(index))]
+    if table.index_column == 0 and beside and table.counts_rows(0):
+        return beside[0]
+    if 0 in named:
+        return 0
+    for index in (*named, 0):
+        cells = table.column(index)
+        if not is_numeric(cells) and not all(map(is_blank, cells)):
+            return index
+    return None
