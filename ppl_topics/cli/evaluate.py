@@ -6,11 +6,12 @@ from typing import Annotated, Any
 from typer import Option
 
 import ppl_topics as pt
-from ppl_topics.cli.options import AsJson, FileOptions, ModelFile, Seed, Source
+from ppl_topics.cli.options import AsJson, FileOptions, FoldIn, ModelFile, Seed, Source
 from ppl_topics.cli.output import note, print_json
 
 FORMATS = {
     "perplexity": ",.1f",
+    "fold_in": "",
     "scored_tokens": ",.10g",
     "unknown_tokens": ",.10g",
     "npmi": ".3f",
@@ -35,6 +36,7 @@ def evaluate(
     ] = None,
     marginal: Annotated[bool, Option("--marginal", help="Add the marginal likelihood.")] = False,
     annealing_steps: Annotated[int, Option(min=1, help="Steps for --marginal.")] = 64,
+    fold_in: FoldIn = "em",
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
@@ -49,6 +51,7 @@ def evaluate(
         others=[pt.load(path) for path in against or ()],
         annealing_steps=annealing_steps if marginal else None,
         seed=seed,
+        fold_in=fold_in,
     )
     if scores["is_training_corpus"]:
         note("these are the training documents, so the perplexity is not a held-out one")

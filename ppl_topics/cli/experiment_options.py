@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Exit, Option
 
 import ppl_topics as pt
-from ppl_topics.cli.options import AsJson, Seed
+from ppl_topics.cli.options import AsJson, FoldIn, Seed
 from ppl_topics.cli.output import note, print_json
 from ppl_topics.files import check_writable
 
@@ -23,6 +23,7 @@ class RunOptions:
     start: Annotated[str, Option(help="annealed or random.")] = "annealed"
     max_steps: Annotated[int | None, Option(min=1, help="The most steps of a run.")] = None
     tol: Annotated[float | None, Option(help="Stop at this relative change; 0 never.")] = None
+    fold_in: FoldIn = "em"
     store: Annotated[
         Path | None, Option(help="A folder that keeps each run, and to go on from.")
     ] = None
@@ -34,6 +35,7 @@ class RunOptions:
             "start": self.start.lower(),
             "max_steps": self.max_steps,
             "tol": self.tol,
+            "fold_in": self.fold_in,
             "store": self.store,
             "progress": True,
         }

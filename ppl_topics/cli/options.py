@@ -24,6 +24,7 @@ ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that `fit --o
 Seed = Annotated[int, Option(help="The same seed gives the same result.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON, for programs.")]
 NumWords = Annotated[int, Option("--words", min=1, help="Words to show for each topic.")]
+FoldIn = Annotated[str, Option(help="The perplexity's fold-in: em, or sampled, which is neutral.")]
 PRIOR_HELP = "A fixed number, 'learn' (a vector; the default) or 'learn-symmetric'."
 
 

@@ -1,25 +1,31 @@
 """``compare``: methods x seeds on one split, judged by the same held-out scores."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
+
+import numpy as np
+from jaxtyping import Float
 
 from ppl_topics.data import Corpus, as_corpus
 from ppl_topics.errors import InputError
 from ppl_topics.experiments.candidates import pair_up
+from ppl_topics.experiments.differences import LEVEL, Difference, paired_difference
 from ppl_topics.experiments.experiment import Experiment
 from ppl_topics.experiments.scored_run import MEASURES, ScoredRun
 from ppl_topics.experiments.store import Store
-from ppl_topics.experiments.summary import summarise, text_table
+from ppl_topics.experiments.summary import difference_table, summarise, text_table
 from ppl_topics.files import PathLike
 from ppl_topics.methods.base import Method
+from ppl_topics.metrics.held_out import ALPHA, FOLD_INS
 from ppl_topics.models import Model
 from ppl_topics.starts import Start
 
 if TYPE_CHECKING:
     import pandas as pd
 
+FIGURES = (*MEASURES, "stability", "lowest_perplexity")
 Choice: TypeAlias = Method | str | tuple[Model, Method | str]
 
 
@@ -28,22 +34,24 @@ class Comparison:
     """What :func:`compare` returns. Print it, or draw it with ``report.plot_comparison``.
 
     Attributes:
-        setup: the split, the seeds, the start and the limits.
+        setup: the split, the score, the seeds, the start and the limits.
         runs: each candidate's run with each seed, with its curve and its topics.
+        tokens: how many were scored in each test document; None in a store of an earlier release.
     """
 
     kind: ClassVar[str] = "comparison"
 
     setup: dict[str, Any]
     runs: list[ScoredRun]
+    tokens: Float[np.ndarray, " docs"] | None = field(default=None, kw_only=True)
 
     @classmethod
     def load(cls, store: PathLike) -> Self:
         """Reopen a stored experiment, with the runs that have ended so far."""
-        kind, setup, runs = Store(store).read()
+        kind, setup, runs, tokens = Store(store).read()
         for known in (cls, *cls.__subclasses__()):
             if known.kind == kind:
-                return known(setup, runs)
+                return known(setup, runs, tokens=tokens)
         raise InputError(f"{store} holds a {kind}, not a {cls.kind}")
 
     @cached_property
@@ -58,18 +66,47 @@ class Comparison:
 
     @property
     def best(self) -> str | None:
-        """The name with the lowest mean held-out perplexity; None if no run finished."""
+        """The name with the lowest mean perplexity, even by noise; None if no run finished."""
         scored = {row["name"]: row["perplexity"] for row in self.summary if row["runs"]}
         return min(scored, key=scored.__getitem__, default=None)
+
+    @property
+    def reference(self) -> str | None:
+        """The name that the others are measured against."""
+        return self.best
+
+    @cached_property
+    def differences(self) -> list[Difference]:
+        """Each finished candidate's perplexity less that of the reference, with its interval."""
+        if (reference := self.reference) is None:
+            return []
+        names = [row["name"] for row in self.summary if row["runs"]]
+        count = self._num_comparisons(len(names))
+        return [
+            Difference(name, 0.0, 0.0, 0.0)
+            if name == reference
+            else paired_difference(
+                self.finished(name), self.finished(reference), self.tokens, count
+            )
+            for name in names
+        ]
+
+    @property
+    def winner(self) -> str | None:
+        """The reference, if every other candidate is worse by more than the noise."""
+        rivals = self._rivals()
+        return self.reference if rivals and all(one.low > 0 for one in rivals) else None
 
     def finished(self, name: str) -> list[ScoredRun]:
         """One candidate's runs that did not fail."""
         return [run for run in self.runs if run.name == name and run.error is None]
 
     def to_frame(self, rows: str = "summary") -> "pd.DataFrame":
-        """A table with a row for each candidate ("summary"), run ("runs") or point ("curves")."""
+        """A row for each candidate ("summary", "differences"), run ("runs") or point ("curves")."""
         import pandas as pd
 
+        if rows == "differences":
+            return pd.DataFrame(self.differences, columns=Difference._fields)
         if rows == "summary":
             records = self.summary
         elif rows == "runs":
@@ -81,9 +118,11 @@ class Comparison:
                 for point in run.curve
             ]
         else:
-            raise InputError(f"rows must be 'summary', 'runs' or 'curves', not {rows!r}")
+            raise InputError(
+                f"rows must be 'summary', 'differences', 'runs' or 'curves', not {rows!r}"
+            )
         frame = pd.DataFrame(records)
-        figures = [name for name in frame if name.removesuffix("_sd") in (*MEASURES, "stability")]
+        figures = [name for name in frame if name.removesuffix("_sd") in FIGURES]
         return frame.astype(dict.fromkeys(figures, float))
 
     def to_dict(self) -> dict[str, Any]:
@@ -92,30 +131,82 @@ class Comparison:
             "kind": self.kind,
             "setup": self.setup,
             "best": self.best,
+            "winner": self.winner,
+            "conclusion": self.conclusion(),
             "summary": self.summary,
+            "differences": [one.to_dict() for one in self.differences],
             "runs": [run.row | {"curve": run.curve, "settings": run.settings} for run in self.runs],
             "failures": [repr(run) for run in self.failures],
         }
 
     def conclusion(self) -> str:
-        return f"Lowest held-out perplexity: {self.best}." if self.best else "No run finished."
+        """The answer, with its margin."""
+        if self.best is None:
+            return "No run finished."
+        rivals = sorted(self._rivals(), key=lambda one: one.difference)
+        if not rivals:
+            return f"{self.best} is the only candidate that finished."
+        if self.winner:
+            return f"{self.winner} predicts best, clearly ahead of {rivals[0]}."
+        unclear = [one for one in rivals if one.low <= 0]
+        return (
+            f"No clear difference between {self.best} and {', '.join(map(str, unclear))}."
+            f"{self._what_is_unknown(unclear)}"
+        )
+
+    def describe_score(self) -> list[str]:
+        """Which perplexity this is, and the candidates that were scored in another way."""
+        fold_in = self.setup.get("fold_in", "em")
+        lines = [f"Perplexity is by document completion, folded in by {FOLD_INS[fold_in]}."]
+        exceptions = {
+            "Scored by its own program, not by its topics alone": ("scored_by", "program"),
+            f"Sampled under alpha = {ALPHA}, for want of its own": ("assumed_alpha", ALPHA),
+        }
+        for text, (setting, value) in exceptions.items():
+            names = {run.name: None for run in self.runs if run.settings.get(setting) == value}
+            lines += [f"{text}: {'; '.join(names)}."] * bool(names)
+        return lines
+
+    def describe_differences(self) -> str:
+        return (
+            f"Perplexity less that of {self.reference}, with {LEVEL:.0%} intervals over seeds "
+            "and test documents."
+        )
+
+    def _num_comparisons(self, num_candidates: int) -> int:
+        return num_candidates - 1
+
+    def _rivals(self) -> list[Difference]:
+        reference = self.reference
+        return [one for one in self.differences if one.name != reference]
+
+    def _what_is_unknown(self, differences: list[Difference]) -> str:
+        if all(one.is_bounded for one in differences):
+            return ""
+        if self.tokens is None:
+            return (
+                " The noise between test documents is unknown, since this store lacks their "
+                "lengths: repeat the call on it to add them."
+            )
+        if np.count_nonzero(self.tokens) < 2:
+            return " With one test document, the noise between documents is unknown: hold out more."
+        return " With one seed, the noise between seeds is unknown: use three or more."
 
     def __repr__(self) -> str:
         split = self.setup["split"]
-        heading = (
+        lines = [
             f"Trained on {split['train_documents']:,} documents; scored on "
             f"{split['scored_tokens']:,.10g} tokens of {split['test_documents']:,} others, "
-            f"leaving out {split['unknown_tokens']:,.10g} of unseen words.\n"
-            f"Mean ± standard deviation over seeds {', '.join(map(str, self.setup['seeds']))}."
-        )
-        own = dict.fromkeys(
-            run.name for run in self.runs if run.settings.get("scored_by") == "program"
-        )
-        heading += (
-            f"\nScored by its own program, not by its topics alone: {'; '.join(own)}." * bool(own)
-        )
-        failures = map(repr, self.failures)
-        return "\n".join([heading, "", *text_table(self.summary), "", *failures, self.conclusion()])
+            f"leaving out {split['unknown_tokens']:,.10g} of unseen words.",
+            *self.describe_score(),
+            f"Mean ± standard deviation over seeds {', '.join(map(str, self.setup['seeds']))}.",
+            "",
+            *text_table(self.summary),
+            "",
+        ]
+        if rivals := self._rivals():
+            lines += [self.describe_differences(), *difference_table(rivals), ""]
+        return "\n".join([*lines, *map(repr, self.failures), self.conclusion()])
 
 
 def compare(
@@ -130,6 +221,7 @@ def compare(
     start: Start | str = "annealed",
     max_steps: int | None = None,
     tol: float | None = None,
+    fold_in: str = "em",
     store: PathLike | None = None,
     progress: bool | None = None,
 ) -> Comparison:
@@ -148,6 +240,7 @@ def compare(
         test_share: otherwise, the share of ``corpus`` to hold out.
         split_seed: chooses the test documents and their halves.
         start, max_steps, tol: as for ``fit``; by default each method has its own limits.
+        fold_in: "em" or "sampled", as for ``metrics.perplexity``. The second favours no method.
         store: a folder that keeps each run as it ends. Runs that it holds are not repeated.
         progress: report each run on standard error; by default only on a terminal.
 
@@ -166,7 +259,8 @@ def compare(
         start=start,
         max_steps=max_steps,
         tol=tol,
+        fold_in=fold_in,
         store=store,
         progress=progress,
     )
-    return Comparison(experiment.setup, experiment.run(candidates))
+    return Comparison(experiment.setup, experiment.run(candidates), tokens=experiment.tokens)

@@ -16,6 +16,7 @@ def evaluate(
     others: Sequence[Fit] = (),
     annealing_steps: int | None = None,
     seed: int = 0,
+    fold_in: str = "em",
 ) -> dict[str, Any]:
     """The scores as JSON, for the model and for each topic.
 
@@ -26,14 +27,16 @@ def evaluate(
         others: fits with other seeds, for each topic's stability.
         annealing_steps: if given, also estimate the marginal likelihood with this many.
         seed: chooses the halves and the chains.
+        fold_in: as for ``metrics.perplexity``.
     """
-    scored = metrics.completion(fit, test, seed=seed)
+    scored = metrics.completion(fit, test, seed=seed, fold_in=fold_in)
     reference = test if reference is None else reference
     by_topic = {name: metrics.coherence(fit, reference, name) for name in ("npmi", "umass")}
     if others:
         by_topic["stability"] = metrics.stability([fit, *others])[0]
     scores: dict[str, Any] = {
         "perplexity": scored.perplexity,
+        "fold_in": "program" if fit.needs_program else fold_in.lower(),
         "documents": test.num_docs,
         "scored_tokens": float(scored.tokens.sum()),
         "unknown_tokens": scored.unknown_tokens,

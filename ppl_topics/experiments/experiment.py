@@ -20,10 +20,13 @@ from ppl_topics.experiments.store import Store
 from ppl_topics.files import PathLike
 from ppl_topics.fingerprints import fingerprint
 from ppl_topics.identity import digest, digest_of_counts, digest_of_the_rest, settings_of
+from ppl_topics.metrics.held_out import ALPHA, checked_fold_in
+from ppl_topics.metrics.sampling import check_tokens, not_a_mixture
 from ppl_topics.models import Entries, Model
 from ppl_topics.ppl import probes
 from ppl_topics.ppl.sites import Program
 from ppl_topics.results import Fit
+from ppl_topics.results.prediction import Prediction
 from ppl_topics.runtime.clock import Clock
 from ppl_topics.runtime.environment import environment
 from ppl_topics.starts import NAMED_STARTS, InitialPoint, Start, StartContext
@@ -73,6 +76,7 @@ class Experiment:
         start: Start | str,
         max_steps: int | None,
         tol: float | None,
+        fold_in: str,
         store: PathLike | None,
         progress: bool | None,
     ) -> None:
@@ -87,8 +91,15 @@ class Experiment:
             self.train, self.test = metrics.split(as_corpus(corpus), test_share, seed=split_seed)
         else:
             self.train, self.test = as_corpus(corpus), as_corpus(test)
+        test_counts = self.test.align(self.train.vocabulary, self.train.num_words).counts
+        scored = test_counts[:, self.train.word_totals > 0]
+        self.tokens = np.ravel(scored.sum(1)).astype(float)
+        self.fold_in = checked_fold_in(fold_in)
+        if self.fold_in == "sampled":
+            check_tokens(scored, "fold_in='sampled'")
         self.setup: dict[str, Any] = {
             "split": self._describe_split(split_seed),
+            "fold_in": self.fold_in,
             "seeds": self.seeds,
             "start": repr(self.start),
             **self.limits,
@@ -102,10 +113,11 @@ class Experiment:
         """A run for each candidate and seed. Only those not yet finished are fitted."""
         for _, model, method in candidates:
             self._check_covariates(model, method.own_guide(model))
+            self._check_fold_in(model)
         keys = {(one.name, seed): self._key(one, seed) for one in candidates for seed in self.seeds}
         if self.store:
             plan = [(name, key) for (name, _), key in keys.items()]
-            self.store.write_index(self.kind, self.setup, plan)
+            self.store.write_index(self.kind, self.setup, plan, self.tokens)
         # Seed by seed, so that an interrupted experiment already has every candidate.
         for seed in self.seeds:
             start = SharedStart(self.start)
@@ -147,6 +159,10 @@ class Experiment:
                     "metadata_columns, or give test="
                 )
 
+    def _check_fold_in(self, model: Model) -> None:
+        if self.fold_in == "sampled" and Prediction.of(model, self.train, None).is_mixture is False:
+            raise not_a_mixture(model)
+
     def _stored(self, candidate: Candidate, key: str) -> ScoredRun | None:
         """A run that failed, is damaged, or is of other library versions is tried again."""
         with suppress(InputError):
@@ -176,7 +192,8 @@ class Experiment:
         curve: dict[int, dict[str, float]] = {}
 
         def score(so_far: Fit) -> Any:
-            scored = metrics.completion(so_far, self.test, seed=self.setup["split"]["seed"])
+            options = {"seed": self.setup["split"]["seed"], "fold_in": self.fold_in}
+            scored = metrics.completion(so_far, self.test, **options, **self._assumed(so_far))
             history = so_far.history
             curve[len(history)] = {
                 "steps": len(history),
@@ -207,14 +224,21 @@ class Experiment:
             "diversity": metrics.diversity(result),
             "compile_seconds": result.history.compile_seconds,
         }
+        scored_by = "program" if result.needs_program and self.fold_in == "em" else "topics"
+        assumed = {f"assumed_{name}": value for name, value in self._assumed(result).items()}
         return {
-            "settings": {"scored_by": "program" if result.needs_program else "topics"},
+            "settings": {"scored_by": scored_by, **assumed},
             "status": str(result.status),
             "measures": measures,
             "curve": list(curve.values()),
             "topic_word": result.topic_word.astype(np.float32),
             "log_likelihood": log_likelihood,
         }
+
+    def _assumed(self, fit: Fit) -> dict[str, Any]:
+        """So that PLSA can stand beside LDA, a fit with no α is sampled under the usual one."""
+        has_none = self.fold_in == "sampled" and fit.doc_prior is None and not fit.needs_program
+        return {"alpha": float(ALPHA)} if has_none else {}
 
     def _settings(self, candidate: Candidate) -> dict[str, Any]:
         chosen = {"model": candidate.model, "method": candidate.method, "start": self.start}
@@ -228,6 +252,7 @@ class Experiment:
         code = [fingerprint((model, method, self.start))]
         rest = [digest_of_the_rest(part, model, method) for part in (self.train, self.test)]
         deciding += filter(None, code + rest)
+        deciding += [self.fold_in] * (self.fold_in != "em")
         return digest(json.dumps(deciding, sort_keys=True).encode())
 
     def _describe_split(self, seed: int) -> dict[str, Any]:

@@ -39,6 +39,10 @@ class ScoredRun:
     log_likelihood: Float[np.ndarray, " docs"] = field(default_factory=lambda: np.empty(0))
 
     @property
+    def perplexity(self) -> float:
+        return self.measures["perplexity"]
+
+    @property
     def identity(self) -> dict[str, Any]:
         """The columns that say which candidate this is a run of."""
         return {name: getattr(self, name) for name in ("name", "model", "method", "num_topics")}
@@ -53,6 +57,6 @@ class ScoredRun:
         if self.error is not None:
             return f"{self.name}, seed {self.seed}: failed: {self.error}"
         return (
-            f"{self.name}, seed {self.seed}: perplexity {self.measures['perplexity']:,.1f} "
+            f"{self.name}, seed {self.seed}: perplexity {self.perplexity:,.1f} "
             f"in {self.measures['seconds']:.1f} s"
         )

@@ -58,6 +58,10 @@ class Selection(Comparison):
         tokens = self.setup["split"]["scored_tokens"]
         return next(run for run in leaders if _is_as_good(run, lowest, tokens))
 
+    @property
+    def reference(self) -> str | None:
+        return self.best and self.recommended.name
+
     def conclusion(self) -> str:
         if self.best is None:
             return super().conclusion()
@@ -71,6 +75,7 @@ class Selection(Comparison):
                 f"perplexity {_perplexity(chosen):,.1f}, within {NEGLIGIBLE:.1%} or one standard "
                 f"error of the lowest ({_perplexity(lowest):,.1f} at {lowest.name})."
             )
+        text += self._against_neighbours(chosen, leaders)
         if len(leaders) > 1 and chosen is leaders[-1]:
             text += " It is the largest K tried, so a larger one may predict better."
         elif len(leaders) > 1 and chosen is leaders[0] and chosen.num_topics > 1:
@@ -89,6 +94,24 @@ class Selection(Comparison):
                 priors = row["name"].partition(", ")[2]
                 groups.setdefault(priors, []).append(min(runs, key=_perplexity))
         return groups
+
+    def _num_comparisons(self, num_candidates: int) -> int:
+        """A conclusion is drawn from the two neighbours alone."""
+        return min(num_candidates - 1, 2)
+
+    def _against_neighbours(self, chosen: ScoredRun, leaders: list[ScoredRun]) -> str:
+        place = leaders.index(chosen)
+        beside = {run.name for run in leaders[max(place - 1, 0) : place + 2]}
+        rivals = self._rivals()
+        # With one K, the neighbours are the other priors.
+        neighbours = [one for one in rivals if one.name in beside] or rivals
+        sentences = [
+            f" {one} is clearly {one.verdict}."
+            if one.low > 0 or one.high < 0
+            else f" There is no clear difference from {one}."
+            for one in neighbours
+        ]
+        return "".join(sentences) + self._what_is_unknown(neighbours)
 
     def _leaders(self) -> list[ScoredRun]:
         """The best run of each K, from the smallest."""
@@ -116,6 +139,7 @@ def select(
     start: Start | str = "annealed",
     max_steps: int | None = None,
     tol: float | None = None,
+    fold_in: str = "em",
     store: PathLike | None = None,
     progress: bool | None = None,
 ) -> Selection:
@@ -159,17 +183,21 @@ def select(
         start=start,
         max_steps=max_steps,
         tol=tol,
+        fold_in=fold_in,
         store=store,
         progress=progress,
     )
-    largest = min(LARGEST_SEARCHED, *experiment.train.counts.shape)
-    result = Selection(experiment.setup, experiment.run(candidates()))
+
+    def so_far() -> Selection:
+        return Selection(experiment.setup, experiment.run(candidates()), tokens=experiment.tokens)
+
+    largest, result = min(LARGEST_SEARCHED, *experiment.train.counts.shape), so_far()
     while num_topics is None and result.best:
         size = next_size(sizes, result.num_topics, largest)
         if size is None:
             break
         sizes.append(size)
-        result = Selection(experiment.setup, experiment.run(candidates()))
+        result = so_far()
     if result.best is None:
         return result
     models = {candidate.name: candidate.model for candidate in candidates()}
@@ -188,7 +216,7 @@ def next_size(tried: list[int], chosen: int, largest: int) -> int | None:
 
 
 def _perplexity(run: ScoredRun) -> float:
-    return run.measures["perplexity"]
+    return run.perplexity
 
 
 def _is_as_good(run: ScoredRun, best: ScoredRun, num_tokens: float) -> bool:

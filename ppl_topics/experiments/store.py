@@ -34,16 +34,19 @@ class Store:
                 "repeat its corpus and split, or choose another folder"
             )
 
-    def write_index(self, kind: str, setup: dict[str, Any], plan: list[tuple[str, str]]) -> None:
+    def write_index(
+        self, kind: str, setup: dict[str, Any], plan: list[tuple[str, str]], tokens: np.ndarray
+    ) -> None:
         """Record the name and key of each run that is wanted, finished or not."""
         header = {"kind": kind, "setup": setup, "plan": plan}
-        write_archive(self.folder / INDEX, "experiment", FORMAT_VERSION, header, {})
+        write_archive(self.folder / INDEX, "experiment", FORMAT_VERSION, header, {"tokens": tokens})
 
-    def read(self) -> tuple[str, dict[str, Any], list[ScoredRun]]:
-        """The kind of experiment, its setup, and the planned runs that have ended."""
+    def read(self) -> tuple[str, dict[str, Any], list[ScoredRun], np.ndarray | None]:
+        """The kind of experiment, its setup, the runs that have ended, and the test's lengths."""
         index = self._index()
         runs = (self.get(name, key) for name, key in index["plan"])
-        return index["kind"], index["setup"], [run for run in runs if run is not None]
+        ended = [run for run in runs if run is not None]
+        return index["kind"], index["setup"], ended, index.get("tokens")
 
     def get(self, name: str, key: str) -> ScoredRun | None:
         path = self._path(key)
@@ -64,10 +67,10 @@ class Store:
     def _index(self) -> dict[str, Any]:
         if not (self.folder / INDEX).is_file():
             raise InputError(f"{self.folder} is not a stored experiment: it has no {INDEX}")
-        index = read_archive(self.folder / INDEX, "experiment", FORMAT_VERSION)[1]
+        _, index, arrays = read_archive(self.folder / INDEX, "experiment", FORMAT_VERSION)
         if index.keys() != {"kind", "setup", "plan"}:
             raise InputError(f"{self.folder / INDEX} is damaged: it lacks the list of runs")
-        return index
+        return index | arrays
 
     def _path(self, key: str) -> Path:
         return self.folder / f"run-{key}.npz"

@@ -5,12 +5,14 @@ from typing import Any
 import numpy as np
 
 from ppl_topics import metrics
+from ppl_topics.experiments.differences import Difference
 from ppl_topics.experiments.scored_run import ScoredRun
 
 # The heading and number format of each column that is printed.
 PRINTED = {
     "runs": ("runs", "d"),
     "perplexity": ("perplexity", ",.1f"),
+    "lowest_perplexity": ("best run", ",.1f"),
     "coherence": ("coherence", ".3f"),
     "stability": ("stability", ".2f"),
     "passes": ("passes", ",.0f"),
@@ -27,6 +29,7 @@ def summarise(runs: list[ScoredRun]) -> dict[str, Any]:
         values = _stability(finished) if name == "stability" else _measured(finished, name)
         row[name] = float(np.mean(values)) if values else None
         row[f"{name}_sd"] = float(np.std(values, ddof=1)) if len(values) > 1 else None
+    row["lowest_perplexity"] = min(_measured(finished, "perplexity"), default=None)
     # Only the first seed compiles, so a mean would hide the cost.
     row["compile_seconds"] = max(_measured(finished, "compile_seconds"), default=None)
     return row | {"error": next((run.error for run in runs if run.error), None)}
@@ -36,6 +39,14 @@ def text_table(rows: list[dict[str, Any]]) -> list[str]:
     """Aligned lines of mean ± standard deviation."""
     cells = [["", *(heading for heading, _ in PRINTED.values())]]
     cells += [[row["name"], *(_cell(row, name) for name in PRINTED)] for row in rows]
+    return _aligned(cells)
+
+
+def difference_table(differences: list[Difference]) -> list[str]:
+    return _aligned([[one.name, one.estimate, one.interval, one.verdict] for one in differences])
+
+
+def _aligned(cells: list[list[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return [
         "  ".join([name.ljust(widths[0]), *map(str.rjust, figures, widths[1:])])

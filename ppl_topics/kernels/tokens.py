@@ -64,7 +64,7 @@ class Tokens(Value):
         """A hash of the key and of each token's place in the corpus, so the same on any mesh."""
         first, second = jax.random.bits(key, (2,), jnp.uint32)
         places = self.earlier + jnp.arange(len(self.word), dtype=jnp.uint32)
-        return (_mixed(_mixed(places + first) ^ second) >> 8).astype(float_type()) * 2.0**-24
+        return (mixed(mixed(places + first) ^ second) >> 8).astype(float_type()) * 2.0**-24
 
 
 class Assignments(NamedTuple):
@@ -231,7 +231,7 @@ def _one_hot(topic: Int[Array, ""], like: Float[Array, " K"]) -> Int[Array, " K"
     return (jnp.arange(len(like)) == topic).astype(jnp.int32)
 
 
-def _mixed(bits: UInt32[Array, " N"]) -> UInt32[Array, " N"]:
+def mixed(bits: UInt32[Array, " N"]) -> UInt32[Array, " N"]:
     """MurmurHash3's finaliser: a bijection in which each bit flips half of the others."""
     bits = (bits ^ (bits >> 16)) * np.uint32(0x85EBCA6B)
     bits = (bits ^ (bits >> 13)) * np.uint32(0xC2B2AE35)

@@ -11,11 +11,22 @@ from ppl_topics import checks
 from ppl_topics.data import Corpus
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import normalise
-from ppl_topics.kernels.fold_in import fold_in
+from ppl_topics.kernels.fold_in import fold_in as smoothed_em
+from ppl_topics.kernels.sampled_fold_in import sampled_proportions
 from ppl_topics.metrics.inputs import KnownWords, Topics, as_documents, needs_program
-from ppl_topics.metrics.splitting import halve
+from ppl_topics.metrics.sampling import alpha_rows, check_tokens
+from ppl_topics.metrics.splitting import checksums, halve
 
-ALPHA, STEPS = 0.1, 100
+
+class _Default(float):
+    """A default that can be told from the same number given on purpose."""
+
+
+ALPHA, STEPS = _Default(0.1), 100
+FOLD_INS = {
+    "em": f"smoothed EM with alpha = {ALPHA}",
+    "sampled": "sampling under each fit's own alpha",
+}
 DENSE_SIZE = 1 << 23  # word probabilities held at once, for a model that is no mixture
 BLOCK_SIZE = 1 << 20  # numbers held at once while scoring
 
@@ -44,16 +55,16 @@ def completion(
     *,
     observed: Any = None,
     train: Any = None,
-    alpha: float = ALPHA,
+    alpha: ArrayLike = ALPHA,
     steps: int = STEPS,
     seed: int = 0,
+    fold_in: str = "em",
 ) -> Completion:
     """Score topics on documents that they were not fitted to.
 
-    Each document is halved at random, and each half is predicted from the other. Only the
-    topics are read, and the fold-in is always smoothed EM, so every method and library is
-    scored alike. Only a fit whose model is no mixture, or reads metadata, is folded in and
-    scored by its own program. Tokens of words that training never saw are left out and counted.
+    Each document is halved at random, and each half is predicted from the other. The fold-in
+    does not depend on the method, so every method and library is scored alike. Tokens of words
+    that training never saw are left out and counted.
 
     Args:
         topics: a fit, or a topics x words matrix.
@@ -61,16 +72,25 @@ def completion(
         observed: halves of your own to fold in on; ``documents`` is then scored whole.
         train: the training corpus, which says which words are known. A fit has them already.
             For a matrix without it, they are the words that some topic can produce.
-        alpha: the pseudo-count of the fold-in.
-        steps: its number of steps.
-        seed: chooses the halves.
+        alpha: the pseudo-count of "em". For "sampled" it is by default the fit's own, and may
+            be one number, K numbers, or a row of K for each document.
+        steps: the steps of "em", or the sweeps of "sampled", of which a fifth are burn-in.
+        seed: chooses the halves and the draws.
+        fold_in: "em" reads only the topics, and somewhat favours methods that resemble EM. With
+            it, a fit that is no mixture, or reads metadata, is scored by its own program.
+            "sampled" takes the exact posterior mean of the proportions, and favours no method.
     """
-    alpha = checks.number("alpha", alpha, above=True)
+    fold_in = checked_fold_in(fold_in)
+    if fold_in == "em":
+        alpha = checks.number("alpha", alpha, above=True)
     steps = checks.whole_number("steps", steps)
     seed = checks.whole_number("seed", seed, minimum=0)
     known = KnownWords.of(topics, train)
     documents = as_documents(topics, documents)
     counts, unknown_tokens = known.scorable(documents)
+    if fold_in == "sampled":
+        shape = counts.shape[0], len(known.topic_word)
+        priors = alpha_rows(topics, None if alpha is ALPHA else alpha, shape)
     if observed is None:
         first, second = halve(counts, seed)
         given, scored = sp.vstack([first, second], "csr"), sp.vstack([second, first], "csr")
@@ -81,7 +101,11 @@ def completion(
                 f"there are {given.shape[0]:,} observed halves for {scored.shape[0]:,} documents"
             )
 
-    if not needs_program(topics):
+    if fold_in == "sampled":
+        check_tokens(counts if observed is None else given, "fold_in='sampled'")
+        doc_topic = _sampled(given, known.topic_word, priors, steps, seed)
+        by_half = _log_likelihoods(scored, doc_topic, known.topic_word)
+    elif not needs_program(topics):
         doc_topic = proportions(given, known.topic_word, alpha, steps)
         by_half = _log_likelihoods(scored, doc_topic, known.topic_word)
     elif (alpha, steps) == (ALPHA, STEPS):
@@ -97,17 +121,39 @@ def perplexity(topics: Topics, documents: Any, **options: Any) -> float:
 
     Example:
         >>> train, test = split(corpus)
-        >>> perplexity(fit(LDA(20), train), test)
+        >>> perplexity(fit(LDA(20), train), test, fold_in="sampled")
     """
     return completion(topics, documents, **options).perplexity
+
+
+def checked_fold_in(fold_in: Any) -> str:
+    if not isinstance(fold_in, str) or fold_in.lower() not in FOLD_INS:
+        raise InputError(f"fold_in must be 'em' or 'sampled', not {fold_in!r:.60}")
+    return fold_in.lower()
 
 
 def proportions(
     counts: sp.csr_matrix, topic_word: Float[np.ndarray, "K V"], alpha: ArrayLike, steps: int
 ) -> Float[np.ndarray, "D K"]:
-    """The fold-in of every score: exactly this many steps of smoothed EM."""
+    """Exactly this many steps of smoothed EM."""
     # Scaling a word's column changes no responsibility, and keeps float32 from underflow.
-    return normalise(fold_in(counts, normalise(topic_word.T).T, alpha, max_steps=steps, tol=0))
+    topics = normalise(topic_word.T).T
+    return normalise(smoothed_em(counts, topics, alpha, max_steps=steps, tol=0))
+
+
+def _sampled(
+    halves: sp.csr_matrix,
+    topic_word: Float[np.ndarray, "K V"],
+    priors: Float[np.ndarray, "D K"],
+    sweeps: int,
+    seed: int,
+) -> Float[np.ndarray, "halves K"]:
+    """Like its halves, a document's draws depend only on the seed and on its own counts."""
+    keys = np.array(checksums(halves), np.uint32) ^ np.random.SeedSequence(seed).generate_state(1)
+    alpha, burn_in = np.resize(priors, (len(keys), len(topic_word))), sweeps // 5
+    return sampled_proportions(
+        halves, topic_word, alpha, keys, burn_in=burn_in, draws=sweeps - burn_in
+    )
 
 
 def _own_log_likelihoods(

@@ -12,8 +12,8 @@ from ppl_topics import checks
 from ppl_topics.errors import InputError
 from ppl_topics.metrics.held_out import proportions
 from ppl_topics.metrics.inputs import KnownWords, Topics, needs_program, topic_matrix
+from ppl_topics.metrics.sampling import are_positive, check_tokens
 
-LONGEST_DOCUMENT = 100_000
 BLOCK_SIZE = 1 << 15  # topic counts of the chains that advance together; they stay in cache
 
 
@@ -73,13 +73,7 @@ def marginal_likelihood(
     prior = _checked_alpha(topics, alpha, len(known.topic_word))
     counts, unknown_tokens = known.scorable(documents)
     lengths = np.ravel(counts.sum(1))
-    if counts.dtype.kind != "i":
-        raise InputError("the marginal likelihood needs whole tokens, not fractional weights")
-    if lengths.max() > LONGEST_DOCUMENT:
-        raise InputError(
-            f"document {lengths.argmax()} has {lengths.max():,} tokens, and the marginal "
-            f"likelihood's limit is {LONGEST_DOCUMENT:,}"
-        )
+    check_tokens(counts, "the marginal likelihood")
 
     # Longest first, so that the chains that have an n-th token are the first of their block.
     docs = np.repeat(np.argsort(-lengths)[: np.count_nonzero(lengths)], chains)
@@ -161,7 +155,6 @@ def _checked_alpha(topics: Topics, alpha: Any, num_topics: int) -> Float[np.ndar
     if alpha is None and (model := getattr(topics, "model", None)):
         alpha = getattr(topics, "doc_prior", model.doc_prior(topic_matrix(topics).shape[1]))
     values = np.asarray(0.1 if alpha is None else alpha)
-    usable = values.dtype.kind in "iuf" and values.shape in ((), (num_topics,))
-    if not (usable and (np.isfinite(values) & (values > 0)).all()):
+    if not (values.shape in ((), (num_topics,)) and are_positive(values)):
         raise InputError(f"alpha must be one positive number, or {num_topics} of them")
     return np.full(num_topics, values, float)

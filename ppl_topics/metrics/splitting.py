@@ -43,13 +43,21 @@ def halve(counts: sp.csr_matrix, seed: int) -> tuple[sp.csr_matrix, sp.csr_matri
     depend on which other documents are tested, or on their order.
     """
     first = counts.astype(float).sorted_indices()
-    for start, stop in pairwise(first.indptr):
-        words, weights = first.indices[start:stop], first.data[start:stop]
-        content = zlib.crc32(words.astype("<i8").tobytes() + weights.astype("<f8").tobytes())
-        rng = np.random.default_rng([seed, content])
+    for (start, stop), content in zip(pairwise(first.indptr), checksums(first), strict=True):
+        weights, rng = first.data[start:stop], np.random.default_rng([seed, content])
         whole, fraction = np.divmod(weights, 1)
         coins = rng.random(len(weights)) < 0.5
         weights[:] = rng.binomial(whole.astype(np.int64), 0.5) + fraction * coins
     second = (counts - first).tocsr()
     first.eliminate_zeros()
     return first, second
+
+
+def checksums(counts: sp.csr_matrix) -> list[int]:
+    """A number for each document that follows from its own counts alone."""
+    counts = counts.sorted_indices()
+    words, weights = counts.indices.astype("<i8"), counts.data.astype("<f8")
+    return [
+        zlib.crc32(words[start:stop].tobytes() + weights[start:stop].tobytes())
+        for start, stop in pairwise(counts.indptr)
+    ]

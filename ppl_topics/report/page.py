@@ -50,10 +50,10 @@ def _content(result: object, corpus: Corpus | None) -> tuple[str, dict[str, Any]
     if isinstance(result, CrossCheck):
         return "crosscheck.html", {"result": result}
     if isinstance(result, Comparison):
-        chosen, figure = result.best, None
-        if chosen and isinstance(result, Selection):
+        chosen, figure = result.winner, None
+        if result.best and isinstance(result, Selection):
             chosen, figure = result.recommended.name, plot_selection(result)
-        elif chosen:
+        elif result.best:
             figure = plot_comparison(result)
         content = {"result": result, "chosen": chosen, "figure": figure, "columns": PRINTED}
         return "comparison.html", content

@@ -1,0 +1,57 @@
+"""What the scores that sample topics need: a Dirichlet prior on proportions, and whole tokens."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from jaxtyping import Float
+
+from ppl_topics.errors import InputError
+from ppl_topics.metrics.inputs import Topics, needs_program
+
+LONGEST_DOCUMENT = 100_000
+
+
+def alpha_rows(topics: Topics, alpha: Any, shape: tuple[int, int]) -> Float[np.ndarray, "D K"]:
+    """Each test document's α: the one given, or else the fit's own."""
+    if getattr(getattr(topics, "prediction", None), "is_mixture", True) is False:
+        raise not_a_mixture(topics.model)  # type: ignore[union-attr]
+    if alpha is None and not needs_program(topics):
+        alpha = getattr(topics, "doc_prior", None)
+    if alpha is None:
+        model = getattr(topics, "model", None)
+        owner = "a matrix of topics" if model is None else type(model).__name__
+        raise InputError(
+            f"fold_in='sampled' needs a Dirichlet prior on proportions, and {owner} has none "
+            "that all documents share: give alpha=, such as 0.1, or use fold_in='em'"
+        )
+    values = np.asarray(alpha)
+    if not (values.shape in ((), shape[1:], shape) and are_positive(values)):
+        raise InputError(
+            f"alpha must be one positive number, {shape[1]} of them, or a row of those for each "
+            f"of the {shape[0]:,} documents"
+        )
+    return np.broadcast_to(values.astype(float), shape)
+
+
+def not_a_mixture(model: Any) -> InputError:
+    return InputError(
+        f"fold_in='sampled' draws a topic for each token, and {type(model).__name__} is no "
+        "mixture of its topics: leave fold_in out, to score it by its own program"
+    )
+
+
+def are_positive(values: np.ndarray) -> bool:
+    return values.dtype.kind in "iuf" and bool((np.isfinite(values) & (values > 0)).all())
+
+
+def check_tokens(counts: sp.csr_matrix, score: str) -> None:
+    """Refuse documents that cannot be sampled token by token."""
+    if (counts.data % 1).any():
+        raise InputError(f"{score} needs whole tokens, not fractional weights")
+    lengths = np.ravel(counts.sum(1))
+    if lengths.max() > LONGEST_DOCUMENT:
+        raise InputError(
+            f"document {lengths.argmax()} has {lengths.max():,.0f} tokens, and for {score} "
+            f"the limit is {LONGEST_DOCUMENT:,}"
+        )
