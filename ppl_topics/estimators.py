@@ -1,6 +1,8 @@
 """PLSA and LDA as scikit-learn transformers."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from numbers import Integral
 from typing import Any, Self
 
@@ -59,8 +61,8 @@ class _TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         return metrics.perplexity(self.result_, self._corpus(X, reset=False))
 
     def _fit(self, X: Any, method: Method | None, max_steps: int | None, restarts: int) -> Self:
-        return self._keep(
-            fitting.fit(
+        with self._unchanged_on_error():
+            result = fitting.fit(
                 self._model(checks.whole_number("n_components", self.n_components)),
                 self._corpus(X, reset=True),
                 method,
@@ -71,7 +73,17 @@ class _TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
                 start=self.init,
                 progress=False,
             )
-        )
+        return self._keep(result)
+
+    @contextmanager
+    def _unchanged_on_error(self) -> Iterator[None]:
+        """Checking ``X`` records its columns, which must stay those of the fit that is kept."""
+        before = dict(vars(self))
+        try:
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
 
     def _keep(self, result: Fit) -> Self:
         self.result_ = result
@@ -98,7 +110,7 @@ class _TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         return len(self.components_)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "result_")  # a refused fit has already set n_features_in_
+        return hasattr(self, "result_")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

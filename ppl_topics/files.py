@@ -16,8 +16,8 @@ PathLike = str | os.PathLike[str]
 @contextmanager
 def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
     """Yield a file that replaces ``path`` only once it is complete and on disk."""
-    target = Path(path).resolve()
     check_writable(path)
+    target = Path(path).resolve()
     draft = target.with_name(f".{uuid.uuid4().hex}.part")
     try:
         with draft.open("xb") as file:
@@ -31,10 +31,14 @@ def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
 
 def check_writable(path: PathLike) -> None:
     """Raise now if ``path`` could not be written later, so that no training is wasted."""
-    target = Path(path).resolve()
-    if target.exists() and not target.is_file():
-        raise InputError(f"cannot write {path}: it is a folder or a device, not a file")
     try:
+        target = Path(path).resolve()
+        if target.exists() and not target.is_file():
+            raise InputError(f"cannot write {path}: it is a folder or a device, not a file")
+        if target.exists() and not os.access(target, os.W_OK):
+            raise InputError(f"cannot write {path}: it is read-only")
         tempfile.TemporaryFile(dir=target.parent).close()
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
+    except RuntimeError as error:
+        raise InputError(f"cannot write {path}: it is a link to itself") from error

@@ -63,3 +63,12 @@ def test_arviz_needs_draws_and_its_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "arviz", None)
     with pytest.raises(pt.InputError, match="arviz extra"):
         convert.to_arviz(sampled())
+
+
+def test_pyldavis_gets_no_zero_to_take_the_logarithm_of():
+    corpus = pt.Corpus.from_counts([[3, 1, 0], [0, 2, 0]])
+    arguments = made_up_fit(corpus, [[3, 1, 0], [0, 1, 0]], [[1, 0], [1, 0]]).to_pyldavis()
+    topics = arguments["topic_term_dists"]
+    uses = topics * (arguments["doc_lengths"] @ arguments["doc_topic_dists"])[:, None]
+    assert np.isfinite(0 * np.log(topics / uses.sum(0)) + np.log(uses)).all()
+    assert topics.sum(1).tolist() == [1, 1]

@@ -98,3 +98,14 @@ def test_a_bad_setting_is_named_and_leaves_the_estimator_unfitted():
         estimator.fit(small().counts)
     with pytest.raises(NotFittedError):
         estimator.transform(small().counts)
+
+
+@pytest.mark.parametrize("refused", [np.full((4, 7), -1), np.zeros((4, 7))])
+def test_a_refused_refit_leaves_the_estimator_as_it_was(refused):
+    counts = pd.DataFrame(small().counts.toarray(), columns=small().vocabulary)
+    estimator = PLSAEstimator(3, max_iter=2, random_state=0).fit(counts)
+    before = estimator.transform(counts)
+    with pytest.raises(ValueError, match=r"Negative|no tokens"):
+        estimator.fit(refused)
+    assert estimator.n_features_in_ == len(estimator.feature_names_in_) == 30
+    assert (estimator.transform(counts) == before).all()

@@ -1,6 +1,8 @@
 """The ``ppl-topics`` command. A command imports JAX only when it runs, so help is quick."""
 
+import io
 import sys
+import warnings
 from collections.abc import Sequence
 from typing import Annotated, NoReturn
 
@@ -8,6 +10,7 @@ import typer
 
 from ppl_topics.cli import compare, crosscheck, evaluate, fit, report, select, topics, transform
 from ppl_topics.cli.options import with_option_groups
+from ppl_topics.cli.output import warn
 from ppl_topics.errors import InputError, NonFiniteError
 
 COMMANDS = (
@@ -53,8 +56,13 @@ def _before_any_command(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. A user's error is one line on standard error, and a non-zero status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # for words that the terminal's encoding lacks
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        status = app(arguments or sys.argv[1:] or ["--help"], "ppl-topics", standalone_mode=False)
+        with warnings.catch_warnings():
+            warnings.showwarning = warn  # type: ignore[assignment]
+            arguments = arguments or sys.argv[1:] or ["--help"]
+            status = app(arguments, "ppl-topics", standalone_mode=False)
     except typer.TyperException as error:
         _fail(error.format_message())
     except (InputError, NonFiniteError, OSError, MemoryError) as error:

@@ -30,7 +30,7 @@ def compare(
     """Compare inference methods on held-out documents. --model plsa,lda takes both models."""
     from ppl_topics.methods.catalog import parse_method
 
-    output.check()
+    output.check(source, corpus_options)
     models = _declare(model_options)
     chosen = [parse_method(name) for text in methods or () for name in BETWEEN_METHODS.split(text)]
     corpus = corpus_options.read(source)

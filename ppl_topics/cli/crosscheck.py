@@ -7,9 +7,10 @@ from typing import Annotated
 from typer import Exit, Option
 
 import ppl_topics as pt
+from ppl_topics.cli.destinations import JSON, PAGE, check_outputs
 from ppl_topics.cli.options import AsJson, CorpusOptions, ModelOptions, Seed, Source
 from ppl_topics.cli.output import note, print_json
-from ppl_topics.files import atomic_write, check_writable
+from ppl_topics.files import atomic_write
 
 
 def crosscheck(
@@ -28,9 +29,7 @@ def crosscheck(
     """Check a method against NumPyro. The status is 1 if a relation fails."""
     from ppl_topics.methods.catalog import parse_method
 
-    paths = [path for path in (out, html) if path]
-    for path in paths:
-        check_writable(path)
+    check_outputs({"--out": (out, JSON), "--html": (html, PAGE)}, source, corpus_options)
     model = model_options.declare()
     chosen_method = None if method is None else parse_method(method)
     corpus = corpus_options.read(source)
@@ -46,7 +45,7 @@ def crosscheck(
             file.write(f"{json.dumps(result.to_dict(), indent=2)}\n".encode())
     if html:
         pt.report.write_page(result, html)
-    for path in paths:
+    for path in filter(None, (out, html)):
         note(f"saved {path}")
     if not result.passed:
         raise Exit(1)

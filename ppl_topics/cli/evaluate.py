@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-import ppl_topics as pt
+from ppl_topics.cli.model_files import load_model
 from ppl_topics.cli.options import AsJson, FileOptions, FoldIn, ModelFile, Seed, Source
 from ppl_topics.cli.output import note, print_json
 
@@ -43,12 +43,12 @@ def evaluate(
     """Score a saved model on held-out documents: perplexity, coherence and diversity."""
     from ppl_topics.experiments import evaluation
 
-    fit = pt.load(model_file)
+    fit = load_model(model_file)
     scores = evaluation.evaluate(
         fit,
         file_options.read_for(fit, source),
         reference=None if reference is None else file_options.read_for(fit, reference),
-        others=[pt.load(path) for path in against or ()],
+        others=[load_model(path) for path in against or ()],
         annealing_steps=annealing_steps if marginal else None,
         seed=seed,
         fold_in=fold_in,

@@ -7,9 +7,10 @@ from typing import Annotated, Any
 from typer import Exit, Option
 
 import ppl_topics as pt
+from ppl_topics.cli.destinations import PAGE, PICTURE, TABLE, check_outputs
 from ppl_topics.cli.options import AsJson, FoldIn, Seed
 from ppl_topics.cli.output import note, print_json
-from ppl_topics.files import check_writable
+from ppl_topics.cli.tables import save_table
 
 TestShare = Annotated[float, Option(help="The share of the documents to hold out.")]
 
@@ -45,14 +46,14 @@ class RunOptions:
 class OutputOptions:
     """Where the result goes."""
 
-    out: Annotated[Path | None, Option("--out", "-o", help="Write the table: CSV or TSV.")] = None
+    out: Annotated[Path | None, Option("--out", "-o", help="Write CSV, TSV, XLSX or JSON.")] = None
     plot: Annotated[Path | None, Option(help="Write the picture: PNG, SVG or PDF.")] = None
     html: Annotated[Path | None, Option(help="Write a page with both.")] = None
     as_json: AsJson = False
 
-    def check(self) -> None:
-        for path in filter(None, (self.out, self.plot, self.html)):
-            check_writable(path)
+    def check(self, *inputs: object) -> None:
+        outputs = {"--out": (self.out, TABLE), "--plot": (self.plot, PICTURE)}
+        check_outputs(outputs | {"--html": (self.html, PAGE)}, *inputs)
         if self.plot:
             from ppl_topics.report.experiment_plots import picture_format
 
@@ -60,8 +61,6 @@ class OutputOptions:
 
     def deliver(self, result: "pt.Comparison") -> None:
         """Print and write the result. The status is 1 if no run finished."""
-        from ppl_topics.data.tables import write_table
-
         if self.as_json:
             print_json(result.to_dict())
         else:
@@ -69,7 +68,7 @@ class OutputOptions:
         if result.best is None:
             raise Exit(1)
         if self.out:
-            write_table(self.out, list(result.summary[0]), (row.values() for row in result.summary))
+            save_table(self.out, list(result.summary[0]), (row.values() for row in result.summary))
         if self.plot:
             from ppl_topics.report.experiment_plots import write_picture
 

@@ -6,10 +6,11 @@ from typing import Annotated, Any
 from typer import Exit, Option
 
 import ppl_topics as pt
+from ppl_topics.cli.destinations import MODEL, check_outputs
+from ppl_topics.cli.model_files import save_model
 from ppl_topics.cli.options import AsJson, CorpusOptions, ModelOptions, NumWords, Source
 from ppl_topics.cli.output import note, print_json, print_topics, topic_records
 from ppl_topics.cli.training_options import TrainingOptions
-from ppl_topics.files import check_writable
 
 INTERRUPTED = 130
 
@@ -24,25 +25,33 @@ def fit(
     as_json: AsJson = False,
 ) -> None:
     """Fit a topic model, and print its topics."""
-    for path in filter(None, (out, training.checkpoint)):
-        check_writable(path)
+    inputs = source, corpus_options, training.start
+    check_outputs({"--out": (out, MODEL)}, *inputs)
+    check_outputs({"--checkpoint": (training.checkpoint, MODEL)}, *inputs)
     passing_checkpoint = Path(f"{out}.checkpoint") if out and not training.checkpoint else None
-    checkpoint = training.checkpoint or passing_checkpoint
+    checkpoint, described = (
+        training.checkpoint or passing_checkpoint,
+        corpus_options.describe(source),
+    )
     try:
         result = _train(source, model_options.declare(), training, corpus_options, checkpoint)
     except pt.Interrupted as interruption:
-        _show(interruption.fit, words, as_json)
-        kept = f"{checkpoint} holds them, and --resume goes on" if checkpoint else "nothing saved"
-        note(f"interrupted after {len(interruption.fit.history)} steps: {kept}")
+        so_far = interruption.fit
+        so_far.settings["source"] = described
+        _show(so_far, words, as_json)
+        is_kept = checkpoint and checkpoint.exists()
+        kept = f"{checkpoint} holds them, and --resume goes on" if is_kept else "no checkpoint"
+        note(f"interrupted after {len(so_far.history)} steps: {kept}")
         if out and not out.exists():  # never in place of an earlier, finished model
-            interruption.fit.save(out)
+            save_model(so_far, out)
+            note(f"saved the unfinished model {out}")
         raise Exit(INTERRUPTED) from None
-    result.settings["source"] = corpus_options.describe(source)
+    result.settings["source"] = described
     note(f"{result.status}: {result.history}")
     if out:
-        result.save(out)
+        save_model(result, out)
         note(f"saved {out}")
-    if passing_checkpoint and not training.stream:
+    if passing_checkpoint:
         passing_checkpoint.unlink(missing_ok=True)
     _show(result, words, as_json)
 
@@ -54,13 +63,13 @@ def _train(
     corpus_options: CorpusOptions,
     checkpoint: Path | None,
 ) -> "pt.Fit":
-    keywords = training.common_keywords()
+    keywords = training.common_keywords(checkpoint)
     if training.stream:
         training.check_stream()
         parts = corpus_options.stream(source)
         note(parts)
         return pt.fit_stream(model, parts, passes=training.max_steps or 1, **keywords)
-    keywords |= training.loop_keywords(checkpoint)
+    keywords |= training.loop_keywords()
     corpus = corpus_options.read(source)
     note(corpus)
     return pt.fit(training.steer(model, corpus), corpus, **keywords)

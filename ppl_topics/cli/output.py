@@ -11,8 +11,13 @@ def note(message: object) -> None:
     print(message, file=sys.stderr)
 
 
+def warn(message: object, *_: object) -> None:
+    note(f"warning: {message}")
+
+
 def print_json(result: Any) -> None:
-    print(json.dumps(result, ensure_ascii=False, indent=2, allow_nan=False))
+    is_unicode = (sys.stdout.encoding or "").lower().startswith("utf")
+    print(json.dumps(result, ensure_ascii=not is_unicode, indent=2, allow_nan=False))
 
 
 def topic_records(fit: "pt.Fit", words: list[list[str]]) -> list[dict[str, Any]]:

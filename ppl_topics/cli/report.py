@@ -6,10 +6,11 @@ from typing import Annotated
 from typer import Argument, Option
 
 import ppl_topics as pt
+from ppl_topics.cli.destinations import PAGE, check_outputs
+from ppl_topics.cli.model_files import load_model
 from ppl_topics.cli.options import FileOptions, ModelFile
 from ppl_topics.cli.output import note
 from ppl_topics.errors import InputError
-from ppl_topics.files import check_writable
 
 CORPUS_HELP = "For coherence and excerpts; by default the corpus that was fitted."
 
@@ -23,10 +24,9 @@ def report(
     """Write one HTML page to explore a model's topics. It works offline."""
     from ppl_topics.report.source import read_for_report, reread_training_corpus
 
-    check_writable(out)
-    if out.resolve() in (model_file.resolve(), source and Path(source).resolve()):
-        raise InputError(f"--out would overwrite the input {out}")
-    fit, corpus = pt.load(model_file), None
+    fit, corpus = load_model(model_file), None
+    inputs = model_file, source, file_options, fit.settings.get("source")
+    check_outputs({"--out": (out, PAGE)}, *inputs)
     options = {name: value for name, value in vars(file_options).items() if value is not None}
     if source is not None:
         corpus = read_for_report(fit, source, options)

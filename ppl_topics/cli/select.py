@@ -31,7 +31,7 @@ def select(
     """Recommend a number of topics, and priors, by held-out perplexity."""
     from ppl_topics.methods.catalog import parse_method
 
-    output.check()
+    output.check(source, corpus_options)
     declared = ModelOptions(model).declare()
     choices: dict[str, Any] = {
         "num_topics": None if topics is None else _parse_numbers(topics),

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-import ppl_topics as pt
+from ppl_topics.cli.model_files import load_model
 from ppl_topics.cli.options import AsJson, ModelFile, NumWords
 from ppl_topics.cli.output import print_json, print_topics, topic_records
 
@@ -19,7 +19,7 @@ def topics(
     as_json: AsJson = False,
 ) -> None:
     """Print a saved model's topics: number, share of the tokens, and top words."""
-    fit = pt.load(model_file)
+    fit = load_model(model_file)
     records = topic_records(fit, fit.top_words(words, by=by.lower(), weight=weight))
     if as_json:
         print_json(records)

@@ -33,23 +33,25 @@ class TrainingOptions:
         bool, Option("--stream", help="Read a UCI or LDA-C file in parts; --max-steps is passes.")
     ] = False
 
-    def common_keywords(self) -> dict[str, Any]:
+    def common_keywords(self, checkpoint: Path | None) -> dict[str, Any]:
         from ppl_topics.methods.catalog import parse_method
 
+        if self.resume and checkpoint is None:
+            raise InputError("--resume needs the --out or --checkpoint of the fit that stopped")
         return {
             "method": None if self.method is None else parse_method(self.method),
             "start": pt.load(self.start) if Path(self.start).is_file() else self.start.lower(),
             "seed": self.seed,
+            "checkpoint": checkpoint,
+            "checkpoint_every": self.checkpoint_every,
+            "resume": self.resume,
         }
 
-    def loop_keywords(self, checkpoint: Path | None) -> dict[str, Any]:
-        if self.resume and checkpoint is None:
-            raise InputError("--resume needs the --out or --checkpoint of the fit that stopped")
-        names = ("max_steps", "tol", "restarts", "checkpoint_every", "resume")
-        return {name: getattr(self, name) for name in names} | {"checkpoint": checkpoint}
+    def loop_keywords(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("max_steps", "tol", "restarts")}
 
     def check_stream(self) -> None:
-        for name in "tol", "restarts", "seed_words", "checkpoint", "resume":
+        for name in "tol", "restarts", "seed_words":
             if getattr(self, name) != getattr(TrainingOptions, name):
                 raise InputError(f"--{name.replace('_', '-')} does not apply to --stream")
 

@@ -6,29 +6,32 @@ from typing import Annotated
 
 from typer import Option
 
-import ppl_topics as pt
+from ppl_topics.cli.destinations import TABLE, check_outputs
+from ppl_topics.cli.model_files import load_model
 from ppl_topics.cli.options import AsJson, FileOptions, ModelFile, Source
 from ppl_topics.cli.output import note, print_json
+from ppl_topics.cli.tables import check_table_size, save_table
 from ppl_topics.errors import InputError
-from ppl_topics.files import check_writable
 
 
 def transform(
     model_file: ModelFile,
     source: Source,
     file_options: FileOptions,
-    out: Annotated[Path | None, Option("--out", "-o", help="Write a CSV or TSV file.")] = None,
+    out: Annotated[Path | None, Option("--out", "-o", help="Write CSV, TSV, XLSX or JSON.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Give the topic proportions of documents, as CSV."""
     from ppl_topics.data.tables import write_table
 
-    if out is not None:
-        if as_json:
-            raise InputError("--json prints to standard output, so it cannot go with --out")
-        check_writable(out)
-    fit = pt.load(model_file)
+    if out and as_json:
+        raise InputError("--json prints to standard output, so it cannot go with --out")
+    fit = load_model(model_file)
+    inputs = model_file, source, file_options, fit.settings.get("source")
+    check_outputs({"--out": (out, TABLE)}, *inputs)
     corpus = file_options.read_for(fit, source)
+    if out:
+        check_table_size(out, corpus.num_docs, fit.model.num_topics + 2)
     known = fit.known_counts(corpus)
     if ignored := corpus.num_tokens - known.sum():
         note(f"{ignored:,.10g} of {corpus.num_tokens:,.10g} tokens are words that the model lacks")
@@ -45,4 +48,4 @@ def transform(
         )
     header = [*columns, *(f"topic_{name}" for name in fit.topic_names)]
     rows = ([*name, *row] for name, row in zip(names, proportions, strict=True))
-    return write_table(out or sys.stdout, header, rows)
+    return save_table(out, header, rows) if out else write_table(sys.stdout, header, rows)

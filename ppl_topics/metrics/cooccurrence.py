@@ -7,7 +7,7 @@ from jaxtyping import Float
 
 from ppl_topics import checks
 from ppl_topics.errors import InputError
-from ppl_topics.metrics.inputs import Topics, in_columns, topic_matrix
+from ppl_topics.metrics.inputs import Topics, in_columns, in_order_of, topic_matrix
 from ppl_topics.metrics.ranking import top_columns
 
 EPSILON = 1e-12  # added to a joint probability, as in gensim and Palmetto
@@ -35,6 +35,7 @@ def coherence(
     measures = {"npmi": _npmi, "umass": _umass}
     if measure not in measures:
         raise InputError(f"measure must be 'npmi' or 'umass', not {measure!r}")
+    topics = in_order_of(topics, corpus)
     topic_word = topic_matrix(topics)
     top = top_columns(topic_word, checks.whole_number("count", count, minimum=2))
     if top.shape[1] < 2:  # a vocabulary of one word has no pairs

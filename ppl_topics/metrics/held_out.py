@@ -13,7 +13,7 @@ from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import normalise
 from ppl_topics.kernels.fold_in import fold_in as smoothed_em
 from ppl_topics.kernels.sampled_fold_in import sampled_proportions
-from ppl_topics.metrics.inputs import KnownWords, Topics, as_documents, needs_program
+from ppl_topics.metrics.inputs import KnownWords, Topics, as_documents, in_order_of, needs_program
 from ppl_topics.metrics.sampling import alpha_rows, check_tokens
 from ppl_topics.metrics.splitting import checksums, halve
 
@@ -85,6 +85,7 @@ def completion(
         alpha = checks.number("alpha", alpha, above=True)
     steps = checks.whole_number("steps", steps)
     seed = checks.whole_number("seed", seed, minimum=0)
+    topics = in_order_of(topics, documents, train)
     known = KnownWords.of(topics, train)
     documents = as_documents(topics, documents)
     counts, unknown_tokens = known.scorable(documents)

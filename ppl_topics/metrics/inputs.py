@@ -23,9 +23,39 @@ class HasTopics(Protocol):
 Topics: TypeAlias = HasTopics | ArrayLike
 
 
+def attribute(topics: Topics, name: str, default: Any = None) -> Any:
+    """What a fit knows beside its topics. A DataFrame would answer with the word of that name."""
+    return default if hasattr(topics, "columns") else getattr(topics, name, default)
+
+
+def vocabulary_of(topics: Topics) -> list[str] | None:
+    """A fit's words, or the column names of a DataFrame unless they are column numbers."""
+    columns = getattr(attribute(topics, "topic_word", topics), "columns", None)
+    if columns is None or _are_numbered(columns):
+        words = attribute(topics, "vocabulary")
+        return None if words is None else list(words)
+    return [str(word) for word in columns]
+
+
+def in_order_of(topics: Topics, *corpora: Any) -> Topics:
+    """A DataFrame with its words in the documents' order, on which halves and ties depend."""
+    frame: Any = topics
+    orders = (one.vocabulary if isinstance(one, Corpus) else vocabulary_of(one) for one in corpora)
+    if not (hasattr(frame, "columns") and (ours := vocabulary_of(frame))):
+        return topics
+    place = {word: column for column, word in enumerate(next(filter(None, orders), ours))}
+    return frame.iloc[:, np.argsort([place.get(word, len(place)) for word in ours], stable=True)]
+
+
+def _are_numbered(columns: Any) -> bool:
+    return set(columns) == set(range(len(columns)))
+
+
 def topic_matrix(topics: Topics) -> Float[np.ndarray, "K V"]:
     """P(word | topic) in float64. Rows of counts or other weights are normalised."""
-    given: Any = getattr(topics, "topic_word", topics)
+    given = attribute(topics, "topic_word", topics)
+    if hasattr(given, "columns") and _are_numbered(given.columns):
+        given = given[list(range(len(given.columns)))]
     try:
         weights = np.asarray(given.toarray() if sp.issparse(given) else given, float)
     except (TypeError, ValueError):
@@ -42,7 +72,7 @@ def topic_matrix(topics: Topics) -> Float[np.ndarray, "K V"]:
 
 def needs_program(topics: Topics) -> bool:
     """Whether these are of a fit whose topics alone do not give the likelihood of words."""
-    return getattr(topics, "needs_program", False)
+    return attribute(topics, "needs_program", False)
 
 
 def as_documents(topics: Topics, documents: Any) -> Corpus:
@@ -51,14 +81,23 @@ def as_documents(topics: Topics, documents: Any) -> Corpus:
     if isinstance(documents, Corpus):
         return documents
     # A fit counts raw texts as it counted its own.
-    return getattr(topics, "as_corpus", Corpus.from_counts)(documents)
+    return attribute(topics, "as_corpus", Corpus.from_counts)(documents)
 
 
 def in_columns(topics: Topics, documents: Any, num_words: int) -> tuple[sp.csr_matrix, float]:
     """Counts in the topics' columns, matched by word where both have words; and all tokens."""
     documents = as_documents(topics, documents)
-    aligned = documents.align(getattr(topics, "vocabulary", None), num_words)
-    return aligned.counts, documents.num_tokens
+    words = vocabulary_of(topics)
+    if (
+        hasattr(topics, "columns")
+        and words
+        and set(words).isdisjoint(documents.vocabulary or words)
+    ):
+        raise InputError(
+            f"the topics' columns, such as {words[0]!r:.40}, are not the documents' words: "
+            "give a row for each topic and a column for each word"
+        )
+    return documents.align(words, num_words).counts, documents.num_tokens
 
 
 class KnownWords(NamedTuple):
@@ -77,7 +116,7 @@ class KnownWords(NamedTuple):
     def of(cls, topics: Topics, train: Any = None) -> "KnownWords":
         topic_word = topic_matrix(topics)
         possible = topic_word.sum(0) > 0
-        totals = getattr(topics, "word_totals", None)
+        totals = attribute(topics, "word_totals")
         if train is not None:
             totals = np.ravel(in_columns(topics, train, len(possible))[0].sum(0))
         mask = possible if totals is None else np.asarray(totals) > 0

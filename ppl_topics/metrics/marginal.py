@@ -11,7 +11,7 @@ from scipy.special import gammaln, logsumexp
 from ppl_topics import checks
 from ppl_topics.errors import InputError
 from ppl_topics.metrics.held_out import proportions
-from ppl_topics.metrics.inputs import KnownWords, Topics, needs_program, topic_matrix
+from ppl_topics.metrics.inputs import KnownWords, Topics, attribute, in_order_of, needs_program, topic_matrix
 from ppl_topics.metrics.sampling import are_positive, check_tokens
 
 BLOCK_SIZE = 1 << 15  # topic counts of the chains that advance together; they stay in cache
@@ -69,7 +69,7 @@ def marginal_likelihood(
             "the marginal likelihood is that of a mixture under one Dirichlet prior, and this "
             "model is no mixture or reads metadata: use perplexity, which follows its program"
         )
-    known = KnownWords.of(topics, train)
+    known = KnownWords.of(in_order_of(topics, documents, train), train)
     prior = _checked_alpha(topics, alpha, len(known.topic_word))
     counts, unknown_tokens = known.scorable(documents)
     lengths = np.ravel(counts.sum(1))
@@ -152,7 +152,7 @@ def _jackknife(estimates: Float[np.ndarray, "docs chains"]) -> tuple[float, floa
 
 
 def _checked_alpha(topics: Topics, alpha: Any, num_topics: int) -> Float[np.ndarray, " K"]:
-    if alpha is None and (model := getattr(topics, "model", None)):
+    if alpha is None and (model := attribute(topics, "model")):
         alpha = getattr(topics, "doc_prior", model.doc_prior(topic_matrix(topics).shape[1]))
     values = np.asarray(0.1 if alpha is None else alpha)
     if not (values.shape in ((), (num_topics,)) and are_positive(values)):

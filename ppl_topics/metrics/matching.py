@@ -9,7 +9,7 @@ from jaxtyping import Float, Int
 
 from ppl_topics import checks
 from ppl_topics.errors import InputError
-from ppl_topics.metrics.inputs import Topics, topic_matrix
+from ppl_topics.metrics.inputs import Topics, topic_matrix, vocabulary_of
 from ppl_topics.metrics.ranking import top_columns
 
 
@@ -25,7 +25,7 @@ def match_topics(first: Topics, second: Topics) -> Matching:
 
         Hellinger distance = √(1 − Σ_v √(p[v] q[v]))
 
-    ``second`` may have more topics. Two fits with different vocabularies are matched by word.
+    ``second`` may have more topics. Fits and DataFrames are matched by word.
     """
     from scipy.optimize import linear_sum_assignment
 
@@ -70,8 +70,8 @@ def diversity(topics: Topics, count: int = 25) -> float:
 
 def _in_shared_columns(first: Topics, second: Topics) -> tuple[np.ndarray, np.ndarray]:
     ours, theirs = topic_matrix(first), topic_matrix(second)
-    our_words, their_words = (getattr(topics, "vocabulary", None) for topics in (first, second))
-    if our_words is not None and their_words is not None and list(our_words) != list(their_words):
+    our_words, their_words = vocabulary_of(first), vocabulary_of(second)
+    if our_words is not None and their_words is not None and our_words != their_words:
         # A word that only one side has adds nothing to the overlap.
         _, mine, other = np.intersect1d(our_words, their_words, return_indices=True)
         return ours[:, mine], theirs[:, other]

@@ -1,12 +1,14 @@
 """Ordering a topic's words."""
 
+from typing import Any
+
 import numpy as np
 from jaxtyping import Float, Int
 from numpy.typing import ArrayLike
 
 from ppl_topics import checks
 from ppl_topics.errors import InputError
-from ppl_topics.metrics.inputs import Topics, topic_matrix
+from ppl_topics.metrics.inputs import Topics, attribute, topic_matrix, vocabulary_of
 
 DEFAULT_WEIGHTS = {"relevance": 0.6, "frex": 0.5}
 
@@ -42,7 +44,9 @@ def rank_words(
         raise InputError(f"words are ranked by probability, relevance or frex, not {by!r}")
     weight = checks.number("weight", DEFAULT_WEIGHTS[by] if weight is None else weight, 0, 1)
     if word_totals is None:
-        word_totals = getattr(topics, "word_totals", None)
+        word_totals = attribute(topics, "word_totals")
+    elif hasattr(word_totals, "reindex"):
+        word_totals = _by_word(word_totals, vocabulary_of(topics))
     if word_totals is None and by == "relevance":
         raise InputError("relevance needs word_totals: each word's count in the corpus")
     totals = _checked_totals(word_totals, topic_word.shape[1])
@@ -67,6 +71,14 @@ def top_columns(
 
 def _quantiles(rows: Float[np.ndarray, "K V"]) -> Float[np.ndarray, "K V"]:
     return np.array([np.searchsorted(np.sort(row), row, side="right") / len(row) for row in rows])
+
+
+def _by_word(totals: Any, words: list[str] | None) -> Any:
+    """A pandas Series that names its words, in the order of the topics' columns."""
+    named = {str(word): total for word, total in totals.items()}
+    if words is None or named.keys().isdisjoint(words):
+        return totals
+    return [named.get(word, 0) for word in words]
 
 
 def _checked_totals(word_totals: ArrayLike | None, num_words: int) -> Float[np.ndarray, " V"]:

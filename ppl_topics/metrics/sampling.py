@@ -7,19 +7,19 @@ import scipy.sparse as sp
 from jaxtyping import Float
 
 from ppl_topics.errors import InputError
-from ppl_topics.metrics.inputs import Topics, needs_program
+from ppl_topics.metrics.inputs import Topics, attribute, needs_program
 
 LONGEST_DOCUMENT = 100_000
 
 
 def alpha_rows(topics: Topics, alpha: Any, shape: tuple[int, int]) -> Float[np.ndarray, "D K"]:
     """Each test document's α: the one given, or else the fit's own."""
-    if getattr(getattr(topics, "prediction", None), "is_mixture", True) is False:
+    if getattr(attribute(topics, "prediction"), "is_mixture", True) is False:
         raise not_a_mixture(topics.model)  # type: ignore[union-attr]
     if alpha is None and not needs_program(topics):
-        alpha = getattr(topics, "doc_prior", None)
+        alpha = attribute(topics, "doc_prior")
     if alpha is None:
-        model = getattr(topics, "model", None)
+        model = attribute(topics, "model")
         owner = "a matrix of topics" if model is None else type(model).__name__
         raise InputError(
             f"fold_in='sampled' needs a Dirichlet prior on proportions, and {owner} has none "

@@ -12,6 +12,9 @@ from ppl_topics.results.history import History
 if TYPE_CHECKING:
     import pandas as pd
 
+# pyLDAvis takes logarithms and ratios of probabilities, which exact zeros would make NaN.
+NEARLY_ZERO = 1e-30
+
 
 class Fitted(Protocol):
     """The parts of a ``Fit`` that are converted."""
@@ -71,8 +74,8 @@ def to_pyldavis(fit: Fitted) -> dict[str, Any]:
         >>> pyLDAvis.prepare(**fit.to_pyldavis())
     """
     return {
-        "topic_term_dists": np.array(fit.topic_word),
-        "doc_topic_dists": np.array(fit.doc_topic),
+        "topic_term_dists": np.maximum(fit.topic_word, NEARLY_ZERO),
+        "doc_topic_dists": np.maximum(fit.doc_topic, NEARLY_ZERO),
         "doc_lengths": np.array(fit.doc_lengths),
         "vocab": list(fit.vocabulary or map(str, range(len(fit.word_totals)))),
         "term_frequency": np.array(fit.word_totals),

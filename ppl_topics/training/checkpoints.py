@@ -1,6 +1,7 @@
 """Checkpoints: a saved model that also holds the state of the runs that led to it."""
 
 import time
+import warnings
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -38,36 +39,28 @@ class Checkpoints:
         return time.monotonic() - self._last_written >= self._every
 
     def write(self, fit: Fit, reached: Reached, *, complete: bool) -> None:
-        header: dict[str, Any] = {"identity": self.identity, "complete": complete}
-        header |= {"finished": reached.finished, "seconds": reached.seconds}
+        header: dict[str, Any] = {"finished": reached.finished, "seconds": reached.seconds}
         arrays: dict[str, np.ndarray] = {}
         for name in "best", "current":
             if snapshot := getattr(reached, name):
                 header[name] = snapshot._replace(leaves=len(snapshot.leaves))._asdict()
                 arrays |= {_member(name, i): leaf for i, leaf in enumerate(snapshot.leaves)}
-        write_fit(self.path, vars(fit), {"checkpoint": header}, arrays)
+        self.put(fit, header | {"complete": complete}, arrays)
+
+    def put(self, fit: Fit, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
+        """A checkpoint that cannot be written must not end the fit that it is there to keep."""
+        try:
+            stored = {"checkpoint": {"identity": self.identity} | header}
+            write_fit(self.path, vars(fit), stored, arrays)
+        except (InputError, OSError) as error:
+            warnings.warn(f"the checkpoint {self.path} was not written: {error}", stacklevel=2)
         self._last_written = time.monotonic()
 
     def begin(self, *, resume: bool) -> Reached:
         """How far the stored fit came; nowhere if there is no file or it is not to be resumed."""
-        nothing = Reached([], None, None, 0.0)
-        if not self.path.exists():
-            return nothing
-        version, whole_header, arrays = read_archive(self.path, "model", FORMAT_VERSION)
-        header = whole_header.get("checkpoint")
-        if header is None:
-            raise InputError(f"{self.path} is a saved model, not a checkpoint")
-        if not resume:
-            if header["complete"]:
-                return nothing
-            raise InputError(
-                f"{self.path} holds an unfinished fit: go on with resume=True (--resume), "
-                "or delete it"
-            )
-        for name, value in self.identity.items():
-            stored = header["identity"].get(name, value if version == 1 else None)
-            if not (_agrees_so_far(stored, value) if version == 1 else stored == value):
-                raise InputError(f"cannot resume from {self.path}: it was made with another {name}")
+        if (stored := self.get(resume=resume)) is None:
+            return Reached([], None, None, 0.0)
+        version, header, arrays = stored
 
         def snapshot(name: str) -> Snapshot | None:
             if name not in header:
@@ -76,6 +69,27 @@ class Checkpoints:
             return Snapshot(**header[name] | {"leaves": leaves, "version": version})
 
         return Reached(header["finished"], snapshot("best"), snapshot("current"), header["seconds"])
+
+    def get(self, *, resume: bool) -> tuple[int, dict[str, Any], dict[str, np.ndarray]] | None:
+        """The version, header and arrays to go on from, if there are any."""
+        if not self.path.exists():
+            return None
+        version, whole_header, arrays = read_archive(self.path, "model", FORMAT_VERSION)
+        header = whole_header.get("checkpoint")
+        if header is None:
+            raise InputError(f"{self.path} is a saved model, not a checkpoint")
+        if not resume:
+            if header["complete"]:
+                return None
+            raise InputError(
+                f"{self.path} holds an unfinished fit: go on with resume=True (--resume), "
+                "or delete it"
+            )
+        for name, value in self.identity.items():
+            stored = header["identity"].get(name, value if version == 1 else None)
+            if not (_agrees_so_far(stored, value) if version == 1 else stored == value):
+                raise InputError(f"cannot resume from {self.path}: it was made with another {name}")
+        return version, header, arrays
 
 
 def _agrees_so_far(stored: Any, now: Any) -> bool:

@@ -7,15 +7,22 @@ from typing import Any
 import numpy as np
 
 from ppl_topics import checks
-from ppl_topics.data import as_corpus
+from ppl_topics.data import Corpus, as_corpus
 from ppl_topics.errors import InputError
+from ppl_topics.files import PathLike
+from ppl_topics.fingerprints import fingerprint
+from ppl_topics.identity import digest, digest_of_counts, settings_of
+from ppl_topics.kernels.arrays import float_type
 from ppl_topics.methods.online_vb import OnlineVB
 from ppl_topics.models import LDA, Learned, checked_model
 from ppl_topics.posteriors import MeanField
-from ppl_topics.results import Fit, History
+from ppl_topics.results import Fit
 from ppl_topics.runtime.progress import progress_bar
 from ppl_topics.starts import MeanFieldStart, Start
 from ppl_topics.training import fitting
+from ppl_topics.training.checkpoints import Checkpoints
+from ppl_topics.training.restarts import Interrupted
+from ppl_topics.training.streamed import Streamed
 
 FRESH_LOCAL_STEPS = 30  # a new document starts from equal proportions, not from an earlier pass
 
@@ -29,6 +36,9 @@ def fit_stream(
     seed: int = 0,
     start: Start | Fit | str = "annealed",
     progress: bool | None = None,
+    checkpoint: PathLike | None = None,
+    checkpoint_every: float = fitting.CHECKPOINT_EVERY,
+    resume: bool = False,
 ) -> Fit:
     """Fit LDA by online VB, holding one part of the corpus in memory at a time.
 
@@ -42,35 +52,62 @@ def fit_stream(
         method: the settings. ``total_docs`` is by default the size of the stream.
         passes: how many times to read the parts.
         seed, start, progress: as for :func:`fit`.
+        checkpoint, checkpoint_every, resume: likewise. To resume, give the parts from their
+            beginning: those that were already fitted are read, compared and passed over.
+
+    Raises:
+        Interrupted: Ctrl-C. Its ``fit`` holds the parts that were finished.
     """
     method = _checked(method)
     if checks.whole_number("passes", passes) > 1 and iter(parts) is parts:
         raise InputError("an iterator can be read only once: give a list, or passes=1")
+    checkpoints, so_far = None, None
+    if checkpoint is not None:
+        identity = _identity(model, method, passes, seed, start)
+        checkpoints = Checkpoints(checkpoint, checkpoint_every, identity)
+        so_far = Streamed.resumed(checkpoints, model, resume=checks.flag("resume", resume))
+    elif resume or checkpoint_every != fitting.CHECKPOINT_EVERY:
+        raise InputError("resume and checkpoint_every would do nothing without a checkpoint")
+    declared = {"method": repr(method), "passes": passes}
     method = method.replace(total_docs=method.total_docs or getattr(parts, "num_docs", None))
-    fit, histories, docs_read = None, [], 0
-    with progress_bar(progress) as show_progress:
-        for done in range(passes):
-            for part in parts:
-                part = fit.as_corpus(part) if fit else as_corpus(part)
-                docs_read += part.num_docs
-                if not part.counts.nnz:
-                    continue
-                if fit is None:
-                    fit = fitting.fit(
-                        model, part, method, seed=seed, start=start, max_steps=1, progress=False
-                    )
-                else:
-                    totals = fit.word_totals
-                    fit = update(fit, part, method, seed=seed + len(histories))
-                    fit = replace(fit, word_totals=totals) if done else fit
-                histories.append(fit.history)
-                show_progress("documents", docs_read, passes * int(method.total_docs or docs_read))
-            if fit is None:
-                raise InputError("the stream has no tokens")
-            method = method.replace(total_docs=method.total_docs or docs_read)
-    assert fit is not None
-    tuned = fit.tuned | {"documents": method.total_docs or docs_read}
-    return replace(fit, history=_joined(histories, passes), tuned=tuned)
+    docs_read, parts_read, seen = 0, 0, ""
+    try:
+        with progress_bar(progress) as show_progress:
+            for done in range(passes):
+                for part in parts:
+                    part = so_far.last.as_corpus(part) if so_far else as_corpus(part)
+                    docs_read += part.num_docs
+                    if not part.counts.nnz:
+                        continue
+                    parts_read, size = parts_read + 1, method.total_docs or docs_read
+                    seen = _digest(seen, part) if checkpoints else ""
+                    if so_far and parts_read <= len(so_far):  # it was fitted before the resume
+                        if parts_read == len(so_far) and seen != so_far.seen:
+                            raise _another_corpus(checkpoint)
+                        continue
+                    if so_far:
+                        fit = update(so_far.last, part, method, seed=seed + len(so_far))
+                        fit = replace(fit, word_totals=so_far.last.word_totals) if done else fit
+                    else:
+                        fit = fitting.fit(
+                            model, part, method, seed=seed, start=start, max_steps=1, progress=False
+                        )
+                    before = so_far or Streamed(fit, fit.settings | declared)
+                    so_far = before.after(fit, seen, size, docs_read)
+                    if checkpoints and checkpoints.due:
+                        so_far.keep(checkpoints)
+                    show_progress("documents", docs_read, passes * int(size))
+                if not parts_read:
+                    raise InputError("the stream has no tokens")
+                method = method.replace(total_docs=method.total_docs or docs_read)
+    except KeyboardInterrupt:
+        if so_far is None:
+            raise KeyboardInterrupt from None  # not the first part's own `Interrupted`
+        raise Interrupted(so_far.keep(checkpoints)) from None
+    assert so_far is not None
+    if parts_read < len(so_far):
+        raise _another_corpus(checkpoint)
+    return replace(so_far, documents=method.total_docs or docs_read).keep(checkpoints, passes)
 
 
 def update(fit: Fit, documents: Any, method: OnlineVB | None = None, *, seed: int = 0) -> Fit:
@@ -129,16 +166,25 @@ def _checked(method: OnlineVB | None) -> OnlineVB:
     return method
 
 
-def _joined(histories: list[History], passes: int) -> History:
-    objective = np.array([history.objective[-1] for history in histories])
-    seconds = np.cumsum([history.total_seconds for history in histories])
-    share_of_corpus = passes / len(histories)
-    return History(
-        objective_name="evidence lower bound of each part",
-        objective=objective,
-        seconds=seconds,
-        passes=share_of_corpus * np.cumsum([history.passes[-1] for history in histories]),
-        compile_seconds=sum(history.compile_seconds for history in histories),
-        total_seconds=float(seconds[-1]),
-        restart_objectives=objective[-1:],
-    )
+def _identity(
+    model: LDA, method: OnlineVB, passes: int, seed: int, start: Start | Fit | str
+) -> dict[str, Any]:
+    """What a checkpoint and the stream that resumes it must share, beside their documents."""
+    return {
+        "number of passes over a stream": passes,
+        "model": settings_of(model),
+        "method": settings_of(method),
+        "start": settings_of(start.topic_word if isinstance(start, Fit) else start),
+        "seed": checks.whole_number("seed", seed, minimum=0),
+        "precision": float_type().name,
+        "model or method (its code differs)": fingerprint((model, method)),
+    }
+
+
+def _digest(before: str, part: Corpus) -> str:
+    words = "\n".join(part.vocabulary or ()).encode(errors="replace")
+    return digest(before.encode(), digest_of_counts(part.counts).encode(), words)
+
+
+def _another_corpus(checkpoint: PathLike | None) -> InputError:
+    return InputError(f"cannot resume from {checkpoint}: it was made with another corpus")

@@ -1,0 +1,86 @@
+"""How far a stream has been fitted: all that a checkpoint keeps, and the fit that it stands for."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+from jaxtyping import Float
+
+from ppl_topics.errors import InputError
+from ppl_topics.models import Model
+from ppl_topics.results import Fit, History, Status, load
+from ppl_topics.training.checkpoints import Checkpoints
+
+STEPS_MEMBER = "checkpoint.stream"
+
+
+@dataclass(frozen=True)
+class Streamed:
+    """The parts that are finished.
+
+    Attributes:
+        last: the fit of the last of them, which the next one updates.
+        settings: those of the whole call.
+        steps: each part's objective, seconds, passes over itself and compile seconds.
+        seen: a digest of their documents.
+        documents, docs_read: the size of the stream as far as it is known, and how much was read.
+    """
+
+    last: Fit
+    settings: dict[str, Any]
+    steps: Float[np.ndarray, "parts 4"] = field(default_factory=lambda: np.empty((0, 4)))
+    seen: str = ""
+    documents: float = 0
+    docs_read: int = 0
+
+    @classmethod
+    def resumed(cls, checkpoints: Checkpoints, model: Model, *, resume: bool) -> Self | None:
+        if (stored := checkpoints.get(resume=resume)) is None:
+            return None
+        _, header, arrays = stored
+        if STEPS_MEMBER not in arrays:
+            raise InputError(f"cannot resume from {checkpoints.path}: it is not of a stream")
+        fit = load(checkpoints.path)
+        if not fit.model.has_program:
+            fit = load(checkpoints.path, model=type(model))
+        last = replace(fit, tuned=header["tuned"], status=Status(header["status"]))
+        return cls(last, fit.settings, arrays[STEPS_MEMBER], *header["position"])
+
+    def after(self, fit: Fit, seen: str, documents: float, docs_read: int) -> Self:
+        made = fit.history
+        step = made.objective[-1], made.total_seconds, made.passes[-1], made.compile_seconds
+        steps = np.vstack([self.steps, step])
+        return type(self)(fit, self.settings, steps, seen, documents, docs_read)
+
+    def keep(self, checkpoints: Checkpoints | None, passes: int | None = None) -> Fit:
+        """The fit so far, which also goes to the checkpoint. ``passes`` is given at the end."""
+        fit = replace(
+            self.last,
+            history=self._history(passes or self.docs_read / self.documents),
+            status=self.last.status if passes else Status.RUNNING,
+            settings=dict(self.settings),
+            tuned=self.last.tuned | {"documents": self.documents},
+        )
+        if checkpoints:
+            header = {"tuned": self.last.tuned, "status": self.last.status}
+            more = {
+                "position": [self.seen, self.documents, self.docs_read],
+                "complete": bool(passes),
+            }
+            checkpoints.put(fit, header | more, {STEPS_MEMBER: self.steps})
+        return fit
+
+    def _history(self, passes: float) -> History:
+        objective, seconds, passes_over_part, compile_seconds = self.steps.T
+        return History(
+            objective_name="evidence lower bound of each part",
+            objective=objective.copy(),
+            seconds=seconds.cumsum(),
+            passes=passes / len(self) * passes_over_part.cumsum(),
+            compile_seconds=float(compile_seconds.sum()),
+            total_seconds=float(seconds.sum()),
+            restart_objectives=objective[-1:].copy(),
+        )
+
+    def __len__(self) -> int:
+        return len(self.steps)
