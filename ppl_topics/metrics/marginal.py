@@ -11,7 +11,14 @@ from scipy.special import gammaln, logsumexp
 from ppl_topics import checks
 from ppl_topics.errors import InputError
 from ppl_topics.metrics.held_out import proportions
-from ppl_topics.metrics.inputs import KnownWords, Topics, attribute, in_order_of, needs_program, topic_matrix
+from ppl_topics.metrics.inputs import (
+    KnownWords,
+    Topics,
+    attribute,
+    in_order_of,
+    needs_program,
+    topic_matrix,
+)
 from ppl_topics.metrics.sampling import are_positive, check_tokens
 
 BLOCK_SIZE = 1 << 15  # topic counts of the chains that advance together; they stay in cache
