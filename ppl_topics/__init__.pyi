@@ -5,6 +5,7 @@ from .data import Corpus as Corpus
 from .data import TextSettings as TextSettings
 from .data import read_corpus as read_corpus
 from .data.streams import stream_corpus as stream_corpus
+from .errors import FitWarning as FitWarning
 from .errors import InputError as InputError
 from .errors import InputWarning as InputWarning
 from .errors import NonFiniteError as NonFiniteError
@@ -46,6 +47,7 @@ from .starts import AnnealedStart as AnnealedStart
 from .starts import GivenStart as GivenStart
 from .starts import InitialPoint as InitialPoint
 from .starts import RandomStart as RandomStart
+from .starts import SampledStart as SampledStart
 from .starts import Start as Start
 from .starts import StartContext as StartContext
 from .training.fitting import fit as fit

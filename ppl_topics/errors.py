@@ -11,3 +11,7 @@ class NonFiniteError(FloatingPointError):
 
 class InputWarning(UserWarning):
     """The input was read, but perhaps not as it was meant. The message says how to settle it."""
+
+
+class FitWarning(UserWarning):
+    """A fit ended, but something went wrong in it. The message says what to try."""

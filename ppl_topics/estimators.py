@@ -40,7 +40,7 @@ class _TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit to a documents x words matrix of counts or weights. ``y`` is ignored."""
-        return self._fit(X, self._method(), self.max_iter, self.n_init)
+        return self._fit(X, self._method(), self.max_iter, self.tol, self.n_init)
 
     def transform(self, X: Any) -> Float[np.ndarray, "D K"]:
         """Each document's topic proportions, with the topics held fixed.
@@ -60,7 +60,9 @@ class _TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         check_is_fitted(self)
         return metrics.perplexity(self.result_, self._corpus(X, reset=False))
 
-    def _fit(self, X: Any, method: Method | None, max_steps: int | None, restarts: int) -> Self:
+    def _fit(
+        self, X: Any, method: Method | None, max_steps: int | None, tol: float | None, restarts: int
+    ) -> Self:
         with self._unchanged_on_error():
             result = fitting.fit(
                 self._model(checks.whole_number("n_components", self.n_components)),
@@ -68,7 +70,7 @@ class _TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
                 method,
                 seed=self._seed(),
                 max_steps=None if max_steps is None else checks.whole_number("max_iter", max_steps),
-                tol=self.tol,
+                tol=tol,
                 restarts=checks.whole_number("n_init", restarts),
                 start=self.init,
                 progress=False,
@@ -144,7 +146,7 @@ class PLSAEstimator(_TopicEstimator):
         max_iter: int | None = None,
         tol: float | None = None,
         n_init: int = 1,
-        init: Any = "annealed",
+        init: Any = "auto",
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.n_components, self.form, self.method = n_components, form, method
@@ -180,7 +182,7 @@ class LDAEstimator(_TopicEstimator):
         max_iter: int | None = None,
         tol: float | None = None,
         n_init: int = 1,
-        init: Any = "annealed",
+        init: Any = "auto",
         total_samples: float | None = None,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
@@ -198,7 +200,7 @@ class LDAEstimator(_TopicEstimator):
             total = checks.number("total_samples", self.total_samples, low=1)
             online = online.replace(total_docs=total)
         if not self.__sklearn_is_fitted__():
-            return self._fit(X, online, max_steps=1, restarts=1)
+            return self._fit(X, online, max_steps=1, tol=0, restarts=1)
         corpus = self._corpus(X, reset=False)
         return self._keep(streams.update(self.result_, corpus, online, seed=self._seed()))
 

@@ -12,6 +12,7 @@ from ppl_topics.methods.base import Method
 from ppl_topics.methods.catalog import checked_method
 from ppl_topics.models import Model
 from ppl_topics.results import Fit
+from ppl_topics.results.diagnosis import unannounced
 from ppl_topics.training.fitting import fit
 
 COMPILATION_EVENT = "/jax/core/compile/backend_compile_duration"
@@ -22,6 +23,7 @@ class ConformanceError(AssertionError):
     """A method broke a rule of the suite. The message says which."""
 
 
+@unannounced()
 def check_method(
     method: Method, model: Model, corpus: Corpus | None = None, steps: int = 12
 ) -> Fit:

@@ -21,8 +21,10 @@ class RunOptions:
 
     seeds: Annotated[int, Option(min=1, help="Runs of each candidate.")] = 3
     seed: Seed = 0
-    start: Annotated[str, Option(help="annealed or random.")] = "annealed"
+    start: Annotated[str, Option(help="auto, sampled, annealed or random.")] = "auto"
     max_steps: Annotated[int | None, Option(min=1, help="The most steps of a run.")] = None
+    passes: Annotated[float | None, Option(help="A budget of passes for each run.")] = None
+    seconds: Annotated[float | None, Option(help="A budget of seconds for each run.")] = None
     tol: Annotated[float | None, Option(help="Stop at this relative change; 0 never.")] = None
     fold_in: FoldIn = "em"
     store: Annotated[
@@ -35,6 +37,8 @@ class RunOptions:
             "split_seed": self.seed,
             "start": self.start.lower(),
             "max_steps": self.max_steps,
+            "passes": self.passes,
+            "seconds": self.seconds,
             "tol": self.tol,
             "fold_in": self.fold_in,
             "store": self.store,

@@ -16,7 +16,9 @@ class TrainingOptions:
     method: Annotated[
         str | None, Option(help="A name, with any settings: cvb0, or em:doc_smoothing=0.1.")
     ] = None
-    start: Annotated[str, Option(help="annealed, random, or a saved model.")] = "annealed"
+    start: Annotated[str, Option(help="auto, sampled, annealed, random, or a saved model.")] = (
+        "auto"
+    )
     max_steps: Annotated[int | None, Option(min=1, help="The most steps.")] = None
     tol: Annotated[float | None, Option(help="Stop at this relative change; 0 never.")] = None
     restarts: Annotated[int, Option(min=1, help="Keep the best of this many runs.")] = 1

@@ -20,7 +20,7 @@ from ppl_topics.files import PathLike
 from ppl_topics.methods.base import Method
 from ppl_topics.metrics.held_out import ALPHA, FOLD_INS
 from ppl_topics.models import Model
-from ppl_topics.starts import Start
+from ppl_topics.starts import AUTO, Start
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -63,6 +63,13 @@ class Comparison:
     @property
     def failures(self) -> list[ScoredRun]:
         return [run for run in self.runs if run.error is not None]
+
+    @property
+    def warnings(self) -> list[str]:
+        """What went wrong in the fits, from each candidate's first run that has any warning."""
+        first = {run.name: run for run in reversed(self.runs) if run.warnings}
+        runs = [first[row["name"]] for row in self.summary if row["name"] in first]
+        return [f"{run.name}, seed {run.seed}: {text}." for run in runs for text in run.warnings]
 
     @property
     def best(self) -> str | None:
@@ -136,6 +143,7 @@ class Comparison:
             "summary": self.summary,
             "differences": [one.to_dict() for one in self.differences],
             "runs": [run.row | {"curve": run.curve, "settings": run.settings} for run in self.runs],
+            "warnings": self.warnings,
             "failures": [repr(run) for run in self.failures],
         }
 
@@ -166,6 +174,10 @@ class Comparison:
             names = {run.name: None for run in self.runs if run.settings.get(setting) == value}
             lines += [f"{text}: {'; '.join(names)}."] * bool(names)
         return lines
+
+    def describe_budget(self) -> list[str]:
+        given = [unit for unit in ("passes", "seconds") if self.setup.get(unit)]
+        return [f"Each run had {self.setup[unit]:g} {unit}, its start included." for unit in given]
 
     def describe_differences(self) -> str:
         return (
@@ -199,6 +211,7 @@ class Comparison:
             f"{split['scored_tokens']:,.10g} tokens of {split['test_documents']:,} others, "
             f"leaving out {split['unknown_tokens']:,.10g} of unseen words.",
             *self.describe_score(),
+            *self.describe_budget(),
             f"Mean ± standard deviation over seeds {', '.join(map(str, self.setup['seeds']))}.",
             "",
             *text_table(self.summary),
@@ -206,7 +219,7 @@ class Comparison:
         ]
         if rivals := self._rivals():
             lines += [self.describe_differences(), *difference_table(rivals), ""]
-        return "\n".join([*lines, *map(repr, self.failures), self.conclusion()])
+        return "\n".join([*lines, *map(repr, self.failures), *self.warnings, self.conclusion()])
 
 
 def compare(
@@ -218,8 +231,10 @@ def compare(
     test: Corpus | None = None,
     test_share: float = 0.1,
     split_seed: int = 0,
-    start: Start | str = "annealed",
+    start: Start | str = AUTO,
     max_steps: int | None = None,
+    passes: float | None = None,
+    seconds: float | None = None,
     tol: float | None = None,
     fold_in: str = "em",
     store: PathLike | None = None,
@@ -235,11 +250,13 @@ def compare(
         methods: methods, names such as "tempered-em:tau=0.85", or (model, method) pairs; a
             mapping gives the rows names of your own. A method runs on each model that it
             fits, or else on PLSA or LDA with the same K. By default, the hand-written ones.
-        seeds: how many, or which. Runs with the same seed and K share their start.
+        seeds: how many, or which. Runs with the same seed, K and start begin at one point.
         test: held-out documents of your own; all of ``corpus`` is then trained on.
         test_share: otherwise, the share of ``corpus`` to hold out.
         split_seed: chooses the test documents and their halves.
         start, max_steps, tol: as for ``fit``; by default each method has its own limits.
+        passes, seconds: the same budget for every run, as for ``fit``. Steps of two methods
+            are not the same work, so this is the fair way to limit them.
         fold_in: "em" or "sampled", as for ``metrics.perplexity``. The second favours no method.
         store: a folder that keeps each run as it ends. Runs that it holds are not repeated.
         progress: report each run on standard error; by default only on a terminal.
@@ -258,6 +275,8 @@ def compare(
         split_seed=split_seed,
         start=start,
         max_steps=max_steps,
+        passes=passes,
+        seconds=seconds,
         tol=tol,
         fold_in=fold_in,
         store=store,

@@ -5,7 +5,7 @@ import sys
 import warnings
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import field, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -26,39 +26,15 @@ from ppl_topics.models import Entries, Model
 from ppl_topics.ppl import probes
 from ppl_topics.ppl.sites import Program
 from ppl_topics.results import Fit
+from ppl_topics.results.diagnosis import unannounced
 from ppl_topics.results.prediction import Prediction
-from ppl_topics.runtime.clock import Clock
 from ppl_topics.runtime.environment import environment
-from ppl_topics.starts import NAMED_STARTS, InitialPoint, Start, StartContext
+from ppl_topics.starts import AUTO, NAMED_STARTS, Start
+from ppl_topics.starts.shared import sharing_starts
+from ppl_topics.training.budgets import Budget
 from ppl_topics.training.fitting import fit
 
 CURVE_STEPS = [digit * 10**power for power in range(7) for digit in (1, 2, 5)]
-
-
-class SharedStart(Start):
-    """A start that is built once for one seed, and costs every method the same seconds."""
-
-    start: Start
-    built: dict[tuple[int, Any], tuple[InitialPoint, int, float]] = field(default_factory=dict)
-
-    def build(self, bench: StartContext) -> tuple[InitialPoint, int]:
-        key = bench.num_topics, settings_of(bench.topic_leanings)
-        if key not in self.built:
-            self.built.clear()
-            # Its own clock, or the first method would be charged for compiling it.
-            clock = Clock()
-            point, passes = self.start.build(bench._replace(clock=clock))
-            self.built[key] = point, passes, clock.seconds
-        point, passes, seconds = self.built[key]
-        bench.clock.seconds += seconds
-        return point, passes
-
-    @property
-    def holds_values(self) -> bool:  # type: ignore[override]
-        return self.start.holds_values
-
-    def __repr__(self) -> str:
-        return repr(self.start)
 
 
 class Experiment:
@@ -75,6 +51,8 @@ class Experiment:
         split_seed: int,
         start: Start | str,
         max_steps: int | None,
+        passes: float | None,
+        seconds: float | None,
         tol: float | None,
         fold_in: str,
         store: PathLike | None,
@@ -85,6 +63,8 @@ class Experiment:
             "max_steps": None if max_steps is None else checks.whole_number("max_steps", max_steps),
             "tol": None if tol is None else checks.number("tol", tol),
         }
+        if budget := Budget.given(max_steps, passes, seconds, restarts=1):
+            self.limits[budget.unit] = budget.amount
         self.progress = sys.stderr.isatty() if progress is None else progress
         self._is_split = test is None
         if test is None:
@@ -109,6 +89,7 @@ class Experiment:
             self.store.open_for(self.setup["split"])
         self._ended: dict[str, ScoredRun] = {}
 
+    @sharing_starts()
     def run(self, candidates: list[Candidate]) -> list[ScoredRun]:
         """A run for each candidate and seed. Only those not yet finished are fitted."""
         for _, model, method in candidates:
@@ -120,13 +101,12 @@ class Experiment:
             self.store.write_index(self.kind, self.setup, plan, self.tokens)
         # Seed by seed, so that an interrupted experiment already has every candidate.
         for seed in self.seeds:
-            start = SharedStart(self.start)
             for candidate in sorted(candidates, key=lambda one: one.model.num_topics):
                 key = keys[candidate.name, seed]
                 if key not in self._ended:
                     run, origin = self._stored(candidate, key), " (stored)"
                     if run is None:
-                        run, origin = self._attempt(candidate, seed, start), ""
+                        run, origin = self._attempt(candidate, seed), ""
                         if self.store:
                             self.store.put(key, run)
                     self._ended[key] = run
@@ -177,18 +157,19 @@ class Experiment:
                 return run
         return None
 
-    def _attempt(self, candidate: Candidate, seed: int, start: Start) -> ScoredRun:
+    def _attempt(self, candidate: Candidate, seed: int) -> ScoredRun:
         name, model, method = candidate
         settings = self._settings(candidate) | environment()
         run = ScoredRun(name, repr(model), short_name(method), model.num_topics, seed, settings)
         try:
-            found = self._fit_and_score(candidate, seed, start)
+            found = self._fit_and_score(candidate, seed)
             return replace(run, **found | {"settings": settings | found["settings"]})
         except Exception as error:  # a user's method can raise anything
             cause = str(error).strip().partition("\n")[0]
             return replace(run, error=f"{type(error).__name__}: {cause}")
 
-    def _fit_and_score(self, candidate: Candidate, seed: int, start: Start) -> dict[str, Any]:
+    @unannounced()
+    def _fit_and_score(self, candidate: Candidate, seed: int) -> dict[str, Any]:
         curve: dict[int, dict[str, float]] = {}
 
         def score(so_far: Fit) -> Any:
@@ -212,7 +193,7 @@ class Experiment:
             self.train,
             candidate.method,
             seed=seed,
-            start=start,
+            start=self.start,
             progress=self.progress and sys.stderr.isatty(),
             callback=score_if_possible,
             callback_at=CURVE_STEPS if self.kind == "comparison" else (),
@@ -226,8 +207,10 @@ class Experiment:
         }
         scored_by = "program" if result.needs_program and self.fold_in == "em" else "topics"
         assumed = {f"assumed_{name}": value for name, value in self._assumed(result).items()}
+        as_fitted = {f"fitted_{name}": result.settings[name] for name in ("start", "method")}
         return {
-            "settings": {"scored_by": scored_by, **assumed},
+            "settings": {"scored_by": scored_by, **assumed, **as_fitted},
+            "warnings": result.warnings,
             "status": str(result.status),
             "measures": measures,
             "curve": list(curve.values()),
@@ -241,7 +224,8 @@ class Experiment:
         return {"alpha": float(ALPHA)} if has_none else {}
 
     def _settings(self, candidate: Candidate) -> dict[str, Any]:
-        chosen = {"model": candidate.model, "method": candidate.method, "start": self.start}
+        start = NAMED_STARTS.get(self.start, AUTO) if isinstance(self.start, str) else self.start
+        chosen = {"model": candidate.model, "method": candidate.method, "start": start}
         return settings_of(chosen | self.limits)
 
     def _key(self, candidate: Candidate, seed: int) -> str:
@@ -252,6 +236,8 @@ class Experiment:
         code = [fingerprint((model, method, self.start))]
         rest = [digest_of_the_rest(part, model, method) for part in (self.train, self.test)]
         deciding += filter(None, code + rest)
+        # What a prior that is left out stands for is not among the model's settings.
+        deciding += filter(None, [settings_of(model.learned_priors)])
         deciding += [self.fold_in] * (self.fold_in != "em")
         return digest(json.dumps(deciding, sort_keys=True).encode())
 
@@ -280,8 +266,10 @@ def _checked_seeds(seeds: int | Iterable[int]) -> list[int]:
     return chosen
 
 
-def _checked_start(start: Start | str) -> Start:
-    chosen = NAMED_STARTS.get(start) if isinstance(start, str) else start
-    if not isinstance(chosen, Start):
-        raise InputError(f"start must be 'annealed', 'random' or a start, not {start!r:.60}")
-    return chosen
+def _checked_start(start: Start | str) -> Start | str:
+    names = [AUTO, *NAMED_STARTS]
+    if not isinstance(start, Start) and not (isinstance(start, str) and start in names):
+        raise InputError(
+            f"start must be {', '.join(map(repr, names))} or a start, not {start!r:.60}"
+        )
+    return start

@@ -23,6 +23,7 @@ class ScoredRun:
         curve: the steps, passes, seconds and perplexity at each point where it was scored.
         topic_word: the fitted topics.
         log_likelihood: of each test document, by document completion.
+        warnings: those of its fit.
     """
 
     name: str
@@ -37,6 +38,7 @@ class ScoredRun:
     curve: list[dict[str, float]] = field(default_factory=list)
     topic_word: Float[np.ndarray, "K V"] = field(default_factory=lambda: np.empty((0, 0)))
     log_likelihood: Float[np.ndarray, " docs"] = field(default_factory=lambda: np.empty(0))
+    warnings: list[str] = field(default_factory=list)
 
     @property
     def perplexity(self) -> float:

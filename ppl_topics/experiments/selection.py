@@ -18,7 +18,7 @@ from ppl_topics.files import PathLike
 from ppl_topics.methods.base import Method
 from ppl_topics.methods.catalog import as_method, checked_method
 from ppl_topics.models import Model, checked_model
-from ppl_topics.starts import Start
+from ppl_topics.starts import AUTO, Start
 
 NEGLIGIBLE = 0.005  # a relative difference in perplexity that is not worth more topics
 SURELY_SEARCHED = 16  # among a few topics, noise can hide the gain of a doubling
@@ -136,8 +136,10 @@ def select(
     test: Corpus | None = None,
     test_share: float = 0.2,
     split_seed: int = 0,
-    start: Start | str = "annealed",
+    start: Start | str = AUTO,
     max_steps: int | None = None,
+    passes: float | None = None,
+    seconds: float | None = None,
     tol: float | None = None,
     fold_in: str = "em",
     store: PathLike | None = None,
@@ -151,7 +153,7 @@ def select(
         num_topics: the values of K to try. By default K doubles from 2 to 16, and on to
             128 while that gains; the gaps beside the choice are then halved.
         alpha, beta: LDA's priors to try with each K: numbers, ``Learned(...)``, or None for
-            a learned vector. By default the model's own.
+            the default. By default the model's own.
         method: by default the model's, as in ``fit``.
 
     The other arguments are those of ``compare``.
@@ -182,6 +184,8 @@ def select(
         split_seed=split_seed,
         start=start,
         max_steps=max_steps,
+        passes=passes,
+        seconds=seconds,
         tol=tol,
         fold_in=fold_in,
         store=store,

@@ -1,6 +1,7 @@
 """Array types and the few helpers that every layer above shares."""
 
-from typing import TypeAlias, TypeVar
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -38,6 +39,16 @@ def normalise(rows: SameArray) -> SameArray:
 def choose(condition: Array, if_true: Tree, if_false: Tree) -> Tree:
     """``jnp.where`` on two pytrees."""
     return jax.tree.map(lambda yes, no: jnp.where(condition, yes, no), if_true, if_false)
+
+
+def in_place_if(condition: Any, change: Callable[..., Tree], state: Tree, *given: Any) -> Tree:
+    """``change(state, *given)`` if the condition holds. ``lax.cond`` would copy the state."""
+
+    def turn(index: Array, state: Tree) -> Tree:
+        # Without the barrier, XLA moves work out of the loop, and does it every time.
+        return change(state, *jax.lax.optimization_barrier((index, given))[1])
+
+    return jax.lax.fori_loop(0, jnp.asarray(condition, jnp.int32), turn, state)
 
 
 def round_up_to_bucket(size: int) -> int:

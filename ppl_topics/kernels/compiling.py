@@ -10,6 +10,7 @@ import jax
 import numpy as np
 
 from ppl_topics.fingerprints import code_in, fingerprint
+from ppl_topics.kernels.native import compiling_for
 from ppl_topics.kernels.platforms import platform
 
 MOST_PROGRAMS = 128  # a fit has about five, and each holds megabytes and many memory mappings
@@ -56,7 +57,11 @@ def as_written(*values: Any) -> Iterator[None]:
 @lru_cache(MOST_PROGRAMS)
 def _jitted(function: Any, static: tuple[str, ...], platform: str, shapes: Hashable) -> Any:
     # JAX keeps a function's programs for as long as the function lives, so each shape gets its own.
-    own = wraps(function)(lambda *arguments, **keywords: function(*arguments, **keywords))
+    @wraps(function)
+    def own(*arguments: Any, **keywords: Any) -> Any:
+        with compiling_for(platform):
+            return function(*arguments, **keywords)
+
     return jax.jit(own, static_argnames=static, compiler_options=_options(platform))
 
 

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
 from ppl_topics.kernels import native
-from ppl_topics.kernels.arrays import AnyArray, Scalar, Tree
+from ppl_topics.kernels.arrays import AnyArray, Scalar
 from ppl_topics.kernels.special import digamma, log_gamma
 
 
@@ -20,11 +20,12 @@ class Gains(NamedTuple):
 def expected_log(concentration: Float[AnyArray, "rows n"]) -> Float[Array, "rows n"]:
     """E log x = ψ(a) − ψ(Σa)."""
 
-    def definition(a: Array) -> Array:
-        return digamma(a) - digamma(a.sum(-1, keepdims=True))
+    def definition(a: Array) -> list[Array]:
+        return [digamma(a) - digamma(a.sum(-1, keepdims=True))]
 
     a = jnp.asarray(concentration)
-    return _with_twin("expected_log", definition, a.reshape(-1, a.shape[-1])).reshape(a.shape)
+    rows = a.reshape(-1, a.shape[-1])
+    return _with_twin("expected_log", definition, [rows], [rows.shape])[0].reshape(a.shape)
 
 
 def expected_log_density(
@@ -46,14 +47,14 @@ def divergence(
     prior, and float32 would lose their difference between two large totals.
     """
 
-    def definition(posterior: Array, prior: Array, mean_log: Array) -> Array:
+    def definition(posterior: Array, prior: Array, mean_log: Array) -> list[Array]:
         entries = log_gamma(prior) - log_gamma(posterior) + mean_log * (posterior - prior)
-        return log_gamma(posterior.sum(-1)) - log_gamma(prior.sum(-1)) + entries.sum(-1)
+        return [log_gamma(posterior.sum(-1)) - log_gamma(prior.sum(-1)) + entries.sum(-1)]
 
-    tables = (
+    tables = [
         jnp.atleast_2d(table).astype(mean_log.dtype) for table in (posterior, prior, mean_log)
-    )
-    return _with_twin("divergence", definition, *tables)
+    ]
+    return _with_twin("divergence", definition, tables, [tables[0].shape[:1]])[0]
 
 
 def count_gains(
@@ -63,20 +64,25 @@ def count_gains(
 ) -> Gains:
     """f(count + prior) − f(prior) for f = log Γ or ψ, summed over each row and each column."""
 
-    def definition(counts: Array, prior: Array) -> Gains:
+    def definition(counts: Array, prior: Array) -> list[Array]:
         gains = jnp.where(counts > 0, function(counts + prior) - function(prior), 0)
-        return Gains(gains.sum(1), gains.sum(0))
+        return [gains.sum(1), gains.sum(0)]
 
-    return _with_twin(f"{function.__name__}_gains", definition, counts, prior)
+    shapes = [counts.shape[:1], counts.shape[1:]]
+    return Gains(*_with_twin(f"{function.__name__}_gains", definition, [counts, prior], shapes))
 
 
-def _with_twin(kernel: str, definition: Callable[..., Tree], *tables: Array) -> Tree:
-    kernels = native.chosen()
+def _with_twin(
+    kernel: str,
+    definition: Callable[..., list[Array]],
+    tables: list[Array],
+    shapes: list[tuple[int, ...]],
+) -> list[Array]:
+    """``shapes`` are those of the results."""
+    kernels, outputs = native.chosen(), [(shape, tables[-1].dtype) for shape in shapes]
 
-    def natively(*tables: Array) -> Tree:
-        results, structure = jax.tree.flatten(jax.eval_shape(definition, *tables))
-        outputs = [(result.shape, result.dtype) for result in results]
-        return jax.tree.unflatten(structure, native.call(kernel, kernels, tables, outputs))
+    def natively(*tables: Array) -> list[Array]:
+        return list(native.call(kernel, kernels, tables, outputs))
 
     joined = jax.custom_jvp(lambda *tables: native.twin(kernels, natively, definition, *tables))
     joined.defjvp(lambda primals, tangents: jax.jvp(definition, primals, tangents))

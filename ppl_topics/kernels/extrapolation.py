@@ -1,5 +1,7 @@
 """Going on past an EM step, in the direction that it took."""
 
+import math
+
 import jax.numpy as jnp
 from jaxtyping import Array
 
@@ -16,3 +18,9 @@ def carry_on(new: Array, old: Array, weight: float | Scalar) -> Array:
     ratio = jnp.clip(ratio, 1 / LARGEST_RATIO, LARGEST_RATIO)
     far = jnp.maximum(new * jnp.exp(weight * jnp.log(ratio)), weight * FLOOR)
     return jnp.where(new > 0, far, 0)
+
+
+def carry_on_logs(new: Array, old: Array, weight: Scalar) -> Array:
+    """The same, from finite logarithms to logarithms."""
+    largest = math.log(LARGEST_RATIO)
+    return jnp.maximum(new + weight * jnp.clip(new - old, -largest, largest), math.log(FLOOR))

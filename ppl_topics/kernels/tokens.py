@@ -14,6 +14,7 @@ from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.pytree import Value, static
 
 BLOCK_FLOATS = 2**22  # weights that exist at once in the JAX kernels
+MOST_TOKENS = 2**31 - 1
 
 
 class Tokens(Value):

@@ -1,7 +1,7 @@
 """What the loop asks of a method."""
 
 from abc import abstractmethod
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 from jaxtyping import PRNGKeyArray
 
@@ -56,9 +56,13 @@ class Method(Value, Generic[ModelType, State]):
     def tuned(self, state: State) -> dict[str, Any]:
         """Numbers that the method found on the way, for ``Fit.tuned``.
 
-        Any "extra_passes" over the corpus, made in ``init``, are added to the history's.
+        Any "extra_passes" over the corpus, such as those of ``init``, are added to the history's.
         """
         return {}
+
+    def within(self, steps: int) -> Self:
+        """The method with its schedule fitted to so many steps. A setting that was given stays."""
+        return self
 
     def upgrade(self, model: ModelType, data: Any, state: State) -> State:
         """The state, from the one that a checkpoint of the first format holds."""
@@ -116,6 +120,9 @@ class Traits(NamedTuple):
         doc_smoothing: the pseudo-count that fold-in adds, for a model that has no α.
         state_floats: numbers that the state holds beyond a few K x (D + V) tables.
         reads_start: False if ``init`` ignores the start's proportions and topics.
+        start: the name of the start that it gets by default.
+        num_starts: how many independent points ``init`` wants, one for each of its chains.
+        passes_vary: True if steps make further passes, which ``tuned`` counts afterwards.
     """
 
     objective: str = "objective"
@@ -127,6 +134,9 @@ class Traits(NamedTuple):
     doc_smoothing: float = 0.0
     state_floats: int = 0
     reads_start: bool = True
+    start: str = "annealed"
+    num_starts: int = 1
+    passes_vary: bool = False
 
 
 def affordable_tol(model: Model, corpus: Corpus) -> float:

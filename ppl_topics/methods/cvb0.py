@@ -45,7 +45,7 @@ class CVB0(Method[LDA, CVB0State]):
             return theta * phi / total, total
 
         revised = data.revise(from_start, start.doc_topic, start.topic_word.T, None)
-        alpha, beta = model.priors(data.num_words)
+        alpha, beta = start.priors or model.priors(data.num_words)
         q = CollapsedMeanField(alpha + revised.docs, beta + revised.words.T, alpha, beta)
         return CVB0State(q, revised)
 
@@ -56,10 +56,10 @@ class CVB0(Method[LDA, CVB0State]):
         alpha, beta = jnp.asarray(state.q.alpha), jnp.asarray(state.q.beta)
         if learned := model.learning("alpha"):
             alpha = minka_prior(
-                alpha, docs, symmetric=learned.symmetric, expected=True, sum_rows=data.sum_over_docs
+                alpha, docs, expected=True, sum_rows=data.sum_over_docs, **learned.limits
             )
         if learned := model.learning("beta"):
-            beta = minka_prior(beta, words.T, symmetric=learned.symmetric, expected=True)
+            beta = minka_prior(beta, words.T, expected=True, **learned.limits)
         gamma, rho = alpha + docs, beta + words.T
         totals, floor = rho.sum(1), jnp.asarray(PRIOR_FLOOR, rho.dtype)
         eta = state.revised.responsibilities

@@ -1,7 +1,7 @@
 """NumPyro's No-U-Turn sampler, on a model's own program."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -27,6 +27,7 @@ from ppl_topics.starts import InitialPoint
 MOST_PARAMETERS = 10_000  # K (D + V)
 MOST_PRODUCTS = 500_000  # K x non-zero counts, the cost of one gradient
 JITTER = 0.5  # how far each chain starts from the start, in the sampler's coordinates
+WARMUP = 300
 
 
 class Chains(NamedTuple):
@@ -53,7 +54,7 @@ class NUTS(Method[Model, Chains]):
     Reference: Hoffman and Gelman, The No-U-Turn Sampler, 2014.
     """
 
-    warmup: int = static(default=300)
+    warmup: int = static(default=WARMUP)
     draws: int = static(default=300)
     chains: int = static(default=4)
     target_accept: float = 0.9
@@ -146,7 +147,12 @@ class NUTS(Method[Model, Chains]):
             passes_per_step=self.chains,  # for the objective; ``tuned`` adds the gradients
             doc_smoothing=0.1 if model.has_priors else 1.0,
             state_floats=2 * size * self.chains * self.draws,
+            passes_vary=True,
         )
+
+    def within(self, steps: int) -> Self:
+        warmup = max(steps // 2, 1) if self.warmup == WARMUP else self.warmup
+        return self.replace(warmup=warmup)
 
     def check(self, model: Model, corpus: Corpus) -> None:
         super().check(model, corpus)

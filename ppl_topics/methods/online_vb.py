@@ -78,7 +78,7 @@ class OnlineVB(Method[LDA, OnlineState]):
     def init(
         self, model: LDA, data: Minibatches, start: InitialPoint, key: PRNGKeyArray
     ) -> OnlineState:
-        alpha, beta = model.priors(data.whole.num_words)
+        alpha, beta = start.priors or model.priors(data.whole.num_words)
         gamma = alpha + start.expected.docs
         if start.q is None:
             rho = beta + start.expected.words.T * self._scale(data.whole, data.whole)
@@ -131,10 +131,10 @@ class OnlineVB(Method[LDA, OnlineState]):
         log_phi = expected_log(rho)
         if learned := model.learning("alpha"):
             mean_log = batch.mean_over_docs(expected_log(gamma))
-            best = newton_prior(alpha, mean_log, symmetric=learned.symmetric)
+            best = newton_prior(alpha, mean_log, **learned.limits)
             alpha = (1 - rate) * alpha + rate * best
         if learned := model.learning("beta"):
-            beta = newton_prior(beta, log_phi.mean(0), symmetric=learned.symmetric)
+            beta = newton_prior(beta, log_phi.mean(0), **learned.limits)
         return Topics(rho, log_phi, alpha, beta, updates + 1), gamma
 
     def posterior(self, model: LDA, data: Minibatches, state: OnlineState) -> MeanField:

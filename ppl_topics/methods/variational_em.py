@@ -40,7 +40,7 @@ class VariationalEM(Method[LDA, VariationalState]):
     def init(
         self, model: LDA, data: DeviceCounts, start: InitialPoint, key: PRNGKeyArray
     ) -> VariationalState:
-        alpha, beta = model.priors(data.num_words)
+        alpha, beta = start.priors or model.priors(data.num_words)
         q = MeanField(alpha + start.expected.docs, beta + start.expected.words.T, alpha, beta)
         return VariationalState(q, start.expected)
 
@@ -54,9 +54,9 @@ class VariationalEM(Method[LDA, VariationalState]):
         log_phi = expected_log(rho)
 
         if learned := model.learning("alpha"):
-            alpha = newton_prior(alpha, data.mean_over_docs(log_theta), symmetric=learned.symmetric)
+            alpha = newton_prior(alpha, data.mean_over_docs(log_theta), **learned.limits)
         if learned := model.learning("beta"):
-            beta = newton_prior(beta, log_phi.mean(0), symmetric=learned.symmetric)
+            beta = newton_prior(beta, log_phi.mean(0), **learned.limits)
 
         expected = sweep_from_logs(data, log_theta, log_phi.T)
         bound = (
@@ -71,5 +71,8 @@ class VariationalEM(Method[LDA, VariationalState]):
 
     def describe(self, model: LDA, corpus: Corpus) -> Traits:
         return Traits(
-            objective="evidence lower bound", tol=affordable_tol(model, corpus), monotone=True
+            objective="evidence lower bound",
+            tol=affordable_tol(model, corpus),
+            monotone=True,
+            start="sampled",
         )

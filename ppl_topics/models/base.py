@@ -46,6 +46,7 @@ class Model(Value):
     has_priors: ClassVar[bool] = True
     has_program: ClassVar[bool] = True
     prior_names: ClassVar[tuple[str, ...]] = ()  # the fields that may be ``Learned``
+    default_learning: ClassVar[Mapping[str, Learned]] = {}  # of those that are left out
     if TYPE_CHECKING:
         metadata_columns: Sequence[str] = static(default=(), kw_only=True)
     else:
@@ -157,11 +158,16 @@ class Model(Value):
     def learning(self, name: str) -> Learned | None:
         """How one of ``prior_names`` is learned; None if it is fixed."""
         prior = getattr(self, name)
-        return Learned() if prior is None else prior if isinstance(prior, Learned) else None
+        prior = self.default_learning.get(name, Learned()) if prior is None else prior
+        return prior if isinstance(prior, Learned) else None
 
     @property
     def learned_priors(self) -> dict[str, Learned]:
         return {name: how for name in self.prior_names if (how := self.learning(name))}
+
+    @property
+    def prior_limits(self) -> dict[str, dict[str, Any]]:
+        return {name: how.limits for name, how in self.learned_priors.items()}
 
     def prior_values(self, num_words: int) -> dict[str, Float[Array, "..."]]:
         """Each of ``prior_names``: its fixed value, or the one that learning starts from."""

@@ -12,7 +12,7 @@ from numpyro.distributions import Dirichlet, constraints
 from ppl_topics.data import Corpus
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import AnyArray, to_device
-from ppl_topics.kernels.priors import PRIOR_FLOOR
+from ppl_topics.kernels.priors import WIDEST
 from ppl_topics.models.base import Model
 from ppl_topics.models.learned import Concentration, Learned, checked_prior
 from ppl_topics.models.seed_words import seeded_prior
@@ -21,6 +21,12 @@ from ppl_topics.ppl.likelihood import observe_words
 from ppl_topics.pytree import is_traced, static
 
 INITIAL_PRIOR = {"alpha": 0.1, "beta": 0.01}
+# A free vector β has V numbers and only K rows to learn from, so on little text it swells until
+# all topics are equal. The bounds are far from what any healthy corpus has been seen to give.
+DEFAULT_LEARNING = {
+    "alpha": Learned(bounds=(1e-4, 100)),
+    "beta": Learned(symmetric=True, bounds=(1e-3, 10)),
+}
 
 
 class LDA(Model):
@@ -32,8 +38,9 @@ class LDA(Model):
         num_topics: K.
         alpha: the prior on a document's proportions. A number or K numbers stay fixed.
             Left out, it is learned as a vector; ``Learned(symmetric=True)`` learns one number.
-        beta: the prior on a topic's words, likewise, with V numbers. A fixed K x V matrix
-            gives each topic a prior of its own, as :meth:`seeded` does.
+        beta: the prior on a topic's words. A number or V numbers stay fixed, as does a K x V
+            matrix, which gives each topic a prior of its own as :meth:`seeded` does. Left out,
+            one number is learned; ``Learned()`` learns one for each word.
         topic_names: names for the first topics.
     """
 
@@ -42,9 +49,10 @@ class LDA(Model):
     topic_names: tuple[str, ...] = static(default=())
 
     saved_as = "lda"
-    methods = ("variational-em", "online-vb", "tempered-em", "cvb0", "gibbs")
+    methods = ("variational-em", "online-vb", "tempered-em", "cvb0", "gibbs", "parallel-gibbs")
     is_textbook = True
     prior_names = ("alpha", "beta")
+    default_learning = DEFAULT_LEARNING
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -106,14 +114,19 @@ class LDA(Model):
         changes: dict[str, Any] = {}
         for name, learned in self.learned_priors.items():
             if name in values:
-                vector = np.clip(np.asarray(values[name], float), PRIOR_FLOOR, None)
+                bounds = WIDEST if fixed else learned.bounds
+                vector = np.clip(np.asarray(values[name], float), *bounds)
                 value = float(vector.mean()) if learned.symmetric else vector
                 changes[name] = value if fixed else learned.replace(initial=value)
         return self.replace(**changes)
 
     def priors_at(self, num_words: int, values: Mapping[str, Array]) -> tuple[Array, ...]:
+        bounds = {name: learned.bounds for name, learned in self.learned_priors.items()}
         return tuple(
-            jnp.maximum(jnp.broadcast_to(values.get(name, declared), declared.shape), PRIOR_FLOOR)
+            _within(
+                jnp.broadcast_to(values.get(name, declared), declared.shape),
+                *bounds.get(name, WIDEST),
+            )
             for name, declared in self.prior_values(num_words).items()
         )
 
@@ -154,14 +167,21 @@ class LDA(Model):
         learned = self.learning(name)
         if learned is None:
             return getattr(self, name)
-        return INITIAL_PRIOR[name] if learned.initial is None else learned.initial
+        usual = float(np.clip(INITIAL_PRIOR[name], *learned.bounds))
+        return usual if learned.initial is None else learned.initial
 
     def _declared(self, name: str, prior: Float[Array, "*K n"]) -> Float[Array, "*K n"]:
         if not (learned := self.learning(name)):
             return prior
         initial = prior[0] if learned.symmetric else prior
         value = numpyro.param(name, initial, constraint=constraints.positive, is_prior=True)
+        value = value if learned.bounds == WIDEST else _within(value, *learned.bounds)
         return jnp.ones_like(prior) * value
+
+
+def _within(value: Array, low: float, high: float) -> Array:
+    """Unlike ``clip``, it has the whole gradient at a bound."""
+    return jnp.where(value < low, low, jnp.where(value > high, high, value))
 
 
 def _spread(prior: Concentration, size: int) -> Float[Array, "*K size"]:

@@ -76,6 +76,19 @@ class Posterior(Value):
         """The finished result, once its arrays are NumPy's: for work that ``jit`` cannot do."""
         return self
 
+    def with_seed(self, seed: int) -> Self:
+        """With the fit's own seed, for any draws that it makes later without being given one."""
+        return self
+
+    def warnings(self) -> list[str]:
+        """What it can tell went wrong, for ``Fit.warnings``. Each says what to try."""
+        return []
+
+    @property
+    def num_kept(self) -> int | None:
+        """How many samples each chain kept after its burn-in; None if it counts none."""
+        return None
+
     def intervals(self, level: float = 0.9) -> Intervals:
         """Equal-tailed credible intervals that each hold ``level`` of the posterior."""
         if checks.number("level", level, high=1, above=True) == 1:

@@ -24,6 +24,7 @@ from ppl_topics.posteriors.base import Intervals
 from ppl_topics.ppl.new_documents import FoldedIn
 from ppl_topics.ppl.sites import Program
 from ppl_topics.results import convert
+from ppl_topics.results.diagnosis import diagnose
 from ppl_topics.results.history import History
 from ppl_topics.results.prediction import Prediction, ProgramPredictor
 from ppl_topics.results.status import Status
@@ -76,6 +77,11 @@ class Fit:
     def doc_topic(self) -> Float[np.ndarray, "D K"]:
         """P(topic | document) of the training documents, in float64; rows sum to one."""
         return _read_only(normalise(np.asarray(self.posterior.doc_topic, float)))
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        """What went wrong, each with what to try. A healthy fit has none."""
+        return diagnose(self)
 
     @property
     def topic_names(self) -> list[str]:

@@ -7,6 +7,9 @@ from typing import Any
 
 import jax
 
+CHUNK_SECONDS = 1.0  # how often the host gets to show progress, or to see Ctrl-C
+LOCKSTEP_CHUNK = 8  # processes must agree on a chunk's length, so it cannot follow their clocks
+
 
 class Clock:
     """Adds up only what runs through it, so scoring or saving in between costs nothing."""

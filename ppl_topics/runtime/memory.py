@@ -13,7 +13,8 @@ TABLES = 12
 STATE_COPIES = 2  # a chunk's input stays whole while its output is written
 
 
-def check_memory(corpus: Corpus, num_topics: int, state_floats: int, num_devices: int) -> None:
+def check_memory(corpus: Corpus, model, traits, start, num_devices: int) -> None:
+    num_topics, state_floats = model.num_topics, traits.state_floats
     """``state_floats`` is what the method holds beyond tables of K x (D + V)."""
     by_document = FLOATS_PER_ENTRY * corpus.counts.nnz + TABLES * num_topics * corpus.num_docs
     on_each_device = TABLES * num_topics * corpus.num_words

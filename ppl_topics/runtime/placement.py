@@ -82,6 +82,7 @@ class Placement:
     def sum_over_processes(self, values: Any) -> np.ndarray:
         return np.asarray(values)
 
+    @cached_property
     def tokens(self) -> Tokens:
         lengths = np.ravel(self.counts.sum(1))
         lanes = lanes_for(lengths.sum(), lengths.max(), self.num_topics)

@@ -7,7 +7,7 @@ The sweep then sums the word statistics with one collective, so methods need not
 import copy
 import zlib
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Any, Self
 
@@ -102,12 +102,14 @@ class Sharded(Placement):
     def with_spare_row(self) -> Self:
         roomier = copy.copy(self)
         roomier._rows += 1
+        vars(roomier).pop("tokens", None)
         roomier.laid_out = roomier._lay_out()
         return roomier
 
     def sum_over_processes(self, values: Any) -> np.ndarray:
         return self._gather(values).sum(0)
 
+    @cached_property
     def tokens(self) -> Tokens:
         parts = [part for part, _ in self._parts()]
         sizes = [int(part.sum()) for part in parts]

@@ -5,10 +5,17 @@ from ppl_topics.starts.base import Earlier, InitialPoint, Start, StartContext
 from ppl_topics.starts.earlier import ContinuedStart, MeanFieldStart
 from ppl_topics.starts.given import GivenStart
 from ppl_topics.starts.random import RandomStart
+from ppl_topics.starts.sampled import SampledStart
 
-NAMED_STARTS: dict[str, Start] = {"annealed": AnnealedStart(), "random": RandomStart()}
+AUTO = "auto"  # the start that the method asks for
+NAMED_STARTS: dict[str, Start] = {
+    "sampled": SampledStart(),
+    "annealed": AnnealedStart(),
+    "random": RandomStart(),
+}
 
 __all__ = [
+    "AUTO",
     "NAMED_STARTS",
     "AnnealedStart",
     "ContinuedStart",
@@ -17,6 +24,7 @@ __all__ = [
     "InitialPoint",
     "MeanFieldStart",
     "RandomStart",
+    "SampledStart",
     "Start",
     "StartContext",
 ]

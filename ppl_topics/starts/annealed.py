@@ -1,24 +1,19 @@
-"""The default start: deterministic annealing."""
+"""Deterministic annealing."""
 
+import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, Int
 
 from ppl_topics import checks
-from ppl_topics.kernels.arrays import normalise
-from ppl_topics.kernels.extrapolation import carry_on
+from ppl_topics.kernels.extrapolation import carry_on_logs
 from ppl_topics.kernels.layouts import DeviceCounts
-from ppl_topics.kernels.tempering import tempered_sweep
+from ppl_topics.kernels.sweep import sweep_from_logs
 from ppl_topics.pytree import static
-from ppl_topics.starts.base import (
-    InitialPoint,
-    Parameters,
-    Start,
-    StartContext,
-    as_floats,
-    point_at,
-)
+from ppl_topics.starts.base import InitialPoint, Start, StartContext, as_floats, point_at
 from ppl_topics.starts.merging import merge_topics
-from ppl_topics.starts.random import random_parameters
+from ppl_topics.starts.random import RandomStart, random_rows
+
+Logs = tuple[Float[Array, "D K"], Float[Array, "V K"]]
 
 MOMENTUM = 0.9
 LANES = 8
@@ -39,6 +34,7 @@ class AnnealedStart(Start):
     first_tau: float | None = static(default=None)
 
     holds_values = False
+    reads_model = False
 
     def __post_init__(self) -> None:
         self.sweeps = checks.whole_number("sweeps", self.sweeps)
@@ -49,27 +45,26 @@ class AnnealedStart(Start):
         with bench.clock.running():
             first = self.first_tau or bench.placement.critical_tau + 0.02
         # The last sweeps before τ = 1 only harden the topics, which the method does better.
-        taus = np.linspace(first, first + 0.55 * (1 - first), self.sweeps).tolist()
+        taus = np.linspace(first, first + 0.55 * (1 - first), self.sweeps)
         # Flattening documents more than words leaves sparser topics, and a higher bound.
         lean = 0.15 * (1 - first)
         doc_smoothing, word_smoothing = bench.light_smoothing()
-        smoothing = doc_smoothing, as_floats(word_smoothing + bench.topic_leanings)
+        smoothing = doc_smoothing, as_floats(word_smoothing + bench.topic_leanings).T
+        placement, schedule = bench.placement, (as_floats(taus - lean), as_floats(taus + lean))
 
-        parameters = ahead = random_parameters(bench, _with_spares(bench))
-        for done, tau in enumerate(taus, 1):
-            momentum = MOMENTUM * (done > 2)  # the first steps only leave the random point
-            settings = (tau - lean, tau + lean), smoothing, momentum
-            parameters, ahead = bench.call(_annealing_sweep, parameters, ahead, *settings)
-            bench.show_progress("annealing", done, self.sweeps)
+        theta, phi = random_rows(bench, _with_spares(bench))
         with bench.clock.running():
-            placement = bench.placement
-            theta, phi = (
-                placement.get_docs(parameters[0]),
-                np.asarray(placement.read(parameters[1])),
-            )
+            logs = placement.put_docs(np.log(theta)), placement.put_everywhere(np.log(phi.T))
+        shared = placement.laid_out, schedule, smoothing
+        logs, _ = bench.repeat("annealing", self.sweeps, _annealing_sweep, (logs, logs), *shared)
+        with bench.clock.running():
+            theta, phi = np.exp(placement.get_docs(logs[0])), np.exp(placement.read(logs[1])).T
             theta, phi = merge_topics(placement, theta, phi)
             parameters = placement.put_docs(theta), placement.put_everywhere(phi)
         return bench.call(point_at, parameters), self.sweeps + 1
+
+    def within(self, passes: int) -> Start:
+        return self.replace(sweeps=min(self.sweeps, passes - 1)) if passes > 3 else RandomStart()
 
 
 def _with_spares(bench: StartContext) -> int:
@@ -83,15 +78,20 @@ def _with_spares(bench: StartContext) -> int:
 
 
 def _annealing_sweep(
+    index: Int[Array, ""],
+    state: tuple[Logs, Logs],
     data: DeviceCounts,
-    previous: Parameters,
-    ahead: Parameters,
-    taus: tuple[float, float],
-    smoothing: tuple[float, Float[Array, "#K #V"]],
-    momentum: float,
-) -> tuple[Parameters, Parameters]:
-    """An EM step from ``ahead``, and the point beyond it from which to take the next."""
-    expected = tempered_sweep(data, *ahead, *taus)
-    theta, phi = normalise(expected.docs + smoothing[0]), normalise(expected.words.T + smoothing[1])
-    beyond = carry_on(theta, previous[0], momentum), carry_on(phi, previous[1], momentum)
-    return (theta, phi), (normalise(beyond[0]), normalise(beyond[1]))
+    taus: tuple[Float[Array, " sweeps"], Float[Array, " sweeps"]],
+    smoothing: tuple[float, Float[Array, "#V #K"]],
+) -> tuple[Logs, Logs]:
+    """An EM step from the point ahead, and the point beyond it from which to take the next."""
+    previous, ahead = state
+    expected = sweep_from_logs(data, taus[0][index] * ahead[0], taus[1][index] * ahead[1])
+    docs, words = expected.docs + smoothing[0], expected.words + smoothing[1]
+    logs = jnp.log(docs / docs.sum(1, keepdims=True)), jnp.log(words / words.sum(0))
+    momentum = MOMENTUM * (index > 1)  # the first steps only leave the random point
+    theta, phi = (
+        carry_on_logs(new, old, momentum) for new, old in zip(logs, previous, strict=True)
+    )
+    # A document's total cancels in the E step, and a topic's does not.
+    return logs, (theta, phi - jnp.log(jnp.exp(phi).sum(0)))

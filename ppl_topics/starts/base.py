@@ -1,25 +1,30 @@
 """What a start is, what it may use, and what it gives a method."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, NamedTuple
 
+import jax
 import numpy as np
+from jax.tree_util import Partial
 from jaxtyping import Array, Float
 from numpy.typing import ArrayLike
 
+from ppl_topics.data import Corpus
 from ppl_topics.errors import InputError
-from ppl_topics.kernels.arrays import AnyArray, float_type, normalise
+from ppl_topics.kernels.arrays import AnyArray, Tree, float_type, normalise
 from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.kernels.smoothing import light_smoothing
 from ppl_topics.kernels.sweep import Expected, sweep
+from ppl_topics.models import Model
 from ppl_topics.posteriors import MeanField
 from ppl_topics.pytree import Value
-from ppl_topics.runtime.clock import Clock
+from ppl_topics.runtime.clock import CHUNK_SECONDS, LOCKSTEP_CHUNK, Clock
 from ppl_topics.runtime.placement import Placement
 from ppl_topics.runtime.progress import ShowProgress
 
 FLOOR = 1e-10  # EM can never leave an exact zero
+FIRST_CHUNK_WORK = 10**9  # entries x topics, which take about a second
 
 Parameters = tuple[Float[Array, "D K"], Float[Array, "K V"]]
 
@@ -35,6 +40,10 @@ class InitialPoint(NamedTuple):
     """Where a method starts: parameters, and the expected counts of an E step there.
 
     If the start is an earlier fit, ``q`` is its mean field if it has one, and ``earlier`` the rest.
+
+    Attributes:
+        priors: α and β, if the start has begun to learn those of the model.
+        others: further points, made independently, for a method that runs several chains.
     """
 
     doc_topic: Float[Array, "D K"]
@@ -42,6 +51,8 @@ class InitialPoint(NamedTuple):
     expected: Expected
     q: MeanField | None = None
     earlier: Earlier | None = None
+    priors: tuple[Float[Array, " K"], Float[Array, "*K V"]] | None = None
+    others: tuple["InitialPoint", ...] = ()
 
 
 class StartContext(NamedTuple):
@@ -52,6 +63,7 @@ class StartContext(NamedTuple):
         rng: differs for each seed and restart.
         clock: ``with clock.running()`` counts work on the host in the fit's seconds.
         topic_leanings: pseudo-counts by which the model's prior sets topics apart.
+        model: the model that is about to be fitted.
     """
 
     placement: Placement
@@ -59,6 +71,7 @@ class StartContext(NamedTuple):
     clock: Clock
     show_progress: ShowProgress
     topic_leanings: Float[np.ndarray, "K V"] | float
+    model: Model
 
     @property
     def num_topics(self) -> int:
@@ -77,6 +90,21 @@ class StartContext(NamedTuple):
             self.placement.program(function), self.placement.laid_out, *arguments
         )
 
+    def repeat(
+        self, label: str, count: int, step: Callable[..., Tree], state: Tree, *shared: Any
+    ) -> Tree:
+        """Apply ``step(index, state, *shared)`` so many times, in compiled chunks, on the clock."""
+        placement, done = self.placement, 0
+        length = FIRST_CHUNK_WORK // (placement.counts.nnz * self.num_topics + 1)
+        while done < count:
+            until = min(done + (LOCKSTEP_CHUNK if placement.lockstep else max(length, 1)), count)
+            arguments, began = (Partial(step), done, until, state, shared), self.clock.seconds
+            state = self.clock.call(placement.program(_repeated), *arguments)
+            length = int((until - done) * CHUNK_SECONDS / max(self.clock.seconds - began, 1e-9))
+            done = until
+            self.show_progress(label, done, count)
+        return state
+
     def light_smoothing(self) -> tuple[float, float]:
         totals = self.placement.word_totals
         return light_smoothing(
@@ -88,10 +116,24 @@ class Start(Value):
     """A recipe for a first point. Its cost counts in a fit's seconds and passes, not steps."""
 
     holds_values: ClassVar[bool] = True  # False if it may be skipped where no method would read it
+    reads_model: ClassVar[bool] = True  # False if one point serves all models with the same K
+    share_of_budget: ClassVar[float] = 1 / 3
 
     @abstractmethod
     def build(self, bench: StartContext) -> tuple[InitialPoint, int]:
         """The point, and how many passes over the corpus it took."""
+
+    def within(self, passes: int) -> "Start":
+        """The start of its kind for a budget, which takes at most so many passes if it can."""
+        return self
+
+    def usable_on(self, corpus: Corpus) -> "Start":
+        """Itself, or the start that it falls back to."""
+        return self
+
+
+def _repeated(step: Any, first: int, end: int, state: Tree, shared: tuple[Any, ...]) -> Tree:
+    return jax.lax.fori_loop(first, end, lambda index, state: step(index, state, *shared), state)
 
 
 def point_at(data: DeviceCounts, parameters: Parameters) -> InitialPoint:

@@ -21,7 +21,7 @@ def merge_topics(
     A merge loses no likelihood if the two topics have the same words, or the same documents, or
     if one is empty. So it costs the product of their two squared Hellinger distances and a size.
     """
-    theta, phi = np.array(doc_topic.T), np.array(topic_word)
+    theta, phi = np.array(doc_topic.T, order="C"), np.array(topic_word, order="C")
     lengths = np.ravel(placement.counts.sum(1)).astype(theta.dtype)
     sizes = placement.sum_over_processes(theta @ lengths) + np.finfo(theta.dtype).eps
     doc_roots, word_roots = np.sqrt(theta * lengths / sizes[:, None]), np.sqrt(phi)

@@ -28,9 +28,12 @@ class Reached(NamedTuple):
 class Checkpoints:
     """One checkpoint file, for one corpus and one set of settings: the ``identity``."""
 
-    def __init__(self, path: PathLike, every: float, identity: dict[str, Any]) -> None:
+    def __init__(
+        self, path: PathLike, every: float, identity: dict[str, Any], first_defaults: bool = False
+    ) -> None:
         check_writable(path)
         self.path, self.identity = Path(path), identity
+        self._own = {"identity": identity, "first_defaults": first_defaults}
         self._every = checks.number("checkpoint_every", every)
         self._last_written = time.monotonic()
 
@@ -50,7 +53,7 @@ class Checkpoints:
     def put(self, fit: Fit, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
         """A checkpoint that cannot be written must not end the fit that it is there to keep."""
         try:
-            stored = {"checkpoint": {"identity": self.identity} | header}
+            stored = {"checkpoint": self._own | header}
             write_fit(self.path, vars(fit), stored, arrays)
         except (InputError, OSError) as error:
             warnings.warn(f"the checkpoint {self.path} was not written: {error}", stacklevel=2)
@@ -90,6 +93,14 @@ class Checkpoints:
             if not (_agrees_so_far(stored, value) if version == 1 else stored == value):
                 raise InputError(f"cannot resume from {self.path}: it was made with another {name}")
         return version, header, arrays
+
+
+def has_first_defaults(path: PathLike | None) -> bool:
+    """Whether its fit began in the first release, with the annealed start and a free vector β."""
+    if path is None or not Path(path).exists():
+        return False
+    version, header, _ = read_archive(path, "model", FORMAT_VERSION)
+    return version == 1 or header.get("checkpoint", {}).get("first_defaults", False)
 
 
 def _agrees_so_far(stored: Any, now: Any) -> bool:

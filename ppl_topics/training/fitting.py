@@ -1,5 +1,7 @@
 """``fit``: its arguments, and the checks that come before any work."""
 
+import math
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
 from functools import partial
@@ -11,24 +13,28 @@ from jax.sharding import Mesh
 from ppl_topics import checks
 from ppl_topics.data import Corpus, as_corpus
 from ppl_topics.errors import InputError
-from ppl_topics.files import PathLike
+from ppl_topics.files import PathLike, check_writable
 from ppl_topics.fingerprints import fingerprint
 from ppl_topics.identity import digest, digest_of_counts, digest_of_the_rest, settings_of
 from ppl_topics.kernels.arrays import float_type
 from ppl_topics.kernels.compiling import as_written
 from ppl_topics.methods.base import Method
 from ppl_topics.methods.catalog import METHODS, checked_method
-from ppl_topics.models import Model
-from ppl_topics.results import Fit
+from ppl_topics.models import Learned, Model
+from ppl_topics.results import Fit, History
+from ppl_topics.results.diagnosis import announce
 from ppl_topics.results.prediction import Prediction
+from ppl_topics.runtime.clock import Clock
 from ppl_topics.runtime.environment import environment
 from ppl_topics.runtime.memory import check_memory
 from ppl_topics.runtime.placement import Placement
 from ppl_topics.runtime.progress import progress_bar
 from ppl_topics.runtime.sharding import Sharded
-from ppl_topics.starts import Start
+from ppl_topics.starts import AUTO, Start
+from ppl_topics.starts.shared import sharing_starts
 from ppl_topics.training import starting
-from ppl_topics.training.checkpoints import Checkpoints
+from ppl_topics.training.budgets import Budget
+from ppl_topics.training.checkpoints import Checkpoints, has_first_defaults
 from ppl_topics.training.loop import Stopping
 from ppl_topics.training.outcome import Setup, warn_of_unlearned_priors
 from ppl_topics.training.restarts import Restarts
@@ -45,7 +51,7 @@ def fit(
     max_steps: int | None = None,
     tol: float | None = None,
     restarts: int = 1,
-    start: Start | Fit | str = "annealed",
+    start: Start | Fit | str = AUTO,
     progress: bool | None = None,
     callback: Callable[[Fit], object] | None = None,
     callback_at: Iterable[int] | None = None,
@@ -53,6 +59,8 @@ def fit(
     checkpoint_every: float = CHECKPOINT_EVERY,
     resume: bool = False,
     mesh: Mesh | None = None,
+    passes: float | None = None,
+    seconds: float | None = None,
 ) -> Fit:
     """Fit a model to a corpus.
 
@@ -65,7 +73,8 @@ def fit(
         tol: stop once the objective's relative change is at most this for five steps in a
             row. Zero runs exactly ``max_steps``. By default the method's own.
         restarts: run from this many starts, and keep the best last objective.
-        start: "annealed", "random", a start such as ``GivenStart``, or an earlier fit.
+        start: "sampled", "annealed", "random", a start such as ``GivenStart``, or an earlier
+            fit. "auto" is "sampled" for ``VariationalEM`` on whole counts, and else "annealed".
         progress: show a bar on standard error; by default only on a terminal.
         callback: called with the fit so far. Its time is not counted.
         callback_at: the steps after which to call it; by default all.
@@ -74,6 +83,12 @@ def fit(
         resume: go on from the checkpoint, if it exists, to the same bits as an unbroken run.
         mesh: spread the documents over these devices. If they span several processes, each
             passes its own documents, and gets their ``doc_topic``.
+        passes, seconds: a budget in place of ``max_steps``, which counts the start and is shared
+            by the restarts. A named start and the method's default schedule are fitted to it,
+            and all of it is used unless ``tol`` is given.
+
+    Warns:
+        FitWarning: each of the result's ``warnings``.
 
     Raises:
         InputError: the arguments cannot be used, or the fit would not fit in memory.
@@ -86,47 +101,85 @@ def fit(
     corpus = as_corpus(corpus)
     method = checked_method(model, corpus, method)
     traits = method.describe(model, corpus)
-    stopping = Stopping(
-        checks.whole_number("max_steps", traits.max_steps if max_steps is None else max_steps),
-        checks.number("tol", traits.tol if tol is None else tol),
-        traits.settles_after,
-    )
     seed = checks.whole_number("seed", seed, minimum=0)
     restarts = checks.whole_number("restarts", restarts)
-    settings = {"model": repr(model), "method": repr(method), "start": repr(start), "seed": seed}
-    settings |= {"max_steps": stopping.max_steps, "tol": stopping.tol, "restarts": restarts}
-    declared, (model, asked) = model, starting.resolve(model, corpus, start)
+    budget = Budget.given(max_steps, passes, seconds, restarts)
+    resume = checks.flag("resume", resume)
+    _check_keeping(checkpoint, checkpoint_every, resume, mesh, seconds)
+    declared, first_defaults = model, resume and has_first_defaults(checkpoint)
+    if first_defaults:
+        left_out = [name for name in model.prior_names if getattr(model, name) is None]
+        model = model.replace(**dict.fromkeys(left_out, Learned()))
+        traits = traits._replace(start="annealed")
+    start = starting.for_method(start, corpus, traits)
+    settings: dict[str, Any] = {"model": repr(model), "start": repr(start), "seed": seed}
+    (model, asked), clock = starting.resolve(model, corpus, start), Clock()
+    place = _placer(corpus, model, method, mesh)
+
+    def run(method: Method, start: Start, stopping: Stopping, count: int, *watchers: Any) -> Fit:
+        traits = method.describe(model, corpus)
+        check_memory(corpus, model, traits, start, len(mesh.local_devices) if mesh else 1)
+        prediction = Prediction.of(model, corpus, method.own_guide(model))
+        recorded = settings | {"method": repr(method), "restarts": count}
+        recorded |= {"max_steps": stopping.max_steps, "tol": stopping.tol} | environment()
+        setup = Setup(model, corpus, method, traits, recorded, prediction)
+        clock.seconds = 0.0
+        return Restarts(setup, start, seed, count, stopping, clock, *watchers).run(place, resume)
+
+    def pilot(start: Start, steps: int) -> History:
+        with warnings.catch_warnings(action="ignore"):
+            return run(method, start, Stopping(steps, 0.0, 0), 1, show).history
+
     used = starting.as_used(asked, start, corpus, method, traits)
     if not (traits.reads_start or asked.holds_values):
         settings["start"] = repr("random")
-    pauses = _pauses(callback, callback_at, stopping.max_steps)
-
-    place = _placer(corpus, model, method, mesh)
-    check_memory(
-        corpus, model.num_topics, traits.state_floats, len(mesh.local_devices) if mesh else 1
-    )
-    checkpoints, resume = None, checks.flag("resume", resume)
-    if checkpoint is not None:
-        if mesh is not None and mesh.is_multi_process:
-            raise InputError("a fit that spans several processes cannot write checkpoints")
-        identity = _identity(corpus, model, method, asked, used, settings)
-        checkpoints = Checkpoints(checkpoint, checkpoint_every, identity)
-    elif resume:
-        raise InputError("resume needs the checkpoint to go on from")
-    elif checkpoint_every != CHECKPOINT_EVERY:
-        raise InputError("checkpoint_every would do nothing without a checkpoint to write")
-
     # The layout follows the default device, so that must be of the mesh's kind.
     pinned = nullcontext() if mesh is None else jax.default_device(mesh.local_devices[0])
-    with pinned, as_written(model, method, used), progress_bar(progress) as show:
-        prediction = Prediction.of(model, corpus, method.own_guide(model))
-        setup = Setup(model, corpus, method, traits, settings | environment(), prediction)
-        training = Restarts(
-            setup, used, seed, restarts, stopping, show, callback, pauses, checkpoints
+    sharing = sharing_starts() if budget else nullcontext()
+    with pinned, sharing, as_written(model, method, used), progress_bar(progress) as show:
+        if budget:
+            is_named = isinstance(start, str) and traits.reads_start
+            used, method, max_steps = budget.plan(
+                used, method, traits, pilot, resize_start=is_named
+            )
+            settings |= {"start": repr(used)} if is_named else {}
+            settings["budget"] = budget._asdict() | {"tol": tol or traits.tol}
+            traits = method.describe(model, corpus)._replace(tol=0)
+        stopping = Stopping(
+            checks.whole_number("max_steps", traits.max_steps if max_steps is None else max_steps),
+            checks.number("tol", traits.tol if tol is None else tol),
+            traits.settles_after,
+            budget.amount if budget and seconds else math.inf,
         )
-        result = training.run(place, resume=resume)
+        checkpoints = None
+        if checkpoint is not None:
+            named = declared if first_defaults else model
+            identity = _identity(corpus, named, method, asked, used, seed, restarts, stopping)
+            checkpoints = Checkpoints(checkpoint, checkpoint_every, identity, first_defaults)
+        pauses = _pauses(callback, callback_at, stopping.max_steps)
+        result = run(method, used, stopping, restarts, show, callback, pauses, checkpoints)
     warn_of_unlearned_priors(declared, result)
+    announce(result)
     return result
+
+
+def _check_keeping(
+    checkpoint: PathLike | None, every: float, resume: bool, mesh: Mesh | None, seconds: Any
+) -> None:
+    spans_processes = isinstance(mesh, Mesh) and mesh.is_multi_process
+    if seconds is not None and (spans_processes or checkpoint is not None):
+        raise InputError(
+            "a budget of seconds gives another schedule in each process, so it cannot go with a "
+            "checkpoint or a mesh of several processes: give passes= instead"
+        )
+    if checkpoint is not None:
+        if spans_processes:
+            raise InputError("a fit that spans several processes cannot write checkpoints")
+        check_writable(checkpoint)
+    elif resume:
+        raise InputError("resume needs the checkpoint to go on from")
+    elif every != CHECKPOINT_EVERY:
+        raise InputError("checkpoint_every would do nothing without a checkpoint to write")
 
 
 def _pauses(callback: Any, callback_at: Iterable[int] | None, max_steps: int) -> Sequence[int]:
@@ -157,7 +210,9 @@ def _identity(
     method: Method,
     start: Start,
     used: Start,
-    settings: dict[str, Any],
+    seed: int,
+    restarts: int,
+    stopping: Stopping,
 ) -> dict[str, Any]:
     """What a checkpoint and the fit that resumes it must share."""
     words = digest(*(word.encode(errors="replace") for word in corpus.vocabulary or ()))
@@ -166,11 +221,11 @@ def _identity(
         "model": settings_of(model),
         "method": settings_of(method),
         "start": settings_of(start),
-        "seed": settings["seed"],
-        "tol": settings["tol"],
-        "number of restarts": settings["restarts"],
+        "seed": seed,
+        "tol": stopping.tol,
+        "number of restarts": restarts,
         # A single run may be extended; earlier restarts would not have had the extra steps.
-        "max_steps": settings["max_steps"] if settings["restarts"] > 1 else None,
+        "max_steps": stopping.max_steps if restarts > 1 else None,
         "precision": float_type().name,
         "model (its code differs)": fingerprint(model),
         "method (its code, guide or optimiser differs)": fingerprint(method),

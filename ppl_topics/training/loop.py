@@ -1,5 +1,6 @@
 """The one loop that drives every method, in compiled chunks of steps."""
 
+import math
 from typing import Any, NamedTuple, Self
 
 import jax
@@ -14,14 +15,12 @@ from ppl_topics.models import Model
 from ppl_topics.posteriors import Posterior
 from ppl_topics.results import Status
 from ppl_topics.results.storage import FORMAT_VERSION
-from ppl_topics.runtime.clock import Clock
+from ppl_topics.runtime.clock import CHUNK_SECONDS, LOCKSTEP_CHUNK, Clock
 from ppl_topics.runtime.placement import Placement
 from ppl_topics.starts import InitialPoint
 
 PATIENCE = 5  # small changes in a row that count as convergence
 LONGEST_CHUNK = 256
-CHUNK_SECONDS = 0.5  # how often the host gets to show progress, or to see Ctrl-C
-LOCKSTEP_CHUNK = 8  # processes must agree on a chunk's length, so it cannot follow their clocks
 
 KeyData = UInt32[np.ndarray, " 2"]
 
@@ -32,6 +31,7 @@ class Stopping(NamedTuple):
     max_steps: int
     tol: float
     settles_after: int
+    seconds: float = math.inf
 
 
 class Problem(NamedTuple):
@@ -94,7 +94,8 @@ class Restart(NamedTuple):
     def status(self) -> Status:
         if int(self.placement.read(self.position.calm_steps)) >= PATIENCE:
             return Status.CONVERGED
-        return Status.MAX_STEPS if self.steps >= self.stopping.max_steps else Status.RUNNING
+        is_spent = self.steps >= self.stopping.max_steps or self.chunk_length == 0
+        return Status.MAX_STEPS if is_spent else Status.RUNNING
 
     def advance(self, limit: int) -> Self:
         """Run one chunk, which ends at step ``limit`` at the latest."""
@@ -107,6 +108,9 @@ class Restart(NamedTuple):
         step_seconds = max(self.clock.seconds - began, 1e-9) / taken
         so_far = self.seconds[-1] if self.seconds else self.start_seconds
         fitting_chunk = int(np.clip(CHUNK_SECONDS / step_seconds, 1, LONGEST_CHUNK))
+        # Half of the time that is left, so that the steps need not keep their pace.
+        steps_left = (self.stopping.seconds - so_far) / step_seconds - taken
+        fitting_chunk = math.ceil(np.clip((steps_left - 0.5) / 2, 0, fitting_chunk))
         return self._replace(
             position=position,
             objective=(*self.objective, *objectives[:taken].tolist()),
@@ -123,7 +127,7 @@ class Restart(NamedTuple):
         )
         if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(posterior)):
             raise self._non_finite(self.steps)
-        return posterior.on_host()
+        return posterior.on_host().with_seed(int(self.key[0]))
 
     def tuned(self) -> dict[str, float]:
         state = self.placement.collect(self.position.state, self.axes.state, strict=False)

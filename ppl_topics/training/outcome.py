@@ -41,6 +41,14 @@ class Setup:
             for name, how in self.model.learned_priors.items()
             if not np.allclose(priors[name], initial[name], rtol=UNMOVED, atol=0)
         }
+        bounds = {
+            name: [bound if np.isfinite(bound) else None for bound in how.bounds]
+            for name, how in self.model.learned_priors.items()
+            if name in learned
+        }
+        settings = self.settings | {"settles_after": self.traits.settles_after}
+        if np.isfinite(run.stopping.seconds):  # so that the settings repeat the fit
+            settings["max_steps"] = run.steps
         before_steps = run.start_passes + tuned.pop("extra_passes", 0)
         history = History(
             objective_name=self.traits.objective,
@@ -56,7 +64,7 @@ class Setup:
             posterior=posterior,
             history=history,
             status=run.status,
-            settings=self.settings | ({"learned": learned} if initial else {}),
+            settings=settings | ({"learned": learned, "bounds": bounds} if initial else {}),
             vocabulary=corpus.vocabulary,
             text_settings=corpus.text_settings,
             doc_ids=corpus.ids,

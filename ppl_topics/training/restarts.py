@@ -12,7 +12,7 @@ from ppl_topics.results import Fit, Status
 from ppl_topics.runtime.clock import Clock
 from ppl_topics.runtime.placement import Placement
 from ppl_topics.runtime.progress import ShowProgress
-from ppl_topics.starts import RandomStart, Start, StartContext
+from ppl_topics.starts import RandomStart, Start, StartContext, shared
 from ppl_topics.training.checkpoints import Checkpoints, Reached
 from ppl_topics.training.document_axes import find_document_axes
 from ppl_topics.training.loop import Problem, Restart, Stopping, first_position
@@ -39,17 +39,17 @@ class Restarts:
     seed: int
     count: int
     stopping: Stopping
+    clock: Clock
     show_progress: ShowProgress
-    callback: Callable[[Fit], object] | None
-    callback_at: Sequence[int]
-    checkpoints: Checkpoints | None
+    callback: Callable[[Fit], object] | None = None
+    callback_at: Sequence[int] = ()
+    checkpoints: Checkpoints | None = None
 
-    clock: Clock = field(default_factory=Clock)
     finished: list[float] = field(default_factory=list)  # each restart's last objective
     best: Restart | None = None
     current: Restart | None = None
 
-    def run(self, place: Callable[[], Placement], *, resume: bool) -> Fit:
+    def run(self, place: Callable[[], Placement], resume: bool) -> Fit:
         reached = self.checkpoints.begin(resume=resume) if self.checkpoints else None
         model, corpus, method = self.setup.model, self.setup.corpus, self.setup.method
         with self.clock.running():
@@ -95,11 +95,12 @@ class Restarts:
         rng = np.random.default_rng([self.seed, restart])
         key = rng.integers(2**32, size=2, dtype=np.uint32)
         placement, clock = self._placement, self.clock
-        point, passes = start.build(
-            StartContext(
-                placement, rng, clock, self.show_progress, self.setup.model.topic_leanings()
-            )
+        model, chains = self.setup.model, self.setup.traits.num_starts
+        bench = StartContext(
+            placement, rng, clock, self.show_progress, model.topic_leanings(), model
         )
+        points, costs = zip(*(shared.build(start, bench) for _ in range(chains)), strict=True)
+        point, passes = points[0]._replace(others=points[1:]), sum(costs)
         position = clock.call(placement.program(first_position), self._problem, point, key)
         spent = clock.seconds - began
         return Restart(

@@ -1,14 +1,18 @@
 """From the ``start=`` of a call to the start that is built."""
 
+import warnings
+
 import jax
 import numpy as np
 
 from ppl_topics.data import Corpus
 from ppl_topics.errors import InputError
+from ppl_topics.kernels.tokens import MOST_TOKENS
 from ppl_topics.methods.base import Method, Traits
 from ppl_topics.models import Model
 from ppl_topics.results import Fit
 from ppl_topics.starts import (
+    AUTO,
     NAMED_STARTS,
     ContinuedStart,
     Earlier,
@@ -18,6 +22,26 @@ from ppl_topics.starts import (
     Start,
 )
 
+MOST_REPEATS = 30  # tokens to an entry, past which sampling would cost far more than the fit
+CHEAP_TOKENS = 100_000
+
+
+def for_method(start: Start | Fit | str, corpus: Corpus, traits: Traits) -> Start | Fit | str:
+    """The start that "auto" stands for, or the one to which a chosen start falls back."""
+    if isinstance(start, str) and start == AUTO:
+        is_affordable = corpus.num_tokens <= MOST_REPEATS * corpus.counts.nnz + CHEAP_TOKENS
+        wanted = NAMED_STARTS[traits.start]
+        return traits.start if is_affordable and wanted.usable_on(corpus) == wanted else "annealed"
+    asked = NAMED_STARTS.get(start) if isinstance(start, str) else start
+    if not isinstance(asked, Start) or (usable := asked.usable_on(corpus)) is asked:
+        return start
+    warnings.warn(
+        f"{asked!r} needs whole counts, and at most {MOST_TOKENS:,} tokens, "
+        f"so this fit starts from {usable!r}",
+        stacklevel=3,
+    )
+    return usable
+
 
 def resolve(model: Model, corpus: Corpus, start: Start | Fit | str) -> tuple[Model, Start]:
     """The start; and the model, whose learned priors go on from an earlier fit's."""
@@ -26,9 +50,8 @@ def resolve(model: Model, corpus: Corpus, start: Start | Fit | str) -> tuple[Mod
     if isinstance(start, str) and start in NAMED_STARTS:
         return model, NAMED_STARTS[start]
     if not isinstance(start, Fit):
-        raise InputError(
-            f"start must be 'annealed', 'random', GivenStart(...) or a fit, not {start!r:.60}"
-        )
+        names = ", ".join(map(repr, [AUTO, *NAMED_STARTS]))
+        raise InputError(f"start must be {names}, GivenStart(...) or a fit, not {start!r:.60}")
     if start.topic_word.shape != (model.num_topics, corpus.num_words) or (
         start.vocabulary and corpus.vocabulary and start.vocabulary != corpus.vocabulary
     ):

@@ -13,18 +13,21 @@ from ppl_topics.files import PathLike
 from ppl_topics.fingerprints import fingerprint
 from ppl_topics.identity import digest, digest_of_counts, settings_of
 from ppl_topics.kernels.arrays import float_type
+from ppl_topics.kernels.priors import WIDEST
 from ppl_topics.methods.online_vb import OnlineVB
 from ppl_topics.models import LDA, Learned, checked_model
 from ppl_topics.posteriors import MeanField
 from ppl_topics.results import Fit
+from ppl_topics.results.diagnosis import announce, unannounced
 from ppl_topics.runtime.progress import progress_bar
-from ppl_topics.starts import MeanFieldStart, Start
+from ppl_topics.starts import AUTO, MeanFieldStart, Start
 from ppl_topics.training import fitting
 from ppl_topics.training.checkpoints import Checkpoints
 from ppl_topics.training.restarts import Interrupted
 from ppl_topics.training.streamed import Streamed
 
 FRESH_LOCAL_STEPS = 30  # a new document starts from equal proportions, not from an earlier pass
+ONE_PASS: dict[str, Any] = {"max_steps": 1, "tol": 0, "progress": False}
 
 
 def fit_stream(
@@ -34,7 +37,7 @@ def fit_stream(
     *,
     passes: int = 1,
     seed: int = 0,
-    start: Start | Fit | str = "annealed",
+    start: Start | Fit | str = AUTO,
     progress: bool | None = None,
     checkpoint: PathLike | None = None,
     checkpoint_every: float = fitting.CHECKPOINT_EVERY,
@@ -72,7 +75,7 @@ def fit_stream(
     method = method.replace(total_docs=method.total_docs or getattr(parts, "num_docs", None))
     docs_read, parts_read, seen = 0, 0, ""
     try:
-        with progress_bar(progress) as show_progress:
+        with progress_bar(progress) as show_progress, unannounced():
             for done in range(passes):
                 for part in parts:
                     part = so_far.last.as_corpus(part) if so_far else as_corpus(part)
@@ -89,9 +92,7 @@ def fit_stream(
                         fit = update(so_far.last, part, method, seed=seed + len(so_far))
                         fit = replace(fit, word_totals=so_far.last.word_totals) if done else fit
                     else:
-                        fit = fitting.fit(
-                            model, part, method, seed=seed, start=start, max_steps=1, progress=False
-                        )
+                        fit = fitting.fit(model, part, method, seed=seed, start=start, **ONE_PASS)
                     before = so_far or Streamed(fit, fit.settings | declared)
                     so_far = before.after(fit, seen, size, docs_read)
                     if checkpoints and checkpoints.due:
@@ -107,7 +108,9 @@ def fit_stream(
     assert so_far is not None
     if parts_read < len(so_far):
         raise _another_corpus(checkpoint)
-    return replace(so_far, documents=method.total_docs or docs_read).keep(checkpoints, passes)
+    result = replace(so_far, documents=method.total_docs or docs_read).keep(checkpoints, passes)
+    announce(result)
+    return result
 
 
 def update(fit: Fit, documents: Any, method: OnlineVB | None = None, *, seed: int = 0) -> Fit:
@@ -133,29 +136,32 @@ def update(fit: Fit, documents: Any, method: OnlineVB | None = None, *, seed: in
     docs_so_far = docs_before + corpus.num_docs
 
     learned = {
-        name: Learned(symmetric=how == "symmetric", initial=getattr(fit.model, name))
+        name: Learned(how == "symmetric", bounds=fit.settings.get("bounds", {}).get(name, WIDEST))
         for name, how in fit.settings["learned"].items()
     }
     equal_proportions = np.ones((corpus.num_docs, fit.model.num_topics))
     q = MeanField(equal_proportions, earlier.rho, earlier.alpha, earlier.beta)
-    updated = fitting.fit(
-        fit.model.replace(**learned),
+    priors = {name: getattr(fit.model, name) for name in learned}
+    updated = unannounced()(fitting.fit)(
+        fit.model.replace(**learned).with_prior_values(priors, fixed=False),
         corpus,
         method.replace(
             delay=method.delay + updates_before, total_docs=method.total_docs or docs_so_far
         ),
         start=MeanFieldStart(q),
         seed=seed,
-        max_steps=1,
-        progress=False,
+        **ONE_PASS,
     )
-    return replace(
+    kept = {name: fit.settings[name] for name in ("learned", "bounds") if name in fit.settings}
+    result = replace(
         updated,
-        settings=updated.settings | {"updated": True, "learned": fit.settings["learned"]},
+        settings=updated.settings | {"updated": True} | kept,
         text_settings=fit.text_settings,
         word_totals=fit.word_totals + updated.word_totals,
         tuned={"updates": updates_before + updated.tuned["updates"], "documents": docs_so_far},
     )
+    announce(result)
+    return result
 
 
 def _checked(method: OnlineVB | None) -> OnlineVB:

@@ -17,6 +17,7 @@ from ppl_topics.methods.online_vb import OnlineVB
 from ppl_topics.methods.svi import SVI
 from ppl_topics.models import Model
 from ppl_topics.results import Fit
+from ppl_topics.results.diagnosis import unannounced
 from ppl_topics.starts import AnnealedStart
 from ppl_topics.training.fitting import fit
 from ppl_topics.verification import samples
@@ -31,6 +32,7 @@ FEWEST_DOCS_TO_SPLIT = 10
 SAMPLED_SVI_STEPS = 500
 
 
+@unannounced()
 def crosscheck(
     model: Model,
     corpus: Corpus,

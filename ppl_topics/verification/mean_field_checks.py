@@ -166,10 +166,11 @@ def _fixed_point(subject: Subject, params: Params, elbo: ExactElbo) -> dict[str,
     checks = {}
     for name, value in params.items():
         gradient = elbo.gradients[name].sum(0)
-        held_by_floor = (value <= PRIOR_FLOOR * (1 + 1e-9)) & (gradient < 0)
+        low, high = (0, np.inf) if name in (GAMMA, RHO) else subject.model.learning(name).bounds
+        held = np.where(gradient < 0, value <= low * (1 + 1e-9), value >= high * (1 - 1e-9))
         checks[name] = stationary(
             f"At the fixed point, the ELBO's gradient in {LABELS[name]} is zero",
-            np.where(held_by_floor & (name not in (GAMMA, RHO)), 0, gradient),
+            np.where(held, 0, gradient),
             _mass(subject, name, value),
             subject.last.history.objective,
         )

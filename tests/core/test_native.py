@@ -72,7 +72,7 @@ def draws_of(num_topics):
             for beta, at_once in ((b[:, 0], False), (b[:, 0], True), (b.T, True))
         ]
 
-    return jax.tree.leaves(jax.jit(all_of)(placement.tokens(), a, b))
+    return jax.tree.leaves(jax.jit(all_of)(placement.tokens, a, b))
 
 
 @pytest.mark.parametrize(
@@ -118,7 +118,7 @@ def test_nan_is_not_lost_in_a_kernel(width, monkeypatch):
 def test_a_bad_index_anywhere_is_an_error_and_no_crash(value, width, monkeypatch):
     monkeypatch.setenv(native.SETTING, width)
     placement, a, b = problem(19)
-    data, tokens = placement.laid_out, placement.tokens()
+    data, tokens = placement.laid_out, placement.tokens
     uniforms, eta = tokens.uniforms(jax.random.key(0)), jnp.zeros((len(data.layout.doc), 19))
     before = assign_topics(tokens, a, b, uniforms)
 
@@ -178,7 +178,7 @@ def test_the_bits_do_not_depend_on_the_number_of_cores():
             after = tokens.resample_topics(each, before, *priors, uniforms[::-1], at_once=True)
             divergence = dirichlet.divergence(b.T, b[:, 0], means)
             return pt.sweep_from_logs(data, a, means.T), divergence, after
-        found = jax.tree.leaves(jax.jit(kernels)(where.laid_out, where.tokens()))
+        found = jax.tree.leaves(jax.jit(kernels)(where.laid_out, where.tokens))
         print(hashlib.sha256(b"".join(np.asarray(leaf).tobytes() for leaf in found)).hexdigest())
     """
     environment = os.environ | {"JAX_NUM_CPU_DEVICES": "1", "JAX_PLATFORMS": "cpu"}

@@ -21,6 +21,9 @@ GROUP = 16  # the kernels pad a row to a multiple of this
 TARGET = "ppl_topics_kernel"
 LIBRARY = Path(__file__).with_name("_library.abi3.so")
 
+# The platform of the program that is being traced, where it is known. JAX's caches tell them apart.
+compiling_for = jax.make_user_context(None)
+
 
 @cache
 def available() -> tuple[str, ...]:
@@ -56,6 +59,8 @@ def twin(
     """``native`` if the program is compiled for a CPU, and ``definition`` anywhere else."""
     if kernels == JAX:
         return definition(*arguments)
+    if compiling_for.value == "cpu":  # tracing the definition too would slow every first fit
+        return native(*arguments)
     return jax.lax.platform_dependent(*arguments, cpu=native, default=definition)
 
 

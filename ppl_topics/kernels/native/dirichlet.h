@@ -67,34 +67,52 @@ void count_gains(Call& call) {
   const auto by_row = call.output<Real>(counts.rows), by_column = call.output<Real>(size);
   Call::require((prior.rows == 1 || prior.rows == counts.rows) && (prior.cols == 1 || prior.cols == size),
                 "the prior has the wrong shape");
-  const Chunks chunks(counts.rows, counts.rows * size * 2);
-  const Size stride = padded(size), priors = prior.rows * prior.cols;
-  std::vector<Real> parts(chunks.count * stride), at_prior(padded(priors) + WIDTH);
+  const Size priors = prior.rows * prior.cols;
+  std::vector<Real> at_prior(padded(priors));
   for (Size at = 0; at < priors; at += WIDTH) {
     const Vector values = load(prior.data + at, prior.end());
     store(&at_prior[at], OF_DIGAMMA ? digamma(values) : log_gamma(values));
   }
+  const Chunks chunks(counts.rows, counts.rows * size);
+  std::vector<double> parts(chunks.count * size);
   call.in_parallel(chunks.count, [&](Size chunk) {
-    Real* columns = &parts[chunk * stride];
-    for (Size row = chunks.first(chunk); row < chunks.first(chunk + 1); ++row) {
-      const Size own = (prior.rows == 1 ? 0 : row) * prior.cols;
-      Vector total = {};
+    // The counts above zero are gathered, so that the functions work on full vectors.
+    constexpr Size BATCH = 256;
+    struct Place {
+      Size row, column, prior;
+    } places[BATCH + WIDTH];
+    Real values[BATCH + WIDTH] = {};
+    Size held = 0;
+    auto add_held = [&] {
+      for (Size at = 0; at < held; at += WIDTH) {
+        const Vector x = first_lanes(load(values + at), held - at, 1);
+        store(values + at, OF_DIGAMMA ? digamma(x) : log_gamma(x));
+      }
+      for (Size at = 0; at < held; ++at) {
+        const Real gain = values[at] - at_prior[places[at].prior];
+        by_row[places[at].row] += gain;
+        parts[chunk * size + places[at].column] += gain;
+      }
+      held = 0;
+    };
+    for (Size row = chunks.first(chunk), end = chunks.first(chunk + 1); row < end; ++row) {
+      const Size own = (prior.rows == 1 ? 0 : row) * prior.cols, step = prior.cols > 1;
+      by_row[row] = 0;
       for (Size at = 0; at < size; at += WIDTH) {
         const Vector n = first_lanes(load(counts.row(row) + at, counts.end()), size - at, 0);
-        if (!at_most(every(1), n)) continue;
-        const bool one = prior.cols == 1;
-        const Vector x = n + (one ? every(prior[own]) : load(prior.data + own + at, prior.end()));
-        const Vector base = one ? every(at_prior[own]) : load(&at_prior[own + at]);
-        const Vector gain = n > 0 ? (OF_DIGAMMA ? digamma(x) : log_gamma(x)) - base : Vector{};
-        total += gain;
-        store(columns + at, load(columns + at) + gain);
+        for (unsigned lanes = at_most(every(1), n); lanes; lanes &= lanes - 1) {
+          const Size column = at + __builtin_ctz(lanes);
+          places[held] = {row, column, own + step * column};
+          values[held++] = counts.row(row)[column] + prior[own + step * column];
+        }
+        if (held >= BATCH) add_held();
       }
-      by_row[row] = sum(total);
     }
+    add_held();
   });
   for (Size column = 0; column < size; ++column) {
     double total = 0;
-    for (Size chunk = 0; chunk < chunks.count; ++chunk) total += parts[chunk * stride + column];
+    for (Size chunk = 0; chunk < chunks.count; ++chunk) total += parts[chunk * size + column];
     by_column[column] = Real(total);
   }
 }

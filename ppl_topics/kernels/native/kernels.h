@@ -5,6 +5,7 @@
 #include "special.h"
 #include "sweep.h"
 #include "dirichlet.h"
+#include "priors.h"
 #include "revision.h"
 #include "samplers.h"
 
@@ -17,6 +18,7 @@ inline void run(std::string_view kernel, Call& call) {
   if (kernel == "divergence") return divergence(call);
   if (kernel == "log_gamma_gains") return count_gains<false>(call);
   if (kernel == "digamma_gains") return count_gains<true>(call);
+  if (kernel == "newton") return newton(call);
   if (kernel == "cvb0") return cvb0(call);
   if (kernel == "assign_topics") return assign_topics(call);
   if (kernel == "resample_in_turn") return resample_in_turn(call);

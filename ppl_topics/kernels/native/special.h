@@ -1,4 +1,4 @@
-// log, exp, log Γ and ψ of a vector. The last two follow special.py, and take positive numbers.
+// log, exp, log Γ, ψ and ψ′ of a vector. The last three follow special.py, and take positive numbers.
 
 constexpr bool SINGLE = sizeof(Real) == 4;
 constexpr int FRACTION_BITS = std::numeric_limits<Real>::digits - 1;
@@ -62,4 +62,11 @@ INLINE Vector log_gamma(Vector x) {
     series = series * square + Real(BERNOULLI[n - 1] / (2 * n * (2 * n - 1)));
   }
   return (up.y - Real(0.5)) * log(up.y) - up.y + HALF_LOG_2_PI + series * inverse - log(up.product);
+}
+
+INLINE Vector trigamma(Vector x) {
+  Vector y = step_up(x).y, inverse = 1 / y, square = inverse * inverse, series = {}, passed = {};
+  UNROLLED for (int n = STIRLING_TERMS; n > 0; --n) series = (series + Real(BERNOULLI[n - 1])) * square;
+  UNROLLED for (int step = 0; step < STIRLING_FROM; ++step) passed += 1 / ((x + Real(step)) * (x + Real(step)));
+  return (1 + Real(0.5) * inverse + series) * inverse + (y > x ? passed : Vector{});
 }

@@ -1,7 +1,7 @@
-"""What the collapsed samplers share: learning the priors, and keeping samples."""
+"""What the collapsed samplers share: learning the priors, keeping samples, and several chains."""
 
 from abc import abstractmethod
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -10,31 +10,35 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 from ppl_topics import checks
 from ppl_topics.data import Corpus
 from ppl_topics.errors import InputError
-from ppl_topics.kernels.arrays import Scalar, choose, normalise
-from ppl_topics.kernels.dirichlet import count_gains
-from ppl_topics.kernels.priors import minka_step
-from ppl_topics.kernels.special import digamma, log_gamma
+from ppl_topics.kernels.arrays import Scalar, in_place_if, normalise
+from ppl_topics.kernels.collapsed import LEARNING_EVERY, learn_priors, log_joint
 from ppl_topics.kernels.tokens import (
+    MOST_TOKENS,
     Assignments,
     Tokens,
     assign_topics,
     resample_topics,
-    topic_totals,
 )
 from ppl_topics.methods.base import Method, Traits
 from ppl_topics.models import LDA, Model
-from ppl_topics.posteriors import GibbsSamples
+from ppl_topics.posteriors import GibbsSamples, Posterior
+from ppl_topics.posteriors.collapsed import UnmatchedChains
 from ppl_topics.pytree import static
 from ppl_topics.runtime.placement import Placement
 from ppl_topics.starts import InitialPoint
 
-MOST_TOKENS = 2**31 - 1
+BURN_IN, THIN = 300, 10
 
 
 class GibbsState(NamedTuple):
+    """With several chains, every array but the two counters has a first axis of chains."""
+
     assignments: Assignments
     samples: GibbsSamples
     steps: Int[Array, ""]
+
+
+_BY_CHAIN: Any = GibbsState(0, GibbsSamples(0, 0, 0, 0, 0, 0, None), None)  # type: ignore[arg-type]
 
 
 class CollapsedSampler(Method[LDA, GibbsState]):
@@ -44,65 +48,81 @@ class CollapsedSampler(Method[LDA, GibbsState]):
     needs_whole_counts = True
     at_once: ClassVar[bool]
 
-    burn_in: int = 300
-    thin: int = 10
+    burn_in: int = BURN_IN
+    thin: int = THIN
     num_draws: int = static(default=20)
+    chains: int = static(default=1, kw_only=True)
 
     def __post_init__(self) -> None:
         self.burn_in = checks.whole_number("burn_in", self.burn_in, minimum=0)
         self.thin = checks.whole_number("thin", self.thin)
         self.num_draws = checks.whole_number("num_draws", self.num_draws)
+        self.chains = checks.whole_number("chains", self.chains)
 
     @abstractmethod
     def uniforms(self, data: Tokens, key: PRNGKeyArray) -> Float[Array, " N"]:
         """A random number for each token."""
 
     def init(self, model: LDA, data: Tokens, start: InitialPoint, key: PRNGKeyArray) -> GibbsState:
-        uniforms = self.uniforms(data, key)
-        assignments = assign_topics(data, start.doc_topic, start.topic_word.T, uniforms)
-        samples = GibbsSamples(
-            start.doc_topic,
-            start.topic_word,
-            *model.priors(len(assignments.words)),
-            doc_counts=jnp.zeros((self.num_draws, *assignments.docs.shape), jnp.int32),
-            word_counts=jnp.zeros((self.num_draws, *assignments.words.shape), jnp.int32),
-            num_samples=jnp.int32(0),
-        )
-        return GibbsState(assignments, samples, jnp.int32(0))
+        def begin(point: tuple[Array, ...], key: PRNGKeyArray) -> GibbsState:
+            doc_topic, topic_word = point[:2]
+            drawn = assign_topics(data, doc_topic, topic_word.T, self.uniforms(data, key))
+            rings = (jnp.zeros((self.num_draws, *n.shape), n.dtype) for n in drawn[1:])
+            return GibbsState(drawn, GibbsSamples(*point, *rings, jnp.int32(0)), jnp.int32(0))
+
+        priors = model.priors(data.documents.num_words)
+        points = [
+            (p.doc_topic, p.topic_word, *(p.priors or priors)) for p in (start, *start.others)
+        ]
+        if self.chains == 1:
+            return begin(points[0], key)
+        each = zip(*(points[chain % len(points)] for chain in range(self.chains)), strict=True)
+        keys = jax.random.split(key, self.chains)
+        return jax.vmap(begin, out_axes=_BY_CHAIN)(tuple(map(jnp.stack, each)), keys)
 
     def step(
         self, model: LDA, data: Tokens, state: GibbsState, key: PRNGKeyArray
     ) -> tuple[GibbsState, Scalar]:
-        alpha, beta = jnp.asarray(state.samples.alpha), jnp.asarray(state.samples.beta)
-        drawn = resample_topics(
-            data, state.assignments, alpha, beta, self.uniforms(data, key), at_once=self.at_once
-        )
-        totals = topic_totals(data, drawn)
-        steps = state.steps + 1
-        burning_in = steps <= self.burn_in
-        if model.learned_priors:
+        def advance(state: GibbsState, key: PRNGKeyArray) -> tuple[GibbsState, Scalar]:
+            alpha, beta = jnp.asarray(state.samples.alpha), jnp.asarray(state.samples.beta)
+            uniforms, steps = self.uniforms(data, key), state.steps + 1
+            drawn = resample_topics(
+                data, state.assignments, alpha, beta, uniforms, at_once=self.at_once
+            )
+            burning_in = steps <= self.burn_in
             alpha, beta = jax.lax.cond(
-                burning_in,
-                lambda: _learn_priors(model, data, drawn, totals, alpha, beta),
+                burning_in & (state.steps % LEARNING_EVERY == 0),
+                lambda: learn_priors(data, drawn, alpha, beta, model.prior_limits),
                 lambda: (alpha, beta),
             )
-        keep = ~burning_in & ((steps - self.burn_in) % self.thin == 0)
-        # A loop of no turn or one works in place, where a conditional would copy the stored counts.
-        samples = jax.lax.fori_loop(
-            0,
-            keep.astype(int),
-            lambda _, samples: _with_sample(samples, drawn),
-            state.samples.replace(alpha=alpha, beta=beta),
-        )
-        return GibbsState(drawn, samples, steps), _log_joint(data, drawn, totals, alpha, beta)
+            keep = ~burning_in & ((steps - self.burn_in) % self.thin == 0)
+            samples = state.samples.replace(alpha=alpha, beta=beta)
+            samples = in_place_if(keep, _with_sample, samples, drawn)
+            return GibbsState(drawn, samples, steps), log_joint(data, drawn, alpha, beta)
 
-    def posterior(self, model: LDA, data: Tokens, state: GibbsState) -> GibbsSamples:
-        kept = state.samples
-        latest = _with_sample(kept, state.assignments).replace(num_samples=kept.num_samples)
-        return choose(jnp.asarray(kept.num_samples == 0), latest, kept)
+        if self.chains == 1:
+            return advance(state, key)
+        keys = jax.random.split(key, self.chains)
+        state, objectives = jax.vmap(advance, (_BY_CHAIN, 0), (_BY_CHAIN, 0))(state, keys)
+        return state, objectives.mean()
+
+    def posterior(self, model: LDA, data: Tokens, state: GibbsState) -> Posterior:
+        def of_chain(state: GibbsState) -> GibbsSamples:
+            kept = state.samples
+            latest = in_place_if(kept.num_samples == 0, _with_sample, kept, state.assignments)
+            return latest.replace(num_samples=kept.num_samples)
+
+        if self.chains == 1:
+            return of_chain(state)
+        return UnmatchedChains(jax.vmap(of_chain, (_BY_CHAIN,), _BY_CHAIN.samples)(state))
 
     def prepare(self, model: LDA, corpus: Corpus, placement: Placement) -> Tokens:
-        return placement.tokens()
+        return placement.tokens
+
+    def within(self, steps: int) -> Self:
+        burn_in = int(0.6 * steps) if self.burn_in == BURN_IN else self.burn_in
+        thin = max((steps - burn_in) // self.num_draws, 1) if self.thin == THIN else self.thin
+        return self.replace(burn_in=burn_in, thin=thin)
 
     def describe(self, model: LDA, corpus: Corpus) -> Traits:
         stored = self.num_draws * model.num_topics * (corpus.num_docs + corpus.num_words)
@@ -111,48 +131,15 @@ class CollapsedSampler(Method[LDA, GibbsState]):
             max_steps=self.burn_in + self.thin * self.num_draws,
             tol=0,
             settles_after=self.burn_in,
-            state_floats=3 * int(corpus.num_tokens) + stored,
+            passes_per_step=self.chains,
+            state_floats=self.chains * (3 * int(corpus.num_tokens) + stored),
+            num_starts=self.chains,
         )
 
     def check(self, model: Model, corpus: Corpus) -> None:
         super().check(model, corpus)
         if corpus.num_tokens > MOST_TOKENS:
             raise InputError(f"{type(self).__name__} takes at most {MOST_TOKENS:,} tokens")
-
-
-def _learn_priors(
-    model: LDA,
-    data: Tokens,
-    drawn: Assignments,
-    totals: Int[Array, " K"],
-    alpha: Float[Array, " K"],
-    beta: Float[Array, "*K V"],
-) -> tuple[Array, Array]:
-    """A step of Minka's fixed point for each prior that is learned."""
-    if learned := model.learning("alpha"):
-        above = data.documents.across_devices(count_gains(digamma, drawn.docs, alpha[None]).columns)
-        below = digamma(data.documents.doc_lengths + alpha.sum()) - digamma(alpha.sum())
-        alpha = minka_step(alpha, above, data.documents.sum_over_docs(below), learned.symmetric)
-    if learned := model.learning("beta"):
-        above = count_gains(digamma, drawn.words, beta[:, None]).rows
-        below = digamma(totals + beta.sum()) - digamma(beta.sum())
-        beta = minka_step(beta, above, below.sum(), learned.symmetric)
-    return alpha, beta
-
-
-def _log_joint(
-    data: Tokens,
-    drawn: Assignments,
-    totals: Int[Array, " K"],
-    alpha: Float[Array, " K"],
-    beta: Float[Array, "*K V"],
-) -> Scalar:
-    """log p(words, topics), with θ and φ integrated out."""
-    of_docs = count_gains(log_gamma, drawn.docs, alpha[None]).rows
-    of_docs += log_gamma(alpha.sum()) - log_gamma(data.documents.doc_lengths + alpha.sum())
-    of_topics = count_gains(log_gamma, drawn.words, jnp.atleast_2d(beta).T).columns
-    of_topics += log_gamma(beta.sum(-1)) - log_gamma(totals + beta.sum(-1))
-    return data.documents.sum_over_docs(of_docs) + of_topics.sum()
 
 
 def _with_sample(samples: GibbsSamples, drawn: Assignments) -> GibbsSamples:

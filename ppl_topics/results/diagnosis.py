@@ -1,0 +1,127 @@
+"""What went wrong in a fit, as far as the fit itself shows. Each message says what to try."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import numpy as np
+from jaxtyping import Bool
+
+from ppl_topics.errors import FitWarning
+from ppl_topics.results.status import Status
+
+if TYPE_CHECKING:
+    from ppl_topics.results.fit import Fit
+
+CLOSEST = 0.2  # Hellinger distance
+UNUSED_SHARE = 0.01  # of an equal share of the tokens
+AT_BOUND = 1.001
+LAST_STEPS = 5
+DRIFT = 0.02  # a token, from the first half of the kept steps to the second
+LISTED = 8
+
+
+def diagnose(fit: "Fit") -> list[str]:
+    # After a stream or an update, the proportions are those of the last documents alone.
+    unused = _unused(fit) & np.isclose(fit.doc_lengths.sum(), fit.word_totals.sum(), rtol=1e-3)
+    return [
+        *_equal_topics(fit, np.flatnonzero(~unused)),
+        *_unused_topics(np.flatnonzero(unused), len(unused)),
+        *_priors_at_bounds(fit),
+        *_unfinished(fit),
+        *fit.posterior.warnings(),
+    ]
+
+
+def announce(fit: "Fit", stacklevel: int = 2) -> None:
+    for message in fit.warnings:
+        warnings.warn(message, FitWarning, stacklevel=stacklevel + 1)
+
+
+@contextmanager
+def unannounced() -> Iterator[None]:
+    """For fits that are only a part of the work, whose caller says what is to be said."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", FitWarning)
+        yield
+
+
+def _unused(fit: "Fit") -> Bool[np.ndarray, " K"]:
+    """By the tokens that are left once what the prior gives every document is taken away."""
+    lengths, alpha = np.asarray(fit.doc_lengths, float), fit.doc_prior
+    alpha = np.zeros(fit.model.num_topics) if alpha is None else alpha
+    tokens = np.maximum(fit.doc_topic * (lengths + alpha.sum())[:, None] - alpha, 0).sum(0)
+    return tokens < UNUSED_SHARE * tokens.mean()
+
+
+def _equal_topics(fit: "Fit", used: np.ndarray) -> Iterator[str]:
+    roots = np.sqrt(fit.topic_word[used], dtype=np.float32)
+    distances = np.sqrt(np.clip(1 - roots @ roots.T, 0, None)) + np.tri(len(used))
+    if pairs := int((distances <= CLOSEST).sum()):
+        first, second = used[list(np.unravel_index(distances.argmin(), distances.shape))]
+        others = f", as are {pairs - 1:,} other pair{'s' * (pairs > 2)}" * (pairs > 1)
+        yield (
+            f"topics {first} and {second} are nearly equal (Hellinger distance "
+            f"{distances.min():.3f}){others}; try fewer topics, smaller priors or smoothing, "
+            "or the default priors and start"
+        )
+
+
+def _unused_topics(unused: np.ndarray, num_topics: int) -> Iterator[str]:
+    if len(unused):
+        listed = ", ".join(map(str, unused[:LISTED])) + ", ..." * (len(unused) > LISTED)
+        yield (
+            f"{len(unused)} of {num_topics} topics {'are' if len(unused) > 1 else 'is'} unused "
+            f"({listed}), with almost no tokens; try fewer topics"
+        )
+
+
+def _priors_at_bounds(fit: "Fit") -> Iterator[str]:
+    """Single entries do reach a bound, as the β of a word that never occurs does."""
+    values = fit.posterior.site_values()
+    for name, (low, high) in fit.settings.get("bounds", {}).items():
+        typical = float(np.median(np.asarray(values[name])))
+        if typical <= low * AT_BOUND or (high is not None and typical >= high / AT_BOUND):
+            side, bound = ("lower", low) if typical <= low * AT_BOUND else ("upper", high)
+            yield (
+                f"the learned prior {name} is at its {side} bound of {bound:g}, so the corpus does "
+                f"not settle it; try a fixed {name}, another number of topics, or more text"
+            )
+
+
+def _unfinished(fit: "Fit") -> Iterator[str]:
+    settings, objective = fit.settings, fit.history.objective
+    limit = settings.get("budget", {}).get("unit", "max_steps")
+    tol = settings.get("budget", settings)["tol"]
+    if fit.status is Status.RUNNING:
+        yield f"the fit is unfinished, at step {len(objective):,}; try resuming it (--resume)"
+    elif fit.posterior.num_kept is not None:
+        yield from _burning_in(fit, limit)
+    elif fit.status is Status.MAX_STEPS and tol:
+        last = objective[-LAST_STEPS - 1 :]
+        if len(last) == 1 or abs(last[-1] - last[0]) > tol * abs(last[-1]) * (len(last) - 1):
+            yield (
+                f"the fit used up its {limit} at step {len(objective):,}, before it converged; "
+                f"try raising {limit}"
+            )
+
+
+def _burning_in(fit: "Fit", limit: str) -> Iterator[str]:
+    if not fit.posterior.num_kept:
+        yield (
+            "the sampler ended in its burn-in and kept no sample, so the result is its last state; "
+            f"try raising {limit}, or a lower burn_in"
+        )
+        return
+    kept = fit.history.objective[fit.settings.get("settles_after", 0) :]
+    first, second = np.array_split(kept, 2)
+    if len(second) < 2:
+        return
+    # Its steps about their own trend tell a rise from the noise of a small corpus.
+    rise, noise = second.mean() - first.mean(), np.diff(second).std() * np.sqrt(len(second) / 4)
+    if rise > max(DRIFT * fit.word_totals.sum(), 2 * noise):
+        yield (
+            "the sampler was still burning in while it kept samples: its log joint probability "
+            f"rose by {rise / fit.word_totals.sum():.3f} a token; try a higher burn_in"
+        )

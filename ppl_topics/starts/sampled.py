@@ -1,0 +1,124 @@
+"""A short run of the parallel sampler."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Int, UInt32
+
+from ppl_topics import checks
+from ppl_topics.data import Corpus
+from ppl_topics.kernels.arrays import in_place_if, normalise
+from ppl_topics.kernels.collapsed import LEARNING_EVERY, learn_priors
+from ppl_topics.kernels.tokens import (
+    MOST_TOKENS,
+    Assignments,
+    Tokens,
+    assign_topics,
+    resample_topics,
+)
+from ppl_topics.models import LDA, Model
+from ppl_topics.pytree import static
+from ppl_topics.starts.annealed import AnnealedStart
+from ppl_topics.starts.base import InitialPoint, Start, StartContext, point_at
+
+AVERAGING_EVERY = 5
+FEWEST_PASSES = 10  # with fewer, the sampler only adds noise
+
+
+class Chain(NamedTuple):
+    drawn: Assignments
+    priors: tuple[Float[Array, " K"], Float[Array, "*K V"]]
+    sums: tuple[Float[Array, "D K"], Float[Array, "V K"]]
+
+
+class SampledStart(Start):
+    """The annealed start, then passes of ``ParallelGibbs``, whose last third is averaged.
+
+    The sampler uses the model's α and β, and hands on what it learns of them. For a model that
+    has none, it takes default LDA's. Counts that are not whole get the annealed start alone.
+
+    Args:
+        passes: how many passes the sampler makes.
+        sweeps: how many sweeps of annealing come first.
+    """
+
+    passes: int = static(default=450)
+    sweeps: int = static(default=50)
+
+    holds_values = False
+    share_of_budget = 0.8
+
+    def __post_init__(self) -> None:
+        self.passes = checks.whole_number("passes", self.passes)
+        self.sweeps = checks.whole_number("sweeps", self.sweeps)
+
+    def build(self, bench: StartContext) -> tuple[InitialPoint, int]:
+        annealed, earlier_passes = AnnealedStart(self.sweeps).build(bench)
+        has_priors = bench.model.prior_names == LDA.prior_names
+        model = bench.model if has_priors else LDA(bench.num_topics)
+        with bench.clock.running():
+            tokens = bench.placement.tokens
+        key = bench.rng.integers(2**32, size=2, dtype=np.uint32)
+        samples = self.passes // (3 * AVERAGING_EVERY) + 1
+        program = bench.placement.program
+        chain = bench.clock.call(program(_first), tokens, model, annealed, key)
+        shared = tokens, model, key, self.passes, samples
+        chain = bench.repeat("sampling", self.passes, _pass, chain, *shared)
+        point = bench.clock.call(program(_averaged), tokens, chain, samples)
+        passes = earlier_passes + self.passes + 2
+        return point._replace(priors=chain.priors if has_priors else None), passes
+
+    def within(self, passes: int) -> Start:
+        sweeps = min(self.sweeps, passes // 3)
+        if passes - sweeps - 3 < FEWEST_PASSES:
+            return AnnealedStart().within(passes)
+        return self.replace(passes=passes - sweeps - 3, sweeps=sweeps)
+
+    def usable_on(self, corpus: Corpus) -> Start:
+        has_tokens = corpus.has_whole_counts and corpus.num_tokens <= MOST_TOKENS
+        return self if has_tokens else AnnealedStart(self.sweeps)
+
+
+def _uniforms(tokens: Tokens, key: UInt32[Array, " 2"], index: int | Array) -> Float[Array, " N"]:
+    return tokens.uniforms(jax.random.wrap_key_data(key + jnp.uint32(index), impl="threefry2x32"))
+
+
+def _first(tokens: Tokens, model: Model, start: InitialPoint, key: UInt32[Array, " 2"]) -> Chain:
+    drawn = assign_topics(tokens, start.doc_topic, start.topic_word.T, _uniforms(tokens, key, 0))
+    alpha, beta = model.prior_values(len(drawn.words)).values()
+    sums = jnp.zeros(drawn.docs.shape, alpha.dtype), jnp.zeros(drawn.words.shape, alpha.dtype)
+    return Chain(drawn, (alpha, beta), sums)
+
+
+def _pass(
+    index: Int[Array, ""],
+    chain: Chain,
+    tokens: Tokens,
+    model: Model,
+    key: UInt32[Array, " 2"],
+    passes: int,
+    samples: int,
+) -> Chain:
+    uniforms = _uniforms(tokens, key, index + 1)
+    drawn = resample_topics(tokens, chain.drawn, *chain.priors, uniforms, at_once=True)
+    left = passes - 1 - index
+    priors = jax.lax.cond(
+        index % LEARNING_EVERY == 0,
+        lambda: learn_priors(tokens, drawn, *chain.priors, model.prior_limits),
+        lambda: chain.priors,
+    )
+    kept = (left % AVERAGING_EVERY == 0) & (left < samples * AVERAGING_EVERY)
+    sums = in_place_if(kept, _added, chain.sums, drawn)
+    return Chain(drawn, priors, sums)
+
+
+def _added(sums: tuple[Array, Array], drawn: Assignments) -> tuple[Array, Array]:
+    return sums[0] + drawn.docs, sums[1] + drawn.words
+
+
+def _averaged(tokens: Tokens, chain: Chain, samples: int) -> InitialPoint:
+    (docs, words), (alpha, beta) = chain.sums, chain.priors
+    means = normalise(docs / samples + alpha), normalise(words.T / samples + beta)
+    return point_at(tokens.documents, means)
