@@ -11,6 +11,7 @@ from typer import Argument, Option
 
 import ppl_topics as pt
 from ppl_topics.cli.compilation_cache import use_compilation_cache
+from ppl_topics.cli.output import note
 from ppl_topics.errors import InputError
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ AsJson = Annotated[bool, Option("--json", help="Print JSON, for programs.")]
 NumWords = Annotated[int, Option("--words", min=1, help="Words to show for each topic.")]
 FoldIn = Annotated[str, Option(help="The perplexity's fold-in: em, or sampled, which is neutral.")]
 PRIOR_HELP = "A fixed number, 'learn' (a vector; the default) or 'learn-symmetric'."
+WORDS_HELP = "A file, or a list with commas. May be repeated."
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,8 @@ class FileOptions:
     metadata_columns: Annotated[
         list[str] | None, Option(help="A column that is metadata, and not a word. May be repeated.")
     ] = None
+    skip_rows: Annotated[list[str] | None, Option(help="Rows to leave out, such as 2,3.")] = None
+    sheet: Annotated[str | None, Option(help="A workbook's sheet, by name or number.")] = None
 
     def describe(self, source: str) -> dict[str, Any]:
         """Where a corpus is and how it was read, so that a report can read it again."""
@@ -65,13 +69,28 @@ class FileOptions:
 class CorpusOptions(FileOptions):
     """How to read a training corpus: the file, and how its text becomes counts."""
 
+    language: Annotated[str | None, Option(help="Such as french, for its stop list and rules.")] = (
+        None
+    )
     lowercase: Annotated[bool | None, Option(help="On by default.")] = None
-    stop_words: Annotated[str | None, Option(help="english, chinese, none, or a file.")] = None
+    stop_words: Annotated[str | None, Option(help="A language, none, or a file.")] = None
+    extra_stop_words: Annotated[list[str] | None, Option(help=f"To drop as well. {WORDS_HELP}")] = (
+        None
+    )
+    keep_words: Annotated[list[str] | None, Option(help=f"Never to drop. {WORDS_HELP}")] = None
+    stem: Annotated[bool | None, Option(help="Count words with one stem as one.")] = None
+    phrases: Annotated[bool | None, Option(help="Count each frequent phrase as one word.")] = None
+    phrase: Annotated[list[str] | None, Option(help=f"Your own phrases instead. {WORDS_HELP}")] = (
+        None
+    )
     min_docs: Annotated[int | None, Option(help="Drop words in fewer documents.")] = None
     max_doc_share: Annotated[float | None, Option(help="Drop words in a larger share.")] = None
     max_words: Annotated[int | None, Option(help="Keep the most frequent words.")] = None
     bigrams: Annotated[bool | None, Option(help="Also count neighbouring words.")] = None
     segment_chinese: Annotated[bool | None, Option(help="By default, if it has no spaces.")] = None
+    segment: Annotated[bool | None, Option(help="Likewise for Japanese and Thai.")] = None
+    keep_markup: Annotated[bool | None, Option(help="Take words from URLs and HTML too.")] = None
+    rules: Annotated[int | None, Option(help="1 counts text as the first release did.")] = None
 
     def stream(self, source: str) -> "CorpusStream":
         if unusable := _given(self).keys() - {"format", "encoding", "vocabulary"}:
@@ -79,7 +98,21 @@ class CorpusOptions(FileOptions):
         return pt.stream_corpus(source, **_given(self))
 
     def read(self, source: str) -> "pt.Corpus":
-        return pt.read_corpus(source, **_given(self))
+        from ppl_topics.data.readers.word_lists import entries_of_flags
+
+        options, encoding = _given(self), self.encoding or "utf-8"
+        if self.phrase:
+            if self.phrases is not None:
+                raise InputError("give --phrase for your own phrases, or --phrases to find them")
+            options["phrases"] = entries_of_flags("phrases", options.pop("phrase"), encoding)
+        for name in options.keys() & {"extra_stop_words", "keep_words"}:
+            options[name] = entries_of_flags(name, options[name], encoding)
+        corpus = pt.read_corpus(source, **options)
+        for removal in corpus.removed:
+            note(removal)
+        if num_empty := (corpus.doc_lengths == 0).sum():
+            note(f"{num_empty:,} of {corpus.num_docs:,} documents have no words")
+        return corpus
 
 
 @dataclass(frozen=True)

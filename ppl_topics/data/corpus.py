@@ -1,7 +1,7 @@
 """The corpus: sparse counts, with the words, ids, labels and metadata that belong to them."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -11,7 +11,7 @@ from jaxtyping import Real
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from ppl_topics.data.counts import canonical_counts, check_size
+from ppl_topics.data.counts import are_bags, canonical_counts, check_size, counts_from_bags
 from ppl_topics.data.doubts import warn_of_duplicate_ids
 from ppl_topics.data.excerpts import excerpt_of
 from ppl_topics.data.metadata import checked_metadata
@@ -20,7 +20,9 @@ from ppl_topics.data.readers.frames import documents_of_pandas, holds_texts, is_
 from ppl_topics.data.readers.table import Column, Places
 from ppl_topics.data.saved import read_saved, write_saved
 from ppl_topics.data.settings import TextSettings, with_options
-from ppl_topics.data.text import Texts, checked_documents, count_words
+from ppl_topics.data.text.removals import Removal
+from ppl_topics.data.text.stems import column_finder
+from ppl_topics.data.text.words import Texts, checked_documents, count_words
 from ppl_topics.data.writers import write_counts
 from ppl_topics.errors import InputError
 from ppl_topics.files import PathLike
@@ -41,6 +43,7 @@ class Corpus:
         text_settings: How the counts were made from text, if they were.
         excerpts: The first 300 characters of each text, if there were texts.
         metadata: What else is known, as a DataFrame with a row for each document; or None.
+        removed: What each rule left out when the corpus was read.
     """
 
     counts: sparse.csr_matrix
@@ -50,6 +53,7 @@ class Corpus:
     text_settings: TextSettings | None = None
     excerpts: list[str] | None = None
     metadata: "pd.DataFrame | None" = None
+    removed: tuple[Removal, ...] = ()
 
     @classmethod
     def from_counts(
@@ -61,7 +65,7 @@ class Corpus:
         labels: Iterable[object] | None = None,
         metadata: Any = None,
     ) -> "Corpus":
-        """Copy a documents x words matrix: dense, sparse or a DataFrame.
+        """Copy a documents x words matrix: dense, sparse, a DataFrame or gensim's (id, count)s.
 
         A DataFrame's columns become the words, and its index the ids. The vocabulary may
         also be a mapping from word to column, as scikit-learn's ``vocabulary_`` is.
@@ -73,6 +77,15 @@ class Corpus:
             ids = getattr(matrix, "index", None) if ids is None else ids
             if hasattr(matrix, "sparse") and all(kind.fill_value == 0 for kind in matrix.dtypes):
                 matrix = matrix.sparse.to_coo()
+        elif isinstance(matrix, Iterable) and not (
+            hasattr(matrix, "shape") or isinstance(matrix, str | bytes | Mapping)
+        ):
+            matrix = list(matrix)  # gensim's corpora can only be walked through
+        if are_bags(matrix):
+            vocabulary = list(vocabulary) if isinstance(vocabulary, Iterator) else vocabulary
+            matrix = counts_from_bags(
+                matrix, len(vocabulary) if isinstance(vocabulary, Sized) else None
+            )
         return cls._of_canonical(canonical_counts(matrix), vocabulary, ids, labels, metadata)
 
     @classmethod
@@ -126,9 +139,10 @@ class Corpus:
         elif text_column is not None:
             raise InputError("text_column applies to a DataFrame, and these texts are not one")
         settings, documents = with_options(settings, text_options), checked_documents(texts)
-        counts, vocabulary, settings = count_words(documents, settings)
+        counts, vocabulary, settings, removed = count_words(documents, settings)
         corpus = cls._of_canonical(counts, vocabulary, ids, labels, metadata)
-        return replace(corpus, text_settings=settings, excerpts=list(map(excerpt_of, documents)))
+        excerpts = list(map(excerpt_of, documents))
+        return replace(corpus, text_settings=settings, excerpts=excerpts, removed=tuple(removed))
 
     @cached_property
     def ids(self) -> list[str]:
@@ -190,12 +204,16 @@ class Corpus:
             labels=None if self.labels is None else [self.labels[row] for row in rows],
             excerpts=self.excerpts and [self.excerpts[row] for row in rows],
             metadata=None if known is None else known.iloc[rows].reset_index(drop=True),
+            removed=(),
         )
 
     def align(self, vocabulary: Sequence[str] | None, num_words: int) -> "Corpus":
         """The same documents in a model's columns. Words that the model lacks are dropped."""
         words = None if vocabulary is None else _checked_vocabulary(vocabulary, num_words)
-        if words is None or self.vocabulary is None:
+        own = self.vocabulary
+        if own is None and words and num_words != self.num_words and _are_numbers(words):
+            own = [str(column) for column in range(self.num_words)]  # a filter kept these columns
+        if words is None or own is None:
             if num_words != self.num_words:
                 raise InputError(
                     f"the documents have {self.num_words:,} word columns and the model has "
@@ -205,9 +223,8 @@ class Corpus:
             return replace(self, vocabulary=words or self.vocabulary)
         if words == self.vocabulary:
             return self
-        column = {word: index for index, word in enumerate(words)}
         entries = self.counts.tocoo()
-        columns = np.array([column.get(word, -1) for word in self.vocabulary])[entries.col]
+        columns = np.array([*map(column_finder(words, self.text_settings), own)])[entries.col]
         known = columns >= 0
         counts = sparse.coo_matrix(
             (entries.data[known], (entries.row[known], columns[known])),
@@ -230,9 +247,10 @@ class Corpus:
         tokens = f"{self.num_tokens:,}" if self.has_whole_counts else f"{self.num_tokens:,.2f}"
         labels = "" if self.labels is None else f", {len(set(self.labels)):,} labels"
         columns = "" if self.metadata is None else f", metadata {list(self.metadata)}"
+        removed = ", ".join(removal.in_short for removal in self.removed)
         return (
             f"Corpus({self.num_docs:,} documents, {self.num_words:,} words, "
-            f"{tokens} tokens{labels}{columns})"
+            f"{tokens} tokens{labels}{columns}{removed and '; removed '}{removed})"
         )
 
 
@@ -258,6 +276,10 @@ def _strings(name: str, values: Iterable[object], size: int, unit: str) -> list[
     if len(strings) != size:
         raise InputError(f"{name}: there are {len(strings):,} entries for {size:,} {unit}")
     return strings
+
+
+def _are_numbers(words: list[str]) -> bool:
+    return all(map(str.isdecimal, words))
 
 
 def _checked_ids(ids: Iterable[object], num_docs: int) -> Sequence[object]:

@@ -1,6 +1,6 @@
 """Turning any matrix of counts into one checked, canonical sparse form."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -38,6 +38,35 @@ def canonical_counts(matrix: Any) -> sparse.csr_matrix:
     return counts_from_entries(
         docs, words, values, shape, lambda entry: f"document {docs[entry]}, word {words[entry]}"
     )
+
+
+def are_bags(documents: Any) -> bool:
+    """Whether these are gensim's documents, each a list of (word id, count)."""
+    if not isinstance(documents, list | tuple):
+        return False
+    first = next((bag for bag in documents if not isinstance(bag, list | tuple) or bag), None)
+    return (
+        isinstance(first, list | tuple)
+        and isinstance(first[0], list | tuple)
+        and len(first[0]) == 2
+    )
+
+
+def counts_from_bags(bags: Sequence[Any], num_words: int | None) -> sparse.csr_matrix:
+    try:
+        pairs = np.array([pair for bag in bags for pair in bag], float).reshape(-1, 2)
+        docs = np.repeat(np.arange(len(bags)), list(map(len, bags)))
+        if (
+            len(docs) != len(pairs)
+            or not (np.abs(pairs[:, 0]) <= MAX_WORDS).all()
+            or (pairs[:, 0] % 1).any()
+        ):
+            raise ValueError("an id is not a word's number")
+    except (TypeError, ValueError) as error:
+        raise InputError(f"each document must be a list of (word id, count) ({error})") from error
+    words = pairs[:, 0].astype(np.int64)
+    shape = len(bags), num_words or max(int(words.max()), 0) + 1
+    return counts_from_entries(docs, words, pairs[:, 1], shape, lambda at: f"document {docs[at]}")
 
 
 def counts_from_entries(

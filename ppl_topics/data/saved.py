@@ -9,6 +9,7 @@ from scipy import sparse
 from ppl_topics.data.archive import read_archive, write_archive
 from ppl_topics.data.saved_frames import pack_frame, unpack_frame
 from ppl_topics.data.settings import TextSettings
+from ppl_topics.data.text.removals import Removal
 from ppl_topics.errors import InputError
 from ppl_topics.files import PathLike
 
@@ -23,6 +24,7 @@ def write_saved(path: PathLike, fields: Mapping[str, Any]) -> None:
     header |= {
         "shape": list(map(int, counts.shape)),
         "text_settings": settings and settings.to_json(),
+        "removed": [vars(removal) for removal in fields["removed"]],
     }
     header["metadata"], arrays = pack_frame(fields["metadata"], "metadata")
     arrays |= {"data": counts.data, "indices": counts.indices, "indptr": counts.indptr}
@@ -44,7 +46,11 @@ def read_saved(path: PathLike) -> Iterator[tuple[dict[str, Any], dict[str, Any]]
             raise ValueError("its excerpts do not match its documents")
         yield (
             arguments | {"matrix": counts, "metadata": metadata},
-            {"text_settings": stored and TextSettings.from_json(stored), "excerpts": excerpts},
+            {
+                "text_settings": stored and TextSettings.from_json(stored),
+                "excerpts": excerpts,
+                "removed": tuple(Removal(**removal) for removal in header.get("removed", ())),
+            },
         )
     except (KeyError, TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{path} is a damaged saved corpus ({error})") from error

@@ -31,6 +31,7 @@ class CorpusStream:
             first_ids = itertools.count(1, self.part_size)
             for counts in triplets.read_uci_parts(self.path, self.encoding, self.part_size):
                 first = next(first_ids)
+                counts.resize(counts.shape[0], self.num_words)
                 yield Corpus(counts, self.vocabulary, range(first, first + counts.shape[0]))
         else:
             yield from pairs.read_ldac_parts(
@@ -61,15 +62,20 @@ def stream_corpus(
     if format not in ("uci", "ldac"):
         raise InputError(f"only UCI and LDA-C files can be streamed, and {path} is {format}")
     words_path = Path(vocabulary) if vocabulary else find_vocabulary(file)
-    words = read_vocabulary(words_path, encoding) if words_path else None
+    listed = read_vocabulary(words_path, encoding) if words_path else None
     if format == "uci":
         num_docs, num_words = triplets.read_uci_header(file, encoding)[:2]
-        if words and len(words) != num_words:
-            raise InputError(f"{words_path} has {len(words):,} words, and {path} has {num_words:,}")
+        words = listed.of_matrix(file, num_words, None) if listed else None
     else:
         num_docs = num_words = 0
-        for part in pairs.read_ldac_parts(file, encoding, words, None, part_size):
+        for part in pairs.read_ldac_parts(file, encoding, None, None, part_size):
             num_docs, num_words = num_docs + part.num_docs, max(num_words, part.num_words)
+        words = listed.of_pairs(file, num_words) if listed else None
+        if words and len(words) < num_words:
+            raise InputError(
+                f"{words_path} has {len(words):,} words, and {path} has word id {num_words - 1}"
+            )
+    num_words = len(words) if words else num_words
     if not (num_docs and num_words):
         raise InputError(f"{path} holds no documents")
     return CorpusStream(file, format, encoding, words, num_docs, num_words, part_size)

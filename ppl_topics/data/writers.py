@@ -10,6 +10,7 @@ from typing import Any
 
 from scipy import sparse
 
+from ppl_topics.data.doubts import warn
 from ppl_topics.data.readers.formats import checked_format, format_by_name
 from ppl_topics.data.readers.source import is_gzip
 from ppl_topics.data.readers.vocabulary import find_vocabulary, own_vocabulary_path
@@ -29,6 +30,11 @@ def write_counts(
             f"cannot write {path}: give format= (--format) as one of {', '.join(_WRITERS)}"
         )
     check_writable(target)
+    if format != "mm" and counts.dtype.kind == "f":
+        warn(
+            f"{path} gets fractional counts, and other readers of the {format} format expect "
+            "whole numbers; round them, or write Matrix Market (mm)"
+        )
     files: dict[Path, Iterable[str]] = {target: _WRITERS[format](counts)}
     if vocabulary is not None:
         files[own_vocabulary_path(target)] = _vocabulary_lines(vocabulary)

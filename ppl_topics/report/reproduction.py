@@ -40,7 +40,9 @@ def _text_options(settings: TextSettings | None) -> dict[str, Any]:
     return {
         field.name: getattr(settings, field.name)
         for field in (fields(settings) if settings else ())
-        if "tokenizer" not in field.name and getattr(settings, field.name) != field.default
+        if field.repr
+        and "tokenizer" not in field.name
+        and getattr(settings, field.name) != field.default
     }
 
 

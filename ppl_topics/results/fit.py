@@ -12,6 +12,7 @@ from jaxtyping import Float
 
 from ppl_topics import checks
 from ppl_topics.data import Corpus, TextSettings
+from ppl_topics.data.counts import are_bags, counts_from_bags
 from ppl_topics.data.readers.frames import holds_texts
 from ppl_topics.data.settings import Tokenizer
 from ppl_topics.errors import InputError, NonFiniteError
@@ -186,6 +187,8 @@ class Fit:
         if not are_texts and isinstance(documents, Iterable) and getattr(documents, "ndim", 1) == 1:
             documents = list(documents)
             are_texts = _are_texts(documents)
+        if are_bags(documents):
+            return Corpus.from_counts(counts_from_bags(documents, len(self.word_totals)))
         if not are_texts:
             return Corpus.from_counts(documents)
         if self.vocabulary is None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ppl_topics import checks
 from ppl_topics.data import Corpus, as_corpus
+from ppl_topics.data.doubts import warn
 from ppl_topics.errors import InputError
 from ppl_topics.files import PathLike
 from ppl_topics.fingerprints import fingerprint
@@ -130,7 +131,13 @@ def update(fit: Fit, documents: Any, method: OnlineVB | None = None, *, seed: in
     earlier = fit.posterior.mean_field()
     if earlier is None or not method.applies_to(checked_model(fit.model)):
         raise InputError("only an LDA fit that has gamma and rho can be updated")
-    corpus = fit.as_corpus(documents).align(fit.vocabulary, len(fit.word_totals))
+    given = fit.as_corpus(documents)
+    corpus = given.align(fit.vocabulary, len(fit.word_totals))
+    if given.counts.nnz and not np.isclose(corpus.num_tokens, given.num_tokens, rtol=1e-12):
+        warn(
+            f"{given.num_tokens - corpus.num_tokens:,.10g} of {given.num_tokens:,.10g} tokens were "
+            "dropped, since the model lacks their words and an update cannot add any"
+        )
     docs_before = fit.tuned.get("documents", len(fit.doc_lengths))
     updates_before = fit.tuned.get("updates", docs_before / method.batch_size)
     docs_so_far = docs_before + corpus.num_docs

@@ -1,4 +1,5 @@
 import gzip
+from pathlib import Path
 
 import pytest
 
@@ -28,3 +29,20 @@ def bags():
         ]
 
     return bags
+
+
+@pytest.fixture
+def inputs(monkeypatch):
+    """Work in the folder of small files that other tools have misread."""
+    monkeypatch.chdir(Path(__file__).parent / "inputs")
+
+
+@pytest.fixture
+def totals():
+    """A corpus as {word: count}, of the words that occur."""
+
+    def totals(corpus):
+        pairs = zip(corpus.vocabulary, corpus.word_totals.tolist(), strict=True)
+        return {word: count for word, count in pairs if count}
+
+    return totals

@@ -118,7 +118,7 @@ def test_a_vocabulary_that_would_shift_words_is_refused(write, words, message):
         read_corpus(write("a.dat", "1 2:1\n"))
 
 
-@pytest.mark.parametrize("option", [{"min_docs": 2}, {"text_column": "text"}])
+@pytest.mark.parametrize("option", [{"stem": True}, {"text_column": "text"}, {"skip_rows": [1]}])
 def test_options_that_would_do_nothing_are_refused(write, option):
     with pytest.raises(InputError, match=next(iter(option))):
         read_corpus(write("a.dat", "1 2:1\n"), **option)

@@ -8,11 +8,15 @@ import pytest
 import regex
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-from ppl_topics.data import Corpus, chunks, counting, tokens
-from ppl_topics.data.stop_words import stop_list
+from ppl_topics.data import Corpus
+from ppl_topics.data.text import chunks, counting, tokens
+from ppl_topics.data.text.spelling import Spelling
+from ppl_topics.data.text.stop_lists import stop_list
 
 WORD = r"[\p{L}\p{N}](?:[\p{L}\p{N}\p{M}\u200c\u200d]|'(?=\p{L}))*"
 PUNCTUATION = r"[^\s\p{L}\p{N}\-]"
+SPELLING = Spelling(None, rules=2)
+PLAIN = {"segment_chinese": False, "segment": False, "keep_markup": True}
 FRAGMENTS = [
     *map(chr, range(128)),
     *" '’" * 20,
@@ -29,9 +33,9 @@ def random_texts(seed):
 
 
 def plain_bag(words, lowercase, bigrams):
-    stop = stop_list("auto")
-    words = [word.lower() if lowercase else word for word in words]
-    words = [word if tokens.comparable(word) not in stop else "" for word in words]
+    stop = stop_list("english") | stop_list("chinese")
+    words = [SPELLING.lower(word) if lowercase else word for word in words]
+    words = [word if SPELLING.key(word) not in stop else "" for word in words]
     pairs = ["_".join(pair) for pair in itertools.pairwise(words) if bigrams and all(pair)]
     return Counter(filter(None, words + pairs))
 
@@ -49,10 +53,12 @@ def sizes(request, monkeypatch):
 @pytest.mark.parametrize(("lowercase", "bigrams"), [(True, False), (False, False), (True, True)])
 def test_random_text_is_counted_as_defined(bags, tokenizer, lowercase, bigrams):
     pattern = regex.compile(f"{WORD}|{PUNCTUATION}" if bigrams else WORD)
-    split = tokenizer or (lambda text: map(tokens.word_of, pattern.findall(tokens.normalise(text))))
+    split = tokenizer or (
+        lambda text: map(tokens.word_of, pattern.findall(SPELLING.normalise(text)))
+    )
     texts = random_texts(seed=lowercase + bigrams)
     corpus = Corpus.from_texts(
-        texts, tokenizer=tokenizer, lowercase=lowercase, bigrams=bigrams, segment_chinese=False
+        texts, tokenizer=tokenizer, lowercase=lowercase, bigrams=bigrams, **PLAIN
     )
     expected = [plain_bag(split(text), lowercase, bigrams) for text in texts]
     assert bags(corpus) == expected

@@ -1,9 +1,11 @@
 import json
 import sys
 
+import numpy as np
 import pytest
 
-from ppl_topics.data import Corpus, TextSettings
+from ppl_topics.data import Corpus, TextSettings, read_corpus
+from ppl_topics.data.text.limits import automatic_limits
 from ppl_topics.errors import InputError
 
 
@@ -70,14 +72,40 @@ def test_frequency_limits():
     assert Corpus.from_texts(texts, max_words=1).vocabulary == ["dog"]
 
 
-def test_limits_are_automatic_from_a_thousand_strings():
+def test_limits_are_automatic_for_many_strings():
     texts = [f"common w{index % 100} rare{index}" for index in range(1000)]
     corpus = Corpus.from_texts(texts)
     assert set(corpus.vocabulary) == {f"w{index}" for index in range(100)}
     assert (corpus.text_settings.min_docs, corpus.text_settings.max_doc_share) == (5, 0.5)
-    assert Corpus.from_texts(texts[1:]).num_words == 1100
+    assert Corpus.from_texts(texts[1:]).num_words == 100
+    assert Corpus.from_texts(texts[1:], rules=1).num_words == 1100
     assert Corpus.from_texts(map(str.split, texts)).num_words == 1101
     assert Corpus.from_texts(texts, settings=corpus.text_settings.for_new_text()).num_words == 1101
+
+
+def test_automatic_limits_tighten_by_small_steps():
+    limits = np.array([automatic_limits(num_docs, rules=2) for num_docs in range(1, 1200)])
+    assert (limits[:299] == (1, 1.0)).all() and (limits[899:] == (5, 0.5)).all()
+    assert set(map(tuple, np.diff(limits, axis=0).round(2))) <= {(0, 0), (1, 0), (0, -0.01)}
+
+
+def test_what_was_removed_is_told_with_its_rule(tmp_path):
+    texts = ["the cat cat dog owl <br>", "the cat dog dog bee", "cat ant ant", "ant fox"]
+    options = {"min_docs": 2, "max_doc_share": 0.5, "max_words": 1, "extra_stop_words": ["fox"]}
+    corpus = Corpus.from_texts(texts, **options)
+    assert [(one.rule, sorted(one.words), one.num_tokens) for one in corpus.removed] == [
+        ("markup", ["<br>"], 1),
+        ("stop_words", ["the"], 2),
+        ("extra_stop_words", ["fox"], 1),
+        ("min_docs=2", ["bee", "owl"], 2),
+        ("max_doc_share=0.5", ["cat"], 4),
+        ("max_words=1", ["dog"], 3),
+    ]
+    assert "2 words by min_docs=2" in repr(corpus)
+    corpus.save(tmp_path / "saved.npz")
+    assert read_corpus(tmp_path / "saved.npz").removed == corpus.removed
+    spared = Corpus.from_texts(texts, keep_words=["The", "owl"], **options | {"max_words": 3})
+    assert spared.vocabulary == ["ant", "owl", "the"]
 
 
 def test_automatic_limits_spare_a_made_up_vocabulary():
@@ -100,7 +128,11 @@ def test_automatic_limits_spare_a_made_up_vocabulary():
         (["cat"], {"tokenizer": str.lower}, "must return a list"),
         (["cat"], {"min_df": 2}, "unknown option 'min_df'"),
         (["cat"], {"max_doc_share": 50}, "max_doc_share"),
-        (["cat"], {"stop_words": "french"}, "stop_words"),
+        (["cat"], {"stop_words": "klingon"}, "stop_words"),
+        (["cat"], {"language": "klingon"}, "unknown language"),
+        (["cat"], {"extra_stop_words": "cat"}, "collection of words"),
+        (["cat"], {"language": "thai", "stem": True}, "thai, which has no stemmer"),
+        (["cat"], {"rules": 3}, "upgrade"),
     ],
 )
 def test_unusable_text_names_the_cause(texts, options, cause):
@@ -115,7 +147,9 @@ def test_new_text_may_have_no_known_word():
 
 
 def test_settings_survive_json():
-    original = Corpus.from_texts(["cat dog"], stop_words={"dog"}, bigrams=True).text_settings
+    options = {"stop_words": {"dog"}, "language": "EN-us", "phrases": True, "keep_words": ["a"]}
+    original = Corpus.from_texts(["dog, big cat"] * 5, bigrams=True, **options).text_settings
+    assert (original.language, original.found_phrases) == ("english", ("big cat",))
     assert TextSettings.from_json(json.loads(json.dumps(original.to_json()))) == original
 
 

@@ -78,10 +78,12 @@ def test_a_models_settings_suit_texts_and_counts(write):
         ("a.txt", "the", {}, "a.txt: no words are left"),
         ("a.txt", "x\tcat\ny\tdog\n", {}, "looks like a table"),
         ("a.txt", "id,text\n1,dog\n", {}, "looks like a table"),
-        ("a.xlsx", "PK", {}, "save the sheet as CSV"),
+        ("a.xls", "PK", {}, "save the sheet as xlsx or CSV"),
+        ("a.xlsx", "PK", {}, "not an xlsx workbook"),
+        ("a.zip", "PK", {}, "cannot unpack"),
         ("a.txt", "cat", {"format": "word"}, "unknown format"),
         ("a.txt", "cat", {"encoding": "klingon"}, "unknown encoding"),
-        ("a.txt", "cat", {"stop_words": "french"}, "not a file"),
+        ("a.txt", "cat", {"stop_words": "klingon"}, "not a file"),
     ],
 )
 def test_unusable_files_name_the_cause(write, name, content, options, message):

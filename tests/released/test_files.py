@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -54,8 +55,9 @@ def test_a_checkpoint_resumes_to_the_fit_of_that_release(name, tmp_path):
 def test_a_corpus_opens_whole():
     stored, wanted = pt.read_corpus(SAVED / "corpus.npz"), cases.text_corpus()
     assert (stored.counts != wanted.counts).nnz == 0
-    for name in "vocabulary", "ids", "labels", "excerpts", "text_settings":
+    for name in "vocabulary", "ids", "labels", "excerpts":
         assert getattr(stored, name) == getattr(wanted, name)
+    assert stored.text_settings == replace(wanted.text_settings, rules=1, segment=None)
 
 
 @pytest.mark.parametrize("name", ["comparison", "selection"])

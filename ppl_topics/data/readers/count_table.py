@@ -40,7 +40,7 @@ def corpus_of(table: Table, options: TableOptions) -> Corpus:
     others = {name_column, label_column, table.index_column, *aside}
     columns = [index for index in range(table.has_index, table.width) if index not in others]
     _check_rows_are_plain(table, columns)
-    values = _values(table, columns)
+    values = values_of(table, columns)
     row_names = row_ids(table, name_column)
     column_names = [table.names[index] if table.names else str(index + 1) for index in columns]
     if _ends_in_total(column_names, values.T):
@@ -75,7 +75,7 @@ def corpus_of(table: Table, options: TableOptions) -> Corpus:
         return Corpus.from_counts(counts, words, ids=row_names, labels=labels, metadata=metadata)
 
 
-def _values(table: Table, columns: list[int]) -> Float[np.ndarray, "rows columns"]:
+def values_of(table: Table, columns: list[int]) -> Float[np.ndarray, "rows columns"]:
     values = np.zeros((len(table.rows), len(columns)))
     for position, index in enumerate(columns):
         for row, cell in enumerate(table.column(index)):
@@ -86,7 +86,8 @@ def _values(table: Table, columns: list[int]) -> Float[np.ndarray, "rows columns
             except (TypeError, ValueError, OverflowError) as error:
                 raise InputError(
                     f"{table.place(row)}, column {table.name(index)}: {cell!r:.40} is not a count "
-                    f"such as 1234 or 0.5; for a table of texts give {flag('text_column')}"
+                    f"such as 1234 or 0.5; set a column aside with {flag('metadata_columns')} or a "
+                    f"row with {flag('skip_rows')}, or for texts give {flag('text_column')}"
                 ) from error
     return values
 
@@ -96,11 +97,14 @@ def _check_rows_are_plain(table: Table, columns: list[int]) -> None:
     with_point = {}
     for row, cells in enumerate(table.rows):
         if columns and len(cells) <= columns[0]:
-            raise InputError(f"{table.place(row)}: the row has a name and no counts")
+            raise InputError(
+                f"{table.place(row)}: the row has a name and no counts; "
+                f"leave it out with {flag('skip_rows')}"
+            )
         for index in columns:
             if index < len(cells) and isinstance(cells[index], str) and "." in cells[index]:
                 with_point[cells[index].strip()] = row
-    if with_point and all(map(_POINT_THOUSANDS.fullmatch, with_point)):
+    if table.separator != "" and with_point and all(map(_POINT_THOUSANDS.fullmatch, with_point)):
         cell, row = with_point.popitem()
         raise InputError(
             f"{table.place(row)}: {cell!r} is ambiguous; write {cell.replace('.', '')} or {cell}0"

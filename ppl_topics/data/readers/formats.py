@@ -1,33 +1,42 @@
 """Telling a file's format from its name or its first lines."""
 
+import csv
 import functools
 import itertools
 import re
+from collections import Counter
+from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
-from ppl_topics.data.readers.source import open_text, suffix_of
-from ppl_topics.data.readers.table import key
+from ppl_topics.data.doubts import warn
+from ppl_topics.data.readers.delimited import SPACED_HEADER
+from ppl_topics.data.readers.source import open_text, refuse_fence, suffix_of
+from ppl_topics.data.readers.table import flag, key
 from ppl_topics.errors import InputError
 
 COUNT_FORMATS = ("uci", "ldac", "mm", "svmlight", "npz")
-TABLE_FORMATS = ("csv", "tsv", "jsonl", "parquet")
-FORMATS = ("lines", "folder", *TABLE_FORMATS, *COUNT_FORMATS)
+TABLE_FORMATS = ("csv", "tsv", "jsonl", "parquet", "xlsx")
+FORMATS = ("lines", "mallet", "low", "folder", "zip", *TABLE_FORMATS, *COUNT_FORMATS)
 
 _OTHER_NAMES = {
     "blei": "ldac",
     "tab": "tsv",
     "pq": "parquet",
+    **dict.fromkeys(["xlsm", "excel"], "xlsx"),
     **dict.fromkeys(["mtx", "matrixmarket"], "mm"),
     **dict.fromkeys(["svm", "libsvm"], "svmlight"),
     **dict.fromkeys(["json", "ndjson", "jsonlines"], "jsonl"),
 }
 _ADVICE = {
-    **dict.fromkeys([".xlsx", ".xls", ".ods"], "save the sheet as CSV"),
+    **dict.fromkeys([".xls", ".ods"], "save the sheet as xlsx or CSV"),
     **dict.fromkeys([".pdf", ".doc", ".docx", ".odt", ".rtf"], "save it as plain text"),
-    **dict.fromkeys([".zip", ".tar", ".tgz", ".bz2", ".xz", ".7z"], "unpack it first"),
-    **dict.fromkeys([".low", ".mallet"], "convert it to Matrix Market or one document a line"),
+    **dict.fromkeys([".tar", ".tgz", ".bz2", ".xz", ".7z"], "unpack it first"),
 }
 _SAMPLE_LINES = 40
+_SAMPLE_FILES = 5
+_LONGEST_NAME = 40
+_MALLET_LINE = re.compile(r"(\S*\d(?:\S*\w)?) (\S+) \S.*")
 _NUMBERS = re.compile(r"[-+.\d]+(?:[\s,;]+[-+.\deE]+){0,2}")
 _PAIRS = re.compile(r"0|(?:\S+\s+)?(?:qid:\S+\s+)?\d+:\S+(?:\s+\d+:\S+)*")
 
@@ -52,6 +61,8 @@ def format_by_name(path: Path) -> str | None:
 
 
 def refuse_unreadable_kind(path: Path) -> None:
+    if suffix_of(path) == ".mallet" and _opens_with(path, "\xac\xed"):
+        raise InputError(f"{path} is MALLET's binary form; give the text that it was imported from")
     if advice := _ADVICE.get(suffix_of(path)):
         raise InputError(f"{path}: {suffix_of(path)} files cannot be read; {advice}")
 
@@ -61,13 +72,19 @@ def detect_format(path: Path, encoding: str) -> str:
     return format_by_name(path) or _format_by_content(path, encoding)
 
 
-def _format_by_content(path: Path, encoding: str) -> str:
+def _opens_with(path: Path, signature: str) -> bool:
     with open_text(path, "latin-1") as file:
-        if file.read(4) == "PK\x03\x04":
-            return "npz"
+        return file.read(len(signature)) == signature
+
+
+def _format_by_content(path: Path, encoding: str) -> str:
+    if _opens_with(path, "PK\x03\x04"):
+        return "npz"
     lines = _sample_lines(path, encoding)
     if lines and lines[0].lower().startswith("%%matrixmarket"):
         return "mm"
+    if SPACED_HEADER.match("\n".join(lines)):
+        return "csv"
     lines = [content for line in lines if (content := line.partition("#")[0].strip())]
     # A majority decides, so that a damaged file meets its reader's error and is not read as text.
     half = len(lines) / 2
@@ -83,16 +100,62 @@ def _format_by_content(path: Path, encoding: str) -> str:
     return "lines"
 
 
-def looks_like_table(path: Path, encoding: str) -> bool:
-    """Spreadsheets save tables as .txt too."""
-    lines = _sample_lines(path, encoding)
+def check_lines_are_documents(path: Path, encoding: str, skipped: Collection[int] | None) -> None:
+    """Spreadsheets save tables as .txt too, and MALLET's input has no suffix of its own."""
+    lines = _sample_lines(path, encoding, skipped or ())
     if len(lines) < 2:
-        return False
+        return
+    refuse_fence(path, 1, lines[0])
     names = [key(name.strip('" ')) for name in re.split(r"[,;\t]", lines[0])]
     tabs = [line.count("\t") for line in lines]
-    return min(tabs) == max(tabs) > 0 or (len(names) > 1 and "text" in names)
+    is_table = min(tabs) == max(tabs) > 0 or (len(names) > 1 and "text" in names)
+    if is_table or _header_of(path, encoding, "\t"):
+        raise InputError(
+            f"{path} looks like a table: give {flag('format')} csv or tsv if it is one, "
+            "mallet if it has a name, a label and a text, or lines if each line is a document"
+        )
+    fields = [found.groups() for line in lines if (found := _MALLET_LINE.fullmatch(line))]
+    names, labels = [name for name, _ in fields], {label for _, label in fields}
+    if len(set(names)) == len(lines) > 2 and 3 * len(labels) <= 2 * len(lines):
+        warn(
+            f"{path} looks like MALLET's input, but its names and labels "
+            f"({' '.join(fields[0]):.40}) "
+            f"are read as words: give {flag('format')} mallet, or lines if they are words"
+        )
 
 
-def _sample_lines(path: Path, encoding: str) -> list[str]:
+def look_like_tables(files: list[Path], encoding: str, fewest: int = 2) -> bool:
+    """Whether a folder's files, by a sample, have one header above rows of its width."""
+    sample = files[:: max(1, len(files) // _SAMPLE_FILES)]
+    for file in sample:
+        refuse_unreadable_kind(file)
+    texts = [file for file in sample if not format_by_name(file)]
+    headers = Counter(_header_of(file, encoding, "\t,;|") for file in texts)
+    alike = max((times for header, times in headers.items() if header), default=0)
+    is_one_table = len(files) == len(texts) == 1 and bool(_header_of(files[0], encoding, "\t"))
+    return is_one_table or (alike >= fewest and 2 * alike >= len(texts))
+
+
+def _header_of(path: Path, encoding: str, separators: str) -> tuple[str, ...]:
+    """The first line's names, if they are short and most rows have as many cells, or one more."""
     with open_text(path, encoding) as file:
-        return list(itertools.islice(filter(None, map(str.strip, file)), _SAMPLE_LINES))
+        lines = list(itertools.islice(filter(str.strip, file), _SAMPLE_LINES))
+    for separator in separators:
+        quoting: Any = csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL
+        try:
+            header, *rows = csv.reader(lines or [""], delimiter=separator, quoting=quoting)
+        except csv.Error:  # a cell too long for any header
+            continue
+        are_names = len(header) > 1 and all(
+            0 < len(name.strip()) <= _LONGEST_NAME for name in header[1:-1] or header[1:]
+        )
+        fitting = sum(len(row) == len(header) or row[len(header) :] == [""] for row in rows)
+        if are_names and header[0].strip() and 4 * fitting > 3 * len(rows):
+            return tuple(header)
+    return ()
+
+
+def _sample_lines(path: Path, encoding: str, skipped: Collection[int] = ()) -> list[str]:
+    with open_text(path, encoding) as file:
+        lines = (line.strip() for number, line in enumerate(file, 1) if number not in skipped)
+        return list(itertools.islice(filter(None, lines), _SAMPLE_LINES))

@@ -10,31 +10,34 @@ import numpy as np
 
 from ppl_topics.data.corpus import Corpus
 from ppl_topics.data.counts import check_size, counts_from_entries
-from ppl_topics.data.readers.source import open_text, read_lines
-from ppl_topics.data.readers.table import Places
+from ppl_topics.data.doubts import warn
+from ppl_topics.data.readers.source import open_text, read_lines, refuse_fence, refuse_nul
+from ppl_topics.data.readers.table import Places, flag
+from ppl_topics.data.readers.vocabulary import Vocabulary
 from ppl_topics.errors import InputError
 
 _QUERY_ID = re.compile(r"\sqid:\S+")
+_STATED_BASE = re.compile(r"\b(zero|one|0|1)[- ](?:based|indexed)", re.IGNORECASE)
 _Line = tuple[int, str, list[str]]  # its number, first field and other fields
 
 
-def read_ldac(path: Path, encoding: str, vocabulary: list[str] | None) -> Corpus:
-    return _ldac(path, _fields(read_lines(path, encoding)), vocabulary, None)
+def read_ldac(path: Path, encoding: str, vocabulary: Vocabulary | None) -> Corpus:
+    documents = _ldac(path, _fields(path, read_lines(path, encoding)))
+    words = vocabulary.of_pairs(path, documents.last_word + 1) if vocabulary else None
+    return documents.corpus(words, first_id=0, labels=None)
 
 
 def read_ldac_parts(
     path: Path, encoding: str, vocabulary: list[str] | None, num_words: int | None, part_size: int
 ) -> Iterator[Corpus]:
     with open_text(path, encoding) as file:
-        lines = _fields(file)
+        lines = _fields(path, file)
         for first in lines:
             part = itertools.chain([first], itertools.islice(lines, part_size - 1))
-            yield _ldac(path, part, vocabulary, num_words)
+            yield _ldac(path, part).corpus(vocabulary, 0, labels=None, num_words=num_words)
 
 
-def _ldac(
-    path: Path, lines: Iterable[_Line], vocabulary: list[str] | None, num_words: int | None
-) -> Corpus:
+def _ldac(path: Path, lines: Iterable[_Line]) -> "_Documents":
     documents = _Documents(path)
     for line, first, pairs in lines:
         if first != str(len(pairs)):
@@ -44,27 +47,45 @@ def _ldac(
                 "give format=svmlight (--format)"
             )
         documents.add(line, pairs)
-    return documents.corpus(vocabulary, first_id=0, labels=None, num_words=num_words)
+    return documents
 
 
 def read_svmlight(
-    path: Path, encoding: str, vocabulary: list[str] | None, first_word_id: int | None
+    path: Path, encoding: str, vocabulary: Vocabulary | None, first_word_id: int | None
 ) -> Corpus:
     """Parsed here and not by scikit-learn, which names no line and refuses unsorted ids."""
-    documents, targets = _Documents(path), []
-    for line, first, pairs in _fields(read_lines(path, encoding)):
+    documents, targets, lines = _Documents(path), [], read_lines(path, encoding)
+    for line, first, pairs in _fields(path, lines):
         has_target = ":" not in first
         documents.add(line, pairs if has_target else [first, *pairs])
         targets.append(first if has_target else "")
     if first_word_id is None:
-        first_word_id = 0 if 0 in documents.words else 1
+        first_word_id = _first_word_id(lines, documents, vocabulary)
+    num_used = documents.last_word + 1 - first_word_id
+    words = vocabulary.of_pairs(path, num_used) if vocabulary else None
     # The format demands a target, so writers that have none put 0 on every line.
     labels = None if set(targets) <= {"0", ""} else targets
-    return documents.corpus(vocabulary, first_word_id, labels)
+    return documents.corpus(words, first_word_id, labels)
 
 
-def _fields(lines: Iterable[str]) -> Iterator[_Line]:
+def _first_word_id(lines: list[str], documents: "_Documents", vocabulary: Vocabulary | None) -> int:
+    comments = "\n".join(itertools.takewhile(lambda line: line.lstrip()[:1] in ("#", ""), lines))
+    if stated := _STATED_BASE.search(comments):
+        return int(stated[1].lower() in ("one", "1"))
+    if 0 in documents.words:
+        return 0
+    if vocabulary and len(vocabulary.words) > documents.last_word:
+        warn(
+            f"{documents.path} is read with word ids from 1, as SVMlight has them, but its words "
+            f"fit ids from 0 too, as scikit-learn writes them: give {flag('first_word_id')} 1 or 0"
+        )
+    return 1
+
+
+def _fields(path: Path, lines: Iterable[str]) -> Iterator[_Line]:
     for number, line in enumerate(lines, 1):
+        refuse_nul(path, line, number)
+        refuse_fence(path, number, line)
         if fields := _QUERY_ID.sub("", line.partition("#")[0]).split():
             yield number, fields[0], fields[1:]
 
@@ -76,6 +97,10 @@ class _Documents:
         self.lengths: list[int] = []
         self.words = array("i")
         self.values = array("d")
+
+    @property
+    def last_word(self) -> int:
+        return int(np.asarray(self.words).max(initial=0))
 
     def add(self, line: int, pairs: list[str]) -> None:
         for pair in pairs:

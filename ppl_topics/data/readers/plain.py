@@ -1,20 +1,59 @@
 """Plain text: one document a line, or one a file."""
 
 import os
+import re
+from collections.abc import Collection
 from pathlib import Path
 
 from ppl_topics.data.readers.formats import refuse_unreadable_kind
-from ppl_topics.data.readers.source import Documents, read_lines, read_text
+from ppl_topics.data.readers.source import Documents, read_lines, read_text, without_rows
 from ppl_topics.data.readers.table import Places
 from ppl_topics.errors import InputError
 
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx")
 
 
-def read_document_lines(path: Path, encoding: str) -> Documents:
-    lines = enumerate(read_lines(path, encoding), 1)
-    texts = {number: line for number, line in lines if line.strip()}
+def read_document_lines(
+    path: Path, format: str, encoding: str, skipped: Collection[int] | None
+) -> Documents:
+    lines = without_rows(path, dict(enumerate(read_lines(path, encoding), 1)), skipped)
+    return LINE_READERS[format](path, lines)
+
+
+def _plain_lines(path: Path, lines: dict[int, str]) -> Documents:
+    texts = {number: line for number, line in lines.items() if line.strip()}
     return Documents(list(texts.values()), Places(texts))
+
+
+def _mallet_lines(path: Path, lines: dict[int, str]) -> Documents:
+    """MALLET's input: a name, a label and the text. With tabs between them they may hold spaces."""
+    rows = []
+    for number, line in lines.items():
+        if line.strip():
+            fields = (
+                line.split("\t", 2)
+                if line.count("\t") > 1
+                else re.split(r"[\s,]+", line.strip(), maxsplit=2)
+            )
+            if len(fields) < 2:
+                raise InputError(f"{path}, line {number}: expected a name, a label and a text")
+            rows.append([*fields, ""])
+    return Documents([row[2] for row in rows], [row[0] for row in rows], [row[1] for row in rows])
+
+
+def _counted_lines(path: Path, lines: dict[int, str]) -> Documents:
+    """GibbsLDA++'s input: the number of documents, and then the words of one on each line."""
+    numbers = list(lines)
+    stated = lines[numbers[0]].strip() if numbers else ""
+    if stated != str(len(numbers) - 1):
+        raise InputError(
+            f"{path}, line 1: expected the number of documents, {len(numbers) - 1}, "
+            f"not {stated!r:.20}"
+        )
+    return Documents([lines[number].split() for number in numbers[1:]], Places(numbers[1:]))
+
+
+LINE_READERS = {"lines": _plain_lines, "mallet": _mallet_lines, "low": _counted_lines}
 
 
 def read_document_files(folder: Path, files: list[Path], encoding: str) -> Documents:

@@ -3,17 +3,19 @@
 import codecs
 import gzip
 import io
+import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TextIO
 
-from ppl_topics.data.readers.table import Columns
+from ppl_topics.data.readers.table import Columns, flag
 from ppl_topics.errors import InputError
 
 ENCODING_HINT = "name its encoding with encoding= (--encoding), such as gb18030, latin-1 or utf-16"
+_FENCE = re.compile(r"\s*(?:`{3,}|~{3,})[\w-]*\s*")
 
 
 @dataclass(frozen=True)
@@ -75,9 +77,39 @@ def read_text(path: Path, encoding: str) -> str:
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
     with _explaining_failures(path, encoding), opener(path) as file:
         text = decoder.decode(file.read(), final=True)
-    if "\0" in text:
-        raise InputError(f"{path} holds NUL bytes: if it is text, {ENCODING_HINT}")
+    refuse_nul(path, text)
     return text.removeprefix("\ufeff")
+
+
+def refuse_nul(path: Path, text: str, first_line: int = 1) -> None:
+    if (place := text.find("\0")) >= 0:
+        line = first_line + text.count("\n", 0, place)
+        raise InputError(
+            f"{path}, line {line}: a NUL byte, which text does not hold. Remove it; or, if the "
+            f"file is full of them, {ENCODING_HINT}"
+        )
+
+
+def refuse_fence(path: Path, number: int, line: str) -> None:
+    """Data that was copied from a chat or a web page often comes with the marks around it."""
+    if _FENCE.fullmatch(line):
+        raise InputError(
+            f"{path}, line {number}: {line.strip()!r:.20} is a Markdown code fence, not data; "
+            "remove the fence's two lines, and anything outside them"
+        )
+
+
+def without_rows(
+    path: Path, numbered: dict[int, Any], skipped: Collection[int] | None
+) -> dict[int, Any]:
+    if not skipped:
+        return numbered
+    if max(skipped) > max(numbered, default=0):
+        raise InputError(
+            f"{path}: {flag('skip_rows')} names row {max(skipped)}, and the last is "
+            f"{max(numbered, default=0)}"
+        )
+    return {number: row for number, row in numbered.items() if number not in skipped}
 
 
 def read_lines(path: Path, encoding: str) -> list[str]:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from ppl_topics.data.doubts import warn, warn_of_case_variants
 from ppl_topics.data.readers.cells import Cells
-from ppl_topics.data.tokens import comparable
+from ppl_topics.data.text.spelling import comparable
 from ppl_topics.errors import InputError
 
 if TYPE_CHECKING:
@@ -32,10 +32,11 @@ ID_NAMES = ("id", "docid", "documentid", "编号")
 LABEL_NAMES = ("label", "category", "class", "标签", "类别")
 WORD_NAMES = ("word", "words", "term", "terms", "token", "词", "单词", "词语")
 DOCUMENT_NAMES = (*ID_NAMES, "doc", "docs", "document", "documents", "file", "filename", "文档")
+COUNT_NAMES = ("count", "counts", "n", "freq", "frequency", "value", "weight", "词频", "次数")
 
 _SAMPLE_CELLS = 200
 # What R, a spreadsheet and pandas write for a missing value. "None" and "null" are also words.
-_MISSING_MARKS = frozenset(["NA", "#N/A", "<NA>", "NaN"])
+_MISSING_MARKS = frozenset(["NA", "<NA>", "NaN", "#N/A", "#NAME?", "#VALUE!", "#DIV/0!", "#REF!"])
 _INDEX_NAME = re.compile(r"|Unnamed: 0|\.\.\.1")
 
 # A cell that its row lacks, as opposed to one that is there and empty or null.
@@ -58,6 +59,8 @@ class TableOptions:
     delimiter: str | None = None
     words_in: str | None = None
     metadata_columns: Sequence[Column] | None = None
+    skip_rows: frozenset[int] | None = None
+    sheet: str | int | None = None
 
 
 @dataclass(frozen=True)
@@ -174,7 +177,7 @@ class Table:
     def has(self, wanted: Column | Sequence[Column]) -> bool:
         """Whether every one of these is the name of a column."""
         names = wanted if isinstance(wanted, list | tuple) else [wanted]
-        return all(name is not None and self.named([key(name)]) for name in names)
+        return all(isinstance(name, str) and self.named([key(name)]) for name in names)
 
     def find_all(self, option: str, wanted: Sequence[Column]) -> list[int]:
         found = (self.find(option, name) for name in wanted)

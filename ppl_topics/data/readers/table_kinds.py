@@ -1,8 +1,10 @@
-"""Telling a table of counts from a table of texts."""
+"""Telling what a table holds: texts, a matrix of counts, or counts in long form."""
 
 import statistics
+from typing import NamedTuple
 
 from ppl_topics.data.readers.table import (
+    COUNT_NAMES,
     DOCUMENT_NAMES,
     LABEL_NAMES,
     TEXT_NAMES,
@@ -14,6 +16,44 @@ from ppl_topics.data.readers.table import (
 )
 
 _LONGEST_ROW_NAME = 50
+
+
+class LongForm(NamedTuple):
+    """The columns of a table with a row for each word of each document."""
+
+    document: int
+    word: int
+    times: int | None  # with none, each row is one token
+
+
+def long_form(table: Table, options: TableOptions) -> LongForm | None:
+    word, count = table.find("", None, WORD_NAMES), table.find("", None, COUNT_NAMES)
+    if (
+        word is None
+        or options.text_column is not None
+        or options.words_in
+        or table.named(TEXT_NAMES)
+    ):
+        return None
+    others = set(range(table.has_index, table.width)) - {word, count, table.index_column}
+    document = table.find("id_column", options.id_column, DOCUMENT_NAMES)
+    if document is None and count is not None and len(others) == 1:
+        document = others.pop()
+    if document is None or document == word:
+        return None
+    # In a matrix the rows have names of their own, and "word" and "count" may be two words.
+    words, docs = table.strings(word), table.strings(document)
+    if is_numeric(words):
+        is_long = len(set(docs)) < len(docs) and count is not None and len(others) <= 1
+    elif count is None:
+        is_long = len(set(docs)) < len(docs)
+    else:
+        is_long = (
+            len(set(words)) < len(words)
+            or not is_numeric(docs)
+            or document in table.named(DOCUMENT_NAMES)
+        )
+    return LongForm(document, word, count) if is_long else None
 
 
 def holds_counts(table: Table, options: TableOptions) -> bool:

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+from ppl_topics.data.doubts import warn
 from ppl_topics.data.readers.cells import is_date
+from ppl_topics.data.readers.layout import SAMPLE_ROWS
 from ppl_topics.data.readers.source import Documents
 from ppl_topics.data.readers.table import (
     ID_NAMES,
@@ -14,6 +16,7 @@ from ppl_topics.data.readers.table import (
     Table,
     TableOptions,
     flag,
+    is_number,
     is_numeric,
 )
 from ppl_topics.errors import InputError
@@ -22,6 +25,10 @@ from ppl_topics.errors import InputError
 # dates and tags are.
 _CLEARLY_LONGER = 3
 _SHORTEST_MEAN_TEXT = 12
+_REMARK_NAMES = ("remark", "remarks", "note", "notes", "memo", "备注")
+_LONGEST_MEAN_REMARK = 40
+_MANY_NUMBER_COLUMNS = 5
+_MOST_HEADER_ROWS = 3
 
 
 def documents_of(table: Table, options: TableOptions) -> Documents:
@@ -34,6 +41,7 @@ def documents_of(table: Table, options: TableOptions) -> Documents:
         )
     if id_column is None and (table.has_index or table.index_column is not None):
         id_column = None if table.counts_rows(0) and not table.has_index else 0
+    _warn_of_more_header_rows(table)
     texts = _texts(table, text_column)
     labels = None if label_column is None else table.labels(label_column)
     # A named index is worth keeping as a column too: it is often the date.
@@ -48,7 +56,10 @@ def _texts(table: Table, text_column: int) -> list[Any]:
     texts = []
     for row, cell in enumerate(table.values(text_column)):
         if cells[row] is MISSING:
-            raise InputError(f"{table.place(row)}: column {table.name(text_column)} is missing")
+            raise InputError(
+                f"{table.place(row)}: column {table.name(text_column)} is missing; "
+                f"leave out a row that is no document with {flag('skip_rows')}"
+            )
         if cell is None or (isinstance(cell, int | float) and blank == ""):
             cell = blank
         if type(cell) is not type(blank):
@@ -86,8 +97,58 @@ def _find_text(table: Table, taken: tuple[int | None, ...]) -> int:
         + [_CLEARLY_LONGER * lengths[other] for other in ranked[1:]]
     )
     is_clear = ranked and lengths[ranked[0]] >= shortest
-    if named or not is_clear:
+    numeric = sum(
+        index not in taken and is_numeric(table.column(index)) for index in range(table.width)
+    )
+    # Beside columns of numbers, text may be only a remark on counts.
+    may_be_counts = bool(ranked) and not named and numeric > 1
+    aside = ", ".join(table.name(index) for index in ranked[:3] if index or len(ranked) == 1)
+    advice = f"; if it is a table of counts, set {aside} aside with {flag('metadata_columns')}"
+    is_remark = (
+        may_be_counts
+        and ranked[0] in table.named(_REMARK_NAMES)
+        and lengths[ranked[0]] < _LONGEST_MEAN_REMARK * len(table.rows)
+    )
+    if named or not is_clear or is_remark:
         raise InputError(
             f"{table.path}: choose the text with {flag('text_column')}; {table.choices()}"
+            + advice * may_be_counts
+        )
+    if may_be_counts and numeric >= _MANY_NUMBER_COLUMNS:
+        warn(
+            f"{table.path}: column {table.name(ranked[0])} is read as the text, and {numeric} "
+            f"columns of numbers as metadata; confirm that with {flag('text_column')}{advice}"
         )
     return ranked[0]
+
+
+def _warn_of_more_header_rows(table: Table) -> None:
+    """Survey tools put the questions, and then their own codes, below the columns' names."""
+    if table.separator is None or not table.names:
+        return
+    top, rest = table.rows[:_MOST_HEADER_ROWS], table.rows[_MOST_HEADER_ROWS:SAMPLE_ROWS]
+    last, why = -1, ""
+    for row, cells in enumerate(top):
+        below = [*top[row + 1 :], *rest]
+        if all(cell.startswith('{"') for cell in cells if cell) and table.width > 1:
+            last, why = row, "holds JSON in every cell"
+        elif (
+            len(below) > 1
+            and sum(_is_name_above_values(cells, below, index) for index in range(len(cells))) > 1
+        ):
+            last, why = row, "holds text above columns of numbers or dates"
+    if last >= 0:
+        numbers = table.row_numbers[: last + 1]
+        warn(
+            f"{table.place(last)} {why}, so it may be part of the header; if it is no document, "
+            f"give skip_rows={numbers} (--skip-rows {','.join(map(str, numbers))})"
+        )
+
+
+def _is_name_above_values(cells: list[str], below: list[list[str]], index: int) -> bool:
+    def is_value(cell: str) -> bool:
+        return is_number(cell) or is_date(cell)
+
+    column = [row[index] for row in below if index < len(row) and row[index].strip()]
+    is_name = len(cells[index]) > len("null") and not is_value(cells[index])
+    return is_name and bool(column) and all(map(is_value, column))

@@ -10,7 +10,7 @@ from jaxtyping import Float
 from scipy import sparse
 
 from ppl_topics.data.counts import canonical_counts, check_size, counts_from_entries
-from ppl_topics.data.readers.source import naming, open_text
+from ppl_topics.data.readers.source import naming, open_text, refuse_fence, refuse_nul
 from ppl_topics.errors import InputError
 
 _UCI_HEADER = ("documents", "words", "non-zero counts")
@@ -95,6 +95,8 @@ def read_matrix_market(path: Path, encoding: str) -> sparse.csr_matrix:
 def _banner(path: Path, encoding: str) -> tuple[str, str, str]:
     with open_text(path, encoding) as file:
         banner = next(filter(str.strip, file), "").strip()
+    refuse_nul(path, banner)
+    refuse_fence(path, 1, banner)
     match banner.lower().split():
         case [
             "%%matrixmarket",
@@ -118,6 +120,8 @@ def _content(path: Path, encoding: str, after_line: int = 0) -> Iterator[tuple[i
     """The number and fields of each line that is not blank or a comment."""
     with open_text(path, encoding) as file:
         for number, line in enumerate(file, 1):
+            refuse_nul(path, line, number)
+            refuse_fence(path, number, line)
             if number > after_line and (fields := line.partition("%")[0].split()):
                 yield number, fields
 

@@ -11,8 +11,8 @@ from jaxtyping import Bool
 
 from ppl_topics.data.counts import Indices
 from ppl_topics.data.settings import TextSettings
-from ppl_topics.data.stop_words import stop_list
-from ppl_topics.data.tokens import comparable
+from ppl_topics.data.text.spelling import Spelling
+from ppl_topics.data.text.stop_words import StopWords
 
 
 class Lexicon:
@@ -27,20 +27,24 @@ class Lexicon:
         self._chunk_words = array("i")
         self._chunk_bounds = array("q", [0])
         self._cut = cut
-        self._lowercase = settings.lowercase
-        self._stop = stop_list(settings.stop_words)
+        spelling = Spelling(settings.language, settings.rules)
+        self.key = spelling.key
+        self._lower = spelling.lower if settings.lowercase else None
+        self.stop_words = StopWords(settings)
+        self.stopped: dict[str, list[int]] = defaultdict(list)  # the words' numbers, by rule
 
     def number_words(self, words: Iterable[str]) -> list[int]:
         numbers = list(map(self._word_numbers.__getitem__, words))
         new = keys_after(len(self.words), self._word_numbers)
+        for word, rule in zip(new, map(self.stop_words.rule_of, new), strict=True):
+            if rule:
+                self.stopped[rule].append(len(self._is_counted))
+            self._is_counted.append(not rule and bool(word.strip()))
         self.words += new
-        self._is_counted.fromlist(
-            [bool(word.strip()) and comparable(word) not in self._stop for word in new]
-        )
         return numbers
 
     def is_counted(self, words: Indices) -> Bool[np.ndarray, " entries"]:
-        """False for blanks and stop words, whose only part is to keep a bigram's words apart."""
+        """False for blanks and stop words, whose only part is to keep a phrase's words apart."""
         return np.frombuffer(self._is_counted, dtype=bool).take(words)
 
     def words_in(self, chunks: Indices, doc_bounds: Indices) -> tuple[Indices, Indices]:
@@ -61,7 +65,7 @@ class Lexicon:
             words += self._cut(chunk)
             self._chunk_bounds.append(first + len(words))
         self._chunk_words.fromlist(
-            self.number_words(map(str.lower, words) if self._lowercase else words)
+            self.number_words(map(self._lower, words) if self._lower else words)
         )
 
 

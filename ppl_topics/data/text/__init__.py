@@ -1,0 +1,1 @@
+"""From raw text to counts: tokens, stop words, phrases, stems and limits on frequency."""

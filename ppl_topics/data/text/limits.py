@@ -1,0 +1,98 @@
+"""Limiting a vocabulary by how many documents hold each word."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from jaxtyping import Bool, Int
+from scipy import sparse
+
+from ppl_topics.data.settings import TextSettings
+from ppl_topics.data.text.removals import Removal, removal_of
+from ppl_topics.data.text.spelling import Spelling
+from ppl_topics.data.text.stems import stemmer
+from ppl_topics.data.text.stop_words import kept_keys
+from ppl_topics.errors import InputError
+
+# The automatic limits tighten with the number of documents, from none to the strictest.
+_MIN_DOCS = {100: 1, 900: 5}
+_MAX_DOC_SHARE = {300: 1.0, 900: 0.5}
+_FIRST_RULES_FROM_DOCS = 1000
+# In real text few words are in half of the documents; in a small made-up vocabulary many are.
+_LARGEST_AUTOMATIC_CUT = 0.02
+
+
+def automatic_limits(num_docs: int, rules: int) -> tuple[int, float]:
+    if rules == 1:
+        num_docs = num_docs if num_docs >= _FIRST_RULES_FROM_DOCS else 0
+    min_docs, share = (
+        float(np.interp(num_docs, list(ends), list(ends.values())))
+        for ends in (_MIN_DOCS, _MAX_DOC_SHARE)
+    )
+    return int(min_docs), round(share, 2)
+
+
+def decide_limits(
+    settings: TextSettings,
+    docs_with_word: Int[np.ndarray, " words"],
+    num_docs: int,
+    automatic: bool,
+) -> TextSettings:
+    min_docs, share = automatic_limits(num_docs if automatic else 0, settings.rules)
+    if settings.min_docs is None:
+        leaves_words = (docs_with_word >= min_docs).any()
+        settings = replace(settings, min_docs=min_docs if leaves_words else 1)
+    if settings.max_doc_share is None:
+        too_common = (docs_with_word > share * num_docs).sum()
+        cuts_few = (
+            too_common <= _LARGEST_AUTOMATIC_CUT * (docs_with_word >= settings.min_docs).sum()
+        )
+        settings = replace(settings, max_doc_share=share if cuts_few else 1.0)
+    return settings
+
+
+def apply_limits(
+    counts: sparse.csr_matrix,
+    words: Sequence[str],
+    candidates: Bool[np.ndarray, " words"],
+    settings: TextSettings,
+) -> tuple[Bool[np.ndarray, " words"], list[Removal]]:
+    """Which of the candidates stay, and the record of the others."""
+    docs_with_word = counts.getnnz(axis=0)
+    totals = np.bincount(counts.indices, counts.data, len(words)).astype(counts.dtype)
+    spared = _spared(words, settings)
+    kept, removed = candidates.copy(), []
+
+    def limit(option: str, within: Bool[np.ndarray, " words"], why: str = "") -> None:
+        rule, dropped = f"{option}={getattr(settings, option)}", kept & ~within & ~spared
+        kept[dropped] = False
+        if not totals[kept].any():
+            raise InputError(f"{rule} (--{option.replace('_', '-')}) leaves no words{why}")
+        removed.extend(removal_of(rule, np.flatnonzero(dropped), words, totals))
+
+    if settings.min_docs is not None:
+        most = docs_with_word[kept].max()
+        limit(
+            "min_docs",
+            docs_with_word >= settings.min_docs,
+            f": none is in more than {most} documents",
+        )
+    if settings.max_doc_share is not None:
+        after = f" of those that min_docs={settings.min_docs} keeps" if removed else ""
+        limit("max_doc_share", docs_with_word / counts.shape[0] <= settings.max_doc_share, after)
+    if settings.max_words is not None:
+        columns = np.array(sorted(np.flatnonzero(kept).tolist(), key=words.__getitem__))
+        best = columns[np.lexsort((-totals[columns], ~spared[columns]))][: settings.max_words]
+        limit("max_words", np.isin(np.arange(len(words)), best))
+    return kept, removed
+
+
+def _spared(words: Sequence[str], settings: TextSettings) -> Bool[np.ndarray, " words"]:
+    keys, key = kept_keys(settings), Spelling(settings.language, settings.rules).key
+    if not keys:
+        return np.zeros(len(words), bool)
+    if settings.stem:
+        stem = stemmer(settings)
+        stems = set(map(stem, keys))
+        return np.array([stem(key(word)) in stems for word in words])
+    return np.array([key(word) in keys for word in words])

@@ -1,0 +1,50 @@
+"""Taking out what the web leaves in a text: entities, tags, addresses and @mentions."""
+
+import html
+import re
+from collections import Counter
+from html.entities import html5
+
+# Each pattern starts with a fixed character, which makes a search many times quicker.
+_ENTITY = re.compile(r"&(?:amp;)*(#\d{1,7};|#[xX][\da-fA-F]{1,6};|[a-zA-Z]\w{1,30};)")
+_ATTRIBUTE = r"""\s++[\w:-]++(?:=(?:"[^"<]*+"|'[^'<]*+'|[^\s<>]++))?+"""
+_TAG = re.compile(
+    r"<(?:(script|style)\b[^<>]*+>(?:(?!</?\1).)*+</\1>|!--(?:(?!<!--|-->).)*+-->|[!?](?:doc|xml)[^<>]*+>"
+    # With no = among them, the words between < and > are prose.
+    rf"|/?[a-z][a-z\d:-]*+(?:(?=[^<>=]*+=)(?:{_ATTRIBUTE})++)?\s*+/?>)",
+    re.IGNORECASE | re.DOTALL,
+)
+_MENTION = re.compile(r"@(?<![a-zA-Z\d._%+@-]@)[a-zA-Z\d_]+")
+# An address ends at a space, or where a script that has no spaces goes on.
+_REST = r"""[^\s<>"\u0e00-\u0eff\u2e80-\uffff]*+"""
+_DOMAINS = "com|org|net|edu|gov|info|io|co|ly|be|me|gl|uk|de|fr|jp|cn"
+_SIGN_OF_BARE_ADDRESS = re.compile(rf"\.(?:(?<=[wW]{{3}}\.)|(?:{_DOMAINS})/)")
+_ADDRESS = re.compile(
+    rf"(?<![a-zA-Z\d])(?:[a-zA-Z]{{2,8}}://|[wW]{{3}}\.(?=\w)"
+    rf"|(?<![.-])(?:[a-zA-Z\d-]++\.)+(?:{_DOMAINS})/){_REST}"
+)
+# Punctuation, so that no phrase spans what was taken out.
+_GAP = " ; "
+
+
+def without_markup(text: str, removed: Counter[str]) -> str:
+    """The text as a browser shows it, less addresses and mentions. ``removed`` counts the cuts."""
+
+    def cut(found: re.Match[str]) -> str:
+        removed[" ".join(found[0][:60].split())] += 1
+        return _GAP
+
+    if "&" in text:
+        text = _ENTITY.sub(_character, text)
+    if "<" in text:
+        text = _TAG.sub(cut, text)
+    if ("/" in text and "://" in text) or _SIGN_OF_BARE_ADDRESS.search(text):
+        text = _ADDRESS.sub(cut, text)
+    return _MENTION.sub(cut, text) if "@" in text else text
+
+
+def _character(entity: re.Match[str]) -> str:
+    name = entity[1]
+    if name.startswith("#") or name in html5:
+        return html.unescape(f"&{name}")
+    return f"&{name}"

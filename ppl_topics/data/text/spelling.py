@@ -1,0 +1,53 @@
+"""One spelling for what a reader takes for the same word."""
+
+import re
+import unicodedata
+
+# Vowel marks of Arabic and Hebrew, which writers may leave out; the stroke that stretches an
+# Arabic word; and marks of direction and joining, which cannot be seen.
+_OPTIONAL_MARKS = re.compile(
+    "[\u0610-\u061a\u064b-\u065f\u0670\u06d6-\u06dc\u06df-\u06e4\u0640"
+    "\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u061c\u200e\u200f\u2060\ufeff]"
+)
+
+
+def normalise(text: str) -> str:
+    """Full-width letters, accents and apostrophes, in their usual forms."""
+    if text.isascii():
+        return text
+    # NFKC would glue "TM" to a word, and it splits a Thai vowel that is typed as one.
+    text = unicodedata.normalize("NFKC", text.replace("™", " ").replace("\u00ad", ""))
+    return text.replace("\u0e4d\u0e32", "\u0e33").replace("’", "'")
+
+
+def comparable(word: str) -> str:
+    return normalise(word).lower()
+
+
+class Spelling:
+    """How one corpus normalises and lowercases, by its language and the version of its rules."""
+
+    def __init__(self, language: str | None, rules: int) -> None:
+        self.normalise = normalise if rules == 1 else _without_optional_marks
+        self.lower = (
+            _turkish_lower if language == "turkish" else str.lower if rules == 1 else _lower
+        )
+
+    def key(self, word: str) -> str:
+        """The form in which a word is compared with the entries of a list."""
+        return self.lower(self.normalise(word))
+
+
+def _without_optional_marks(text: str) -> str:
+    if text.isascii():
+        return text
+    return _OPTIONAL_MARKS.sub("", normalise(text)).replace("\u0ecd\u0eb2", "\u0eb3")  # Lao
+
+
+def _lower(word: str) -> str:
+    # Python gives İ's dot as a mark of its own, on top of that of i.
+    return word.lower().replace("i\u0307", "i")
+
+
+def _turkish_lower(word: str) -> str:
+    return _lower(word.replace("I\u0307", "i").replace("I", "ı"))
