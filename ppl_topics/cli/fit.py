@@ -70,7 +70,8 @@ def _train(
         note(parts)
         return pt.fit_stream(model, parts, passes=training.max_steps or 1, **keywords)
     keywords |= training.loop_keywords()
-    corpus = corpus_options.read(source)
+    earlier = checkpoint if training.resume and checkpoint else Path(training.start)
+    corpus = corpus_options.continuing(earlier).read(source)
     note(corpus)
     return pt.fit(training.steer(model, corpus), corpus, **keywords)
 

@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -96,6 +96,17 @@ class CorpusOptions(FileOptions):
         if unusable := _given(self).keys() - {"format", "encoding", "vocabulary"}:
             raise InputError(f"--{min(unusable).replace('_', '-')} does not apply to --stream")
         return pt.stream_corpus(source, **_given(self))
+
+    def continuing(self, model_file: Path) -> "CorpusOptions":
+        """The same options, by the rules of text that a saved model or checkpoint had."""
+        from ppl_topics.data.archive import read_archive
+        from ppl_topics.results.storage import FORMAT_VERSION
+
+        if self.rules is not None or not model_file.is_file():
+            return self
+        stored = read_archive(model_file, "model", FORMAT_VERSION)[1].get("text_settings")
+        rules = pt.TextSettings.from_json(stored).rules if stored else None
+        return replace(self, rules=rules)
 
     def read(self, source: str) -> "pt.Corpus":
         from ppl_topics.data.readers.word_lists import entries_of_flags

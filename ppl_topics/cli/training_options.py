@@ -68,6 +68,8 @@ class TrainingOptions:
             name, _, words = flag.partition("=")
             if not words.strip(", "):
                 raise InputError(f"--seed-words must look like war=army,navy, not {flag!r}")
-            topics.setdefault(name.strip(), []).extend(words.replace(",", " ").split())
+            for seed in map(str.split, words.split(",")):
+                is_phrase = "_".join(seed).lower() in (corpus.vocabulary or ())
+                topics.setdefault(name.strip(), []).extend([" ".join(seed)] if is_phrase else seed)
         beta: dict[str, Any] = {} if model.beta is None else {"beta": model.beta}
         return pt.LDA.seeded(model.num_topics, corpus, topics, alpha=model.alpha, **beta)

@@ -117,7 +117,7 @@ def _filtered(
     filters = {
         name: options[name] for name in count_filters.FILTERS if options.get(name) is not None
     }
-    for option in options.keys() - {"tokenizer", *count_filters.FILTERS}:
+    for option in options.keys() - {"tokenizer", "rules", *count_filters.FILTERS}:
         if getattr(chosen, option) != getattr(unchanged, option):
             raise InputError(f"{flag(option)} applies to text, and this holds counts")
     return count_filters.filtered(corpus, filters)

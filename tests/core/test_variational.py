@@ -1,5 +1,7 @@
 """Variational EM, online VB and CVB0 against the textbook's equations."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -126,6 +128,14 @@ def test_an_update_is_a_scaled_natural_gradient_step(float64):
     assert_allclose(after.posterior.gamma, gamma)
     assert_allclose(after.posterior.rho, rho)
     assert after.tuned["documents"] == 30
+
+
+def test_an_update_says_how_many_tokens_the_model_has_no_word_for(float64):
+    words = [f"w{word}" for word in range(COUNTS.shape[1])]
+    before = dataclasses.replace(steps(MODELS["fixed"]), vocabulary=words)
+    new = pt.Corpus.from_counts(np.column_stack([COUNTS[:6], range(6)]), [*words, "new"])
+    with pytest.warns(pt.InputWarning, match=f"15 of {new.num_tokens} tokens were dropped"):
+        pt.update(before, new, pt.OnlineVB(local_steps=3, decay=0.7, delay=2))
 
 
 @pytest.mark.slow

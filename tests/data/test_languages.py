@@ -72,7 +72,7 @@ def test_whole_vocabularies(name, options, expected):
         ("不好吃", {}, "不 好吃"),
         ('<a href="x.html" target=_blank>cat</a><script>var y</script><!-- note -->', {}, "cat"),
         ("caf&eacute; &amp;amp; &#99;at&lt;br&gt; R&D; &notable;", {}, "café cat notable"),
-        ("if price <tax and cost> zero", {}, "price tax cost zero"),
+        ("if price <tax and cost> zero <sigh><BR>", {}, "price tax cost zero sigh"),
         ("cat (HTTP://a.org/b?c=dog) bit.ly/Xyz @owl_1 bee@ant.org", {}, "cat bee ant org"),
         ("猫http://t.co/abc狗", {}, "猫 狗"),
         ("https://cat.org", {"keep_markup": True}, "https cat org"),

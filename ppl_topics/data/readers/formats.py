@@ -61,10 +61,11 @@ def format_by_name(path: Path) -> str | None:
 
 
 def refuse_unreadable_kind(path: Path) -> None:
-    if suffix_of(path) == ".mallet" and _opens_with(path, "\xac\xed"):
+    suffix = suffix_of(path)
+    if suffix == ".mallet" and _opens_with(path, "\xac\xed"):
         raise InputError(f"{path} is MALLET's binary form; give the text that it was imported from")
-    if advice := _ADVICE.get(suffix_of(path)):
-        raise InputError(f"{path}: {suffix_of(path)} files cannot be read; {advice}")
+    if advice := _ADVICE.get(suffix):
+        raise InputError(f"{path}: {suffix} files cannot be read; {advice}")
 
 
 def detect_format(path: Path, encoding: str) -> str:

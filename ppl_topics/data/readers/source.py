@@ -38,8 +38,8 @@ def plain_name(path: Path) -> str:
 
 
 def suffix_of(path: Path) -> str:
-    stem, dot, suffix = plain_name(path).rpartition(".")
-    return dot + suffix.lower() if stem else ""
+    stem, dot, suffix = path.name.lower().removesuffix(".gz").rpartition(".")
+    return dot + suffix if stem else ""
 
 
 def checked_encoding(encoding: str) -> str:

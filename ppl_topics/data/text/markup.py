@@ -14,7 +14,8 @@ _TAG = re.compile(
     rf"|/?[a-z][a-z\d:-]*+(?:(?=[^<>=]*+=)(?:{_ATTRIBUTE})++)?\s*+/?>)",
     re.IGNORECASE | re.DOTALL,
 )
-_MENTION = re.compile(r"@(?<![a-zA-Z\d._%+@-]@)[a-zA-Z\d_]+")
+_OFTEN_UNCLOSED = ("br", "hr", "p", "li", "td", "tr", "div", "span", "img", "ul", "html", "body")
+_MENTION = re.compile(r"@(?<![a-zA-Z\d._%+@-]@)[a-zA-Z\d_]{3,}")
 # An address ends at a space, or where a script that has no spaces goes on.
 _REST = r"""[^\s<>"\u0e00-\u0eff\u2e80-\uffff]*+"""
 _DOMAINS = "com|org|net|edu|gov|info|io|co|ly|be|me|gl|uk|de|fr|jp|cn"
@@ -37,10 +38,17 @@ def without_markup(text: str, removed: Counter[str]) -> str:
     if "&" in text:
         text = _ENTITY.sub(_character, text)
     if "<" in text:
-        text = _TAG.sub(cut, text)
-    if ("/" in text and "://" in text) or _SIGN_OF_BARE_ADDRESS.search(text):
+        is_page = "</" in text
+        text = _TAG.sub(lambda tag: cut(tag) if is_page or _is_html(tag[0]) else tag[0], text)
+    if "://" in text or _SIGN_OF_BARE_ADDRESS.search(text):
         text = _ADDRESS.sub(cut, text)
     return _MENTION.sub(cut, text) if "@" in text else text
+
+
+def _is_html(tag: str) -> bool:
+    """In a text that closes no tag, <sigh> is a word."""
+    name = tag[1:-1].strip().lower()
+    return not name.isalnum() or name in _OFTEN_UNCLOSED
 
 
 def _character(entity: re.Match[str]) -> str:

@@ -28,6 +28,7 @@ class Spelling:
     """How one corpus normalises and lowercases, by its language and the version of its rules."""
 
     def __init__(self, language: str | None, rules: int) -> None:
+        self._is_plain = language != "turkish"
         self.normalise = normalise if rules == 1 else _without_optional_marks
         self.lower = (
             _turkish_lower if language == "turkish" else str.lower if rules == 1 else _lower
@@ -35,6 +36,8 @@ class Spelling:
 
     def key(self, word: str) -> str:
         """The form in which a word is compared with the entries of a list."""
+        if self._is_plain and word.isascii():  # most words, and this is asked of every one
+            return word.lower()
         return self.lower(self.normalise(word))
 
 
