@@ -116,8 +116,10 @@ class LDA(Model):
             if name in values:
                 bounds = WIDEST if fixed else learned.bounds
                 vector = np.clip(np.asarray(values[name], float), *bounds)
-                value = float(vector.mean()) if learned.symmetric else vector
-                changes[name] = value if fixed else learned.replace(initial=value)
+                value = float(np.clip(vector.mean(), *bounds)) if learned.symmetric else vector
+                # A prior that was left out comes back with a number for each topic or word.
+                found = vector if getattr(self, name) is None and vector.ndim else value
+                changes[name] = found if fixed else learned.replace(initial=value)
         return self.replace(**changes)
 
     def priors_at(self, num_words: int, values: Mapping[str, Array]) -> tuple[Array, ...]:

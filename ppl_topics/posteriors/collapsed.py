@@ -80,10 +80,10 @@ class GibbsSamples(Diagnosed, Posterior):
         """One draw of φ given each stored sample."""
         return self._by_chain(np.swapaxes(self.word_counts, 1, 2) + np.asarray(self.beta, float), 1)
 
-    def _by_chain(
-        self, concentration: Float[np.ndarray, "draws rows n"], stream: int
-    ) -> np.ndarray:
-        draws = draw_dirichlets(concentration, np.random.default_rng([self.seed, stream]))
+    def _by_chain(self, concentration: Float[AnyArray, "draws rows n"], stream: int) -> np.ndarray:
+        draws = draw_dirichlets(
+            np.asarray(concentration), np.random.default_rng([self.seed, stream])
+        )
         return draws.reshape(self.num_chains, -1, *draws.shape[1:])
 
     def warnings(self) -> list[str]:
@@ -137,15 +137,17 @@ class UnmatchedChains(Posterior):
             ).on_host()
             for chain, order in enumerate(orders)
         ]
-        stacked = jax.tree.map(lambda *parts: np.stack(parts), *chains)
-        means = stacked.doc_topic, stacked.topic_word, stacked.alpha, stacked.beta
-        return GibbsSamples(
-            *(values.mean(0) for values in means),
-            np.concatenate(stacked.doc_counts),
-            np.concatenate(stacked.word_counts),
-            each.num_samples,
+        means = jax.tree.map(lambda *parts: np.mean(parts, 0), *map(_without_counts, chains))
+        return means.replace(
+            doc_counts=np.concatenate([chain.doc_counts for chain in chains]),
+            word_counts=np.concatenate([chain.word_counts for chain in chains]),
+            num_samples=each.num_samples,
             num_chains=len(chains),
         )
+
+
+def _without_counts(samples: GibbsSamples) -> GibbsSamples:
+    return samples.replace(doc_counts=None, word_counts=None)
 
 
 def _interval(

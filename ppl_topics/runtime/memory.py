@@ -1,5 +1,7 @@
 """Refusing, before it starts, a fit that cannot fit in memory."""
 
+from typing import Any
+
 import jax
 import psutil
 
@@ -13,7 +15,7 @@ TABLES = 12
 STATE_COPIES = 2  # a chunk's input stays whole while its output is written
 
 
-def check_memory(corpus: Corpus, model, traits, start, num_devices: int) -> None:
+def check_memory(corpus: Corpus, model: Any, traits: Any, start: Any, num_devices: int) -> None:
     num_topics, state_floats = model.num_topics, traits.state_floats
     """``state_floats`` is what the method holds beyond tables of K x (D + V)."""
     by_document = FLOATS_PER_ENTRY * corpus.counts.nnz + TABLES * num_topics * corpus.num_docs

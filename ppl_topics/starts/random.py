@@ -25,7 +25,9 @@ def random_rows(
     placement, (num_docs, num_words) = bench.placement, bench.placement.counts.shape
     with bench.clock.running():
         topic_word = bench.rng.standard_exponential((num_topics, num_words), np.float32)
-        # Drawing the earlier processes' rows too makes the start independent of the mesh.
-        shape = (placement.first_doc + num_docs, num_topics)
-        doc_topic = bench.rng.standard_exponential(shape, np.float32)[placement.first_doc :]
+        # Drawing the other processes' rows too makes this and later draws independent of the mesh.
+        own = slice(placement.first_doc, placement.first_doc + num_docs)
+        doc_topic = bench.rng.standard_exponential((placement.total_docs, num_topics), np.float32)[
+            own
+        ]
         return normalise(as_floats(doc_topic + FLOOR)), normalise(as_floats(topic_word + FLOOR))

@@ -56,7 +56,7 @@ class SampledStart(Start):
 
     def build(self, bench: StartContext) -> tuple[InitialPoint, int]:
         annealed, earlier_passes = AnnealedStart(self.sweeps).build(bench)
-        has_priors = bench.model.prior_names == LDA.prior_names
+        has_priors = bench.model.prior_names == ("alpha", "beta")
         model = bench.model if has_priors else LDA(bench.num_topics)
         with bench.clock.running():
             tokens = bench.placement.tokens

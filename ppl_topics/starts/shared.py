@@ -39,8 +39,9 @@ def build(start: Start, bench: StartContext) -> tuple[InitialPoint, int]:
     if (kept := _kept.get()) is None:
         return start.build(bench)
     counts, generator, began = bench.placement.counts, bench.rng.bit_generator, bench.clock.seconds
-    read = [start, bench.num_topics, bench.topic_leanings] + [bench.model] * start.reads_model
-    key = json.dumps([id(counts), settings_of(read), fingerprint(read), generator.state])
+    model = bench.model if start.reads_model else None
+    read = settings_of([start, bench.num_topics, bench.topic_leanings, model])
+    key = json.dumps([id(counts), read, fingerprint(model), generator.state])
     if key not in kept:
         point, passes = start.build(bench)
         kept[key] = Built(counts, point, passes, bench.clock.seconds - began, generator.state)

@@ -126,7 +126,7 @@ def fit(
         clock.seconds = 0.0
         return Restarts(setup, start, seed, count, stopping, clock, *watchers).run(place, resume)
 
-    def pilot(start: Start, steps: int) -> History:
+    def pilot(method: Method, start: Start, steps: int) -> History:
         with warnings.catch_warnings(action="ignore"):
             return run(method, start, Stopping(steps, 0.0, 0), 1, show).history
 
@@ -140,7 +140,7 @@ def fit(
         if budget:
             is_named = isinstance(start, str) and traits.reads_start
             used, method, max_steps = budget.plan(
-                used, method, traits, pilot, resize_start=is_named
+                used, method, traits, partial(pilot, method), resize_start=is_named
             )
             settings |= {"start": repr(used)} if is_named else {}
             settings["budget"] = budget._asdict() | {"tol": tol or traits.tol}

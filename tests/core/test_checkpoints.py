@@ -88,6 +88,10 @@ def test_a_format_1_checkpoint_goes_on_to_more_steps(tmp_path):
     stored = pt.load(path)
     counts = np.arange(24 * 30).reshape(24, 30) ** 2 % 7 // 4
     resumed = pt.fit(pt.LDA(3), counts, max_steps=6, tol=0, checkpoint=path, resume=True)
-    continued = pt.fit(pt.LDA(3), counts, max_steps=3, tol=0, start=stored)
+    as_begun = pt.LDA(3, pt.Learned(), pt.Learned())
+    continued = pt.fit(as_begun, counts, max_steps=3, tol=0, start=stored)
     assert_array_equal(resumed.history.objective[:3], stored.history.objective)
     assert_allclose(resumed.history.objective[3:], continued.history.objective, rtol=1e-5)
+    # The checkpoint is now of the newer format, and still goes on under the priors it began with.
+    again = pt.fit(pt.LDA(3), counts, max_steps=8, tol=0, checkpoint=path, resume=True)
+    assert again.settings["learned"] == {"alpha": "vector", "beta": "vector"}

@@ -42,7 +42,7 @@ def test_tiny_priors_and_three_token_documents_in_float32(num_topics):
 def test_learned_beta_of_an_absent_and_a_single_word():
     counts = small().counts.toarray()
     counts[:, :2], counts[0, 1] = 0, 1
-    fit = pt.fit(pt.LDA(3), counts, max_steps=2000, tol=0)
+    fit = pt.fit(pt.LDA(3, beta=pt.Learned()), counts, max_steps=2000, tol=0)
     assert_valid(fit)
     assert 0 < fit.model.beta[0] < fit.model.beta[1] < np.inf
     assert fit.history.objective[-1] == pytest.approx(reference.bound(counts, fit.posterior), 1e-5)

@@ -17,7 +17,7 @@ FIRST_ETA = reference.normalise(THETA[:, None, :] * PHI.T[None])
 SYMMETRIC = pt.Learned(symmetric=True)
 MODELS = {
     "fixed": pt.LDA(3, [0.1, 0.2, 0.3], np.random.default_rng(0).uniform(0.01, 1, (3, 30))),
-    "vector": pt.LDA(3),
+    "vector": pt.LDA(3, pt.Learned(), pt.Learned()),
     "symmetric": pt.LDA(3, SYMMETRIC, SYMMETRIC),
 }
 

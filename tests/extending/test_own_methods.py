@@ -121,7 +121,7 @@ def test_a_start_of_ones_own():
 @pytest.mark.parametrize(
     ("method", "learned"),
     [
-        (pt.VariationalEM(), {"alpha": "vector", "beta": "vector"}),
+        (pt.VariationalEM(), {"alpha": "vector", "beta": "symmetric"}),
         (pt.TemperedEM(), {}),
         (pt.Gibbs(burn_in=0), {}),
         (own.Reporting(), {}),

@@ -73,7 +73,10 @@ def test_a_store_opens_whole(name):
 def test_a_store_takes_more_seeds(tmp_path):
     store = shutil.copytree(SAVED / "comparison", tmp_path / "store")
     before = pt.Comparison.load(store).to_frame("runs")
-    result = pt.compare(pt.LDA(3), cases.corpus(), store=store, **cases.COMPARISON | {"seeds": 3})
+    files, as_then = set(store.iterdir()), pt.LDA(3, pt.Learned(), pt.Learned())
+    options = cases.COMPARISON | {"seeds": 3, "start": "annealed"}
+    result = pt.compare(as_then, cases.corpus(), store=store, **options)
     after = result.to_frame("runs").query("seed < 2")
     assert len(result.runs) == 6
     assert_allclose(after["perplexity"], before["perplexity"], rtol=1e-3)
+    assert files <= set(store.iterdir())

@@ -65,10 +65,11 @@ class CollapsedSampler(Method[LDA, GibbsState]):
 
     def init(self, model: LDA, data: Tokens, start: InitialPoint, key: PRNGKeyArray) -> GibbsState:
         def begin(point: tuple[Array, ...], key: PRNGKeyArray) -> GibbsState:
-            doc_topic, topic_word = point[:2]
+            doc_topic, topic_word, alpha, beta = point
             drawn = assign_topics(data, doc_topic, topic_word.T, self.uniforms(data, key))
-            rings = (jnp.zeros((self.num_draws, *n.shape), n.dtype) for n in drawn[1:])
-            return GibbsState(drawn, GibbsSamples(*point, *rings, jnp.int32(0)), jnp.int32(0))
+            docs, words = (jnp.zeros((self.num_draws, *n.shape), n.dtype) for n in drawn[1:])
+            samples = GibbsSamples(doc_topic, topic_word, alpha, beta, docs, words, jnp.int32(0))
+            return GibbsState(drawn, samples, jnp.int32(0))
 
         priors = model.priors(data.documents.num_words)
         points = [
