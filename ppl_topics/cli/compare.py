@@ -36,7 +36,8 @@ def compare(
     corpus = corpus_options.read(source)
     note(corpus)
     keywords = run_options.keywords()
-    output.deliver(pt.compare(models, corpus, chosen or None, test_share=test_share, **keywords))
+    result = pt.compare(models, corpus, chosen or None, test_share=test_share, **keywords)
+    output.deliver(result, corpus, corpus_options.describe(source))
 
 
 def _declare(options: ModelOptions) -> "list[pt.Model]":

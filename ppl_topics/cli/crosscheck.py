@@ -44,7 +44,9 @@ def crosscheck(
         with atomic_write(out) as file:
             file.write(f"{json.dumps(result.to_dict(), indent=2)}\n".encode())
     if html:
-        pt.report.write_page(result, html)
+        from ppl_topics.report.page import write_page_from
+
+        write_page_from(corpus_options.describe(source), result, html, corpus)
     for path in filter(None, (out, html)):
         note(f"saved {path}")
     if not result.passed:

@@ -1,5 +1,6 @@
 """``ppl-topics fit``."""
 
+import warnings
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,7 +10,7 @@ import ppl_topics as pt
 from ppl_topics.cli.destinations import MODEL, check_outputs
 from ppl_topics.cli.model_files import save_model
 from ppl_topics.cli.options import AsJson, CorpusOptions, ModelOptions, NumWords, Source
-from ppl_topics.cli.output import note, print_json, print_topics, topic_records
+from ppl_topics.cli.output import note, print_json, print_topics, topic_records, warn
 from ppl_topics.cli.training_options import TrainingOptions
 
 INTERRUPTED = 130
@@ -34,7 +35,9 @@ def fit(
         corpus_options.describe(source),
     )
     try:
-        result = _train(source, model_options.declare(), training, corpus_options, checkpoint)
+        # They are printed below the topics, where they will be seen.
+        with warnings.catch_warnings(action="ignore", category=pt.FitWarning):
+            result = _train(source, model_options.declare(), training, corpus_options, checkpoint)
     except pt.Interrupted as interruption:
         so_far = interruption.fit
         so_far.settings["source"] = described
@@ -54,6 +57,8 @@ def fit(
     if passing_checkpoint:
         passing_checkpoint.unlink(missing_ok=True)
     _show(result, words, as_json)
+    for message in result.warnings:
+        warn(message)
 
 
 def _train(
@@ -84,6 +89,7 @@ def _show(result: "pt.Fit", words: int, as_json: bool) -> None:
     return print_json(
         {
             "status": result.status,
+            "warnings": result.warnings,
             "steps": len(history),
             "objective_name": history.objective_name,
             "objective": history.objective[-1],

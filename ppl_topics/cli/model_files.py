@@ -11,11 +11,8 @@ from ppl_topics.errors import InputError
 
 def load_model(path: Path) -> "pt.Fit":
     fit = pt.load(path)
-    if fit.status is pt.Status.RUNNING:
-        warn(
-            f"{path} is unfinished: its fit was interrupted after {len(fit.history):,} steps, "
-            "so its topics may still change; repeat that command with --resume"
-        )
+    for message in fit.warnings:
+        warn(f"{path}: {message}")
     return fit
 
 

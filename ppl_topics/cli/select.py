@@ -42,7 +42,8 @@ def select(
     corpus = corpus_options.read(source)
     note(corpus)
     keywords = choices | run_options.keywords()
-    output.deliver(pt.select(declared, corpus, test_share=test_share, **keywords))
+    result = pt.select(declared, corpus, test_share=test_share, **keywords)
+    output.deliver(result, corpus, corpus_options.describe(source))
 
 
 def _parse_numbers(text: str) -> list[int]:

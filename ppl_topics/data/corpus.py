@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -44,6 +44,7 @@ class Corpus:
         excerpts: The first 300 characters of each text, if there were texts.
         metadata: What else is known, as a DataFrame with a row for each document; or None.
         removed: What each rule left out when the corpus was read.
+        texts: The texts themselves, from which a report takes its passages. They are not saved.
     """
 
     counts: sparse.csr_matrix
@@ -54,6 +55,7 @@ class Corpus:
     excerpts: list[str] | None = None
     metadata: "pd.DataFrame | None" = None
     removed: tuple[Removal, ...] = ()
+    texts: list[Any] | None = field(default=None, kw_only=True)
 
     @classmethod
     def from_counts(
@@ -141,8 +143,8 @@ class Corpus:
         settings, documents = with_options(settings, text_options), checked_documents(texts)
         counts, vocabulary, settings, removed = count_words(documents, settings)
         corpus = cls._of_canonical(counts, vocabulary, ids, labels, metadata)
-        excerpts = list(map(excerpt_of, documents))
-        return replace(corpus, text_settings=settings, excerpts=excerpts, removed=tuple(removed))
+        corpus = replace(corpus, texts=documents, excerpts=list(map(excerpt_of, documents)))
+        return replace(corpus, text_settings=settings, removed=tuple(removed))
 
     @cached_property
     def ids(self) -> list[str]:
@@ -200,6 +202,7 @@ class Corpus:
         return replace(
             self,
             counts=canonical_counts(self.counts[rows]),
+            texts=self.texts and [self.texts[row] for row in rows],
             _ids=[self._ids[row] for row in rows.tolist()],
             labels=None if self.labels is None else [self.labels[row] for row in rows],
             excerpts=self.excerpts and [self.excerpts[row] for row in rows],

@@ -16,14 +16,21 @@ _SUBJECT = re.compile(r"^Subject:(.*)", re.MULTILINE)
 def excerpt_of(document: str | Iterable[str]) -> str:
     """The first words of a string or of a list of tokens, on one line."""
     if not isinstance(document, str):
-        document = " ".join(itertools.islice(document, EXCERPT_LENGTH))
-    header = _MAIL_HEADER.match(document)
-    if header and (subject := _SUBJECT.search(header[0])):
-        document = f"{subject[1]} — {document[header.end() :]}"
-    document = document.lstrip()
+        document = itertools.islice(document, EXCERPT_LENGTH)
+    document = body_of(document).lstrip()
     for reach in _REACHES:
         text = " ".join(document[:reach].split())
         if len(text) > EXCERPT_LENGTH:
             last_space = text.rfind(" ", EXCERPT_LENGTH - 30, EXCERPT_LENGTH)
             return text[: last_space if last_space > 0 else EXCERPT_LENGTH - 1] + "…"
     return text
+
+
+def body_of(document: str | Iterable[str]) -> str:
+    """What is worth showing of a document."""
+    if not isinstance(document, str):
+        return " ".join(document)
+    header = _MAIL_HEADER.match(document)
+    if header and (subject := _SUBJECT.search(header[0])):
+        return f"{subject[1]} — {document[header.end() :]}"
+    return document

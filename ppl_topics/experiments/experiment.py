@@ -79,6 +79,7 @@ class Experiment:
             check_tokens(scored, "fold_in='sampled'")
         self.setup: dict[str, Any] = {
             "split": self._describe_split(split_seed),
+            "test_share": float(test_share) if test is None else None,
             "fold_in": self.fold_in,
             "seeds": self.seeds,
             "start": repr(self.start),

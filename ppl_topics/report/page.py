@@ -2,6 +2,7 @@
 
 import base64
 import io
+import math
 from functools import cache
 from typing import Any
 
@@ -17,8 +18,10 @@ from ppl_topics.experiments.summary import PRINTED
 from ppl_topics.files import PathLike, atomic_write, check_writable
 from ppl_topics.report.experiment_plots import plot_comparison, plot_selection
 from ppl_topics.report.fit_page import fit_content
+from ppl_topics.report.reproduction import python_for_crosscheck, python_for_experiment
+from ppl_topics.report.source import shareable
 from ppl_topics.results import Fit
-from ppl_topics.verification.result import CrossCheck
+from ppl_topics.verification.result import Check, CrossCheck
 
 
 def write_page(
@@ -30,25 +33,39 @@ def write_page(
         result: what ``fit``, ``crosscheck``, ``compare`` or ``select`` returned.
         path: the HTML file.
         corpus: for a fit, the documents that give its coherence and the excerpts. Documents
-            other than the training corpus are folded in.
+            other than the training corpus are folded in. For another result, the corpus that it
+            is of, so that the page's code counts text in the same way.
 
     Example:
         >>> write_page(fit(LDA(20), corpus), "report.html", corpus)
     """
+    write_page_from(None, result, path, corpus)
+
+
+def write_page_from(
+    source: dict[str, Any] | None, result: object, path: PathLike, corpus: Corpus | None
+) -> None:
+    """:func:`write_page` for a command, which knows the file and options behind the corpus."""
     check_writable(path)
     if not isinstance(corpus, Corpus | None):
         raise InputError(f"corpus must be a Corpus, as read_corpus gives, not {corpus!r:.60}")
-    template, content = _content(result, corpus)
+    template, content = _content(result, corpus, shareable(source))
     page = _environment().get_template(template).render(content)
     with atomic_write(path) as file:
         file.write(page.encode(errors="backslashreplace"))  # a file's name need not be Unicode
 
 
-def _content(result: object, corpus: Corpus | None) -> tuple[str, dict[str, Any]]:
+def _content(
+    result: object, corpus: Corpus | None, source: dict[str, Any] | None
+) -> tuple[str, dict[str, Any]]:
     if isinstance(result, Fit):
         return "fit.html", fit_content(result, corpus)
+    text_settings = None if corpus is None else corpus.text_settings
     if isinstance(result, CrossCheck):
-        return "crosscheck.html", {"result": result}
+        python = python_for_crosscheck(result, source, text_settings)
+        closest = max(result.checks, key=_tolerance_used, default=None)
+        margin = {"closest": closest, "tolerance_used": _tolerance_used}
+        return "crosscheck.html", {"result": result, "source": source, "python": python, **margin}
     if isinstance(result, Comparison):
         chosen, figure = result.winner, None
         if result.best and isinstance(result, Selection):
@@ -56,10 +73,19 @@ def _content(result: object, corpus: Corpus | None) -> tuple[str, dict[str, Any]
         elif result.best:
             figure = plot_comparison(result)
         content = {"result": result, "chosen": chosen, "figure": figure, "columns": PRINTED}
-        return "comparison.html", content
+        python = python_for_experiment(result, source, text_settings)
+        return "comparison.html", content | {"source": source, "python": python}
     raise InputError(
         f"a page shows the result of fit, crosscheck, compare or select, not {result!r:.60}"
     )
+
+
+def _tolerance_used(check: Check) -> float:
+    excess = check.value - check.reference
+    miss = abs(excess) if check.relation == "equal" else max(excess, 0)
+    if not math.isfinite(excess + check.tolerance) or (miss and not check.tolerance):
+        return math.inf
+    return miss and miss / check.tolerance
 
 
 @cache

@@ -1,11 +1,24 @@
 """Finding a fit's training corpus again, from what ``ppl-topics fit`` recorded."""
 
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from ppl_topics.data import Corpus, datasets, read_corpus
 from ppl_topics.errors import InputError
 from ppl_topics.results import Fit
+
+
+def shareable(source: dict[str, Any] | None) -> dict[str, Any] | None:
+    """The record with each file's name alone, since its folders say whose machine it was on."""
+
+    def shortened(value: Any) -> Any:
+        is_path = isinstance(value, str) and len(value) > 1 and PureWindowsPath(value).root
+        return PureWindowsPath(value).name if is_path else value  # it takes both kinds of slash
+
+    if not source:
+        return None
+    options = {name: shortened(value) for name, value in source["options"].items()}
+    return {"path": PureWindowsPath(source["path"]).name, "options": options}
 
 
 def read_for_report(fit: Fit, source: str, options: dict[str, Any]) -> Corpus:

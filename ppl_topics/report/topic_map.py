@@ -8,7 +8,11 @@ from scipy.spatial.distance import cdist
 
 COVERED_AREA = 0.24  # of the unit square, by all circles together
 LARGEST_RADIUS = 0.16
-SMALLEST_RADIUS = 0.018  # room for a topic's number
+SMALLEST_RADIUS = 0.02  # room for a topic's number
+GAP = 0.008
+# How hard a topic's nearest, second and third topics pull on it.
+PULLS = (1.0, 0.3, 0.1)
+GRAVITY = 0.1  # towards the middle, which keeps groups of topics from drifting apart
 
 
 class TopicMap(NamedTuple):
@@ -20,7 +24,11 @@ class TopicMap(NamedTuple):
 
 
 def topic_map(topic_word: Float[np.ndarray, "K V"], shares: Float[np.ndarray, " K"]) -> TopicMap:
-    """Multidimensional scaling of Hellinger distances. A circle's area is its topic's share."""
+    """Each topic beside those nearest in Hellinger distance. A circle's area is its share.
+
+    Sparse topics are all nearly equally far apart, which no plane can show. So the map keeps
+    neighbours, and not distances.
+    """
     roots = np.sqrt(topic_word)
     overlap = np.clip(roots @ roots.T, 0, 1)
     np.fill_diagonal(overlap, 1)
@@ -28,37 +36,50 @@ def topic_map(topic_word: Float[np.ndarray, "K V"], shares: Float[np.ndarray, " 
 
     radii = np.sqrt(COVERED_AREA * shares / np.pi)
     radii = np.maximum(radii * min(LARGEST_RADIUS / radii.max(), 1), SMALLEST_RADIUS)
-    centres = _separated(_scaled(distances), radii)
+    centres = _settled(_embedded(distances), radii, _pulls(distances))
     low, high = (centres - radii[:, None]).min(0), (centres + radii[:, None]).max(0)
     extent = max((high - low).max(), 1)
     return TopicMap((centres - (low + high) / 2) / extent + 0.5, radii / extent, distances)
 
 
-def _scaled(distances: Float[np.ndarray, "K K"]) -> Float[np.ndarray, "K 2"]:
-    from sklearn.manifold import smacof
+def _pulls(distances: Float[np.ndarray, "K K"]) -> Float[np.ndarray, "K K"]:
+    places = np.argsort(distances - np.eye(len(distances)), stable=True).argsort()
+    pulls = np.array([0, *PULLS, 0])[np.minimum(places, len(PULLS) + 1)]
+    return pulls + pulls.T
+
+
+def _embedded(distances: Float[np.ndarray, "K K"]) -> Float[np.ndarray, "K 2"]:
+    from sklearn.manifold import TSNE
 
     # A spiral of small offsets parts topics that are identical.
     turn = np.arange(len(distances))
     offsets = 1e-3 * np.sqrt(turn + 1)[:, None] * np.c_[np.cos(2.4 * turn), np.sin(2.4 * turn)]
-    if distances.max() < 1e-6:
+    if len(distances) < 4 or distances.max() < 1e-6:
         return offsets
-    # Sparse topics are all nearly equally far apart, and a power brings out the close pairs.
-    targets = (distances / distances.max()) ** 4
-    points = smacof(targets, n_init=4 if len(targets) <= 50 else 1, random_state=0)[0]
-    return 0.9 * points / np.ptp(points, axis=0).max() + offsets
+    method = "exact" if len(distances) <= 250 else "barnes_hut"
+    options = {"metric": "precomputed", "init": "random", "method": method, "random_state": 0}
+    points = TSNE(perplexity=min(5, len(distances) / 3), **options).fit_transform(distances)
+    return 0.9 * (points - points.mean(0)) / np.ptp(points, axis=0).max() + offsets
 
 
-def _separated(
-    centres: Float[np.ndarray, "K 2"], radii: Float[np.ndarray, " K"]
+def _settled(
+    centres: Float[np.ndarray, "K 2"],
+    radii: Float[np.ndarray, " K"],
+    pulls: Float[np.ndarray, "K K"],
 ) -> Float[np.ndarray, "K 2"]:
-    """Push overlapping circles apart, so that none hides another."""
-    gap = SMALLEST_RADIUS / 2
-    for _ in range(500):
-        apart = cdist(centres, centres)
+    """Draw neighbours together, ever more gently, while circles push each other apart."""
+    touching = radii[:, None] + radii + GAP
+    # Topics that are not neighbours keep further off, so that they are not taken for them.
+    spacious = touching + (pulls < PULLS[0]) * np.median(radii)
+    for strength in np.append(np.linspace(0.2, 0, 300), np.zeros(700)):
+        apart = np.maximum(cdist(centres, centres), 1e-9)
         np.fill_diagonal(apart, np.inf)
-        overlap = np.maximum(radii[:, None] + radii + gap - apart, 0)
-        if overlap.max() < gap / 2:
+        if not strength and (touching - apart).max() < GAP / 2:
             break
-        push = overlap / np.maximum(apart, 1e-9) / 3
+        push = np.maximum((spacious if strength else touching) / apart - 1, 0) / 3
+        push -= (
+            strength * pulls * np.maximum(1 - touching / apart, 0) / pulls.sum(1)[:, None].clip(1)
+        )
         centres = centres + push.sum(1, keepdims=True) * centres - push @ centres
+        centres -= strength * GRAVITY * centres * np.abs(centres)
     return centres

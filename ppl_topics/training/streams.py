@@ -72,7 +72,7 @@ def fit_stream(
         so_far = Streamed.resumed(checkpoints, model, resume=checks.flag("resume", resume))
     elif resume or checkpoint_every != fitting.CHECKPOINT_EVERY:
         raise InputError("resume and checkpoint_every would do nothing without a checkpoint")
-    declared = {"method": repr(method), "passes": passes}
+    declared = {"method": repr(method), "stream": True, "passes": passes}
     method = method.replace(total_docs=method.total_docs or getattr(parts, "num_docs", None))
     docs_read, parts_read, seen = 0, 0, ""
     try:

@@ -1,156 +1,288 @@
-"""The fit's page, used in headless Chromium."""
+"""The pages, used in headless Chromium."""
 
-import html
-import json
 import os
-import re
-import shutil
-import subprocess
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import ppl_topics as pt
+from tests.corpora import small
+from tests.report.chromium import EXECUTABLE, Chromium
 from tests.report.fits import PETS_AND_SKY, fit_by_groups, pets_and_sky, random_fit, twins
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-FLAGS = [
-    "--headless",
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    *(["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []),
-]
-WATCH = """<script>
-const faults = [];
-addEventListener("error", (event) => faults.push(event.message));
-addEventListener("securitypolicyviolation", (event) => faults.push(event.blockedURI));
-</script>"""
-DRIVE = """<script>addEventListener("load", () => {
-const all = (selector) => [...document.querySelectorAll(selector)];
-const texts = (selector) => all(selector).map((node) => node.textContent);
-const click = (selector) => all(selector)[0].dispatchEvent(new Event("click", { bubbles: true }));
-const set = (id, value) => {
-  byId(id).value = value;
-  for (const kind of ["input", "change"]) byId(id).dispatchEvent(new Event(kind));
-};
-const seen = { faults };
-try { STEPS } catch (error) { faults.push(String(error)); }
-document.body.textContent = JSON.stringify(seen);
-});</script>"""
-
 pytestmark = pytest.mark.skipif(
-    CHROMIUM is None and not os.environ.get("CI"), reason="chromium is not on PATH"
+    EXECUTABLE is None and not os.environ.get("CI"), reason="chromium is not on PATH"
 )
 
 
+@pytest.fixture(scope="module")
+def chromium(tmp_path_factory):
+    browser = Chromium(tmp_path_factory.mktemp("profile"))
+    yield browser
+    browser.close()
+
+
 @pytest.fixture
-def browse(tmp_path):
-    """Open a page, run steps in it, and return what they put in ``seen``."""
+def browse(chromium, tmp_path, monkeypatch):
+    """Open the page of a result, or else the ``page.html`` that a command wrote."""
+    monkeypatch.chdir(tmp_path)
 
-    def run(fit, corpus, steps, address="", width=1300):
-        assert CHROMIUM, "CI must install chromium"
-        path = tmp_path / "page.html"
-        pt.report.write_page(fit, path, corpus)
-        page = path.read_text("utf-8").replace("</title>", "</title>" + WATCH, 1)
-        path.write_text(page + DRIVE.replace("STEPS", steps), "utf-8")
-        options = [f"--user-data-dir={tmp_path / 'profile'}", f"--window-size={width},900"]
-        command = [CHROMIUM, *FLAGS, *options, "--dump-dom", path.as_uri() + address]
-        dom = subprocess.run(command, capture_output=True, check=True, timeout=180).stdout.decode()
-        seen = json.loads(html.unescape(re.search(r"<body[^>]*>(.*)</body>", dom, re.S)[1]))
-        assert seen.pop("faults") == []
-        return seen
+    def open_page(result=None, corpus=None, address="", width=1300):
+        if result is not None:
+            pt.report.write_page(result, "page.html", corpus)
+        chromium.open((tmp_path / "page.html").as_uri() + address, width)
+        return chromium
 
-    return run
+    yield open_page
+    assert chromium.value("faults") == []
 
 
-def test_choosing_reranking_and_searching(browse):
-    seen = browse(
-        *pets_and_sky(),
-        """
-        seen.first = [texts("#words .clip")[0], texts("#documents p").slice(0, 2).sort()];
-        click('#map [data-topic="1"]');
-        seen.chosen = [texts("#topic-name")[0].slice(0, 7), location.hash];
-        seen.marked = texts("#documents article:first-child mark").slice(0, 2);
-        seen.probable = texts("#words .clip")[0];
-        set("relevance", 1);
-        seen.distinctive = texts("#words .clip")[0];
-        set("order", "share");
-        seen.byShare = texts("#topics b");
-        set("search", "LIGHT");
-        seen.light = [texts("#topics b"), texts("#topics .figure")];
-        set("search", "cat");
-        seen.cat = [texts("#found p b"), texts("#found button"), texts("#topics b")];
-        seen.followed = texts("#topic-name")[0].slice(0, 7);
-        set("search", "zebra");
-        seen.absent = [texts("#found")[0], all("#topics button").length];
-        """,
+def whole_view(page):
+    controls = page.value("all('input, select').map((one) => [one.value, one.disabled])")
+    return controls, page.texts(".explorer, #labels"), page.texts("[aria-current]")
+
+
+def current(page):
+    return int(page.texts("#topic-name")[0].split()[1])
+
+
+def repeated(page):
+    names = {}
+    exec(page.texts("#python")[0], names)
+    return names["result"]
+
+
+def test_choosing_ordering_and_searching(browse):
+    page = browse(*pets_and_sky())
+    assert sorted(page.texts("#documents p")[:2]) == sorted(PETS_AND_SKY[:2])
+    page.click('#map [data-topic="1"]')
+    assert (current(page), page.value("location.hash")) == (1, "#topic-1")
+    assert page.texts("#documents article:first-child mark")[:2] == ["Light", "sun"]
+    page.press("ArrowDown", on="#order")
+    assert page.texts("#topics b") == ["1", "0"]
+    page.search("LIGHT")
+    assert page.texts("#topics .figure") == ["83%", "17%"]  # five of its six uses
+    page.search("cat")
+    assert (page.texts("#found p b"), page.texts("#found button")) == (["cat"], ["catalogue"])
+    assert (page.texts("#topics b"), current(page)) == (["0"], 0)
+    page.search("zebra")
+    assert page.texts("#found") == ["None of the model's words contains “zebra”."]
+    assert len(page.texts("#topics button")) == 2
+
+
+def test_reloading_or_copying_the_address_gives_the_same_view(browse):
+    page = browse(*pets_and_sky())
+    page.press("ArrowDown", on="#order")
+    page.press("Home", on="#relevance")
+    page.click('#labels [data-column="1"]')
+    page.search("light")
+    page.click('#topics [data-topic="0"]')
+    before, address = whole_view(page), page.value("location.hash")
+    page.reload()
+    assert whole_view(page) == before
+    assert whole_view(browse(address=address)) == before
+    first = whole_view(browse())
+    assert whole_view(browse(address="#topic-9&order=x&relevance=7&labels=%")) == first != before
+
+
+def test_back_gives_each_earlier_view_with_its_controls(browse):
+    page = browse(*pets_and_sky())
+    views = [whole_view(page)]
+    for step in (
+        lambda: page.click('#topics [data-topic="1"]'),
+        lambda: page.press("ArrowLeft", "ArrowLeft", on="#relevance"),
+        lambda: page.search("cat"),
+        lambda: page.click('#map [data-topic="1"]'),
+    ):
+        step()
+        assert whole_view(page) not in views
+        views.append(whole_view(page))
+    for view in views[-2::-1]:
+        page.go(-1)
+        assert whole_view(page) == view
+    page.go(3)
+    assert whole_view(page) == views[3]
+
+
+def test_a_passage_bears_on_the_topic_and_marks_the_word_sought(browse):
+    padding = "And so it was, as it were, and then it was not. " * 12
+    texts = [
+        f"{padding}The 🐈 Cats chased a cat and more cats.{padding}A rare Parrots' song.{padding}",
+        "Sun and moon. The sun sets on a cat. "
+        + " ".join(f"star{letter}" for letter in "abcdefghijklmnopqrtuvw"),
+    ]
+    corpus = pt.Corpus.from_texts(texts, language="english", stem=True)
+    page = browse(fit_by_groups(corpus, [0, 1]), corpus)
+    assert page.texts("#documents article:first-child mark") == ["Cats", "chased", "cat", "cats"]
+    assert len(page.texts("#documents p")[0]) <= 302
+    page.search("parrot")
+    assert page.texts("#documents mark.sought") == ["Parrots"]
+    page.click('#map [data-topic="1"]')
+    assert "None of the passages" in page.texts("#documents .notice")[0]
+
+
+def test_a_single_chinese_character_is_marked_but_not_inside_another_word(browse):
+    corpus = pt.Corpus.from_texts(["熊猫喜欢竹子，猫喜欢鱼。", "今天天气晴朗，太阳很大。"])
+    page = browse(fit_by_groups(corpus, [0, 1]), corpus)
+    page.search("猫")
+    assert page.texts("#documents mark.sought") == ["猫"]
+    assert page.value("all('mark.sought')[0].previousSibling.textContent") == "，"
+    page.search("竹子鱼")
+    assert page.texts("#found p b") == ["竹子", "鱼"]
+
+
+def test_two_words_find_the_topics_that_have_both(browse):
+    texts = ["cat light", "sun light", "sun cat in New York"]
+    corpus = pt.Corpus.from_texts(texts, phrases=["new york"], stop_words=None)
+    page = browse(fit_by_groups(corpus, [0, 1, 2]), corpus)
+    for typed, topics in ("light sun", ["1"]), ("Cat,  light", ["0"]), ("sun new york", ["2"]):
+        page.search(typed)
+        assert page.texts("#topics b") == topics == [str(current(page))]
+    assert page.texts("#documents mark.sought")[:2] == ["sun", "New York"]
+    page.search("light new york")
+    assert page.texts("#found p") == ["light and new_york share none of their main topics."]
+
+
+def test_labels_are_ranked_by_their_use_of_a_topic(browse):
+    fit, _ = random_fit(6)
+    fit = replace(fit, doc_labels=[*"abcdefghijkl"] * 25)
+    ranked = fit.doc_topic_frame()[4].groupby("label").mean().sort_values().index.tolist()
+    page = browse(fit)
+    for wanted in ranked[::-1], ranked:
+        page.click('#labels [data-column="4"]')
+        assert page.texts("#labels th[scope=row]") == wanted
+    assert page.texts("#label-ranking .clip") == ranked[:-6:-1] + ranked[:5]
+
+
+def test_the_map_of_100_topics_is_readable_and_has_similar_topics_together(browse):
+    fit, rng = random_fit(100)[0], np.random.default_rng(0)
+    topics = fit.topic_word + fit.topic_word[rng.integers(100, size=100)] / 2
+    fit = replace(fit, posterior=fit.posterior.replace(topic_word=topics))
+    page = browse(fit, address="#topic-7")
+    boxes = page.value("all('#map text').map((text) => text.getBoundingClientRect().toJSON())")
+    low, high = (
+        np.array([[box[x], box[y]] for box in boxes])
+        for x, y in (("left", "top"), ("right", "bottom"))
     )
-    assert seen == {
-        "first": ["cat", sorted(PETS_AND_SKY[:2])],
-        "chosen": ["Topic 1", "#topic-1"],
-        "marked": ["Light", "sun"],
-        "probable": "light",
-        "distinctive": "sun",
-        "byShare": ["1", "0"],
-        "light": [["1", "0"], ["83%", "17%"]],  # five of its six uses
-        "cat": [["cat"], ["catalogue"], ["0"]],
-        "followed": "Topic 0",
-        "absent": ["None of the model's words contains “zebra”.", 2],
-    }
+    assert ((low[:, None] + 1 < high) & (low + 1 < high[:, None])).all(2).sum() == len(boxes)
+    assert (high - low)[:, 1].min() > 9
+
+    centres = np.array(
+        page.value("all('#map circle').map((c) => [c.cx, c.cy].map((one) => one.baseVal.value))")
+    )
+    drawn = np.linalg.norm(centres[:, None] - centres, axis=2).argsort(1)[:, 1:4]
+    nearest = (-np.sqrt(fit.topic_word) @ np.sqrt(fit.topic_word).T).argsort(1)[:, 1:]
+    assert (drawn == nearest[:, :1]).sum() >= 80
+    assert page.texts("#neighbours b") == [str(topic) for topic in nearest[7, :5]]
+
+
+def test_relevance_ranks_the_words_anew_and_renames_nothing(browse):
+    page = browse(*pets_and_sky(), address="#topic-1")
+    names = "#topic-name, #topics .clip, #map g, #neighbours"
+    before = page.texts(names)
+    assert page.texts("#words .clip")[0] == "light"
+    page.press("Home", on="#relevance")
+    assert (page.texts("#words .clip")[0], page.texts("#weight")) == ("bright", ["λ = 0.0"])
+    assert page.texts(names) == before
+
+
+def test_the_keyboard_keeps_its_place(browse):
+    page = browse(*pets_and_sky())
+
+    def focused():
+        return page.value("""{
+            const node = document.activeElement;
+            const name = node.querySelector("b") ?? node.querySelector(".clip") ?? node;
+            [node.closest("[id]")?.id, name.textContent];
+        }""")
+
+    page.press("Tab", "Tab", "Tab", "ArrowDown")
+    assert (focused(), current(page)) == (["topics", "1"], 1)
+    page.press("Enter", "Tab", "Tab", "Tab", "Enter")
+    assert focused() == ["words", "sun"]
+    assert page.value("byId('search').value") == "sun"
+    page.press("Enter", on="#neighbours button")
+    assert (focused(), current(page)) == (["neighbours", "1"], 0)
+    page.press("Enter", on='#labels [data-column="1"]')
+    assert focused() == ["labels", "1"]
+    page.search("cat")
+    page.press("Enter", on="#found button")
+    assert (focused()[0], page.texts("#found p b")) == ("search", ["catalogue"])
+
+
+def test_the_code_repeats_a_seeded_fit_and_the_page_names_no_folder(browse, run_command, tmp_path):
+    (tmp_path / "texts.txt").write_text("\n".join(PETS_AND_SKY))
+    (tmp_path / "known.csv").write_text("year\n1\n2\n3\n4\n")
+    flags = "-k 2 --seed-words pet's=Cat,dog --seed 3 --start random --max-steps 3 -o model.npz"
+    assert (
+        run_command("fit", tmp_path / "texts.txt", "--metadata", "known.csv", *flags.split())[0]
+        == 0
+    )
+    assert run_command("report", "model.npz", "-o", "page.html")[0] == 0
+    assert tmp_path.name not in (tmp_path / "page.html").read_text()
+    again, fit = repeated(browse()), pt.load("model.npz")
+    assert (again.model, again.posterior) == (fit.model, fit.posterior)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "compare --model plsa -k 3 -m em,em:doc_smoothing=0.5 --seed 2",
+        "select -k 3 --alpha 0.3 --beta 0.1,9 --test-share 0.1 --start random",
+    ],
+)
+def test_an_experiments_page_has_its_corpus_margin_and_code(command, browse, run_command):
+    small().save("corpus.npz")
+    flags = "corpus.npz --seeds 2 --max-steps 3 --store runs --html page.html"
+    assert run_command(*command.split(), *flags.split())[0] == 0
+    page, result = browse(), pt.Comparison.load("runs")
+    (rival,) = (one for one in result.differences if one.name != result.reference)
+    assert page.texts("h1")[0].endswith("in corpus.npz")
+    assert rival.interval in page.texts("#answer")[0]
+    assert page.texts("#differences tbody td") == [rival.estimate, rival.interval, rival.verdict]
+    assert f"{min(run.perplexity for run in result.runs):,.1f}" in page.texts("#results td")
+    assert repeated(page).differences == result.differences
+
+
+def test_a_cross_checks_page_has_its_corpus_margin_and_code(browse, run_command, monkeypatch):
+    small().save("corpus.npz")
+    flags = "--model plsa -k 3 --seed 5 --no-fit-both-ways --html page.html"
+    assert run_command("crosscheck", "corpus.npz", *flags.split())[0] == 0
+    page = browse()
+    assert page.texts("h1")[0].endswith("in corpus.npz")
+    assert "% of its tolerance" in page.texts("#answer")[0]
+    monkeypatch.setattr(pt, "crosscheck", lambda *given, **options: (given[::2], options))
+    assert repeated(page) == ((pt.PLSA(3), pt.EM()), {"seed": 5, "fit_both_ways": False})
 
 
 def test_markup_and_chinese_stay_text(browse):
     odd = ["</script><script>faults.push(1)</script>", "<img src=x>", "=1+1", "<!--", "a(["]
     documents = [odd, ["今天", "是", "阴天", "阴天"]]
     corpus = pt.Corpus.from_texts(documents, ids=odd[:2], labels=[odd[0], "天气"])
-    seen = browse(
-        fit_by_groups(corpus, [0, 1]),
-        corpus,
-        """
-        seen.words = texts("#words .clip").slice(0, 5).sort();
-        seen.document = [texts("#documents .clip").slice(0, 2), texts("#documents p")[0]];
-        seen.labels = texts("#labels th[scope=row]");
-        seen.elements = [all("img").length, all("script").length];
-        set("search", "阴");
-        seen.found = [texts("#found p b"), texts("#topics b"), texts("#documents mark")[0]];
-        """,
-    )
-    assert seen == {
-        "words": sorted(odd),
-        "document": [[odd[0], odd[0]], " ".join(odd)],
-        "labels": [odd[0], "天气"],
-        "elements": [1, 4],  # the convergence curve; the page's two scripts and the test's two
-        "found": [["阴天"], ["1"], "今天"],
-    }
+    page = browse(fit_by_groups(corpus, [0, 1]), corpus)
+    assert sorted(page.texts("#words .clip")[:5]) == sorted(odd)
+    assert page.texts("#documents .clip")[:2] == [odd[0], odd[0]]
+    assert page.texts("#documents p")[0] == " ".join(odd)
+    assert page.texts("#labels th[scope=row]") == [odd[0], "天气"]
+    assert (len(page.texts("img")), len(page.texts("script"))) == (1, 2)
+    page.search("阴")
+    assert (page.texts("#found p b"), page.texts("#topics b")) == (["阴天"], ["1"])
+    assert page.texts("#documents mark")[0] == "今天"
 
 
 def test_identical_topics_keep_their_numbers(browse):
-    steps = """
-    seen.index = texts("#topics .topic").map((row) => row.slice(0, 4));
-    seen.map = texts("#map title").map((title) => title.slice(0, 6));
-    seen.current = texts("#topic-name")[0].slice(0, 11);
-    """
-    assert browse(twins(), None, steps, address="#topic-2") == {
-        "index": ["0cat", "1cat", "2sun"],
-        "map": ["0: cat", "1: cat", "2: sun"],
-        "current": "Topic 2 sun",
-    }
+    page = browse(twins(), address="#topic-2")
+    assert [row[:4] for row in page.texts("#topics .topic")] == ["0cat", "1cat", "2sun"]
+    assert [title[:6] for title in page.texts("#map title")] == ["0: cat", "1: cat", "2: sun"]
+    assert page.texts("#topic-name")[0].startswith("Topic 2 sun")
 
 
 @pytest.mark.parametrize(("num_topics", "width"), [(1, 1300), (200, 500)])
 def test_few_and_many_topics_fit_the_window(browse, num_topics, width):
-    steps = """
-    set("order", "coherence");
-    click("#topics button:last-child");
-    seen.counts = ["#topics button", "#map circle", "#words button"].map((s) => all(s).length);
-    seen.overflows = document.documentElement.scrollWidth > innerWidth;
-    seen.pictureLoaded = all("img")[0].naturalWidth > 0;
-    """
-    assert browse(*random_fit(num_topics), steps, width=width) == {
-        "counts": [num_topics, num_topics, 20],
-        "overflows": False,
-        "pictureLoaded": True,
-    }
+    page = browse(*random_fit(num_topics), address="#topic-0&order=coherence", width=width)
+    page.click("#topics button:last-child")
+    counts = [len(page.texts(part)) for part in ("#topics button", "#map circle", "#words button")]
+    assert counts == [num_topics, num_topics, 20]
+    assert page.value("document.documentElement.scrollWidth <= innerWidth")
+    assert page.value("all('img')[0].naturalWidth > 0")

@@ -10,7 +10,7 @@ import pytest
 import ppl_topics as pt
 from ppl_topics.verification.result import Check, CrossCheck, FitSummary
 from tests.corpora import small
-from tests.report.fits import PETS_AND_SKY, pets_and_sky
+from tests.report.fits import PETS_AND_SKY, pets_and_sky, twins
 
 
 @pytest.fixture
@@ -56,6 +56,19 @@ def test_texts_that_moved_are_not_given_the_old_proportions(page_of):
     page = page_of(fit, pt.Corpus.from_texts(PETS_AND_SKY[::-1], ids=corpus.ids))
     assert best_texts(page) == set(PETS_AND_SKY[:2])
     assert "not the one that was fitted" in page
+
+
+def test_the_command_and_the_page_give_a_fits_warnings(page_of, tmp_path, run_command):
+    twins().save(model := tmp_path / "twins.npz")
+    assert "topics 0 and 1 are nearly equal" in page_of(twins())
+    assert f"warning: {model}: topics 0 and 1 are nearly equal" in run_command("topics", model)[2]
+    assert "Warning" not in page_of(pets_and_sky()[0])
+
+    small().save(corpus := tmp_path / "corpus.npz")
+    flags = "--model", "plsa", "-k", 3, "--max-steps", 1, "--json"
+    _, out, notes = run_command("fit", corpus, *flags)
+    (warning,) = json.loads(out)["warnings"]
+    assert notes.count(f"warning: {warning}") == 1
 
 
 def test_seeded_topics_show_their_names(page_of):
@@ -131,7 +144,8 @@ def test_the_command_rereads_the_corpus_while_it_is_there(fitted_table, run_comm
     assert run_command("report", model, table, "--out", out)[0] == 2
 
 
-def test_the_pages_python_repeats_the_fit(fitted_table, page_of):
+def test_the_pages_python_repeats_the_fit(fitted_table, page_of, monkeypatch):
+    monkeypatch.chdir(fitted_table[0].parent)
     fit, names = pt.load(fitted_table[1]), {}
     exec(html.unescape(re.search(r'<pre id="python">(.*?)</pre>', page_of(fit), re.S)[1]), names)
     assert np.array_equal(names["result"].topic_word, fit.topic_word)

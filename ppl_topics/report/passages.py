@@ -1,0 +1,135 @@
+"""The passages that a page keeps of each topic: typical ones, and some for each word sought."""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from jaxtyping import Float, Int
+
+from ppl_topics.data import Corpus
+from ppl_topics.data.excerpts import EXCERPT_LENGTH, body_of
+from ppl_topics.kernels.arrays import normalise
+from ppl_topics.report.documents import Documents, typical_documents, typicality
+from ppl_topics.report.marking import Marks, mark_words
+from ppl_topics.results import Fit
+
+DOCUMENTS_SHOWN = 6
+MOST_PASSAGES = 3000  # of all topics together, which bounds the size of the page
+MOST_CHARACTERS = 12_000_000  # of all documents searched together, which bounds the time
+SMALLEST_SHARE_OF_A_WORD = 0.02
+LEAD = 40  # the characters before a passage's first word of the topic, and after its last
+
+
+class Passage(NamedTuple):
+    """Part of a document, with the places of the model's words in it."""
+
+    doc: int
+    text: str | None
+    marks: Marks
+
+
+def passages_of_topics(
+    fit: Fit, corpus: Corpus | None, documents: Documents, shown: Int[np.ndarray, "K weights words"]
+) -> list[list[Passage]]:
+    """For each topic its typical documents, and then a passage for each word that those lack.
+
+    The words that are ``shown`` come first, and then the topic's others by probability.
+    """
+    typical = [
+        typical_documents(proportions, documents.lengths, 4 * DOCUMENTS_SHOWN).tolist()
+        for proportions in documents.doc_topic.T
+    ]
+    texts = corpus and (corpus.texts or corpus.excerpts)
+    if corpus is None or not texts:
+        no_marks = np.empty((0, 3), int)
+        return [
+            [Passage(doc, None, no_marks) for doc in docs[:DOCUMENTS_SHOWN]] for docs in typical
+        ]
+
+    word_topic = normalise(fit.topic_word.T * fit.topic_shares)
+    room = max(MOST_PASSAGES // len(typical), 2 * DOCUMENTS_SHOWN)
+    counts, examples = fit.known_counts(corpus).tocsc(), []
+    for topic, phi in enumerate(fit.topic_word):
+        used = np.flatnonzero(word_topic[:, topic] >= SMALLEST_SHARE_OF_A_WORD)
+        words = dict.fromkeys([*shown[topic, ::-1].ravel(), *used[np.argsort(-phi[used])]])
+        scores = typicality(documents.doc_topic[:, topic], documents.lengths)
+        examples.append(_examples(counts, scores, list(words)[: 2 * room]))
+
+    needed = sorted(set().union(*typical, *(found.values() for found in examples)))
+    bodies = _within_bounds([body_of(texts[doc]) for doc in needed])
+    marks = mark_words(fit, bodies, corpus.text_settings)
+    whole = {passage.doc: passage for passage in map(Passage, needed, bodies, marks)}
+    return [
+        _of_topic(whole, typical[topic], examples[topic], word_topic[:, topic] * phi**0.5)[:room]
+        for topic, phi in enumerate(fit.topic_word)
+    ]
+
+
+def _examples(
+    counts: sp.csc_matrix, scores: Float[np.ndarray, " D"], words: list[int]
+) -> dict[int, int]:
+    """For each word, the most typical document that has it."""
+    having = {word: counts.indices[counts.indptr[word] : counts.indptr[word + 1]] for word in words}
+    return {word: int(docs[scores[docs].argmax()]) for word, docs in having.items() if len(docs)}
+
+
+def _within_bounds(texts: list[str]) -> list[str]:
+    """Each on one line, and the longest cut short if there is too much to search."""
+    lengths, longest = np.array([len(text) for text in texts]), MOST_CHARACTERS
+    while np.minimum(lengths, longest).sum() > MOST_CHARACTERS:
+        longest = longest * 3 // 4
+    return [" ".join(text[:longest].split()) for text in texts]
+
+
+def _of_topic(
+    whole: dict[int, Passage],
+    typical: list[int],
+    examples: dict[int, int],
+    weights: Float[np.ndarray, " V"],
+) -> list[Passage]:
+    first: dict[str, Passage] = {}
+    copies = []
+    for doc in typical:
+        passage = _best_part(whole[doc], weights)
+        if first.setdefault((passage.text or "")[:100], passage) is not passage:
+            copies.append(passage)
+    passages = [*first.values(), *copies][:DOCUMENTS_SHOWN]
+    covered = {word for passage in passages for word in passage.marks[:, 2]}
+    for word, doc in examples.items():
+        if word not in covered and word in whole[doc].marks[:, 2]:
+            passages.append(_best_part(whole[doc], weights, word))
+            covered.update(passages[-1].marks[:, 2])
+    return passages
+
+
+def _best_part(
+    whole: Passage, weights: Float[np.ndarray, " V"], word: int | None = None
+) -> Passage:
+    """The stretch with the most weight of a topic's words, of those that hold ``word``."""
+    text, (starts, ends, columns) = whole.text or "", whole.marks.T
+    if len(text) <= EXCERPT_LENGTH:
+        return whole
+    start = 0
+    if len(starts):
+        first, after = (
+            np.arange(len(starts)),
+            starts.searchsorted(starts + EXCERPT_LENGTH - 2 * LEAD),
+        )
+
+        def in_stretch(values: np.ndarray) -> np.ndarray:
+            running = np.append(0, values.cumsum())
+            return running[after] - running[first]
+
+        allowed = word is None or in_stretch(columns == word) > 0
+        start = starts[np.where(allowed, in_stretch(weights[columns]), -1).argmax()]
+    start = max(min(start - LEAD, len(text) - EXCERPT_LENGTH), 0)
+    end = start + EXCERPT_LENGTH
+    if start:  # at whole words, where the script has spaces
+        start = max(text.find(" ", start, start + LEAD) + 1, start)
+    if end < len(text):
+        end = max(text.rfind(" ", end - LEAD // 2, end), 0) or end
+    before, more = "…" * bool(start), "…" * bool(end < len(text))
+    marks = whole.marks[(starts >= start) & (ends <= end)] - np.array([1, 1, 0]) * (
+        start - len(before)
+    )
+    return Passage(whole.doc, before + text[start:end] + more, marks)

@@ -1,0 +1,48 @@
+// The chosen topic: its name, its words and its nearest topics.
+
+const shownWords = () => topics[view.topic].rankings[view.relevance];
+
+function drawWords(sought) {
+  const words = shownWords();
+  const facts = topics[view.topic].words;
+  // The light bar is as much longer than the dark one as the word is used in other topics too.
+  const whole = (word) => facts[word][0] / (facts[word][1] || 1);
+  const likeliest = Math.max(...words.map((word) => facts[word][0]));
+  // One very common word must not squeeze the rest, so its light bar is cut short.
+  const longest = Math.min(Math.max(...words.map(whole)), 1.5 * likeliest);
+  const rows = words.map((word) => {
+    const [probability, ownShare] = facts[word];
+    const title = `${data.words[word]}: ${data.totals[word].toLocaleString("en")} uses, ` +
+      `${percent(ownShare, 0)} of them in this topic`;
+    return html(
+      "button",
+      { class: sought.includes(word) ? "word sought" : "word", "data-word": word, title },
+      html("span", { class: "clip" }, data.words[word]),
+      bar(whole(word) / longest, bar(probability / Math.min(whole(word), longest) || 0)),
+      html("span", { class: "figure" }, percent(probability, 2)),
+    );
+  });
+  byId("words").replaceChildren(...rows);
+}
+
+function drawNeighbours() {
+  const neighbours = topics[view.topic].neighbours.map(([k, distance]) =>
+    html(
+      "button",
+      { "data-topic": k },
+      html("span", { class: "clip" }, html("b", {}, k), ` ${topWords(k, 5).join(" ")}`),
+      html("span", { class: "figure", title: "Hellinger distance" }, distance.toFixed(2)),
+    ));
+  byId("neighbours").replaceChildren(
+    neighbours.length ? html("h3", {}, "Nearest topics") : "", ...neighbours);
+}
+
+function drawTopic({ words }) {
+  const topic = topics[view.topic];
+  byId("topic-name").replaceChildren(
+    `Topic ${view.topic} `, html("span", {}, topic.name ?? topWords(view.topic, 3).join(" · ")));
+  byId("topic-facts").textContent = `${percent(topic.share)} of the tokens` +
+    (topic.coherence === null ? "" : ` · coherence (NPMI) ${topic.coherence.toFixed(3)}`);
+  drawWords(words);
+  drawNeighbours();
+}
