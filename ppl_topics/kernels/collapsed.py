@@ -12,7 +12,7 @@ from ppl_topics.kernels.priors import minka_step
 from ppl_topics.kernels.special import digamma, log_gamma
 from ppl_topics.kernels.tokens import Assignments, Tokens, topic_totals
 
-LEARNING_EVERY = 2  # passes from one step of the priors to the next
+LEARNING_EVERY = 4  # passes from one step of the priors to the next
 
 
 def learn_priors(

@@ -44,7 +44,7 @@ class SampledStart(Start):
         sweeps: how many sweeps of annealing come first.
     """
 
-    passes: int = static(default=450)
+    passes: int = static(default=400)
     sweeps: int = static(default=50)
 
     holds_values = False

@@ -152,10 +152,12 @@ INLINE Index* begin_document(const Pass& pass, Size doc, const Real* scale, Real
   return counts;
 }
 
-// The share of a word's weight that is left without one token. Subtraction would lose a tiny β.
+// The share of a word's weight that is left without one token.
+// Its count is rounded out first, since subtracting one from the weight would lose a tiny β.
 INLINE Real share_left(const Pass& pass, Index word, Index k) {
+  constexpr Real ROUNDER = Whole(1) << FRACTION_BITS;
   const Real weight = pass.weights.row(word)[k], prior = pass.prior(word, k);
-  return std::max(weight - 1 - Real(weight - prior < Real(1.5)), prior) / weight;
+  return ((weight - prior + ROUNDER) - (ROUNDER + 1) + prior) / weight;
 }
 
 struct PaddedRow {
