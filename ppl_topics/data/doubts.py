@@ -5,6 +5,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from ppl_topics.data.text.spelling import normalise
 from ppl_topics.errors import InputWarning
 
 # Past these a column holds names or prose, where case is no slip.
@@ -36,10 +37,11 @@ def warn_of_case_variants(what: str, values: Iterable[object]) -> None:
         return
     first_spelling: dict[str, str] = {}
     for spelling in spellings:
-        first = first_spelling.setdefault(spelling.casefold(), spelling)
+        first = first_spelling.setdefault(normalise(spelling).casefold().rstrip("."), spelling)
         if first != spelling:
+            how = "case" if first.casefold() == spelling.casefold() else "width or a full stop"
             warn(
-                f"in {what}, {first!r:.40} and {spelling!r:.40} differ only in case, and count as "
+                f"in {what}, {first!r:.40} and {spelling!r:.40} differ only in {how}, and count as "
                 "two; spell them alike if they are one"
             )
             return

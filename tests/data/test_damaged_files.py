@@ -1,6 +1,7 @@
 import gzip
 import io
 import random
+import zipfile
 
 import pandas as pd
 import pytest
@@ -8,6 +9,8 @@ from scipy import sparse
 
 from ppl_topics.data import Corpus, read_corpus
 from ppl_topics.errors import InputError
+
+pytestmark = pytest.mark.filterwarnings("ignore::ppl_topics.errors.InputWarning")
 
 TRIALS = 150
 TEXT_FILES = {
@@ -21,6 +24,10 @@ TEXT_FILES = {
     "b.csv": b"word,a,b\ncat,1,0\ndog,2,3\n",
     "a.tsv": b"x\tcat and dog and owl\t1\nx\towl and dog and cat\t2\n",
     "a.jsonl": b'{"id": 1, "text": "cat"}\n{"id": 2, "text": "owl"}\n',
+    "c.csv": b"doc,term,n\n1,cat,2\n1,dog,1\n2,cat,3\n",
+    "d.csv": b'"","text","day","x"\n"1","cat",2024-01-02,1.5\n"2",NA,2024-01-31,NA\n',
+    "a.mallet": b"a x cat dog\nb y owl\n",
+    "a.low": b"2\ncat dog\nowl\n",
     "a.uci.gz": gzip.compress(b"1\n1\n1\n1 1 2\n", mtime=0),
 }
 INSERTS = [b"", b"\n", b" ", b",", b"\t", b'"', b":", b"-", b"0", b"\0", b"\xff", b"9" * 20, b"nan"]
@@ -30,6 +37,11 @@ def sound_file(name, folder):
     buffer = io.BytesIO()
     if name == "a.parquet":
         pd.DataFrame({"text": ["cat", "owl"]}).to_parquet(buffer)
+    elif name == "a.xlsx":
+        pd.DataFrame({"text": ["cat", "owl"]}).to_excel(buffer)
+    elif name == "a.zip":
+        with zipfile.ZipFile(buffer, "w") as archive:
+            archive.writestr("b.txt", "cat")
     elif name == "a.npz":
         sparse.save_npz(buffer, sparse.csr_matrix([[1, 2]]))
     elif name == "saved.npz":
@@ -46,7 +58,9 @@ def damaged(content, rng):
     return content
 
 
-@pytest.mark.parametrize("name", [*TEXT_FILES, "a.parquet", "a.npz", "saved.npz"])
+@pytest.mark.parametrize(
+    "name", [*TEXT_FILES, "a.parquet", "a.xlsx", "a.zip", "a.npz", "saved.npz"]
+)
 def test_a_damaged_file_gives_a_valid_corpus_or_one_line_that_names_it(tmp_path, name):
     content, rng, path = sound_file(name, tmp_path), random.Random(0), tmp_path / name
     messages = []

@@ -119,6 +119,7 @@ def test_a_folders_tables_share_their_columns_types(tmp_path, write):
         "Blogs\n\nname;year\nx;10\ny;20\nz;30\n",
         "id,year\nx,10\ny,20\nz,30\n",
         "id,year\n3,30\n1,10\n2,20\n",
+        "id,year\n3.0,30\n1.0,10\n2.0,20\n",
         "year,Doc ID\n30,2\n10,0\n20,1\n",
     ],
 )

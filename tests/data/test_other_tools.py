@@ -2,6 +2,7 @@
 
 import datetime
 import zipfile
+from pathlib import Path
 
 import openpyxl
 import pandas as pd
@@ -56,6 +57,7 @@ def test_counts_keep_their_words(totals, name, options, ids, expected):
         ("v.csv", '"x"\n"wheat"\n"rain"\n"cargo"\n'),
         ("v.csv", ",0\n0,wheat\n1,rain\n2,cargo\n"),
         ("v.csv", "Term;Count\nwheat;2\nrain;1\ncargo;3\n"),
+        ("v.csv", "sep=,\nMy words\n\nword\nwheat\nrain\ncargo\n"),
         ("v.tsv", "token\tid\ncargo\t2\nwheat\t0\nrain\t1\n"),
         ("v.txt", "wheat 20\nrain 10\ncargo 30\n"),
         ("v.txt", "2 cargo\n0 wheat\n1 rain\n"),
@@ -74,6 +76,8 @@ def test_vocabularies_with_headers_ids_or_counts(write, totals, name, content):
     [
         ("v.txt", "word\nwheat\nrain\ncargo\n", "'word' may be a header"),
         ("v.csv", "Begriff\nwheat\nrain\ncargo\n", "'Begriff' may be a header"),
+        ("v.csv", "My words\nBegriff\nwheat\nrain\ncargo\n", "'My words' may be a header"),
+        ("v.txt", "```\nwheat\nrain\ncargo\n```\n", "Markdown"),
         ("v.txt", "wheat 2\nrain 1\ncargo 3\n", "ids or counts"),
         ("v.txt", "0 wheat\n1 rain\n3 cargo\n", "no gap"),
     ],
@@ -176,10 +180,16 @@ def test_a_folder_of_tables_named_txt():
 
 
 @pytest.mark.parametrize("answer", ["Message", "text", "comment"])
-def test_an_answer_is_not_taken_for_the_header(write, answer):
-    with open("comments.csv") as file:  # noqa: PTH123
-        path = write("a.csv", file.read().replace("Message", answer))
-    assert read_corpus(path).ids == read_corpus(path, text_column="comment").ids == list("234567")
+@pytest.mark.parametrize("name", ["comment", "Q1"])
+def test_an_answer_is_not_taken_for_the_header(write, name, answer):
+    content = Path("comments.csv").read_text().replace("comment", name)
+    path = write("a.csv", content.replace("Message", answer))
+    assert read_corpus(path).ids == read_corpus(path, text_column=name).ids == list("234567")
+
+
+def test_a_row_of_totals_is_noticed(write):
+    with pytest.warns(InputWarning, match=r"totals.*skip_rows=\[3\]"):
+        read_corpus(write("a.csv", "id,text,score\na,cat,2\nTotal,,2\n"))
 
 
 def test_remarks_beside_counts_are_named():
@@ -227,7 +237,7 @@ def workbook(path, **sheets):
 def test_a_workbook_is_read_as_its_sheet_shows(tmp_path, bags):
     day = datetime.datetime(2024, 1, 2)
     rows = [["Survey"], [], ["text", "day", "score"], ["cat_x000D_dog", day, 1.234], [], ["owl"]]
-    corpus = read_corpus(workbook(tmp_path / "a.xlsx", Empty=[], Answers=rows))
+    corpus = read_corpus(workbook(tmp_path / "a.xlsx", Empty=[], README=[["x"]], Answers=rows))
     assert (bags(corpus), corpus.ids) == (BAGS, ["4", "6"])
     assert corpus.metadata.iloc[0].tolist() == [day, 1.234]
     counts = [["doc", "cat", "dog", "owl"], ["a", 1, 1], ["b", None, 0, 1]]

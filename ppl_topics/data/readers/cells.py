@@ -8,13 +8,14 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ppl_topics.data.doubts import warn
+from ppl_topics.data.text.spelling import normalise
 
 if TYPE_CHECKING:
     import pandas as pd
 
 # Among numbers or dates these can only mean that the value is missing.
 _NO_VALUE = {"na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", ".", "-", "?"}
-_SPACES = " \u00a0\u202f'’"
+_SPACES = " '"
 _NUMBER = r"[-+]?(?:(?:[1-9]\d{{0,2}}(?:[{group}]\d{{3}})+|\d+)(?:[{point}]\d*)?|[{point}]\d+)"
 _NUMBER_BY_POINT = {
     point: re.compile(_NUMBER.format(point=point, group=group + _SPACES) + r"(?:[eE][-+]?\d+)?")
@@ -100,7 +101,7 @@ def _truth_values(texts: list[str]) -> list[Any] | None:
 
 
 def _numbers(name: str, texts: list[str], may_have_decimal_commas: bool) -> list[Any] | None:
-    texts = [text.replace("\u2212", "-") for text in texts]
+    texts = [normalise(text).replace("\u2212", "-") for text in texts]
     readings = [
         [_number(text, point) for text in texts]
         for point, pattern in _NUMBER_BY_POINT.items()

@@ -13,6 +13,7 @@ from ppl_topics.data.readers.source import naming
 from ppl_topics.data.readers.table import (
     DOCUMENT_NAMES,
     LABEL_NAMES,
+    TOTAL_NAMES,
     WORD_NAMES,
     Table,
     TableOptions,
@@ -26,7 +27,6 @@ from ppl_topics.data.readers.table_kinds import find_name_column
 from ppl_topics.data.readers.text_table import row_ids
 from ppl_topics.errors import InputError
 
-_TOTAL_NAMES = ("total", "totals", "grandtotal", "sum", "all", "合计", "总计")
 _POINT_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 
 
@@ -112,7 +112,7 @@ def _check_rows_are_plain(table: Table, columns: list[int]) -> None:
 
 
 def _ends_in_total(names: Sequence[object], values: Float[np.ndarray, "rows columns"]) -> bool:
-    if len(names) < 3 or key(names[-1]) not in _TOTAL_NAMES or not np.isfinite(values).all():
+    if len(names) < 3 or key(names[-1]) not in TOTAL_NAMES or not np.isfinite(values).all():
         return False
     return bool(np.allclose(values[-1], values[:-1].sum(axis=0)))
 

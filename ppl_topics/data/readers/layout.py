@@ -15,7 +15,12 @@ SAMPLE_ROWS = 200
 MOST_TITLE_ROWS = 10
 _LONGEST_NAME = 120
 _MOST_UNMARKED_TITLES = 2
-_USUAL_NAMES = {*table.TEXT_NAMES, *table.LABEL_NAMES, *table.WORD_NAMES, *table.DOCUMENT_NAMES}
+# These show a header, though a table may have several and so they do not choose its text.
+_PROSE_NAMES = {
+    *table.TEXT_NAMES,
+    *("comment", "comments", "answer", "answers", "response", "responses", "feedback", "tweet"),
+}
+_USUAL_NAMES = {*_PROSE_NAMES, *table.LABEL_NAMES, *table.WORD_NAMES, *table.DOCUMENT_NAMES}
 _MARKDOWN_RULE = re.compile(r"\|(?: ?:?-+:? ?\|)+|:?-{3,}:? ?(?:\| ?:?-{3,}:? ?)+")
 
 Rows = list[list[str]]
@@ -205,5 +210,5 @@ def _has_known_name(row: list[str], below: Rows, names: set[str]) -> bool:
     known = {key(cell) for cell, again in zip(row, recurs, strict=True) if not again} & names
     has_values = any(again and cell.strip() for cell, again in zip(row, recurs, strict=True))
     # Beside values, "Message" is one more.
-    is_answer = has_values and known <= set(table.TEXT_NAMES) - {"text"}
+    is_answer = has_values and known <= _PROSE_NAMES - {"text"}
     return max(map(len, row)) <= _LONGEST_NAME and bool(known) and not is_answer

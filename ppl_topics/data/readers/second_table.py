@@ -8,7 +8,14 @@ from pathlib import PurePosixPath
 from ppl_topics.data.corpus import Corpus
 from ppl_topics.data.doubts import warn
 from ppl_topics.data.readers.cells import typed_frame
-from ppl_topics.data.readers.table import DOCUMENT_NAMES, LABEL_NAMES, Table, TableOptions, flag
+from ppl_topics.data.readers.table import (
+    DOCUMENT_NAMES,
+    LABEL_NAMES,
+    Table,
+    TableOptions,
+    flag,
+    id_key,
+)
 from ppl_topics.errors import InputError
 
 
@@ -17,7 +24,7 @@ def with_second_table(corpus: Corpus, table: Table, options: TableOptions) -> Co
     id_column = table.find("id_column", options.id_column, DOCUMENT_NAMES)
     label_column = table.find("label_column", options.label_column, LABEL_NAMES)
     match = _rows_by_number if corpus.is_numbered else _rows_by_name
-    rows, id_column = match(corpus.ids, table, id_column)
+    rows, id_column = match(list(map(id_key, corpus.ids)), table, id_column)
     if rows is None:
         if len(table.rows) != corpus.num_docs:
             raise InputError(
@@ -46,14 +53,14 @@ def _rows_by_name(
     candidates = range(table.width) if id_column is None else [id_column]
     _, column, spelling = max(
         (
-            (len(set(spelling).intersection(table.strings(column))), column, spelling)
+            (len(set(spelling).intersection(table.id_keys(column))), column, spelling)
             for spelling in _spellings(ids)
             for column in candidates
         ),
         key=lambda found: found[0],
     )
     if id_column is None:
-        names = set(table.strings(column))
+        names = set(table.id_keys(column))
         # A few small numbers in common are chance, and a DataFrame's own numbering says nothing.
         is_chance = all(map(str.isdecimal, names)) and names != set(spelling)
         if is_chance or names.isdisjoint(spelling) or table.counts_rows(column):
@@ -77,7 +84,7 @@ def _rows_by_number(
     """The documents have only their places, which a table may count from 0 or from 1."""
     if id_column is None:
         return None, None
-    names = set(table.strings(id_column))
+    names = set(table.id_keys(id_column))
     from_one = [str(place) for place in range(1, len(numbers) + 1)]
     spellings = [from_one, ["0", *from_one[:-1]], numbers]
     best = max(spellings, key=lambda spelling: len(names.intersection(spelling)))
@@ -92,7 +99,7 @@ def _rows_by_number(
 
 
 def _rows(ids: list[str], table: Table, id_column: int) -> list[int]:
-    names = table.strings(id_column)
+    names = table.id_keys(id_column)
     if names == ids:
         return list(range(len(ids)))
     row_of = {name: row for row, name in enumerate(names)}

@@ -14,6 +14,8 @@ from ppl_topics.data.readers.table import Table, TableOptions, flag, key
 from ppl_topics.data.readers.zips import check_unpacked_size
 from ppl_topics.errors import InputError
 
+_NOTE_SHEETS = ("readme", "about", "info", "instructions", "legend", "codebook", "cover")
+
 
 def read_sheet(path: Path, options: TableOptions) -> Table:
     try:
@@ -64,6 +66,7 @@ def _chosen(path: Path, sheets: list[Any], wanted: str | int | None) -> Any:
     if wanted is None:
         shown = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
         found = [sheet for sheet in shown if any(map(any, sheet.values))] or sheets[:1]
+        found = [sheet for sheet in found if key(sheet.title) not in _NOTE_SHEETS] or found
     else:
         found = [sheet for sheet in sheets if key(sheet.title) == key(wanted)]
         found = found or [sheet for at, sheet in enumerate(sheets, 1) if str(at) == str(wanted)]

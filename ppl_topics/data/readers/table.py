@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from ppl_topics.data.doubts import warn, warn_of_case_variants
 from ppl_topics.data.readers.cells import Cells
-from ppl_topics.data.text.spelling import comparable
+from ppl_topics.data.text.spelling import comparable, normalise
 from ppl_topics.errors import InputError
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ ID_NAMES = ("id", "docid", "documentid", "编号")
 LABEL_NAMES = ("label", "category", "class", "标签", "类别")
 WORD_NAMES = ("word", "words", "term", "terms", "token", "词", "单词", "词语")
 DOCUMENT_NAMES = (*ID_NAMES, "doc", "docs", "document", "documents", "file", "filename", "文档")
+TOTAL_NAMES = ("total", "totals", "grandtotal", "sum", "all", "合计", "总计")
 COUNT_NAMES = ("count", "counts", "n", "freq", "frequency", "value", "weight", "词频", "次数")
 
 _SAMPLE_CELLS = 200
@@ -105,6 +106,10 @@ class Table:
             )
             marks -= {"NA"}
         return [None if cell in marks else cell for cell in cells]
+
+    def id_keys(self, index: int) -> list[str]:
+        """A column of ids, spelled so that they can be compared."""
+        return list(map(id_key, self.strings(index)))
 
     def labels(self, index: int) -> list[str]:
         return ["" if cell is None else tidy(cell) for cell in self.values(index)]
@@ -191,6 +196,11 @@ def tidy(cell: object) -> str:
 def key(name: object) -> str:
     """A column's name without the case, spaces and dashes that people vary."""
     return re.sub(r"[\s_\-\ufeff\u200b]", "", comparable(str(name)))
+
+
+def id_key(name: str) -> str:
+    """pandas writes 7 as 7.0 once a column has had a missing value."""
+    return re.sub(r"(?<=\d)\.0$", "", normalise(name))
 
 
 def flag(option: str) -> str:

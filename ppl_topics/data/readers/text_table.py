@@ -12,12 +12,14 @@ from ppl_topics.data.readers.table import (
     LABEL_NAMES,
     MISSING,
     TEXT_NAMES,
+    TOTAL_NAMES,
     Places,
     Table,
     TableOptions,
     flag,
     is_number,
     is_numeric,
+    key,
 )
 from ppl_topics.errors import InputError
 
@@ -42,6 +44,7 @@ def documents_of(table: Table, options: TableOptions) -> Documents:
     if id_column is None and (table.has_index or table.index_column is not None):
         id_column = None if table.counts_rows(0) and not table.has_index else 0
     _warn_of_more_header_rows(table)
+    _warn_of_totals(table, text_column)
     texts = _texts(table, text_column)
     labels = None if label_column is None else table.labels(label_column)
     # A named index is worth keeping as a column too: it is often the date.
@@ -142,6 +145,19 @@ def _warn_of_more_header_rows(table: Table) -> None:
         warn(
             f"{table.place(last)} {why}, so it may be part of the header; if it is no document, "
             f"give skip_rows={numbers} (--skip-rows {','.join(map(str, numbers))})"
+        )
+
+
+def _warn_of_totals(table: Table, text_column: int) -> None:
+    if table.separator is None:
+        return
+    last, number = table.rows[-1], table.row_numbers[-1]
+    filled = [index for index, cell in enumerate(last) if cell.strip()]
+    is_total = len(filled) > 1 and key(last[filled[0]]) in TOTAL_NAMES
+    if is_total and text_column not in filled[1:] and all(is_number(last[at]) for at in filled[1:]):
+        warn(
+            f"{table.place(-1)} looks like a row of totals; if it is no document, "
+            f"give skip_rows=[{number}] (--skip-rows {number})"
         )
 
 

@@ -5,18 +5,19 @@ from dataclasses import replace
 import numpy as np
 
 from ppl_topics.data.corpus import Corpus
-from ppl_topics.data.counts import counts_from_entries
+from ppl_topics.data.counts import Indices, counts_from_entries
 from ppl_topics.data.readers.cells import typed_frame
 from ppl_topics.data.readers.count_table import values_of
 from ppl_topics.data.readers.source import naming
-from ppl_topics.data.readers.table import LABEL_NAMES, Table, TableOptions
+from ppl_topics.data.readers.table import LABEL_NAMES, Table, TableOptions, flag
 from ppl_topics.data.readers.table_kinds import LongForm
 from ppl_topics.errors import InputError
 
 
 def corpus_of(table: Table, form: LongForm, options: TableOptions) -> Corpus:
     """Documents and words come in the order of their first rows."""
-    (ids, docs), (vocabulary, words) = _numbered(table, form.document), _numbered(table, form.word)
+    ids, docs = _numbered(table, form.document, table.id_keys(form.document))
+    vocabulary, words = _numbered(table, form.word, table.strings(form.word))
     values = np.ones(len(docs)) if form.times is None else values_of(table, [form.times])[:, 0]
     first_rows = np.unique(docs, return_index=True)[1].tolist()
 
@@ -42,9 +43,11 @@ def corpus_of(table: Table, form: LongForm, options: TableOptions) -> Corpus:
     return replace(corpus, labels=[labels[row] for row in first_rows])
 
 
-def _numbered(table: Table, index: int) -> tuple[list[str], np.ndarray]:
-    names = table.strings(index)
+def _numbered(table: Table, index: int, names: list[str]) -> tuple[list[str], Indices]:
     if "" in names:
-        raise InputError(f"{table.place(names.index(''))}: column {table.name(index)} is empty")
+        raise InputError(
+            f"{table.place(names.index(''))}: column {table.name(index)} is empty; "
+            f"leave out a row that holds no count with {flag('skip_rows')}"
+        )
     numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
     return list(numbers), np.array([numbers[name] for name in names])

@@ -7,13 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ppl_topics.data.doubts import warn
-from ppl_topics.data.readers.source import plain_name, read_lines, suffix_of
+from ppl_topics.data.readers.layout import MOST_TITLE_ROWS
+from ppl_topics.data.readers.source import plain_name, read_lines, refuse_fence, suffix_of
 from ppl_topics.data.readers.table import COUNT_NAMES, WORD_NAMES, flag, is_number, is_numeric, key
 from ppl_topics.errors import InputError
 
 _HEADER_NAMES = (*WORD_NAMES, "vocab", "vocabulary")
 _ID_NAMES = ("id", "index", "wordid", "termid", "tokenid")
 _TABLE_SUFFIXES = (".csv", ".tsv")
+_NO_WORD = re.compile(r"^\W*$|[ =]")
 _QUOTED = re.compile(r'".*"')
 
 
@@ -77,14 +79,17 @@ class Vocabulary:
         if self._opens_with_header and is_table:
             return self.words[1:]
         doubt = (
-            f"{self.path}, line 1: {self.words[0]!r:.30} may be a header, which would shift every "
-            f"word by one, since {counts_path} never uses the last word. Remove that line, or "
+            f"{self.path}, line 1: {self.words[0]!r:.30} may be a header, which would shift the "
+            f"words, since {counts_path} never uses the last word. Remove that line, or "
             "give the file the suffix .vocab if it is a word"
         )
         is_one_over = len(self.words) == num_used + 1
-        if self._opens_with_header or (is_table and is_one_over):
+        is_title = (
+            " " in self.words[0] and " " not in self.words[-1] + self.words[len(self.words) // 2]
+        )
+        if self._opens_with_header or (is_table and (is_one_over or is_title)):
             raise InputError(doubt)
-        if is_one_over:
+        if is_one_over or is_title:
             warn(doubt)
         return self.words
 
@@ -100,14 +105,16 @@ def read_vocabulary(path: Path, encoding: str) -> Vocabulary:
     lines = [line.strip(" \r") for line in read_lines(path, encoding)]
     if suffix_of(path) == ".json":
         lines = _lines_of_json(path, "\n".join(lines))
-    for number, line in enumerate(lines, 1):
+    skipped = _num_titles(path, lines)
+    lines = lines[skipped:]
+    for number, line in enumerate(lines, skipped + 1):
         if not line.strip():
             raise InputError(f"{path}, line {number}: a blank line, where each line is a word id")
-    numbered = _words_of_table(path, lines)
+    numbered = _words_of_table(path, lines, skipped)
     is_certain = numbered is not None or suffix_of(path) in (".vocab", ".json")
     if numbered is None:
         is_csv = suffix_of(path) in _TABLE_SUFFIXES or all(map(_QUOTED.fullmatch, lines))
-        numbered = list(enumerate(map(_unquoted, lines) if is_csv else lines, 1))
+        numbered = list(enumerate(map(_unquoted, lines) if is_csv else lines, skipped + 1))
     line_of: dict[str, int] = {}
     for number, word in numbered:
         if line_of.setdefault(word.strip(), number) != number:
@@ -115,6 +122,21 @@ def read_vocabulary(path: Path, encoding: str) -> Vocabulary:
                 f"{path}, line {number}: {word!r} is also on line {line_of[word.strip()]}"
             )
     return Vocabulary(path, list(line_of), is_certain)
+
+
+def _num_titles(path: Path, lines: list[str]) -> int:
+    """How many lines of a table stand above its header. Each would shift the words by one."""
+    if suffix_of(path) != ".vocab":
+        refuse_fence(path, 1, lines[0])
+    if suffix_of(path) not in _TABLE_SUFFIXES:
+        return 0
+    for place, line in enumerate(lines[:MOST_TITLE_ROWS]):
+        cells = [key(cell.strip('" ')) for cell in re.split(r"[,;\t]", line)]
+        if not set(cells).isdisjoint(_HEADER_NAMES):
+            return place
+        if not _NO_WORD.search(line):
+            break
+    return 0
 
 
 def _unquoted(line: str) -> str:
@@ -133,7 +155,7 @@ def _lines_of_json(path: Path, text: str) -> list[str]:
     raise InputError(f"{path} must hold a list of words, or a mapping of words and ids")
 
 
-def _words_of_table(path: Path, lines: list[str]) -> list[tuple[int, str]] | None:
+def _words_of_table(path: Path, lines: list[str], skipped: int) -> list[tuple[int, str]] | None:
     """Each word and its line in the order of the ids, if the lines have several fields."""
     # gensim puts the number of documents first.
     first = int(len(lines) > 1 and lines[0].isdecimal())
@@ -153,7 +175,7 @@ def _words_of_table(path: Path, lines: list[str]) -> list[tuple[int, str]] | Non
             f"{path}: cannot tell which of its columns holds the words; head it 'word'"
         )
     word_at = (named or textual)[0]
-    numbered = list(enumerate(columns[word_at], first + 1))
+    numbered = list(enumerate(columns[word_at], skipped + first + 1))
     for place, column in enumerate(columns):
         if place != word_at and names[place] not in COUNT_NAMES and all(map(str.isdecimal, column)):
             order = _order_of_ids(

@@ -6,6 +6,7 @@ from collections import Counter
 from html.entities import html5
 
 # Each pattern starts with a fixed character, which makes a search many times quicker.
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*[a-zA-Z]")  # of a terminal
 _ENTITY = re.compile(r"&(?:amp;)*(#\d{1,7};|#[xX][\da-fA-F]{1,6};|[a-zA-Z]\w{1,30};)")
 _ATTRIBUTE = r"""\s++[\w:-]++(?:=(?:"[^"<]*+"|'[^'<]*+'|[^\s<>]++))?+"""
 _TAG = re.compile(
@@ -35,6 +36,8 @@ def without_markup(text: str, removed: Counter[str]) -> str:
         removed[" ".join(found[0][:60].split())] += 1
         return _GAP
 
+    if "\x1b" in text:
+        text = _COLOUR_CODE.sub("", text)
     if "&" in text:
         text = _ENTITY.sub(_character, text)
     if "<" in text:
