@@ -70,9 +70,13 @@ def run_and_kill(kind: str, out: Path, after_steps: float, rng: np.random.Genera
             time.sleep(0.005)
         time.sleep(rng.uniform(0, 0.02))
         process.kill()
-    if out.exists():
-        sys.exit(f"the {kind} fit ended before it could be killed")
-    return len(pt.load(checkpoint).history)
+    if not out.exists():
+        return len(pt.load(checkpoint).history)
+    if after_steps < 1:
+        sys.exit(f"the {kind} fit ends before it can be killed")
+    for ended in out, checkpoint:
+        ended.unlink(missing_ok=True)
+    return run_and_kill(kind, out, after_steps / 2, rng)
 
 
 if __name__ == "__main__":

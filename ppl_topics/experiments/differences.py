@@ -72,16 +72,30 @@ def paired_difference(
     difference, margin = float(ours.mean() - theirs.mean()), inf
     if tokens is not None and len(shared) > 1 and (num_docs := np.count_nonzero(tokens)) > 1:
         # The variance between seeds already holds the noise of each pair of seed and document.
-        of_seeds = (ours - theirs).var(ddof=1) / len(shared)
+        of_seeds, freedom = _between_seeds(ours, theirs, runs[0].num_topics == others[0].num_topics)
         effects = _effects(pair[0], tokens) - _effects(pair[1], tokens)
         shared_by_seeds = effects.mean(0) ** 2 - effects.var(0, ddof=1) / len(shared)
         of_docs = max(shared_by_seeds.sum(), 0) * num_docs / (num_docs - 1)
         quantile = 1 - (1 - LEVEL) / 2 / num_comparisons
         margin = ROUNDING * theirs.mean() + hypot(
-            stdtrit(len(shared) - 1, quantile) * np.sqrt(of_seeds),
+            stdtrit(freedom, quantile) * np.sqrt(of_seeds),
             stdtrit(num_docs - 1, quantile) * np.sqrt(of_docs),
         )
     return Difference(runs[0].name, difference, difference - margin, difference + margin)
+
+
+def _between_seeds(
+    ours: Float[np.ndarray, " seeds"], theirs: Float[np.ndarray, " seeds"], share_starts: bool
+) -> tuple[float, float]:
+    """The variance of the mean difference, and its degrees of freedom.
+
+    Runs with different K have only the number of their seed in common, so they are independent,
+    which gives up to twice the degrees of freedom (Welch).
+    """
+    variances = np.array([ours.var(ddof=1), theirs.var(ddof=1)])
+    if share_starts or not variances.any():
+        return (ours - theirs).var(ddof=1) / len(ours), len(ours) - 1
+    return variances.sum() / len(ours), (len(ours) - 1) * variances.sum() ** 2 / (variances**2).sum()
 
 
 def _effects(

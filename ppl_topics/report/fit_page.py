@@ -93,6 +93,7 @@ def _described(
 ) -> dict[str, Any]:
     marks = np.c_[passage.marks[:, :2], place[passage.marks[:, 2]]]
     return {
+        "doc": passage.doc,
         "id": documents.ids[passage.doc],
         "label": documents.labels and documents.labels[passage.doc],
         "share": _brief(documents.doc_topic[passage.doc, topic]),

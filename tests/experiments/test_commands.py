@@ -78,6 +78,14 @@ def test_evaluate_gives_the_library_s_scores(run_command, saved):
     assert "not a held-out one" in run_command("evaluate", "model0.npz", "train.npz")[2]
 
 
+def test_evaluate_says_which_perplexity_it_gives(run_command):
+    fit = pt.fit(pt.LDA(3, 0.3, 0.1), small(), max_steps=2, start="random")
+    fit.save("model.npz")
+    _, out, _ = run_command("evaluate", "model.npz", "corpus.npz", "--fold-in", "sampled")
+    wanted = pt.metrics.perplexity(fit, small(), fold_in="sampled")
+    assert out.split()[:5] == ["perplexity", f"{wanted:.1f}", "fold", "in", "sampled"]
+
+
 def test_topics_ranks_words_as_asked(run_command, saved):
     fit = saved[0][0]
     _, out, _ = run_command("topics", "model0.npz", "--by", "frex", "--weight", 0.1, "--json")

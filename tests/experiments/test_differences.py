@@ -20,6 +20,7 @@ def simulated(rng, gaps, seeds=3, docs=60, of_seeds=0.003, of_docs=0.02, kind=pt
     tokens = np.ceil(rng.lognormal(3.5, 0.8, docs))
     difficulty, runs = rng.normal(7, 0.5, docs), []
     for size, gap in enumerate(gaps, 2):
+        num_topics = size if kind is pt.Selection else 2
         liking = rng.normal(gap, of_docs, docs)
         for seed in range(seeds):
             noise = rng.normal(0, of_seeds) + rng.normal(0, 0.05, docs) / np.sqrt(tokens)
@@ -27,13 +28,13 @@ def simulated(rng, gaps, seeds=3, docs=60, of_seeds=0.003, of_docs=0.02, kind=pt
             measures = dict.fromkeys(MEASURES, 1.0)
             measures["perplexity"] = np.exp(losses.sum() / tokens.sum())
             found = {"measures": measures, "log_likelihood": -losses, "topic_word": np.eye(2)}
-            runs.append(ScoredRun(f"K = {size}", "", "", size, seed, {}, **found))
+            runs.append(ScoredRun(f"K = {size}", "", "", num_topics, seed, {}, **found))
     return kind({"split": {"scored_tokens": tokens.sum()}}, runs, tokens=tokens)
 
 
 @pytest.mark.parametrize(
     "noise",
-    [{}, {"seeds": 2}, {"of_docs": 0}, {"of_seeds": 0}, {"of_seeds": 0, "seeds": 6, "docs": 8}],
+    [{}, {"seeds": 2}, {"of_docs": 0}, {"of_seeds": 0}, {"of_seeds": 0, "seeds": 6, "docs": 8}, {"of_docs": 0, "kind": pt.Selection}],
 )
 @pytest.mark.parametrize("num_methods", [2, 4])
 def test_equally_good_candidates_seldom_have_a_winner(num_methods, noise):
@@ -67,6 +68,14 @@ def test_the_margin_is_student_s_where_one_noise_rules():
     redrawn = np.exp(-scores @ weights / (result.tokens @ weights)).reshape(2, 5, -1).mean(1)
     _, _, low, high = result.differences[0]
     assert high - low == pytest.approx(2 * 1.96 * (redrawn[0] - redrawn[1]).std(), rel=0.1)
+
+
+def test_runs_with_different_k_are_not_paired_by_seed():
+    noise = {"seeds": 5, "of_seeds": 0.2, "of_docs": 0, "docs": 9999}
+    result = simulated(np.random.default_rng(0), [1, 0], kind=pt.Selection, **noise)
+    ours, theirs = result.to_frame("runs")["perplexity"].to_numpy().reshape(2, 5)
+    wanted = stats.ttest_ind(ours, theirs, equal_var=False).confidence_interval()
+    assert result.differences[0][2:] == pytest.approx(wanted, rel=1e-2)
 
 
 def test_more_candidates_widen_the_interval():

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -69,6 +70,12 @@ def test_the_seed_changes_the_draws():
     first, second = (sampled(PHI, seed=seed, **halves).perplexity for seed in (0, 1))
     assert first != second
     assert first == pytest.approx(second, rel=0.01)
+
+
+def test_a_model_that_is_no_mixture_is_refused(lda):
+    other = replace(lda, prediction=replace(lda.prediction, is_mixture=False))
+    with pytest.raises(pt.InputError, match="no mixture of its topics"):
+        sampled(other, small(), alpha=0.1)
 
 
 def test_plsa_needs_an_alpha():

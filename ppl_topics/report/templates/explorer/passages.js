@@ -29,11 +29,13 @@ function marked(passage, sought) {
   return [...pieces, letters.slice(done).join("")];
 }
 
-// Those with most of the words come first, and then the more typical.
+// One from each document: first those with most of the words, and then with most of the topic.
 function passagesWith(sought) {
   const held = (passage) =>
     sought.filter((word) => marksOf(passage).some((mark) => mark.word === word)).length;
-  return topics[view.topic].documents.filter(held).sort((a, b) => held(b) - held(a));
+  const found = topics[view.topic].documents.filter(held);
+  found.sort((a, b) => held(b) - held(a) || b.share - a.share);
+  return found.filter(({ doc }, at) => found.findIndex((other) => other.doc === doc) === at);
 }
 
 function drawPassages({ words }) {
