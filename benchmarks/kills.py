@@ -15,6 +15,8 @@ import numpy as np
 from common import simulate
 
 import ppl_topics as pt
+from ppl_topics.data.archive import read_archive
+from ppl_topics.results.storage import FORMAT_VERSION
 
 # Each kind of fit, in turn. The stream's file has three parts.
 FLAGS = {
@@ -55,8 +57,14 @@ def command(kind: str, out: Path, *more: str) -> list[str | Path]:
 
 
 def finish(kind: str, out: Path, *more: str) -> pt.Fit:
-    subprocess.run(command(kind, out, *more), capture_output=True, check=True)
+    ended = subprocess.run(command(kind, out, *more), capture_output=True, text=True)
+    if ended.returncode:
+        sys.exit(ended.stderr)
     return pt.load(out)
+
+
+def is_complete(checkpoint: Path) -> bool:
+    return read_archive(checkpoint, "model", FORMAT_VERSION)[1]["checkpoint"]["complete"]
 
 
 def run_and_kill(kind: str, out: Path, after_steps: float, rng: np.random.Generator) -> int:
@@ -70,7 +78,7 @@ def run_and_kill(kind: str, out: Path, after_steps: float, rng: np.random.Genera
             time.sleep(0.005)
         time.sleep(rng.uniform(0, 0.02))
         process.kill()
-    if not out.exists():
+    if not out.exists() and not is_complete(checkpoint):
         return len(pt.load(checkpoint).history)
     if after_steps < 1:
         sys.exit(f"the {kind} fit ends before it can be killed")

@@ -95,7 +95,9 @@ def _between_seeds(
     variances = np.array([ours.var(ddof=1), theirs.var(ddof=1)])
     if share_starts or not variances.any():
         return (ours - theirs).var(ddof=1) / len(ours), len(ours) - 1
-    return variances.sum() / len(ours), (len(ours) - 1) * variances.sum() ** 2 / (variances**2).sum()
+    return variances.sum() / len(ours), (len(ours) - 1) * variances.sum() ** 2 / (
+        variances**2
+    ).sum()
 
 
 def _effects(

@@ -34,7 +34,14 @@ def simulated(rng, gaps, seeds=3, docs=60, of_seeds=0.003, of_docs=0.02, kind=pt
 
 @pytest.mark.parametrize(
     "noise",
-    [{}, {"seeds": 2}, {"of_docs": 0}, {"of_seeds": 0}, {"of_seeds": 0, "seeds": 6, "docs": 8}, {"of_docs": 0, "kind": pt.Selection}],
+    [
+        {},
+        {"seeds": 2},
+        {"of_docs": 0},
+        {"of_seeds": 0},
+        {"of_seeds": 0, "seeds": 6, "docs": 8},
+        {"of_docs": 0, "kind": pt.Selection},
+    ],
 )
 @pytest.mark.parametrize("num_methods", [2, 4])
 def test_equally_good_candidates_seldom_have_a_winner(num_methods, noise):
