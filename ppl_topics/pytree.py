@@ -39,7 +39,7 @@ class Value(eqx.Module):
 
     def __repr__(self) -> str:
         shown = []
-        for field in dataclasses.fields(self):
+        for field in filter(lambda field: field.repr, dataclasses.fields(self)):
             value = getattr(self, field.name)
             if getattr(value, "shape", ()):
                 shown.append(f"{field.name}=<array {'x'.join(map(str, value.shape))}>")

@@ -25,7 +25,7 @@ COMMANDS = (
 )
 
 app = typer.Typer(
-    help="Topic models: PLSA and LDA, in JAX and NumPyro.",
+    help="Topic models: PLSA, LDA and DMR, in JAX and NumPyro.",
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,

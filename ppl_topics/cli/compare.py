@@ -1,7 +1,6 @@
 """``ppl-topics compare``."""
 
 import re
-from dataclasses import replace
 from typing import Annotated
 
 from typer import Option
@@ -27,21 +26,14 @@ def compare(
     ] = None,
     test_share: TestShare = 0.1,
 ) -> None:
-    """Compare inference methods on held-out documents. --model plsa,lda takes both models."""
+    """Compare inference methods on held-out documents. --model lda,dmr takes several models."""
     from ppl_topics.methods.catalog import parse_method
 
     output.check(source, corpus_options)
-    models = _declare(model_options)
+    models = model_options.declare_each()
     chosen = [parse_method(name) for text in methods or () for name in BETWEEN_METHODS.split(text)]
     corpus = corpus_options.read(source)
     note(corpus)
     keywords = run_options.keywords()
     result = pt.compare(models, corpus, chosen or None, test_share=test_share, **keywords)
     output.deliver(result, corpus, corpus_options.describe(source))
-
-
-def _declare(options: ModelOptions) -> "list[pt.Model]":
-    if sorted(options.model.lower().replace(" ", "").split(",")) != ["lda", "plsa"]:
-        return [options.declare()]
-    plsa = replace(options, model="plsa", alpha=None, beta=None)
-    return [plsa.declare(), replace(options, model="lda", form=None).declare()]

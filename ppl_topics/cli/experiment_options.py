@@ -8,11 +8,14 @@ from typer import Exit, Option
 
 import ppl_topics as pt
 from ppl_topics.cli.destinations import PAGE, PICTURE, TABLE, check_outputs
-from ppl_topics.cli.options import AsJson, FoldIn, Seed
+from ppl_topics.cli.options import AsJson, Seed
 from ppl_topics.cli.output import note, print_json
 from ppl_topics.cli.tables import save_table
 
 TestShare = Annotated[float, Option(help="The share of the documents to hold out.")]
+FOLD_IN_HELP = (
+    "The perplexity's fold-in: em, or sampled, which is neutral and the default with DMR."
+)
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,7 @@ class RunOptions:
     passes: Annotated[float | None, Option(help="A budget of passes for each run.")] = None
     seconds: Annotated[float | None, Option(help="A budget of seconds for each run.")] = None
     tol: Annotated[float | None, Option(help="Stop at this relative change; 0 never.")] = None
-    fold_in: FoldIn = "em"
+    fold_in: Annotated[str | None, Option(help=FOLD_IN_HELP)] = None
     store: Annotated[
         Path | None, Option(help="A folder that keeps each run, and to go on from.")
     ] = None

@@ -4,6 +4,7 @@ import functools
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -26,6 +27,8 @@ Seed = Annotated[int, Option(help="The same seed gives the same result.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON, for programs.")]
 NumWords = Annotated[int, Option("--words", min=1, help="Words to show for each topic.")]
 FoldIn = Annotated[str, Option(help="The perplexity's fold-in: em, or sampled, which is neutral.")]
+Formula = Annotated[str | None, Option(help="DMR's covariates, such as 'party + s(year)'.")]
+MODEL_FLAGS = {"lda": ("alpha", "beta"), "plsa": ("form",), "dmr": ("beta", "formula", "sigma")}
 PRIOR_HELP = "A fixed number, 'learn' (a vector; the default) or 'learn-symmetric'."
 WORDS_HELP = "A file, or a list with commas. May be repeated."
 
@@ -130,19 +133,35 @@ class CorpusOptions(FileOptions):
 class ModelOptions:
     """Which model to declare."""
 
-    model: Annotated[str, Option(help="lda or plsa.")] = "lda"
+    model: Annotated[str, Option(help="lda, plsa or dmr.")] = "lda"
     topics: Annotated[int, Option("--topics", "-k", min=1, help="The number of topics.")] = 20
     alpha: Annotated[str | None, Option(help=f"LDA's prior on proportions. {PRIOR_HELP}")] = None
     beta: Annotated[str | None, Option(help=f"LDA's prior on topics. {PRIOR_HELP}")] = None
     form: Annotated[str | None, Option(help="PLSA's form: generative or cooccurrence.")] = None
+    formula: Formula = None
+    sigma: Annotated[float | None, Option(help="The spread of DMR's prior on effects.")] = None
+
+    def declare_each(self) -> "list[pt.Model]":
+        """The models of a list such as lda,dmr, each with the flags that apply to it."""
+        kinds = sorted(set(self.model.lower().replace(" ", "").split(",")), reverse=True)
+        if len(kinds) == 1 or set(kinds) - MODEL_FLAGS.keys():
+            return [self.declare()]
+        used = {name for kind in kinds for name in MODEL_FLAGS[kind]}
+        unset: dict[str, Any] = {k: dict.fromkeys(used - set(MODEL_FLAGS[k])) for k in kinds}
+        return [replace(self, model=kind, **unset[kind]).declare() for kind in kinds]
 
     def declare(self) -> "pt.Model":
         kind = self.model.lower()
-        if kind not in ("lda", "plsa"):
-            raise InputError(f"--model must be lda or plsa, not {self.model!r}")
-        for name in ("form",) if kind == "lda" else ("alpha", "beta"):
-            if getattr(self, name) is not None:
+        if kind not in MODEL_FLAGS:
+            raise InputError(f"--model must be lda, plsa or dmr, not {self.model!r}")
+        for name in chain(*MODEL_FLAGS.values()):
+            if name not in MODEL_FLAGS[kind] and getattr(self, name) is not None:
                 raise InputError(f"--{name} does not apply to --model {kind}")
+        if kind == "dmr":
+            if self.formula is None:
+                raise InputError("--model dmr needs a --formula, such as 'party + year'")
+            model = pt.DMR(self.topics, self.formula, parse_prior("beta", self.beta))
+            return model if self.sigma is None else model.replace(sigma=self.sigma)
         if kind == "plsa":
             form: Any = (self.form or "generative").lower().replace("-", "")
             return pt.PLSA(self.topics, form)

@@ -7,7 +7,7 @@ from typer import Option
 
 import ppl_topics as pt
 from ppl_topics.cli.experiment_options import OutputOptions, RunOptions, TestShare
-from ppl_topics.cli.options import CorpusOptions, ModelOptions, Source, parse_prior
+from ppl_topics.cli.options import CorpusOptions, Formula, ModelOptions, Source, parse_prior
 from ppl_topics.cli.output import note
 from ppl_topics.errors import InputError
 
@@ -19,7 +19,7 @@ def select(
     run_options: RunOptions,
     output: OutputOptions,
     corpus_options: CorpusOptions,
-    model: Annotated[str, Option(help="lda or plsa.")] = "lda",
+    model: Annotated[str, Option(help="lda, plsa or dmr.")] = "lda",
     topics: Annotated[
         str | None, Option("--topics", "-k", help="Such as 5,10,20 or 2-12; by default a search.")
     ] = None,
@@ -27,12 +27,13 @@ def select(
     beta: Annotated[str | None, Option(help=f"Priors on topics {PRIORS_HELP}")] = None,
     method: Annotated[str | None, Option(help="A name, with any settings.")] = None,
     test_share: TestShare = 0.2,
+    formula: Formula = None,
 ) -> None:
     """Recommend a number of topics, and priors, by held-out perplexity."""
     from ppl_topics.methods.catalog import parse_method
 
     output.check(source, corpus_options)
-    declared = ModelOptions(model).declare()
+    declared = ModelOptions(model, formula=formula).declare()
     choices: dict[str, Any] = {
         "num_topics": None if topics is None else _parse_numbers(topics),
         "alpha": _parse_priors("alpha", alpha),

@@ -70,12 +70,12 @@ def encode(
     """
     encoded = Encoded({}, {})
     for name in names:
-        column = _complete_column(frame, name)
-        numbers = _as_numbers(column)
+        column = complete_column(frame, name, "model")
+        numbers = as_numbers(column)
         if numbers is None and levels is not None and name not in levels:
             raise InputError(f"the metadata column {name!r} held numbers in training, not text")
         if numbers is None and levels is None:
-            _refuse_numbers_as_text(column)
+            refuse_numbers_as_text(column)
         if numbers is None or name in (levels or {}):
             known = tuple(levels[name] if levels else _levels_of(column))
             encoded.levels[name], numbers = known, _codes(column, known)
@@ -83,11 +83,11 @@ def encode(
     return encoded
 
 
-def _complete_column(frame: "pd.DataFrame | None", name: str) -> "pd.Series":
+def complete_column(frame: "pd.DataFrame | None", name: str, reader: str) -> "pd.Series":
     if frame is None or name not in frame:
         has = "no metadata" if frame is None else f"only {', '.join(map(repr, frame.columns))}"
         raise InputError(
-            f"the model reads the metadata column {name!r}, and the documents have {has}"
+            f"the {reader} reads the metadata column {name!r}, and the documents have {has}"
         )
     column = frame[name].infer_objects()
     unusable = (column.isna() | column.isin([np.inf, -np.inf])).to_numpy()
@@ -99,7 +99,7 @@ def _complete_column(frame: "pd.DataFrame | None", name: str) -> "pd.Series":
     return column
 
 
-def _as_numbers(column: "pd.Series") -> Real[np.ndarray, " D"] | None:
+def as_numbers(column: "pd.Series") -> Real[np.ndarray, " D"] | None:
     import pandas as pd
 
     kind = column.dtype.kind
@@ -112,7 +112,7 @@ def _as_numbers(column: "pd.Series") -> Real[np.ndarray, " D"] | None:
     return column.to_numpy(bool if kind == "b" else float)  # year**3 would overflow an integer
 
 
-def _refuse_numbers_as_text(column: "pd.Series") -> None:
+def refuse_numbers_as_text(column: "pd.Series") -> None:
     import pandas as pd
 
     is_number = pd.to_numeric(column.astype(str), errors="coerce").notna()

@@ -38,8 +38,9 @@ def pair_up(models: Any, methods: Any, whole_counts: bool) -> list[Candidate]:
         raise InputError("give at least one method, or leave methods out for the defaults")
     candidates = [Candidate(name, *pair) for name, item in named for pair in _pairs(models, item)]
     for model in models:
-        # PLSA and LDA may stand in for each other, but neither for a user's own model.
-        if not model.is_textbook and all(one.model is not model for one in candidates):
+        # PLSA and LDA may stand in for each other, but neither for any other model.
+        has_no_stand_in = not model.is_textbook or model.alpha_varies
+        if has_no_stand_in and all(one.model is not model for one in candidates):
             raise InputError(
                 f"none of the methods fits {type(model).__name__}: they would ignore its program; "
                 "add SVI, or leave methods out"

@@ -236,7 +236,7 @@ def compare(
     passes: float | None = None,
     seconds: float | None = None,
     tol: float | None = None,
-    fold_in: str = "em",
+    fold_in: str | None = None,
     store: PathLike | None = None,
     progress: bool | None = None,
 ) -> Comparison:
@@ -258,6 +258,7 @@ def compare(
         passes, seconds: the same budget for every run, as for ``fit``. Steps of two methods
             are not the same work, so this is the fair way to limit them.
         fold_in: "em" or "sampled", as for ``metrics.perplexity``. The second favours no method.
+            By default "em", or "sampled" where DMR is compared, so that each model has its own α.
         store: a folder that keeps each run as it ends. Runs that it holds are not repeated.
         progress: report each run on standard error; by default only on a terminal.
 
@@ -279,6 +280,7 @@ def compare(
         seconds=seconds,
         tol=tol,
         fold_in=fold_in,
+        models=[candidate.model for candidate in candidates],
         store=store,
         progress=progress,
     )

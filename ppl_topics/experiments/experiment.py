@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from ppl_topics import checks, metrics
 from ppl_topics.data import as_corpus
@@ -21,7 +22,7 @@ from ppl_topics.files import PathLike
 from ppl_topics.fingerprints import fingerprint
 from ppl_topics.identity import digest, digest_of_counts, digest_of_the_rest, settings_of
 from ppl_topics.metrics.held_out import ALPHA, checked_fold_in
-from ppl_topics.metrics.sampling import check_tokens, not_a_mixture
+from ppl_topics.metrics.sampling import can_be_sampled, check_tokens, not_a_mixture
 from ppl_topics.models import Entries, Model
 from ppl_topics.ppl import probes
 from ppl_topics.ppl.sites import Program
@@ -54,7 +55,8 @@ class Experiment:
         passes: float | None,
         seconds: float | None,
         tol: float | None,
-        fold_in: str,
+        fold_in: str | None,
+        models: Iterable[Model],
         store: PathLike | None,
         progress: bool | None,
     ) -> None:
@@ -67,14 +69,18 @@ class Experiment:
             self.limits[budget.unit] = budget.amount
         self.progress = sys.stderr.isatty() if progress is None else progress
         self._is_split = test is None
+        corpus = as_corpus(corpus)
+        self._metadata = corpus.metadata
         if test is None:
-            self.train, self.test = metrics.split(as_corpus(corpus), test_share, seed=split_seed)
+            self.train, self.test = metrics.split(corpus, test_share, seed=split_seed)
         else:
-            self.train, self.test = as_corpus(corpus), as_corpus(test)
+            self.train, self.test = corpus, as_corpus(test)
         test_counts = self.test.align(self.train.vocabulary, self.train.num_words).counts
         scored = test_counts[:, self.train.word_totals > 0]
         self.tokens = np.ravel(scored.sum(1)).astype(float)
-        self.fold_in = checked_fold_in(fold_in)
+        self.fold_in = (
+            _fair_fold_in(models, scored) if fold_in is None else checked_fold_in(fold_in)
+        )
         if self.fold_in == "sampled":
             check_tokens(scored, "fold_in='sampled'")
         self.setup: dict[str, Any] = {
@@ -96,6 +102,8 @@ class Experiment:
         for _, model, method in candidates:
             self._check_covariates(model, method.own_guide(model))
             self._check_fold_in(model)
+            if model.alpha_varies:  # so that a fault in the metadata is one error, and comes first
+                model.coded_for(self._metadata).read_metadata(self.test.metadata)
         keys = {(one.name, seed): self._key(one, seed) for one in candidates for seed in self.seeds}
         if self.store:
             plan = [(name, key) for (name, _), key in keys.items()]
@@ -190,7 +198,7 @@ class Experiment:
                 score(so_far)
 
         result = fit(
-            candidate.model,
+            candidate.model.coded_for(self._metadata),  # so that a split loses no category
             self.train,
             candidate.method,
             seed=seed,
@@ -256,6 +264,14 @@ class Experiment:
             "seed": checks.whole_number("split_seed", seed, minimum=0),
             "digest": digest_of_counts(train.counts) + digest_of_counts(test.counts),
         }
+
+
+def _fair_fold_in(models: Iterable[Model], scored: sp.csr_matrix) -> str:
+    """EM would give DMR a learned α and the rest 0.1, and credit the gain to the covariates."""
+    models = list(models)
+    has_priors = all(model.is_textbook for model in models)
+    wanted = has_priors and any(model.alpha_varies for model in models)
+    return "sampled" if wanted and can_be_sampled(scored) else "em"
 
 
 def _checked_seeds(seeds: int | Iterable[int]) -> list[int]:

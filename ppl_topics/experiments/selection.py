@@ -141,7 +141,7 @@ def select(
     passes: float | None = None,
     seconds: float | None = None,
     tol: float | None = None,
-    fold_in: str = "em",
+    fold_in: str | None = None,
     store: PathLike | None = None,
     progress: bool | None = None,
 ) -> Selection:
@@ -163,6 +163,8 @@ def select(
     """
     corpus = as_corpus(corpus)
     is_class = isinstance(model, type) and issubclass(model, Model)
+    if is_class and model.alpha_varies:
+        raise InputError("give select a model with its formula, such as DMR(2, 'party + year')")
     template = checked_model(model(2) if is_class else model)  # type: ignore[operator]
     variants = _variants(template, alpha=alpha, beta=beta)
     chosen_method = checked_method(template, corpus, None if method is None else as_method(method))
@@ -188,6 +190,7 @@ def select(
         seconds=seconds,
         tol=tol,
         fold_in=fold_in,
+        models=[template],
         store=store,
         progress=progress,
     )

@@ -72,6 +72,13 @@ def count_gains(
     return Gains(*_with_twin(f"{function.__name__}_gains", definition, [counts, prior], shapes))
 
 
+def gain_of_totals(
+    function: Callable[[Array], Array], totals: Int[Array, " rows"], prior: Float[Array, "*rows n"]
+) -> Scalar:
+    """Σ_rows f(total + Σ prior) − f(Σ prior)."""
+    return count_gains(function, totals[:, None], prior.sum(-1).reshape(-1, 1)).columns[0]
+
+
 def _with_twin(
     kernel: str,
     definition: Callable[..., list[Array]],

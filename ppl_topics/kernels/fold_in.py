@@ -31,7 +31,7 @@ def fold_in(
     Args:
         counts: the documents. Every word in them must be possible under some topic.
         topics: word probabilities, for smoothed EM; or ρ, if ``variational``.
-        alpha: pseudo-counts, one number or K.
+        alpha: pseudo-counts, one number, K, or a row of K for each document.
         variational: update γ by mean field instead.
         max_steps: the most sweeps.
         tol: a document stops once no proportion moves by more than this. Each stops by
@@ -41,10 +41,12 @@ def fold_in(
     # Padding to a few sizes lets calls share their compiled programs.
     rows = round_up_to_bucket(max(num_docs, 8))
     capacity = round_up_to_bucket(max(counts.nnz, 4096))
+    if np.ndim(alpha) == 2:
+        alpha = np.pad(np.asarray(alpha), ((0, rows - num_docs), (0, 0)), constant_values=1)
     totals = TunedJit(_iterate, "variational")(
         lay_out(counts, num_topics, rows=rows, capacity=capacity, docs_only=True),
         to_device(topics),
-        to_device(np.broadcast_to(alpha, num_topics)),
+        to_device(np.ones(num_topics) * np.asarray(alpha)),
         max_steps,
         float(tol),
         variational=variational,
@@ -55,7 +57,7 @@ def fold_in(
 def _iterate(
     data: DeviceCounts,
     topics: Float[Array, "K V"],
-    alpha: Float[Array, " K"],
+    alpha: Float[Array, "*D K"],
     max_steps: int,
     tol: float,
     *,
@@ -75,7 +77,7 @@ def _iterate(
         change = jnp.abs(normalise(alpha + docs) - normalise(totals)).max(1, keepdims=True)
         return jnp.where(moving, alpha + docs, totals), moving & (change >= tol), step + 1
 
-    even = (alpha.sum() + data.doc_lengths[:, None]) * jnp.ones_like(alpha) / len(alpha)
+    even = (alpha.sum(-1) + data.doc_lengths)[:, None] * jnp.ones_like(alpha) / alpha.shape[-1]
     return jax.lax.while_loop(
         lambda carry: carry[1].any() & (carry[2] < max_steps),
         update,

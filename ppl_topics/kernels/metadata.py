@@ -12,14 +12,19 @@ from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import float_type
 from ppl_topics.pytree import Value, static
 
+COVARIATES = "covariates"  # the design matrix of a model that has a formula
 ROUNDING = 0.01  # the most that a column may lose, as a share of its range
 
 
 class Metadata(Value):
-    """``metadata[name]`` has an entry for each document, and a category is its number."""
+    """``metadata[name]`` has an entry for each document, and a category is its number.
+
+    ``coding`` says how a design matrix was made, if there is one.
+    """
 
     columns: dict[str, Any] = dataclasses.field(default_factory=dict)
     categories: tuple[tuple[str, tuple[str, ...]], ...] = static(default=())
+    coding: str = static(default="")
 
     @classmethod
     def of(cls, encoded: Encoded, *, for_training: bool) -> Self:
@@ -58,4 +63,4 @@ class Metadata(Value):
 
     def padded(self, rows: int) -> Self:
         """On the host. Padding repeats real rows, which no model finds out of range."""
-        return jax.tree.map(lambda column: np.resize(column, rows), self)
+        return jax.tree.map(lambda column: np.resize(column, (rows, *column.shape[1:])), self)

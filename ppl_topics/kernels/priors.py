@@ -16,6 +16,7 @@ Bounds = tuple[float, float]
 
 PRIOR_FLOOR = 1e-6  # the β of a word that never occurs would tend to zero
 WIDEST: Bounds = (PRIOR_FLOOR, float("inf"))
+LOG_ALPHA_RANGE = (-25.0, 15.0)  # of a prior that follows covariates, so that float32 stays finite
 MAX_NEWTON_STEPS = 50
 LARGEST_FALL = 0.9  # the share of itself that an entry may lose in one step
 SHORTEST_STEP = 2.0**-30

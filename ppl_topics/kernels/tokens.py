@@ -106,7 +106,7 @@ def assign_topics(
 def resample_topics(
     tokens: Tokens,
     assignments: Assignments,
-    alpha: Float[Array, " K"],
+    alpha: Float[Array, "*D K"],
     beta: Float[Array, "*K V"],
     uniforms: Float[Array, " N"],
     *,
@@ -123,12 +123,12 @@ def resample_topics(
         inputs = [before.words, *given, tokens.word, tokens.first_of_doc, uniforms, before.topic]
         inputs += [tokens.by_word, tokens.first_of_word] if at_once else []
         outputs = [(table.shape, np.int32) for table in (before.docs, before.topic, before.words)]
-        scratch = (len(before.words), native.padded(len(alpha))), uniforms.dtype
+        scratch = (len(before.words), native.padded(alpha.shape[-1])), uniforms.dtype
         kernel = "resample_at_once" if at_once else "resample_in_turn"
         docs, topic, words, _ = native.call(kernel, tokens.kernels, inputs, [*outputs, scratch])
         return Assignments(topic, docs, words)
 
-    priors = alpha, jnp.atleast_2d(beta).T, jnp.broadcast_to(beta.sum(-1), alpha.shape)
+    priors = alpha, jnp.atleast_2d(beta).T, jnp.broadcast_to(beta.sum(-1), alpha.shape[-1:])
     totals, definition = topic_totals(tokens, assignments), _at_once if at_once else _in_turn
     after = native.twin(
         tokens.kernels, natively, definition, tokens, assignments, totals, *priors, uniforms
@@ -155,16 +155,16 @@ def _in_turn(
     tokens: Tokens,
     before: Assignments,
     totals: Int[Array, " K"],
-    alpha: Float[Array, " K"],
+    alpha: Float[Array, "*D K"],
     beta: Float[Array, "V #K"],
     beta_totals: Float[Array, " K"],
     uniforms: Float[Array, " N"],
 ) -> Assignments:
     def resample(counts: tuple[Array, ...], token: tuple[Array, ...]) -> tuple[Any, Array]:
         (docs, words, totals), (doc, word, old, uniform) = counts, token
-        own, priors = _one_hot(old, alpha), (alpha, beta[word], beta_totals)
+        own, priors = _one_hot(old, totals), (_of_doc(alpha, doc), beta[word], beta_totals)
         drawn = _draw(_conditional(own, docs[doc], words[word], totals, priors), uniform)
-        moved = _one_hot(drawn, alpha) - own
+        moved = _one_hot(drawn, totals) - own
         return (docs.at[doc].add(moved), words.at[word].add(moved), totals + moved), drawn
 
     each = tokens.doc, tokens.word, before.topic, uniforms
@@ -176,7 +176,7 @@ def _at_once(
     tokens: Tokens,
     before: Assignments,
     totals: Int[Array, " K"],
-    alpha: Float[Array, " K"],
+    alpha: Float[Array, "*D K"],
     beta: Float[Array, "V #K"],
     beta_totals: Float[Array, " K"],
     uniforms: Float[Array, " N"],
@@ -191,11 +191,14 @@ def _at_once(
     def resample(token: Array, last_doc: Array, counts: Array) -> tuple[Array, Array, Array]:
         doc, word = tokens.doc[token], tokens.word[token]
         counts = jnp.where(doc == last_doc, counts, before.docs[doc])
-        own, priors = _one_hot(before.topic[token], alpha), (alpha, beta[word], beta_totals)
+        own, priors = (
+            _one_hot(before.topic[token], totals),
+            (_of_doc(alpha, doc), beta[word], beta_totals),
+        )
         drawn = _draw(
             _conditional(own, counts, before.words[word], totals, priors), uniforms[token]
         )
-        return drawn, doc, counts + _one_hot(drawn, alpha) - own
+        return drawn, doc, counts + _one_hot(drawn, totals) - own
 
     def advance(turn: Array, carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         token = bounds[:-1] + turn
@@ -203,10 +206,10 @@ def _at_once(
         place = jnp.where(token < bounds[1:], token, len(uniforms))
         return carry[0].at[place].set(drawn, mode="drop"), of_lanes[0], of_lanes[1]
 
-    idle = jnp.full(tokens.lanes, -1, jnp.int32), jnp.zeros((tokens.lanes, len(alpha)), jnp.int32)
+    idle = jnp.full(tokens.lanes, -1, jnp.int32), jnp.zeros((tokens.lanes, len(totals)), jnp.int32)
     longest = jnp.diff(bounds).max()
     topic = jax.lax.fori_loop(0, longest, advance, (jnp.zeros_like(before.topic), *idle))[0]
-    return Assignments(topic, *_counted(tokens, topic, len(alpha)))
+    return Assignments(topic, *_counted(tokens, topic, len(totals)))
 
 
 def _counted(tokens: Tokens, topic: Int[Array, " N"], num_topics: int) -> tuple[Array, Array]:
@@ -228,7 +231,11 @@ def _draw(weights: Float[Array, " K"], uniform: Scalar) -> Int[Array, ""]:
     return jnp.asarray(order)[(running[:-1] <= uniform * running[-1]).sum()]
 
 
-def _one_hot(topic: Int[Array, ""], like: Float[Array, " K"]) -> Int[Array, " K"]:
+def _of_doc(alpha: Float[Array, "*D K"], doc: Int[Array, ""]) -> Float[Array, " K"]:
+    return alpha if alpha.ndim == 1 else alpha[doc]
+
+
+def _one_hot(topic: Int[Array, ""], like: Int[Array, " K"]) -> Int[Array, " K"]:
     return (jnp.arange(len(like)) == topic).astype(jnp.int32)
 
 

@@ -1,4 +1,4 @@
-"""Collapsed Gibbs sampling for LDA."""
+"""Collapsed Gibbs sampling for LDA and DMR."""
 
 import jax
 from jaxtyping import Array, Float, PRNGKeyArray

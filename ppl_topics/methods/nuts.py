@@ -112,7 +112,7 @@ class NUTS(Method[Model, Chains]):
             trace = reparam.log_posterior(model, data, position)[1]
             values = sites.reported_values(trace)
             if priors := model.priors_at(data.num_words, values):
-                return {name: values[name] for name in sites.RESULT_SITES}, priors
+                return {name: values[name] for name in values.keys() - {"alpha", "beta"}}, priors
             return values, (sites.shared_doc_prior(trace), None)
 
         steps = state.hmc.i[0]

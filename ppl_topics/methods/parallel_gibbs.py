@@ -1,4 +1,4 @@
-"""Approximate collapsed Gibbs sampling for LDA, with all documents at once."""
+"""Approximate collapsed Gibbs sampling for LDA and DMR, with all documents at once."""
 
 from jaxtyping import Array, Float, PRNGKeyArray
 

@@ -13,7 +13,14 @@ from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import normalise
 from ppl_topics.kernels.fold_in import fold_in as smoothed_em
 from ppl_topics.kernels.sampled_fold_in import sampled_proportions
-from ppl_topics.metrics.inputs import KnownWords, Topics, as_documents, in_order_of, needs_program
+from ppl_topics.metrics.inputs import (
+    KnownWords,
+    Topics,
+    as_documents,
+    in_order_of,
+    needs_program,
+    own_priors,
+)
 from ppl_topics.metrics.sampling import alpha_rows, check_tokens
 from ppl_topics.metrics.splitting import checksums, halve
 
@@ -77,7 +84,8 @@ def completion(
         steps: the steps of "em", or the sweeps of "sampled", of which a fifth are burn-in.
         seed: chooses the halves and the draws.
         fold_in: "em" reads only the topics, and somewhat favours methods that resemble EM. With
-            it, a fit that is no mixture, or reads metadata, is scored by its own program.
+            it, a fit that is no mixture, or reads metadata, is scored by its own program,
+            and DMR's pseudo-counts are each document's own α.
             "sampled" takes the exact posterior mean of the proportions, and favours no method.
     """
     fold_in = checked_fold_in(fold_in)
@@ -89,9 +97,10 @@ def completion(
     known = KnownWords.of(topics, train)
     documents = as_documents(topics, documents)
     counts, unknown_tokens = known.scorable(documents)
+    own = own_priors(topics, documents) if alpha is ALPHA or fold_in == "em" else None
     if fold_in == "sampled":
         shape = counts.shape[0], len(known.topic_word)
-        priors = alpha_rows(topics, None if alpha is ALPHA else alpha, shape)
+        priors = alpha_rows(topics, own if alpha is ALPHA else alpha, shape)
     if observed is None:
         first, second = halve(counts, seed)
         given, scored = sp.vstack([first, second], "csr"), sp.vstack([second, first], "csr")
@@ -108,6 +117,10 @@ def completion(
         by_half = _log_likelihoods(scored, doc_topic, known.topic_word)
     elif not needs_program(topics):
         doc_topic = proportions(given, known.topic_word, alpha, steps)
+        by_half = _log_likelihoods(scored, doc_topic, known.topic_word)
+    elif own is not None and alpha == ALPHA:
+        rows = np.resize(own, (given.shape[0], own.shape[1]))
+        doc_topic = proportions(given, known.topic_word, rows, steps)
         by_half = _log_likelihoods(scored, doc_topic, known.topic_word)
     elif (alpha, steps) == (ALPHA, STEPS):
         by_half = _own_log_likelihoods(known, documents, given, scored)

@@ -75,6 +75,12 @@ def needs_program(topics: Topics) -> bool:
     return attribute(topics, "needs_program", False)
 
 
+def own_priors(topics: Topics, documents: Corpus) -> Float[np.ndarray, "D K"] | None:
+    """Each document's α, if these are of a fit that gives every document its own."""
+    varies = getattr(attribute(topics, "model"), "alpha_varies", False)
+    return attribute(topics, "doc_priors")(documents) if varies else None
+
+
 def as_documents(topics: Topics, documents: Any) -> Corpus:
     if isinstance(documents, str | os.PathLike):
         raise InputError("pass a corpus or a list of texts; read a file with read_corpus")

@@ -45,6 +45,10 @@ def are_positive(values: np.ndarray) -> bool:
     return values.dtype.kind in "iuf" and bool((np.isfinite(values) & (values > 0)).all())
 
 
+def can_be_sampled(counts: sp.csr_matrix) -> bool:
+    return not (counts.data % 1).any() and counts.sum(1).max() <= LONGEST_DOCUMENT
+
+
 def check_tokens(counts: sp.csr_matrix, score: str) -> None:
     """Refuse documents that cannot be sampled token by token."""
     if (counts.data % 1).any():

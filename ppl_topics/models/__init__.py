@@ -1,19 +1,23 @@
 """The models, each declared once as a NumPyro program. None holds fitting code."""
 
 from ppl_topics.models.base import Model, Simulation, checked_model
+from ppl_topics.models.dmr import DMR
 from ppl_topics.models.lda import LDA
 from ppl_topics.models.learned import Learned
 from ppl_topics.models.plsa import PLSA
+from ppl_topics.models.smoothed import SmoothedModel
 from ppl_topics.ppl.entries import Entries
 from ppl_topics.ppl.likelihood import observe_logits, observe_words
 
 __all__ = [
+    "DMR",
     "LDA",
     "PLSA",
     "Entries",
     "Learned",
     "Model",
     "Simulation",
+    "SmoothedModel",
     "checked_model",
     "observe_logits",
     "observe_words",

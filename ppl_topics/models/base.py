@@ -27,7 +27,15 @@ if TYPE_CHECKING:
     import pandas as pd
 
 # These hold of one program. A subclass that writes another program does not inherit them.
-FACTS_OF_A_PROGRAM = ("methods", "is_textbook", "has_priors", "sites_at", "priors_at", "doc_prior")
+FACTS_OF_A_PROGRAM = (
+    "methods",
+    "is_textbook",
+    "has_priors",
+    "sites_at",
+    "priors_at",
+    "doc_prior",
+    "alpha_varies",
+)
 
 
 class Model(Value):
@@ -45,6 +53,7 @@ class Model(Value):
     is_textbook: ClassVar[bool] = False  # a mixture that the hand-written methods were derived for
     has_priors: ClassVar[bool] = True
     has_program: ClassVar[bool] = True
+    alpha_varies: ClassVar[bool] = False  # each document has a Dirichlet prior of its own
     prior_names: ClassVar[tuple[str, ...]] = ()  # the fields that may be ``Learned``
     default_learning: ClassVar[Mapping[str, Learned]] = {}  # of those that are left out
     if TYPE_CHECKING:
@@ -140,6 +149,15 @@ class Model(Value):
             raise InputError(f"metadata_columns must be a tuple of names, such as ({names!r},)")
         return Metadata.of(encode(frame, names, levels), for_training=levels is None)
 
+    def check_metadata(self, metadata: Metadata) -> None:
+        """Refuse metadata that was read for another model."""
+        for name in self.metadata_columns:
+            metadata[name]
+
+    def coded_for(self, frame: "pd.DataFrame | None") -> Self:
+        """The model that codes all metadata as it would code this, whatever it is fitted to."""
+        return self
+
     def has_program_of(self, kind: type["Model"]) -> bool:
         """Whether code that was written for that class is right for this model."""
         is_abstract = "program" in kind.__abstractmethods__
@@ -184,6 +202,14 @@ class Model(Value):
     def doc_prior(self, num_words: int) -> Float[AnyArray, " K"] | None:
         """α, if the model's settings give every document one Dirichlet prior."""
         return None
+
+    def doc_priors(self, frame: "pd.DataFrame | None", num_docs: int) -> Float[np.ndarray, "D K"]:
+        """Where ``alpha_varies``, the α of documents that have this metadata."""
+        raise InputError(f"{type(self).__name__} gives no document a Dirichlet prior of its own")
+
+    def as_fitted(self, values: Mapping[str, Any], frame: "pd.DataFrame | None") -> Self:
+        """With what it keeps, beside its priors, of a fit's site values and training metadata."""
+        return self
 
     def topic_leanings(self) -> Float[np.ndarray, "K V"] | float:
         """Pseudo-counts by which the prior sets topics apart, for a start to follow."""

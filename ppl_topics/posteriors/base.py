@@ -108,7 +108,8 @@ class Posterior(Value):
 
     def doc_prior(self) -> Float[AnyArray, " K"] | None:
         """α, if the method found that every document has one Dirichlet prior."""
-        return getattr(self, "alpha", None)
+        alpha = getattr(self, "alpha", None)
+        return None if np.ndim(alpha) > 1 else alpha  # type: ignore[arg-type]
 
     def site_values(self) -> dict[str, AnyArray]:
         """A point or a mean for each site and parameter that it knows, by name."""

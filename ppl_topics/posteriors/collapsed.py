@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Mapping
 from functools import cached_property
+from operator import itemgetter
 from typing import Self
 
 import jax
@@ -46,7 +47,7 @@ class GibbsSamples(Diagnosed, Posterior):
 
     doc_topic: Float[AnyArray, "D K"]
     topic_word: Float[AnyArray, "K V"]
-    alpha: Float[AnyArray, " K"]
+    alpha: Float[AnyArray, "*D K"]
     beta: Float[AnyArray, "*K V"]
     doc_counts: Int[AnyArray, "draws D K"]
     word_counts: Int[AnyArray, "draws V K"]
@@ -129,11 +130,12 @@ class UnmatchedChains(Posterior):
             GibbsSamples(
                 each.doc_topic[chain][:, order],
                 each.topic_word[chain][order],
-                each.alpha[chain][order],
+                each.alpha[chain][..., order],
                 each.beta[chain],
                 each.doc_counts[chain][..., order],
                 each.word_counts[chain][..., order],
                 each.num_samples,
+                parameters=jax.tree.map(itemgetter((chain, order)), each.parameters),
             ).on_host()
             for chain, order in enumerate(orders)
         ]

@@ -46,7 +46,7 @@ class MeanField(Posterior):
 
     gamma: Float[AnyArray, "D K"]
     rho: Float[AnyArray, "K V"]
-    alpha: Float[AnyArray, " K"]
+    alpha: Float[AnyArray, "*D K"]
     beta: Float[AnyArray, " V"]
     parameters: Mapping[str, AnyArray] | None = dataclasses.field(default=None, kw_only=True)
 

@@ -2,6 +2,7 @@
 
     the site's prior    its factor                           its parameters
     none, as in PLSA    a point, with no Jacobian            <site>_free
+    marked AS_POINT     likewise, so the ELBO has its prior  <site>_free
     Dirichlet           Dirichlet, with analytic KL          <site>_concentration
     any other           Normal, in unconstrained space       <site>_free, <site>_scale
 
@@ -86,7 +87,7 @@ def _factor(site: Site) -> Distribution:
     if has_dirichlet_factor(site):
         return FastDirichlet(numpyro.param(name, zeros + 1, constraint=CONCENTRATION, event_dim=1))
     free = numpyro.param(name, zeros, event_dim=event_dim)
-    if sites.has_no_prior(site):
+    if sites.is_point(site):
         return Delta(sites.constrain(site, free), event_dim=prior.event_dim)
     scale = numpyro.param(
         f"{site['name']}_scale",

@@ -25,6 +25,7 @@ from ppl_topics.ppl.parameters import flattened
 Site: TypeAlias = dict[str, Any]
 Program: TypeAlias = Callable[[Entries], object]
 RESULT_SITES = ("doc_topic", "topic_word")
+AS_POINT = {"as_point": True}  # a site's ``infer``, if variational methods should find its mode
 
 # In float32 a long row of probabilities misses NumPyro's simplex check, and scores −inf.
 unvalidated = partial(numpyro.validation_enabled, False)
@@ -143,6 +144,11 @@ def has_no_prior(site: Site) -> bool:
     return any(
         isinstance(layer, MaskedDistribution) and layer._mask is False for layer in _layers(site)
     )
+
+
+def is_point(site: Site) -> bool:
+    """Whether the derived guide gives the site one value, and no spread."""
+    return has_no_prior(site) or AS_POINT.items() <= site["infer"].items()
 
 
 def bare_distribution(site: Site) -> Distribution:

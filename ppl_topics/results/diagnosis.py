@@ -50,8 +50,9 @@ def unannounced() -> Iterator[None]:
 def _unused(fit: "Fit") -> Bool[np.ndarray, " K"]:
     """By the tokens that are left once what the prior gives every document is taken away."""
     lengths, alpha = np.asarray(fit.doc_lengths, float), fit.doc_prior
+    alpha = fit.doc_priors() if fit.model.alpha_varies else alpha
     alpha = np.zeros(fit.model.num_topics) if alpha is None else alpha
-    tokens = np.maximum(fit.doc_topic * (lengths + alpha.sum())[:, None] - alpha, 0).sum(0)
+    tokens = np.maximum(fit.doc_topic * (lengths + alpha.sum(-1))[:, None] - alpha, 0).sum(0)
     return tokens < UNUSED_SHARE * tokens.mean()
 
 

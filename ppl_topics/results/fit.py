@@ -123,6 +123,17 @@ class Fit:
         alpha = self.posterior.doc_prior() if alpha is None else alpha
         return None if alpha is None else np.asarray(alpha, float)
 
+    def doc_priors(self, documents: Any = None) -> Float[np.ndarray, "docs K"] | None:
+        """Each document's α, if proportions have a Dirichlet prior; by default in training."""
+        known, num_docs = self.doc_metadata, len(self.doc_lengths)
+        if documents is not None:
+            documents = self.as_corpus(documents)
+            known, num_docs = documents.metadata, documents.num_docs
+        if self.model.alpha_varies:
+            return self.model.doc_priors(known, num_docs)
+        alpha = None if self.prediction.needs_program(self.model) else self.doc_prior
+        return None if alpha is None else np.broadcast_to(alpha, (num_docs, len(alpha)))
+
     @property
     def needs_program(self) -> bool:
         """Whether the model is no mixture of its topics, or reads metadata.
@@ -141,7 +152,8 @@ class Fit:
         documents = self.as_corpus(documents)
         if self._folds_in_by_program():
             return normalise(self._by_program(documents, with_words=False).doc_topic)
-        alpha = self.doc_smoothing if self.doc_prior is None else self.doc_prior
+        prior = self.doc_priors(documents) if self.model.alpha_varies else self.doc_prior
+        alpha = self.doc_smoothing if prior is None else prior
         return _finite(self.posterior.fold_in(self.known_counts(documents), np.asarray(alpha)))
 
     def word_probabilities(self, documents: Any) -> Float[np.ndarray, "docs V"]:
@@ -154,7 +166,7 @@ class Fit:
         model, prediction = self.model, self.prediction
         prediction.check_code(model, self.posterior)
         has_encoder = model.has_program and prediction.usable_encoder(model) is not None
-        return has_encoder or prediction.needs_program(model)
+        return has_encoder or (prediction.needs_program(model) and not model.alpha_varies)
 
     def _by_program(self, documents: Corpus, *, with_words: bool) -> FoldedIn:
         known = replace(documents, counts=self.known_counts(documents), vocabulary=self.vocabulary)

@@ -13,10 +13,11 @@ from numpy.typing import ArrayLike
 from ppl_topics.data import Corpus
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import AnyArray, Tree, float_type, normalise
+from ppl_topics.kernels.doc_priors import DocPrior
 from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.kernels.smoothing import light_smoothing
 from ppl_topics.kernels.sweep import Expected, sweep
-from ppl_topics.models import Model
+from ppl_topics.models import Model, SmoothedModel
 from ppl_topics.posteriors import MeanField
 from ppl_topics.pytree import Value
 from ppl_topics.runtime.clock import CHUNK_SECONDS, LOCKSTEP_CHUNK, Clock
@@ -44,6 +45,7 @@ class InitialPoint(NamedTuple):
     Attributes:
         priors: α and β, if the start has begun to learn those of the model.
         others: further points, made independently, for a method that runs several chains.
+        prior_parameters: what that α follows from, such as DMR's coefficients.
     """
 
     doc_topic: Float[Array, "D K"]
@@ -51,8 +53,21 @@ class InitialPoint(NamedTuple):
     expected: Expected
     q: MeanField | None = None
     earlier: Earlier | None = None
-    priors: tuple[Float[Array, " K"], Float[Array, "*K V"]] | None = None
+    priors: tuple[Float[Array, "*D K"], Float[Array, "*K V"]] | None = None
     others: tuple["InitialPoint", ...] = ()
+    prior_parameters: Mapping[str, Array] | None = None
+
+    @property
+    def parameters(self) -> Mapping[str, AnyArray]:
+        """The values that the start or an earlier fit found for other sites of the program."""
+        return self.prior_parameters or (self.earlier.parameters if self.earlier else {})
+
+    def first_priors(
+        self, model: SmoothedModel, data: DeviceCounts
+    ) -> tuple[DocPrior, Float[Array, "*K V"]]:
+        """α and β: as far as the start has learned them, or else the model's."""
+        alpha, beta = self.priors or (None, model.topic_prior(data.num_words))
+        return model.prior_on_proportions(data, alpha, self.parameters), beta
 
 
 class StartContext(NamedTuple):

@@ -1,6 +1,6 @@
 """A short run of the parallel sampler."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -11,6 +11,7 @@ from ppl_topics import checks
 from ppl_topics.data import Corpus
 from ppl_topics.kernels.arrays import in_place_if, normalise
 from ppl_topics.kernels.collapsed import LEARNING_EVERY, learn_priors
+from ppl_topics.kernels.doc_priors import DocPrior
 from ppl_topics.kernels.tokens import (
     MOST_TOKENS,
     Assignments,
@@ -18,7 +19,7 @@ from ppl_topics.kernels.tokens import (
     assign_topics,
     resample_topics,
 )
-from ppl_topics.models import LDA, Model
+from ppl_topics.models import LDA, SmoothedModel
 from ppl_topics.pytree import static
 from ppl_topics.starts.annealed import AnnealedStart
 from ppl_topics.starts.base import InitialPoint, Start, StartContext, point_at
@@ -29,7 +30,8 @@ FEWEST_PASSES = 10  # with fewer, the sampler only adds noise
 
 class Chain(NamedTuple):
     drawn: Assignments
-    priors: tuple[Float[Array, " K"], Float[Array, "*K V"]]
+    prior: DocPrior
+    beta: Float[Array, "*K V"]
     sums: tuple[Float[Array, "D K"], Float[Array, "V K"]]
 
 
@@ -56,8 +58,8 @@ class SampledStart(Start):
 
     def build(self, bench: StartContext) -> tuple[InitialPoint, int]:
         annealed, earlier_passes = AnnealedStart(self.sweeps).build(bench)
-        has_priors = bench.model.prior_names == ("alpha", "beta")
-        model = bench.model if has_priors else LDA(bench.num_topics)
+        has_priors = "beta" in bench.model.prior_names and hasattr(bench.model, "topic_prior")
+        model: Any = bench.model if has_priors else LDA(bench.num_topics)
         with bench.clock.running():
             tokens = bench.placement.tokens
         key = bench.rng.integers(2**32, size=2, dtype=np.uint32)
@@ -68,7 +70,11 @@ class SampledStart(Start):
         chain = bench.repeat("sampling", self.passes, _pass, chain, *shared)
         point = bench.clock.call(program(_averaged), tokens, chain, samples)
         passes = earlier_passes + self.passes + 2
-        return point._replace(priors=chain.priors if has_priors else None), passes
+        learned = {
+            "priors": (chain.prior.alpha, chain.beta),
+            "prior_parameters": chain.prior.parameters,
+        }
+        return point._replace(**learned) if has_priors else point, passes
 
     def within(self, passes: int) -> Start:
         sweeps = min(self.sweeps, passes // 3)
@@ -85,33 +91,37 @@ def _uniforms(tokens: Tokens, key: UInt32[Array, " 2"], index: int | Array) -> F
     return tokens.uniforms(jax.random.wrap_key_data(key + jnp.uint32(index), impl="threefry2x32"))
 
 
-def _first(tokens: Tokens, model: Model, start: InitialPoint, key: UInt32[Array, " 2"]) -> Chain:
+def _first(
+    tokens: Tokens, model: SmoothedModel, start: InitialPoint, key: UInt32[Array, " 2"]
+) -> Chain:
     drawn = assign_topics(tokens, start.doc_topic, start.topic_word.T, _uniforms(tokens, key, 0))
-    alpha, beta = model.prior_values(len(drawn.words)).values()
-    sums = jnp.zeros(drawn.docs.shape, alpha.dtype), jnp.zeros(drawn.words.shape, alpha.dtype)
-    return Chain(drawn, (alpha, beta), sums)
+    prior, beta = start.first_priors(model, tokens.documents)
+    sums = jnp.zeros(drawn.docs.shape, beta.dtype), jnp.zeros(drawn.words.shape, beta.dtype)
+    return Chain(drawn, prior, beta, sums)
 
 
 def _pass(
     index: Int[Array, ""],
     chain: Chain,
     tokens: Tokens,
-    model: Model,
+    model: SmoothedModel,
     key: UInt32[Array, " 2"],
     passes: int,
     samples: int,
 ) -> Chain:
     uniforms = _uniforms(tokens, key, index + 1)
-    drawn = resample_topics(tokens, chain.drawn, *chain.priors, uniforms, at_once=True)
+    drawn = resample_topics(
+        tokens, chain.drawn, chain.prior.alpha, chain.beta, uniforms, at_once=True
+    )
     left = passes - 1 - index
-    priors = jax.lax.cond(
+    prior, beta = jax.lax.cond(
         index % LEARNING_EVERY == 0,
-        lambda: learn_priors(tokens, drawn, *chain.priors, model.prior_limits),
-        lambda: chain.priors,
+        lambda: learn_priors(tokens, drawn, chain.prior, chain.beta, model.prior_limits),
+        lambda: (chain.prior, chain.beta),
     )
     kept = (left % AVERAGING_EVERY == 0) & (left < samples * AVERAGING_EVERY)
     sums = in_place_if(kept, _added, chain.sums, drawn)
-    return Chain(drawn, priors, sums)
+    return Chain(drawn, prior, beta, sums)
 
 
 def _added(sums: tuple[Array, Array], drawn: Assignments) -> tuple[Array, Array]:
@@ -119,6 +129,6 @@ def _added(sums: tuple[Array, Array], drawn: Assignments) -> tuple[Array, Array]
 
 
 def _averaged(tokens: Tokens, chain: Chain, samples: int) -> InitialPoint:
-    (docs, words), (alpha, beta) = chain.sums, chain.priors
+    (docs, words), alpha, beta = chain.sums, chain.prior.alpha, chain.beta
     means = normalise(docs / samples + alpha), normalise(words.T / samples + beta)
     return point_at(tokens.documents, means)

@@ -59,8 +59,9 @@ class Setup:
             total_seconds=run.clock.seconds,
             restart_objectives=np.array(finished or run.objective[-1:]),
         )
+        model = self.model.with_prior_values(priors, fixed=True)
         return Fit(
-            model=self.model.with_prior_values(priors, fixed=True),
+            model=model.as_fitted(posterior.other_values(), corpus.metadata),
             posterior=posterior,
             history=history,
             status=run.status,

@@ -114,8 +114,7 @@ def run(
             f"the corpus was laid out for num_topics={data.num_topics}, "
             f"and the model has {model.num_topics}"
         )
-    for name in model.metadata_columns:
-        data.metadata[name]
+    model.check_metadata(data.metadata)
     method.check_model(model)
     method.check_counts(whole=data.has_whole_counts)
     if not (method.takes_plain_counts or _was_prepared(data, method)):

@@ -44,6 +44,11 @@ class DeviceCounts(Value):
     def mean_over_docs(self, values: Float[AnyArray, "D *rest"]) -> Float[Array, "*rest"]:
         return self.sum_over_docs(values) / self.count_docs()
 
+    def max_over_docs(self, sizes: Float[Array, "D *rest"]) -> Float[Array, "*rest"]:
+        """Of values that are not negative."""
+        largest = jnp.where(self.is_document, sizes.T, 0).T.max(0)
+        return jax.lax.pmax(largest, self.mesh_axes) if self.mesh_axes else largest
+
     def count_docs(self) -> Array:
         return self.across_devices(self.is_document.sum())
 

@@ -92,7 +92,9 @@ struct Pass {
   Tokens tokens;
   Table<Index> topic, new_docs, new_words;
   Table<Real> weights;  // n[v,k] + β[v], in padded rows
+  Size alpha_stride;    // zero if all documents share one α
 
+  const Real* alpha_of(Size doc) const { return alpha.data + doc * alpha_stride; }
   Real prior(Size word, Size k) const { return beta.row(word)[beta.cols == 1 ? 0 : k]; }
 };
 
@@ -115,11 +117,15 @@ inline Pass begin_pass(Call& call) {
   pass.words = call.input<Index>();
   const Size words = pass.words.rows, topics = pass.words.cols;
   pass.totals = call.input<Index>(topics, 1);
-  pass.alpha = call.input<Real>(topics, 1);
+  pass.alpha = call.input<Real>();
   pass.beta = call.input<Real>(words);
   Call::require(pass.beta.cols == 1 || pass.beta.cols == topics, "beta has the wrong shape");
   pass.beta_totals = call.input<Real>(topics, 1);
   pass.new_docs = call.output<Index>(ANY, topics);
+  const bool shared = pass.alpha.rows == topics && pass.alpha.cols == 1;
+  Call::require(shared || (pass.alpha.rows == pass.new_docs.rows && pass.alpha.cols == topics),
+                "alpha has the wrong shape");
+  pass.alpha_stride = shared ? 0 : topics;
   pass.tokens = read_tokens(call, pass.new_docs.rows);
   pass.before = call.input<Index>(pass.tokens.word.rows, 1);
   pass.topic = call.output<Index>(pass.before.rows);
@@ -141,13 +147,14 @@ inline void check_tokens(const Pass& pass, Size doc, Size end) {
 INLINE Index* begin_document(const Pass& pass, Size doc, const Real* scale, Real* own) {
   const Size topics = pass.words.cols;
   Index* counts = pass.new_docs.row(doc);
+  const Real* alpha = pass.alpha_of(doc);
   std::fill_n(counts, topics, 0);
   for (Size k = 0; k < topics; k += WIDTH) {
-    store(own + k, load(pass.alpha.data + k, pass.alpha.end()) * load(scale + k));
+    store(own + k, load(alpha + k, pass.alpha.end()) * load(scale + k));
   }
   for (Size token = pass.tokens.first_of_doc[doc], stop = pass.tokens.first_of_doc[doc + 1]; token < stop; ++token) {
     const Index k = pass.before[token];
-    own[k] = (++counts[k] + pass.alpha[k]) * scale[k];
+    own[k] = (++counts[k] + alpha[k]) * scale[k];
   }
   return counts;
 }
@@ -179,6 +186,7 @@ inline void resample_in_turn(Call& call) {
 
   for (Size doc = 0; doc < pass.new_docs.rows; ++doc) {
     Index* counts = begin_document(pass, doc, scale.data(), grid.own);
+    const Real* alpha = pass.alpha_of(doc);
     for (Size token = pass.tokens.first_of_doc[doc]; token < pass.tokens.first_of_doc[doc + 1]; ++token) {
       const Index word = pass.tokens.word[token], upcoming = pass.tokens.word[std::min(token + 3, last)];
       prefetch(pass.weights.row(upcoming), topics * sizeof(Real));
@@ -186,7 +194,7 @@ inline void resample_in_turn(Call& call) {
       auto* of_word = reinterpret_cast<std::uint32_t*>(pass.new_words.row(word));
       auto move = [&](Index k, int change) {
         scale[k] = 1 / ((totals[k] += change) + pass.beta_totals[k]);
-        grid.own[k] = ((counts[k] += change) + pass.alpha[k]) * scale[k];
+        grid.own[k] = ((counts[k] += change) + alpha[k]) * scale[k];
         pass.weights.row(word)[k] = Index(of_word[k] += change) + pass.prior(word, k);
       };
       move(pass.before[token], -1);
@@ -204,17 +212,19 @@ inline void resample_documents(const Pass& shared, Size doc, Size end, const Rea
   struct Turn {
     Size token, stop;
     Index* counts;
+    const Real* alpha;
     Grid grid;
   } turns[DOCS_AT_ONCE];
   Scratch scratch(DOCS_AT_ONCE * Grid::length(topics));
   for (int i = 0; i < DOCS_AT_ONCE; ++i) {
-    turns[i] = {0, 0, nullptr, Grid::at(scratch.data() + i * Grid::length(topics), topics)};
+    turns[i] = {0, 0, nullptr, nullptr, Grid::at(scratch.data() + i * Grid::length(topics), topics)};
   }
   for (Turn* active = turns + DOCS_AT_ONCE;;) {
     Size rounds = last + 1;  // until the next document ends
     for (Turn* turn = turns; turn < active;) {
       for (; turn->token == turn->stop && doc < end; ++doc) {
         turn->counts = begin_document(pass, doc, scale, turn->grid.own);
+        turn->alpha = pass.alpha_of(doc);
         turn->token = pass.tokens.first_of_doc[doc];
         turn->stop = pass.tokens.first_of_doc[doc + 1];
       }
@@ -230,7 +240,7 @@ inline void resample_documents(const Pass& shared, Size doc, Size end, const Rea
     for (; rounds > 0; --rounds) {
       for (Turn* turn = turns; turn < active; ++turn) {
         const Index old = pass.before[turn->token];
-        turn->grid.own[old] = (--turn->counts[old] + pass.alpha[old]) * scale_without[old] *
+        turn->grid.own[old] = (--turn->counts[old] + turn->alpha[old]) * scale_without[old] *
                               share_left(pass, pass.tokens.word[turn->token], old);
         // So many streams at once are more than the processor follows by itself.
         const Size later = std::min(turn->token + 32, last);
@@ -248,8 +258,8 @@ inline void resample_documents(const Pass& shared, Size doc, Size end, const Rea
       }
       for (Turn* turn = turns; turn < active; ++turn) {
         const Index old = pass.before[turn->token], drawn = pass.topic[turn->token++];
-        turn->grid.own[old] = (turn->counts[old] + pass.alpha[old]) * scale[old];
-        turn->grid.own[drawn] = (++turn->counts[drawn] + pass.alpha[drawn]) * scale[drawn];
+        turn->grid.own[old] = (turn->counts[old] + turn->alpha[old]) * scale[old];
+        turn->grid.own[drawn] = (++turn->counts[drawn] + turn->alpha[drawn]) * scale[drawn];
       }
     }
   }

@@ -64,7 +64,7 @@ class RecordedChains(Posterior):
             if name not in unmatched
         }
         return draws.renumbered(orders).replace(
-            alpha=None if alpha is None else _matched_mean(alpha, orders, (0,)),
+            alpha=None if alpha is None else _matched_mean(alpha, orders, (alpha.ndim - 3,)),
             beta=None if beta is None else _matched_mean(beta, orders, (0,) * (beta.ndim - 3)),
             diverging=diverging,
             parameters=means or None,

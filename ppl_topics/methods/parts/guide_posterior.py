@@ -59,7 +59,8 @@ def guide_posterior(
     }
     if priors and dirichlets.keys() == set(RESULT_SITES):
         gamma, rho = (dirichlets[name] for name in RESULT_SITES)
-        return MeanField(gamma, rho, *priors, parameters=kept or None)
+        points = {name: values[name] for name in values.keys() & factors.keys() - dirichlets.keys()}
+        return MeanField(gamma, rho, *priors, parameters=(points | kept) or None)
 
     def draw(key: PRNGKeyArray) -> tuple[dict[str, Array], Array | None]:
         _, values, doc_prior = run(key)

@@ -20,7 +20,7 @@ from ppl_topics.kernels.tokens import (
     resample_topics,
 )
 from ppl_topics.methods.base import Method, Traits
-from ppl_topics.models import LDA, Model
+from ppl_topics.models import DMR, LDA, Model, SmoothedModel
 from ppl_topics.posteriors import GibbsSamples, Posterior
 from ppl_topics.posteriors.collapsed import UnmatchedChains
 from ppl_topics.pytree import static
@@ -38,13 +38,13 @@ class GibbsState(NamedTuple):
     steps: Int[Array, ""]
 
 
-_BY_CHAIN: Any = GibbsState(0, GibbsSamples(0, 0, 0, 0, 0, 0, None), None)  # type: ignore[arg-type]
+_BY_CHAIN: Any = GibbsState(0, GibbsSamples(0, 0, 0, 0, 0, 0, None, parameters=0), None)  # type: ignore[arg-type]
 
 
-class CollapsedSampler(Method[LDA, GibbsState]):
+class CollapsedSampler(Method[SmoothedModel, GibbsState]):
     """A subclass says whether documents are drawn at once, and where the randomness comes from."""
 
-    models = (LDA,)
+    models = (LDA, DMR)
     needs_whole_counts = True
     at_once: ClassVar[bool]
 
@@ -63,43 +63,59 @@ class CollapsedSampler(Method[LDA, GibbsState]):
     def uniforms(self, data: Tokens, key: PRNGKeyArray) -> Float[Array, " N"]:
         """A random number for each token."""
 
-    def init(self, model: LDA, data: Tokens, start: InitialPoint, key: PRNGKeyArray) -> GibbsState:
-        def begin(point: tuple[Array, ...], key: PRNGKeyArray) -> GibbsState:
-            doc_topic, topic_word, alpha, beta = point
+    def init(
+        self, model: SmoothedModel, data: Tokens, start: InitialPoint, key: PRNGKeyArray
+    ) -> GibbsState:
+        def begin(point: tuple[Any, ...], key: PRNGKeyArray) -> GibbsState:
+            doc_topic, topic_word, prior, beta = point
             drawn = assign_topics(data, doc_topic, topic_word.T, self.uniforms(data, key))
             docs, words = (jnp.zeros((self.num_draws, *n.shape), n.dtype) for n in drawn[1:])
-            samples = GibbsSamples(doc_topic, topic_word, alpha, beta, docs, words, jnp.int32(0))
+            samples = GibbsSamples(
+                doc_topic,
+                topic_word,
+                prior.alpha,
+                beta,
+                docs,
+                words,
+                jnp.int32(0),
+                parameters=prior.parameters,
+            )
             return GibbsState(drawn, samples, jnp.int32(0))
 
-        priors = model.priors(data.documents.num_words)
         points = [
-            (p.doc_topic, p.topic_word, *(p.priors or priors)) for p in (start, *start.others)
+            (p.doc_topic, p.topic_word, *p.first_priors(model, data.documents))
+            for p in (start, *start.others)
         ]
         if self.chains == 1:
             return begin(points[0], key)
-        each = zip(*(points[chain % len(points)] for chain in range(self.chains)), strict=True)
+        each = [points[chain % len(points)] for chain in range(self.chains)]
         keys = jax.random.split(key, self.chains)
-        return jax.vmap(begin, out_axes=_BY_CHAIN)(tuple(map(jnp.stack, each)), keys)
+        stacked = jax.tree.map(lambda *parts: jnp.stack(parts), *each)
+        return jax.vmap(begin, out_axes=_BY_CHAIN)(stacked, keys)
 
     def step(
-        self, model: LDA, data: Tokens, state: GibbsState, key: PRNGKeyArray
+        self, model: SmoothedModel, data: Tokens, state: GibbsState, key: PRNGKeyArray
     ) -> tuple[GibbsState, Scalar]:
         def advance(state: GibbsState, key: PRNGKeyArray) -> tuple[GibbsState, Scalar]:
             alpha, beta = jnp.asarray(state.samples.alpha), jnp.asarray(state.samples.beta)
+            prior = model.prior_on_proportions(data.documents, alpha, state.samples.parameters)
             uniforms, steps = self.uniforms(data, key), state.steps + 1
             drawn = resample_topics(
                 data, state.assignments, alpha, beta, uniforms, at_once=self.at_once
             )
             burning_in = steps <= self.burn_in
-            alpha, beta = jax.lax.cond(
+            prior, beta = jax.lax.cond(
                 burning_in & (state.steps % LEARNING_EVERY == 0),
-                lambda: learn_priors(data, drawn, alpha, beta, model.prior_limits),
-                lambda: (alpha, beta),
+                lambda: learn_priors(data, drawn, prior, beta, model.prior_limits),
+                lambda: (prior, beta),
             )
             keep = ~burning_in & ((steps - self.burn_in) % self.thin == 0)
-            samples = state.samples.replace(alpha=alpha, beta=beta)
+            samples = state.samples.replace(
+                alpha=prior.alpha, beta=beta, parameters=prior.parameters
+            )
             samples = in_place_if(keep, _with_sample, samples, drawn)
-            return GibbsState(drawn, samples, steps), log_joint(data, drawn, alpha, beta)
+            objective = log_joint(data, drawn, prior.alpha, beta) + prior.log_density
+            return GibbsState(drawn, samples, steps), objective
 
         if self.chains == 1:
             return advance(state, key)
@@ -107,7 +123,7 @@ class CollapsedSampler(Method[LDA, GibbsState]):
         state, objectives = jax.vmap(advance, (_BY_CHAIN, 0), (_BY_CHAIN, 0))(state, keys)
         return state, objectives.mean()
 
-    def posterior(self, model: LDA, data: Tokens, state: GibbsState) -> Posterior:
+    def posterior(self, model: SmoothedModel, data: Tokens, state: GibbsState) -> Posterior:
         def of_chain(state: GibbsState) -> GibbsSamples:
             kept = state.samples
             latest = in_place_if(kept.num_samples == 0, _with_sample, kept, state.assignments)
@@ -117,7 +133,7 @@ class CollapsedSampler(Method[LDA, GibbsState]):
             return of_chain(state)
         return UnmatchedChains(jax.vmap(of_chain, (_BY_CHAIN,), _BY_CHAIN.samples)(state))
 
-    def prepare(self, model: LDA, corpus: Corpus, placement: Placement) -> Tokens:
+    def prepare(self, model: SmoothedModel, corpus: Corpus, placement: Placement) -> Tokens:
         return placement.tokens
 
     def within(self, steps: int) -> Self:
@@ -125,7 +141,7 @@ class CollapsedSampler(Method[LDA, GibbsState]):
         thin = max((steps - burn_in) // self.num_draws, 1) if self.thin == THIN else self.thin
         return self.replace(burn_in=burn_in, thin=thin)
 
-    def describe(self, model: LDA, corpus: Corpus) -> Traits:
+    def describe(self, model: SmoothedModel, corpus: Corpus) -> Traits:
         stored = self.num_draws * model.num_topics * (corpus.num_docs + corpus.num_words)
         return Traits(
             objective="log joint probability",

@@ -40,6 +40,10 @@ def free_values(
         for name, site in latent.items()
         if name in given and sites.is_simplex(site)
     }
+    for name, site in latent.items():
+        if name in given and name not in known and sites.is_point(site):
+            found = start.parameters.get(name, given[name])
+            known[name] = jnp.asarray(found if found.shape == given[name].shape else given[name])
     others = {
         name: 0.1 * jax.random.normal(jax.random.fold_in(key, index), sites.free_shape(site))
         for index, (name, site) in enumerate(latent.items())

@@ -1,0 +1,155 @@
+"""Updates of λ, where document d has the Dirichlet prior α[d,k] = exp(x[d] · λ[k]).
+
+Both climb a likelihood plus the log prior of λ ~ Normal(0, σ²), and have the gradient
+
+    g[k] = Σ_d x[d] α[d,k] (ψ(Σ_j α[d,j]) − ψ(α[d,k]) + E log θ[d,k]) − λ[k] / σ²
+"""
+
+import math
+
+import jax
+import jax.numpy as jnp
+from jax.scipy.sparse.linalg import cg
+from jaxtyping import Array, Float, Int
+
+from ppl_topics.kernels.arrays import PRECISION, Scalar
+from ppl_topics.kernels.layouts import DeviceCounts
+from ppl_topics.kernels.priors import LOG_ALPHA_RANGE
+from ppl_topics.kernels.special import digamma, log_gamma, trigamma
+
+Coefficients = Float[Array, "K P"]
+Covariates = Float[Array, "D P"]
+ByDocument = Float[Array, "D K"]
+
+MAX_SCORING_STEPS = 40
+MAX_SOLVER_STEPS = 30
+LARGEST_MOVE = 1.0  # of any log α in one step
+
+
+def concentration(x: Covariates, coefficients: Coefficients) -> ByDocument:
+    """α."""
+    return jnp.exp(jnp.clip(_by_document(x, coefficients), *LOG_ALPHA_RANGE))
+
+
+def log_prior(coefficients: Coefficients, sigma: Scalar) -> Scalar:
+    return -((coefficients / sigma) ** 2 / 2 + jnp.log(sigma * math.sqrt(2 * math.pi))).sum()
+
+
+def newton_coefficients(
+    data: DeviceCounts,
+    x: Covariates,
+    coefficients: Coefficients,
+    mean_log: ByDocument,
+    sigma: Scalar,
+) -> Coefficients:
+    """The λ that maximises Σ_d E log Dirichlet(θ[d] | α[d]) + log p(λ), given E log θ.
+
+    It is Newton's method with the Fisher information for a Hessian. A step that would lower the
+    objective is halved.
+    """
+    tolerance = 30 * float(jnp.finfo(mean_log.dtype).eps) ** 0.5
+
+    def gradient(at: Coefficients, alpha: ByDocument) -> Coefficients:
+        slopes = alpha * (digamma(alpha.sum(1, keepdims=True)) - digamma(alpha) + mean_log)
+        return _by_covariate(data, x, slopes) - at / sigma**2
+
+    def improve(at: Coefficients, g: Coefficients, length: Scalar) -> tuple[Array, ...]:
+        alpha = concentration(x, at)
+        direction = _scoring_direction(data, x, alpha, g, sigma)
+        move = data.max_over_docs(jnp.abs(_by_document(x, direction)).max(1))
+        share = length * LARGEST_MOVE / jnp.maximum(move, LARGEST_MOVE)
+        moved = at + share * direction
+        new = concentration(x, moved)
+        new_g = gradient(moved, new)
+        entries = log_gamma(alpha) - log_gamma(new) + (new - alpha) * mean_log
+        rows = log_gamma(new.sum(1)) - log_gamma(alpha.sum(1)) + entries.sum(1)
+        gain = data.sum_over_docs(rows) + ((at - moved) * (at + moved)).sum() / (2 * sigma**2)
+        # Rounding decides the sign of a short step's gain, while the trapezium rule is exact.
+        is_short = share * move < tolerance
+        gains = jnp.where(is_short, ((g + new_g) * direction).sum(), gain) >= 0
+        at, g = jnp.where(gains, moved, at), jnp.where(gains, new_g, g)
+        is_done = is_short & (gains | (length < 0.2))
+        return at, g, jnp.where(is_done, 0, jnp.where(gains, 1, length / 2))
+
+    def turn(_: Array, carry: tuple[Array, ...]) -> tuple[Array, ...]:
+        return jax.lax.cond(carry[2] > 0, improve, lambda *same: same, *carry)
+
+    g = gradient(coefficients, concentration(x, coefficients))
+    # A loop of fixed length, unlike one that stops, lets a gradient through.
+    first = coefficients, g, jnp.ones((), g.dtype)
+    return jax.lax.fori_loop(0, MAX_SCORING_STEPS, turn, first)[0]
+
+
+def minka_coefficients(
+    data: DeviceCounts,
+    x: Covariates,
+    coefficients: Coefficients,
+    counts: Int[Array, "D K"],
+    sigma: Scalar,
+) -> Coefficients:
+    """One step that raises the Dirichlet-multinomial evidence of topic counts, plus log p(λ).
+
+    Minka's bound on the evidence is Σ a[d,k] log α[d,k] − b[d] α[d,k], with
+
+        a[d,k] = α[d,k] (ψ(n[d,k] + α[d,k]) − ψ(α[d,k]))      b[d] = ψ(n[d] + Σα[d]) − ψ(Σα[d])
+
+    That is a Poisson regression for each topic. Its Newton step always gains if it moves no
+    log α by more than one.
+    """
+    alpha = concentration(x, coefficients)
+    total = alpha.sum(1, keepdims=True)
+    a = jnp.where(counts > 0, alpha * (digamma(counts + alpha) - digamma(alpha)), 0)
+    b = digamma(data.doc_lengths[:, None] + total) - digamma(total)
+    g = _by_covariate(data, x, a - b * alpha) - coefficients / sigma**2
+    curvature = data.across_devices(jax.lax.map(lambda w: _gram(data, x, w), (b * alpha).T))
+    direction = jnp.linalg.solve(_with_prior(curvature, sigma), g[..., None])[..., 0]
+    move = data.max_over_docs(jnp.abs(_by_document(x, direction)))
+    return coefficients + direction * (LARGEST_MOVE / jnp.maximum(move, LARGEST_MOVE))[:, None]
+
+
+def _scoring_direction(
+    data: DeviceCounts, x: Covariates, alpha: ByDocument, g: Coefficients, sigma: Scalar
+) -> Coefficients:
+    """F⁻¹g by conjugate gradients, since F has (K P)² entries and a product with it is cheap.
+
+    In one document's log α, the information is diag(α² ψ′(α)) − ψ′(Σα) ααᵀ.
+    """
+    own, shared = alpha**2 * trigamma(alpha), trigamma(alpha.sum(1, keepdims=True))
+
+    def times_information(change: Coefficients) -> Coefficients:
+        moves = _by_document(x, change)
+        pulls = own * moves - shared * alpha * (alpha * moves).sum(1, keepdims=True)
+        return _by_covariate(data, x, pulls) + change / sigma**2
+
+    typical = data.across_devices(_gram(data, x, own.mean(1)))
+    inverse = jnp.linalg.inv(_with_prior(typical, sigma))
+    return cg(
+        times_information,
+        g,
+        tol=1e-2,
+        maxiter=MAX_SOLVER_STEPS,
+        M=lambda residual: jnp.matmul(residual, inverse, precision=PRECISION),
+    )[0]
+
+
+def _with_prior(curvature: Float[Array, "*K P P"], sigma: Scalar) -> Float[Array, "*K P P"]:
+    """The diagonal also grows by a little more than its rounding, to stay positive definite."""
+    return curvature + jnp.eye(curvature.shape[-1]) * (
+        1 / sigma**2 + 10 * jnp.finfo(curvature.dtype).eps * curvature
+    )
+
+
+def _by_document(x: Covariates, coefficients: Coefficients) -> ByDocument:
+    """x[d] · λ[k]."""
+    return jnp.matmul(x, coefficients.T, precision=PRECISION)
+
+
+def _by_covariate(data: DeviceCounts, x: Covariates, weights: ByDocument) -> Coefficients:
+    """Σ_d weights[d,k] x[d]."""
+    weights = jnp.where(data.is_document[:, None], weights, 0)
+    return data.across_devices(jnp.matmul(weights.T, x, precision=PRECISION))
+
+
+def _gram(data: DeviceCounts, x: Covariates, weights: Float[Array, " D"]) -> Float[Array, "P P"]:
+    """Σ_d weights[d] x[d] x[d]ᵀ, over this device's documents."""
+    return jnp.matmul(x.T * jnp.where(data.is_document, weights, 0), x, precision=PRECISION)
