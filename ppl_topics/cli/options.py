@@ -153,7 +153,7 @@ class ModelOptions:
     def declare(self) -> "pt.Model":
         kind = self.model.lower()
         if kind not in MODEL_FLAGS:
-            raise InputError(f"--model must be lda, plsa or dmr, not {self.model!r}")
+            raise InputError(f"--model must be dmr, lda or plsa, not {self.model!r}")
         for name in chain(*MODEL_FLAGS.values()):
             if name not in MODEL_FLAGS[kind] and getattr(self, name) is not None:
                 raise InputError(f"--{name} does not apply to --model {kind}")

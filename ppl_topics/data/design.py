@@ -204,7 +204,10 @@ def _materialise(
 
     values = {name: _coded(name, one, states[name], frame) for name, one in formula.factors.items()}
     terms = [
-        Term([Named(name, eval_method="lookup") for name in term] or [Named("1", eval_method="literal")])
+        Term(
+            [Named(name, eval_method="lookup") for name in term]
+            or [Named("1", eval_method="literal")]
+        )
         for term in formula.terms
     ]
     rows = pd.DataFrame(index=pd.RangeIndex(num_docs))

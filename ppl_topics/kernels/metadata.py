@@ -19,12 +19,13 @@ ROUNDING = 0.01  # the most that a column may lose, as a share of its range
 class Metadata(Value):
     """``metadata[name]`` has an entry for each document, and a category is its number.
 
-    ``coding`` says how a design matrix was made, if there is one.
+    A design matrix, if there is one, comes with its ``formula`` and the ``terms`` of its columns.
     """
 
     columns: dict[str, Any] = dataclasses.field(default_factory=dict)
     categories: tuple[tuple[str, tuple[str, ...]], ...] = static(default=())
-    coding: str = static(default="")
+    formula: str = static(default="")
+    terms: tuple[str, ...] = static(default=())
 
     @classmethod
     def of(cls, encoded: Encoded, *, for_training: bool) -> Self:

@@ -110,14 +110,15 @@ class DMR(SmoothedModel):
         design = self._design(frame)
         if self.coefficients is not None and self.coefficients.shape[1] != len(design.names):
             raise InputError(f"coefficients needs a column for each of {', '.join(design.names)}")
-        if frame is None:
-            return Metadata(coding=design.to_json())
-        x = design.matrix(frame, len(frame)).astype(float_type())
-        return Metadata({COVARIATES: x}, coding=design.to_json())
+        x = (
+            {}
+            if frame is None
+            else {COVARIATES: design.matrix(frame, len(frame)).astype(float_type())}
+        )
+        return Metadata(x, formula=self.formula, terms=tuple(design.names))
 
     def check_metadata(self, metadata: Metadata) -> None:
-        coded = metadata.coding and Design.from_json(metadata.coding).formula
-        if coded != self.formula or self.coding not in (None, metadata.coding):
+        if metadata.formula != self.formula or (self.coding and self.terms != [*metadata.terms]):
             raise InputError(
                 f"the corpus was not laid out for {self.formula!r}: give lay_out this model"
             )
@@ -180,5 +181,5 @@ class DMR(SmoothedModel):
 
     def _first_coefficients(self, metadata: Metadata) -> Float[Array, "K P"]:
         """Every document begins with the α that LDA begins with."""
-        is_intercept = np.array(Design.from_json(metadata.coding).names) == INTERCEPT
+        is_intercept = np.array(metadata.terms) == INTERCEPT
         return jnp.tile(is_intercept * np.log(INITIAL_PRIOR["alpha"]), (self.num_topics, 1))

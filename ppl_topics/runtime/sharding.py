@@ -59,11 +59,6 @@ class Sharded(Placement):
                 "the processes have other categories in their metadata: "
                 "give those columns the type 'category', with the same categories in each"
             )
-        if len(set(self._gather(zlib.crc32(metadata.coding.encode()) >> 1).tolist())) > 1:
-            raise InputError(
-                "the processes would code the formula differently, each by its own documents: "
-                "give each of them model.coded_for(metadata), with the same metadata"
-            )
         self.total_docs = int(sizes[:, 0].sum())
         self.first_doc = int(sizes[: jax.process_index(), 0].sum()) if self.lockstep else 0
         shares = np.linspace(0, counts.nnz, len(self.mesh.local_devices) + 1)[1:-1]

@@ -201,6 +201,11 @@ def _placer(
     if not method.shardable:
         able = ", ".join(kind.__name__ for kind in METHODS.values() if kind.shardable)
         raise InputError(f"{type(method).__name__} cannot run on a mesh; these can: {able}")
+    if mesh.is_multi_process and model.coded_for(corpus.metadata) != model:
+        raise InputError(
+            "each process would code the formula by its own documents: "
+            "give every one model.coded_for(metadata), with the same metadata"
+        )
     return partial(Sharded, *documents, mesh)
 
 
