@@ -127,6 +127,9 @@ def test_r_marks_missing_values_with_a_bare_na():
         ("a.tsv", "cat\tdog\towl\n1\t1\t1\t0\n2\t0\t0\t1\n"),
         ("a.tsv", '"text"\n"1"\t"cat dog"\n"2"\t"owl"\n'),
         ("a.csv", '"","book","word","n"\n"1","x","cat",1\n"2","x","dog",1\n"3","y","owl",1\n'),
+        ("a.csv", "Dokument,Begriff,Anzahl\n1,cat,1\n1,dog,1\n2,owl,1\n"),
+        ("a.csv", "1,cat,1\n1,dog,1\n2,owl,1\n"),
+        ("a.csv", ",id,cat,dog,owl\n0,11,1,1,0\n1,12,0,0,1\n"),
         ("a.csv", "word;doc_id\ncat;x\ndog;x\nowl;y\n"),
         ("a.csv", "| id | text |\n|---|---|\n| a | cat dog |\n| b | owl |\n"),
         ("a.mallet", "a x cat dog\nb y owl\n"),
@@ -180,7 +183,7 @@ def test_a_folder_of_tables_named_txt():
 
 
 @pytest.mark.parametrize("answer", ["Message", "text", "comment"])
-@pytest.mark.parametrize("name", ["comment", "Q1"])
+@pytest.mark.parametrize("name", ["comment", "Q1", "What would you change?"])
 def test_an_answer_is_not_taken_for_the_header(write, name, answer):
     content = Path("comments.csv").read_text().replace("comment", name)
     path = write("a.csv", content.replace("Message", answer))

@@ -4,7 +4,9 @@ import datetime
 import decimal
 import json
 import re
+import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ppl_topics.data.doubts import warn
@@ -21,11 +23,15 @@ _NUMBER_BY_POINT = {
     point: re.compile(_NUMBER.format(point=point, group=group + _SPACES) + r"(?:[eE][-+]?\d+)?")
     for point, group in (".,", ",.")
 }
+_PLAIN_BY_POINT = {
+    point: str.maketrans(point, ".", group + _SPACES) for point, group in (".,", ",.")
+}
 _CODE = re.compile(r"0\d+|\d{19,}")
 _LARGEST_EXACT_FLOAT = 2**53
 _TIME = r"(?:[T, ]+\d\d?:\d\d.{0,20})?"
 _YEAR_FIRST = re.compile(r"\d{4}(?:-\d\d|([-/.])\d\d?\1\d\d?" + _TIME + ")")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)(?:\2\d{4}|/\d\d)" + _TIME)
+_ZONE = re.compile(r":\d\d.*(?:Z|UTC|GMT|[-+]\d\d)")
 _MONTH_NAME = re.compile(
     r"(?=.*\d{4}|\d\d?-\w+-\d\d$)(?:\w+,? )?(?:\d\d?[ -])?"
     r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?[ -]\d.{0,30}",
@@ -119,8 +125,8 @@ def _numbers(name: str, texts: list[str], may_have_decimal_commas: bool) -> list
 
 
 def _number(text: str, point: str) -> int | float:
-    plain = re.sub(rf"[^-+\deE{point}]", "", text).replace(",", ".")
-    return int(plain) if re.fullmatch(r"[-+]?\d{1,18}", plain) else float(plain)
+    plain = text.translate(_PLAIN_BY_POINT[point])
+    return int(plain) if plain.lstrip("+-").isdecimal() and len(plain) < 19 else float(plain)
 
 
 def is_date(cell: object) -> bool:
@@ -143,8 +149,10 @@ def _dates(name: str, texts: list[str]) -> list[Any] | None:
             return None
     elif not all(_YEAR_FIRST.fullmatch(text) or _MONTH_NAME.fullmatch(text) for text in texts):
         return None
-    has_zones = any(re.search(r":\d\d.*(?:Z|UTC|GMT|[-+]\d\d)", text) for text in texts)
-    try:
-        return list(pd.to_datetime(texts, format="mixed", dayfirst=day_first, utc=has_zones))
-    except (ValueError, OverflowError):
-        return None
+    has_zones = any(map(_ZONE.search, texts))
+    with warnings.catch_warnings(action="ignore"):
+        usual = pd.tseries.api.guess_datetime_format(texts[0], dayfirst=day_first)
+    for format in filter(None, (usual, "mixed")):  # one format for all is far quicker
+        with suppress(ValueError, OverflowError):
+            return list(pd.to_datetime(texts, format=format, dayfirst=day_first, utc=has_zones))
+    return None

@@ -193,7 +193,12 @@ def _header_of_one_column(
     ):
         return start  # an empty row sets the title apart
     is_one_word = cells[0].isascii() and not re.search(r"[\s.,!]", cells[0])
-    if is_one_word and 2 * sum(" " in cell for cell in cells[1:]) > len(cells) - 1:
+    heads_prose = 2 * sum(" " in cell for cell in cells[1:]) > len(cells) - 1
+    is_above_answer = bool(start) and keys[start or 0] != "text"
+    is_question = cells[0].endswith(("?", "？")) and not any(
+        cell.endswith(("?", "？")) for cell in cells[1:]
+    )
+    if (is_one_word and (heads_prose or is_above_answer)) or (is_question and start):
         return 0
     if start and start <= _MOST_UNMARKED_TITLES and not options.header:
         warn(

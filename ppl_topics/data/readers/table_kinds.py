@@ -1,11 +1,13 @@
 """Telling what a table holds: texts, a matrix of counts, or counts in long form."""
 
+import re
 import statistics
 from typing import NamedTuple
 
 from ppl_topics.data.readers.table import (
     COUNT_NAMES,
     DOCUMENT_NAMES,
+    ID_NAMES,
     LABEL_NAMES,
     TEXT_NAMES,
     WORD_NAMES,
@@ -16,6 +18,9 @@ from ppl_topics.data.readers.table import (
 )
 
 _LONGEST_ROW_NAME = 50
+_LONG_FORM_WORD_NAMES = (*WORD_NAMES, "feature", "lemma", "wordid", "termid")
+# In a script with no spaces, a longer run is a sentence.
+_WORD = re.compile(r"[^\s\u0e00-\u0eff\u2e80-\uffff]{1,40}|\w{1,4}")
 
 
 class LongForm(NamedTuple):
@@ -27,13 +32,27 @@ class LongForm(NamedTuple):
 
 
 def long_form(table: Table, options: TableOptions) -> LongForm | None:
-    word, count = table.find("", None, WORD_NAMES), table.find("", None, COUNT_NAMES)
-    if (
-        word is None
-        or options.text_column is not None
-        or options.words_in
-        or table.named(TEXT_NAMES)
-    ):
+    if options.text_column is not None or options.words_in or table.named(TEXT_NAMES):
+        return None
+    return _long_form_by_names(table, options) or _long_form_by_shape(table, options)
+
+
+def _long_form_by_shape(table: Table, options: TableOptions) -> LongForm | None:
+    """Three columns of any names: documents that repeat, single words, and numbers."""
+    first = int(table.has_index or table.index_column == 0)
+    is_plain = options.id_column is options.label_column is options.metadata_columns is None
+    if table.width != first + 3 or not is_plain or not is_numeric(table.column(first + 2)):
+        return None
+    docs, words = table.strings(first), table.strings(first + 1)
+    are_words = all(map(_WORD.fullmatch, words))
+    are_new = len(set(zip(docs, words, strict=True))) == len(docs) > len(set(docs))
+    is_long = are_words and are_new and not is_numeric(words) and not table.named(LABEL_NAMES)
+    return LongForm(first, first + 1, first + 2) if is_long else None
+
+
+def _long_form_by_names(table: Table, options: TableOptions) -> LongForm | None:
+    word, count = table.find("", None, _LONG_FORM_WORD_NAMES), table.find("", None, COUNT_NAMES)
+    if word is None:
         return None
     others = set(range(table.has_index, table.width)) - {word, count, table.index_column}
     document = table.find("id_column", options.id_column, DOCUMENT_NAMES)
@@ -87,6 +106,8 @@ def find_name_column(table: Table, options: TableOptions) -> int | None:
     named = table.named(("", *DOCUMENT_NAMES, *WORD_NAMES))
     # An index that only numbers the rows gives way to a column of names.
     beside = [index for index in named if index and not is_numeric(table.column(index))]
+    if 1 in table.named(ID_NAMES) and len(set(table.strings(1))) == len(table.rows):
+        beside = [1]
     if table.index_column == 0 and beside and table.counts_rows(0):
         return beside[0]
     if 0 in named:

@@ -48,7 +48,11 @@ def stop_list(language: str) -> frozenset[str]:
         return frozenset(_CHINESE.split())
     import stopwordsiso
 
-    words = {*stopwordsiso.stopwords(CODES[language]), *ELISIONS.get(language, ())}
+    words = {
+        *stopwordsiso.stopwords(CODES[language]),
+        *ELISIONS.get(language, ()),
+        *string.ascii_lowercase,
+    }
     if language == "japanese":  # the segmenter leaves endings in pieces of one or two syllables
         pairs = map("".join, itertools.product(_HIRAGANA, repeat=2))
         words.update(_HIRAGANA, pairs, _JAPANESE_EXTRA.split())

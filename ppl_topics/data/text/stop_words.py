@@ -31,7 +31,9 @@ class StopWords:
         self._kept = kept_keys(settings)
         if isinstance(settings.stop_words, str):
             built_in = _built_in(settings.stop_words, settings)
-            self._rule_of_word |= dict.fromkeys(map(self._reader.key, built_in), "stop_words")
+            self._rule_of_word |= dict.fromkeys(
+                filter(None, map(self._reader.key, built_in)), "stop_words"
+            )
         for rule in RULES:
             if isinstance(entries := getattr(settings, rule), tuple):
                 self._add(rule, entries, as_text=settings.rules > 1)
