@@ -8,7 +8,17 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from ppl_topics.cli import compare, crosscheck, evaluate, fit, report, select, topics, transform
+from ppl_topics.cli import (
+    compare,
+    crosscheck,
+    evaluate,
+    fit,
+    name,
+    report,
+    select,
+    topics,
+    transform,
+)
 from ppl_topics.cli.options import with_option_groups
 from ppl_topics.cli.output import warn
 from ppl_topics.errors import InputError, NonFiniteError
@@ -16,6 +26,7 @@ from ppl_topics.errors import InputError, NonFiniteError
 COMMANDS = (
     fit.fit,
     topics.topics,
+    name.name,
     transform.transform,
     evaluate.evaluate,
     crosscheck.crosscheck,

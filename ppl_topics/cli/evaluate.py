@@ -7,7 +7,7 @@ from typer import Option
 
 from ppl_topics.cli.model_files import load_model
 from ppl_topics.cli.options import AsJson, FileOptions, FoldIn, ModelFile, Seed, Source
-from ppl_topics.cli.output import note, print_json
+from ppl_topics.cli.output import name_and_words, note, print_json
 
 FORMATS = {
     "perplexity": ",.1f",
@@ -68,4 +68,4 @@ def _print_scores(scores: dict[str, Any]) -> None:
     print("\ntopic", *(f"{name:>9}" for name in columns))
     for topic in scores["topics"]:
         figures = (f"{topic[name]:9.3f}" for name in columns)
-        print(f"{topic['topic']:5d}", *figures, "", *topic["words"])
+        print(f"{topic['topic']:5d}", *figures, "", name_and_words(topic))

@@ -31,5 +31,9 @@ def topic_records(fit: "pt.Fit", words: list[list[str]]) -> list[dict[str, Any]]
 
 def print_topics(records: list[dict[str, Any]]) -> None:
     for record in records:
-        name = "" if record["name"] == str(record["topic"]) else f"{record['name']}: "
-        print(f"{record['topic']:3d} {record['share']:6.1%}  {name}{' '.join(record['words'])}")
+        print(f"{record['topic']:3d} {record['share']:6.1%}  {name_and_words(record)}")
+
+
+def name_and_words(record: dict[str, Any]) -> str:
+    name = "" if record["name"] == str(record["topic"]) else f"{record['name']}: "
+    return name + " ".join(record["words"])

@@ -51,7 +51,7 @@ def evaluate(
         scores["marginal_perplexity"] = marginal.perplexity
     scores["topics"] = [
         {"topic": topic, **{name: values[topic].item() for name, values in by_topic.items()}}
-        | {"words": words}
+        | {"name": fit.topic_names[topic], "words": words}
         for topic, words in enumerate(fit.top_words(10))
     ]
     return scores

@@ -5,7 +5,7 @@ from ppl_topics.results import Fit
 
 
 def captions(fit: Fit, count: int) -> list[str]:
-    """A seeded topic's name, or else the most relevant words: the most probable often repeat."""
+    """A topic's name, or else the most relevant words: the most probable often repeat."""
     words = fit.vocabulary or range(len(fit.word_totals))
     ranked = rank_words(fit, by="relevance")[:, :count]
     return [

@@ -17,27 +17,32 @@ from ppl_topics.report.documents import label_shares
 from ppl_topics.report.figures import ACCENT, literal_text, new_axes, new_figure
 from ppl_topics.report.topic_map import topic_map
 from ppl_topics.results import Fit
+from ppl_topics.results.names import Topic
 
 PANELS_IN_A_ROW = 5
 LONGEST_NAME = 32
+LONGEST_TITLE = 22
 
 
 def plot_topic_words(
-    fit: Fit, topics: int | Iterable[int] | None = None, *, count: int = 10, relevance: float = 1.0
+    fit: Fit,
+    topics: Topic | Iterable[Topic] | None = None,
+    *,
+    count: int = 10,
+    relevance: float = 1.0,
 ) -> Figure:
     """A panel of word probabilities for each topic.
 
     Args:
         fit: the fitted model.
-        topics: the numbers of the topics to draw; by default all.
+        topics: the numbers or names of the topics to draw; by default all.
         count: the words in a panel.
         relevance: λ. At 1 words rank by probability; lower favours those particular to a topic.
     """
-    num_topics = fit.model.num_topics
-    topics = range(num_topics) if topics is None else topics
-    chosen = list(topics) if isinstance(topics, Iterable) else [topics]
-    if not chosen or any(topic not in range(num_topics) for topic in chosen):
-        raise InputError(f"topics must be numbers from 0 to {num_topics - 1}, not {chosen}")
+    topics = range(fit.model.num_topics) if topics is None else topics
+    several = topics if isinstance(topics, Iterable) and not isinstance(topics, str) else [topics]
+    if not (chosen := [fit.topic_number(topic) for topic in several]):
+        raise InputError("topics is empty; leave it out to draw them all")
     ranked = rank_words(fit, by="relevance", weight=relevance)
     ranked = ranked[:, : checks.whole_number("count", count)]
     columns = min(len(chosen), PANELS_IN_A_ROW)
@@ -48,7 +53,8 @@ def plot_topic_words(
         ax.barh(range(ranked.shape[1]), fit.topic_word[topic, ranked[topic]], color=ACCENT)
         _name_rows(ax, [fit.vocabulary[v] if fit.vocabulary else str(v) for v in ranked[topic]])
         name = fit.topic_names[topic]
-        title = f"Topic {topic}" + f": {name}" * (name != str(topic)) + f" ({shares[topic]:.1%})"
+        title = f"Topic {topic}" + f" ({shares[topic]:.1%})"
+        title += f"\n{_short(name, LONGEST_TITLE)}" * (name != str(topic))
         ax.set_title(title, loc="left", fontsize="medium", **literal_text([title]))
         ax.xaxis.set_major_locator(MaxNLocator(3))
         ax.spines[["top", "right"]].set_visible(False)

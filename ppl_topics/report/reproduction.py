@@ -4,6 +4,7 @@ import inspect
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields
+from pprint import pformat
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,8 @@ def python_for_fit(fit: Fit) -> str:
         script.comment("The fit had a budget of seconds. These are the steps that it allowed.")
         settings = settings | {"max_steps": len(fit.history)}
     given = [_model(fit), "corpus", settings["method"], f"start={settings['start']}"]
-    return script.ending_in(function.__name__, [*given, *_others(function, settings)])
+    code = script.ending_in(function.__name__, [*given, *_others(function, settings)])
+    return code + _naming(fit)
 
 
 def python_for_experiment(result: Comparison, source: Source, text: TextSettings | None) -> str:
@@ -66,6 +68,11 @@ def python_for_crosscheck(result: CrossCheck, source: Source, text: TextSettings
     _read(script, source, text)
     others = keywords({"seed": result.seed, "fit_both_ways": bool(result.fits)})
     return script.ending_in("crosscheck", [result.model, "corpus", result.method, *others])
+
+
+def _naming(fit: Fit) -> str:
+    names = {topic: name for topic, name in enumerate(fit.given_names) if name != str(topic)}
+    return f"\nresult = result.named({pformat(names, width=60)})" * bool(names)
 
 
 def _read(

@@ -110,5 +110,5 @@ def to_arviz(fit: Fitted) -> Any:
 
 
 def _topics(fit: Fitted) -> list[int | str]:
-    """A seeded topic's name, and any other's number."""
+    """A topic's name, if it has one, or else its number."""
     return [topic if name == str(topic) else name for topic, name in enumerate(fit.topic_names)]

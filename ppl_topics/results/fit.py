@@ -1,7 +1,7 @@
 """A fitted model."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -27,6 +27,7 @@ from ppl_topics.ppl.sites import Program
 from ppl_topics.results import convert
 from ppl_topics.results.diagnosis import diagnose
 from ppl_topics.results.history import History
+from ppl_topics.results.names import Topic, renamed, topic_number
 from ppl_topics.results.prediction import Prediction, ProgramPredictor
 from ppl_topics.results.status import Status
 from ppl_topics.results.storage import read_fit, write_fit
@@ -51,6 +52,7 @@ class Fit:
         doc_smoothing: the pseudo-count of fold-in, for a model that has no α.
         tuned: what the method chose or counted on the way, such as ``tau``.
         prediction: how it treats new documents.
+        given_names: every topic's name, once :meth:`named` has given any.
     """
 
     model: Model
@@ -68,6 +70,7 @@ class Fit:
     tuned: dict[str, float]
     doc_metadata: "pd.DataFrame | None" = None
     prediction: Prediction = field(default_factory=Prediction)
+    given_names: tuple[str, ...] = ()
 
     @cached_property
     def topic_word(self) -> Float[np.ndarray, "K V"]:
@@ -86,9 +89,25 @@ class Fit:
 
     @property
     def topic_names(self) -> list[str]:
-        """The names of seeded topics, and the numbers of the rest."""
-        named = getattr(self.model, "topic_names", ())
+        """The names of named and of seeded topics, and the numbers of the rest."""
+        named = self.given_names or getattr(self.model, "topic_names", ())
         return [*named, *map(str, range(len(named), self.model.num_topics))]
+
+    def named(self, names: Mapping[Any, str | None] | Iterable[str | None]) -> "Fit":
+        """A copy whose topics have these names, which saves, tables, plots and reports keep.
+
+        ``names`` maps a topic's number or present name to its new name, or lists a name for
+        every topic. None removes a name. Topics that are not mentioned keep theirs.
+
+        Example:
+            >>> fit = fit.named({3: "war", 7: "foreign trade"})
+        """
+        given = renamed(self.topic_names, names)
+        return replace(self, given_names=given, settings=dict(self.settings))
+
+    def topic_number(self, topic: Topic) -> int:
+        """The number of a topic that is given by its name or its number."""
+        return topic_number(self.topic_names, topic)
 
     def intervals(self, level: float = 0.9) -> Intervals:
         """Central credible intervals for ``doc_topic`` and ``topic_word``."""

@@ -30,7 +30,7 @@ def write_fit(
 ) -> None:
     """Save the fields of a ``Fit``, and whatever a checkpoint adds."""
     header = {name: fit[name] for name in JSON_FIELDS}
-    header["status"] = str(fit["status"])
+    header |= {"status": str(fit["status"]), "given_names": fit["given_names"]}
     header["text_settings"] = fit["text_settings"] and fit["text_settings"].to_json()
     header["prediction"] = {name: getattr(fit["prediction"], name) for name in prediction.SAVED}
     header["doc_metadata"], arrays = pack_frame(fit["doc_metadata"], "doc_metadata")
@@ -58,6 +58,7 @@ def read_fit(path: PathLike, tokenizer: Tokenizer | None) -> dict[str, Any]:
         fit |= {name: arrays[name] for name in ARRAY_FIELDS}
         fit |= {name: unpack(header[name], arrays) for name in PACKED_FIELDS}
         fit["status"] = Status(header["status"])
+        fit["given_names"] = tuple(map(str, header.get("given_names", ())))
         text = header["text_settings"]
         fit["text_settings"] = text and TextSettings.from_json(text, tokenizer)
         fit["prediction"] = prediction.Prediction(**header["prediction"])
@@ -66,6 +67,10 @@ def read_fit(path: PathLike, tokenizer: Tokenizer | None) -> dict[str, Any]:
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} is a damaged model file: {error}") from error
     return fit
+
+
+def is_checkpoint(path: PathLike) -> bool:
+    return "checkpoint" in read_archive(path, "model", FORMAT_VERSION)[1]
 
 
 def _from_version_1(header: dict[str, Any], arrays: Arrays) -> dict[str, Any]:
@@ -91,6 +96,7 @@ def _check_shapes(fit: dict[str, Any]) -> None:
     if (
         fit["posterior"].doc_topic.shape != (num_docs, num_topics)
         or fit["posterior"].topic_word.shape != (num_topics, num_words)
+        or len(fit["given_names"]) not in (0, num_topics)
         or len(fit["doc_ids"]) != num_docs
         or len(fit["vocabulary"] or fit["word_totals"]) != num_words
         or (metadata is not None and len(metadata) != num_docs)

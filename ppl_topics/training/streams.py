@@ -164,6 +164,7 @@ def update(fit: Fit, documents: Any, method: OnlineVB | None = None, *, seed: in
         updated,
         settings=updated.settings | {"updated": True} | kept,
         text_settings=fit.text_settings,
+        given_names=fit.given_names,
         word_totals=fit.word_totals + updated.word_totals,
         tuned={"updates": updates_before + updated.tuned["updates"], "documents": docs_so_far},
     )

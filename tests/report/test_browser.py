@@ -286,3 +286,12 @@ def test_few_and_many_topics_fit_the_window(browse, num_topics, width):
     assert counts == [num_topics, num_topics, 20]
     assert page.value("document.documentElement.scrollWidth <= innerWidth")
     assert page.value("all('img')[0].naturalWidth > 0")
+
+
+def test_a_named_topic_has_its_name_wherever_it_appears(browse):
+    fit, corpus = pets_and_sky()
+    page = browse(fit.named({0: "<b>pets", 1: "sky"}), corpus)
+    assert page.texts("#topic-name") == ["Topic 0 <b>pets"]
+    for part in "#topics button", "#map title", "#map text", "#neighbours button", "#labels button":
+        assert "sky" in page.texts(part)[-1]
+    assert page.texts("#python")[0].endswith("named({0: '<b>pets', 1: 'sky'})")

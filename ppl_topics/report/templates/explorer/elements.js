@@ -10,6 +10,8 @@ const percent = (share, digits = 1) => `${(100 * share).toFixed(digits)}%`;
 // What names a topic. It does not follow the relevance, so that a topic stays recognisable.
 const topWords = (topic, count) =>
   topics[topic].rankings[MOST_PROBABLE].slice(0, count).map((word) => data.words[word]);
+const describe = (topic, count) =>
+  (topics[topic].name ? `${topics[topic].name}: ` : "") + topWords(topic, count).join(" ");
 
 function filled(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {

@@ -39,7 +39,7 @@ function drawMap({ uses }) {
         class: nearest.includes(k) && "near",
         style: `--use:${0.85 * Math.sqrt(uses?.get(k) ?? 0)}`,
       },
-      svg("title", {}, `${k}: ${topWords(k, 6).join(" ")}`),
+      svg("title", {}, `${k}: ${describe(k, 6)}`),
       svg("circle", { cx, cy, r }),
       ...labelOf(k),
     );

@@ -30,7 +30,7 @@ function drawNeighbours() {
     html(
       "button",
       { "data-topic": k },
-      html("span", { class: "clip" }, html("b", {}, k), ` ${topWords(k, 5).join(" ")}`),
+      html("span", { class: "clip" }, html("b", {}, k), ` ${describe(k, 5)}`),
       html("span", { class: "figure", title: "Hellinger distance" }, distance.toFixed(2)),
     ));
   byId("neighbours").replaceChildren(
