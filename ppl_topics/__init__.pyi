@@ -4,6 +4,7 @@ from . import testing as testing
 from .data import Corpus as Corpus
 from .data import TextSettings as TextSettings
 from .data import read_corpus as read_corpus
+from .data.exports import export_table as export_table
 from .data.streams import stream_corpus as stream_corpus
 from .errors import FitWarning as FitWarning
 from .errors import InputError as InputError

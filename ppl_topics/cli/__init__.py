@@ -11,6 +11,7 @@ import typer
 from ppl_topics.cli import (
     compare,
     crosscheck,
+    documents,
     evaluate,
     fit,
     name,
@@ -27,6 +28,7 @@ COMMANDS = (
     fit.fit,
     topics.topics,
     name.name,
+    documents.documents,
     transform.transform,
     evaluate.evaluate,
     crosscheck.crosscheck,

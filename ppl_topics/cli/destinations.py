@@ -34,7 +34,7 @@ class Format(NamedTuple):
 
 
 MODEL = Format("a model", (".npz",), takes_unknown_suffix=True)
-TABLE = Format("a table", (".csv", ".tsv", ".xlsx", ".json", ".tab", ".txt"))
+TABLE = Format("a table", (".csv", ".tsv", ".xlsx", ".parquet", ".json", ".tab", ".txt"))
 PAGE = Format("a page", (".html", ".htm"))
 PICTURE = Format("a picture", (".png", ".svg", ".pdf"))
 JSON = Format("the result", (".json", ".txt"))
@@ -59,6 +59,10 @@ def check_outputs(outputs: Mapping[str, tuple[Path | None, Format]], *inputs: ob
         if earlier.setdefault(target, flag) != flag:
             raise InputError(f"{flag} would overwrite {earlier[target]}: both name {path}")
         format.check(path)
+        if format is TABLE:
+            from ppl_topics.data.exports import check_exportable
+
+            check_exportable(path)
 
 
 def _files(inputs: Iterable[object]) -> Iterator[Path]:

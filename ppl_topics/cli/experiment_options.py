@@ -10,7 +10,7 @@ import ppl_topics as pt
 from ppl_topics.cli.destinations import PAGE, PICTURE, TABLE, check_outputs
 from ppl_topics.cli.options import AsJson, Seed
 from ppl_topics.cli.output import note, print_json
-from ppl_topics.cli.tables import save_table
+from ppl_topics.cli.tables import TableFile, save_table
 
 TestShare = Annotated[float, Option(help="The share of the documents to hold out.")]
 FOLD_IN_HELP = (
@@ -53,7 +53,7 @@ class RunOptions:
 class OutputOptions:
     """Where the result goes."""
 
-    out: Annotated[Path | None, Option("--out", "-o", help="Write CSV, TSV, XLSX or JSON.")] = None
+    out: TableFile = None
     plot: Annotated[Path | None, Option(help="Write the picture: PNG, SVG or PDF.")] = None
     html: Annotated[Path | None, Option(help="Write a page with both.")] = None
     as_json: AsJson = False

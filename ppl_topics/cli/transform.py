@@ -1,16 +1,12 @@
 """``ppl-topics transform``."""
 
 import sys
-from pathlib import Path
-from typing import Annotated
-
-from typer import Option
 
 from ppl_topics.cli.destinations import TABLE, check_outputs
 from ppl_topics.cli.model_files import load_model
 from ppl_topics.cli.options import AsJson, FileOptions, ModelFile, Source
 from ppl_topics.cli.output import note, print_json
-from ppl_topics.cli.tables import check_table_size, save_table
+from ppl_topics.cli.tables import TableFile, save_table
 from ppl_topics.errors import InputError
 
 
@@ -18,10 +14,11 @@ def transform(
     model_file: ModelFile,
     source: Source,
     file_options: FileOptions,
-    out: Annotated[Path | None, Option("--out", "-o", help="Write CSV, TSV, XLSX or JSON.")] = None,
+    out: TableFile = None,
     as_json: AsJson = False,
 ) -> None:
-    """Give the topic proportions of documents, as CSV."""
+    """Give the topic proportions of documents, as CSV. `documents` adds their metadata."""
+    from ppl_topics.data.exports import check_exportable
     from ppl_topics.data.tables import write_table
 
     if out and as_json:
@@ -31,7 +28,7 @@ def transform(
     check_outputs({"--out": (out, TABLE)}, *inputs)
     corpus = file_options.read_for(fit, source)
     if out:
-        check_table_size(out, corpus.num_docs, fit.model.num_topics + 2)
+        check_exportable(out, corpus.num_docs, fit.model.num_topics + 2)
     known = fit.known_counts(corpus)
     if ignored := corpus.num_tokens - known.sum():
         note(f"{ignored:,.10g} of {corpus.num_tokens:,.10g} tokens are words that the model lacks")

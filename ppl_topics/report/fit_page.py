@@ -9,13 +9,14 @@ from ppl_topics.data import Corpus
 from ppl_topics.kernels.arrays import normalise
 from ppl_topics.metrics import coherence, rank_words
 from ppl_topics.report.captions import captions
-from ppl_topics.report.documents import Documents, label_shares
+from ppl_topics.report.labels import label_shares
 from ppl_topics.report.passages import DOCUMENTS_SHOWN, Passage, passages_of_topics
 from ppl_topics.report.plots import plot_convergence
 from ppl_topics.report.reproduction import python_for_fit
 from ppl_topics.report.source import shareable
 from ppl_topics.report.topic_map import topic_map
 from ppl_topics.results import Fit
+from ppl_topics.results.documents import Documents
 
 RELEVANCE_WEIGHTS = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
 WORDS_SHOWN = 20

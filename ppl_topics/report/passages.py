@@ -9,9 +9,9 @@ from jaxtyping import Float, Int
 from ppl_topics.data import Corpus
 from ppl_topics.data.excerpts import EXCERPT_LENGTH, body_of
 from ppl_topics.kernels.arrays import normalise
-from ppl_topics.report.documents import Documents, typical_documents, typicality
 from ppl_topics.report.marking import Marks, mark_words
 from ppl_topics.results import Fit
+from ppl_topics.results.documents import Documents, best_documents, typicality
 
 DOCUMENTS_SHOWN = 6
 MOST_PASSAGES = 3000  # of all topics together, which bounds the size of the page
@@ -35,9 +35,9 @@ def passages_of_topics(
 
     The words that are ``shown`` come first, and then the topic's others by probability.
     """
+    scores = [typicality(proportions, documents.lengths) for proportions in documents.doc_topic.T]
     typical = [
-        typical_documents(proportions, documents.lengths, 4 * DOCUMENTS_SHOWN).tolist()
-        for proportions in documents.doc_topic.T
+        best_documents(one, documents.lengths, 4 * DOCUMENTS_SHOWN).tolist() for one in scores
     ]
     texts = corpus and (corpus.texts or corpus.excerpts)
     if corpus is None or not texts:
@@ -52,8 +52,7 @@ def passages_of_topics(
     for topic, phi in enumerate(fit.topic_word):
         used = np.flatnonzero(word_topic[:, topic] >= SMALLEST_SHARE_OF_A_WORD)
         words = dict.fromkeys([*shown[topic, ::-1].ravel(), *used[np.argsort(-phi[used])]])
-        scores = typicality(documents.doc_topic[:, topic], documents.lengths)
-        examples.append(_examples(counts, scores, list(words)[: 2 * room]))
+        examples.append(_examples(counts, scores[topic], list(words)[: 2 * room]))
 
     needed = sorted(set().union(*typical, *(found.values() for found in examples)))
     bodies = _within_bounds([body_of(texts[doc]) for doc in needed])

@@ -1,5 +1,6 @@
 """Plots of one fit. Each returns its figure, and keeps the model's topic numbers."""
 
+import warnings
 from collections.abc import Iterable
 from typing import cast
 
@@ -13,15 +14,20 @@ from ppl_topics import checks
 from ppl_topics.errors import InputError
 from ppl_topics.metrics import rank_words
 from ppl_topics.report.captions import captions
-from ppl_topics.report.documents import label_shares
 from ppl_topics.report.figures import ACCENT, literal_text, new_axes, new_figure
+from ppl_topics.report.labels import MOST_LABELS, label_shares
 from ppl_topics.report.topic_map import topic_map
 from ppl_topics.results import Fit
+from ppl_topics.results.documents import Documents, documents_of
 from ppl_topics.results.names import Topic
 
 PANELS_IN_A_ROW = 5
 LONGEST_NAME = 32
 LONGEST_TITLE = 22
+WEIGHTS = {
+    "tokens": "Share of each label's tokens: long documents count for more",
+    "documents": "Mean proportion: each of a label's documents counts alike",
+}
 
 
 def plot_topic_words(
@@ -86,19 +92,42 @@ def plot_topic_map(fit: Fit, *, ax: Axes | None = None) -> Figure:
     return _figure_of(ax)
 
 
-def plot_label_shares(fit: Fit, *, ax: Axes | None = None) -> Figure:
-    """For each label, the share of its tokens in each topic; at most the 60 commonest labels."""
-    if fit.doc_labels is None:
-        raise InputError("the training corpus had no labels: give labels= or label_column=")
-    found = label_shares(fit.doc_labels, fit.doc_topic, fit.doc_lengths)
+def plot_label_shares(
+    fit: Fit,
+    column: str | None = None,
+    *,
+    weight: str = "tokens",
+    count: int | None = MOST_LABELS,
+    ax: Axes | None = None,
+) -> Figure:
+    """How much the documents of each label use each topic.
+
+    Args:
+        fit: the fitted model.
+        column: a column of the metadata, whose values then stand for the labels.
+        weight: "tokens", under which a long document counts for more, or "documents", under
+            which all that have any tokens count alike.
+        count: how many of the commonest labels to draw, or None for all. The plot and a warning
+            say how many are left out.
+        ax: axes to draw on.
+    """
+    if weight not in WEIGHTS:
+        raise InputError(f"weight must be 'tokens' or 'documents', not {weight!r:.40}")
+    count = None if count is None else checks.whole_number("count", count)
+    documents, _ = documents_of(fit, None)
+    weights = documents.lengths if weight == "tokens" else np.sign(documents.lengths)
+    found = label_shares(_labels(documents, column), documents.doc_topic, weights, count)
     num_topics = fit.model.num_topics
-    ax = new_axes(ax, (4 + 0.22 * num_topics, 2.5 + 0.22 * len(found.labels)))
+    ax = new_axes(ax, (5.5 + 0.22 * num_topics, 2.8 + 0.22 * len(found.labels)))
     image = ax.imshow(found.shares, cmap="Blues", vmin=0, aspect="auto")
     _name_rows(ax, found.labels)
     names = [f"{k}: {_short(caption, 14)}" for k, caption in enumerate(captions(fit, 1))]
     ax.set_xticks(range(num_topics), names, rotation=90, **literal_text(names))
-    scale = ax.figure.colorbar(image, format=PercentFormatter(1), aspect=12 + len(found.labels))
-    scale.set_label("Share of a label's tokens")
+    ax.figure.colorbar(image, format=PercentFormatter(1), aspect=12 + len(found.labels))
+    ax.set_title(f"{WEIGHTS[weight]}\n{found.left_out}".strip(), loc="left", fontsize="small")
+    if found.left_out:
+        remedy = " count=None draws the rarest too." * bool(found.num_rare)
+        warnings.warn(found.left_out + remedy, stacklevel=2)
     return _figure_of(ax)
 
 
@@ -113,6 +142,17 @@ def plot_convergence(fit: Fit, *, ax: Axes | None = None) -> Figure:
     ax.yaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
     ax.grid(axis="y", alpha=0.25)
     return _figure_of(ax)
+
+
+def _labels(documents: Documents, column: str | None) -> list[str]:
+    if column is None and documents.labels:
+        return documents.labels
+    metadata = documents.metadata
+    if metadata is not None and column in metadata:
+        return metadata[column].convert_dtypes().astype("string").fillna("").tolist()
+    lacking = "no labels" if column is None else f"no metadata column {column!r:.40}"
+    remedy = "give labels= or label_column=" if metadata is None else f"name one of {[*metadata]}"
+    raise InputError(f"the training corpus had {lacking}: {remedy}")
 
 
 def _name_rows(ax: Axes, names: list[str]) -> None:

@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 from jaxtyping import Float
 
+from ppl_topics import checks
 from ppl_topics.errors import InputError
+from ppl_topics.metrics import rank_words
 from ppl_topics.posteriors import Posterior
 from ppl_topics.results.history import History
 
@@ -30,6 +32,8 @@ class Fitted(Protocol):
     @property
     def topic_names(self) -> list[str]: ...
     @property
+    def topic_shares(self) -> Float[np.ndarray, " K"]: ...
+    @property
     def vocabulary(self) -> list[str] | None: ...
     @property
     def doc_ids(self) -> list[str]: ...
@@ -47,6 +51,26 @@ def topic_word_frame(fit: Fitted) -> "pd.DataFrame":
 
     frame = pd.DataFrame(fit.topic_word, _topics(fit), fit.vocabulary, copy=True)
     return frame.rename_axis(index="topic", columns="word")
+
+
+def top_words_frame(
+    fit: Fitted, count: int = 10, *, by: str = "probability", weight: float | None = None
+) -> "pd.DataFrame":
+    """``top_words`` with a row for each: topic, name, share, rank, word and P(word | topic)."""
+    import pandas as pd
+
+    ranked = rank_words(fit, by=by, weight=weight)[:, : checks.whole_number("count", count)]
+    topics, ranks = np.indices(ranked.shape).reshape(2, -1)
+    words, names = fit.vocabulary or range(len(fit.word_totals)), fit.topic_names
+    columns = {
+        "topic": topics,
+        "name": [names[topic] for topic in topics],
+        "share": fit.topic_shares[topics],
+        "rank": ranks + 1,
+        "word": [str(words[word]) for word in ranked.flat],
+        "probability": fit.topic_word[topics, ranked.ravel()],
+    }
+    return pd.DataFrame(columns)
 
 
 def doc_topic_frame(fit: Fitted) -> "pd.DataFrame":

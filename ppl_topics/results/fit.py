@@ -26,6 +26,7 @@ from ppl_topics.ppl.new_documents import FoldedIn
 from ppl_topics.ppl.sites import Program
 from ppl_topics.results import convert
 from ppl_topics.results.diagnosis import diagnose
+from ppl_topics.results.documents import documents_frame, top_documents
 from ppl_topics.results.history import History
 from ppl_topics.results.names import Topic, renamed, topic_number
 from ppl_topics.results.prediction import Prediction, ProgramPredictor
@@ -228,6 +229,9 @@ class Fit:
 
     topic_word_frame = convert.topic_word_frame
     doc_topic_frame = convert.doc_topic_frame
+    top_words_frame = convert.top_words_frame
+    documents_frame = documents_frame
+    top_documents = top_documents
     history_frame = convert.history_frame
     to_pyldavis = convert.to_pyldavis
     to_arviz = convert.to_arviz

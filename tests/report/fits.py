@@ -24,6 +24,7 @@ def made_up_fit(corpus, topic_word, doc_topic):
         word_totals=corpus.word_totals,
         doc_smoothing=0.0,
         tuned={},
+        doc_metadata=corpus.metadata,
     )
 
 

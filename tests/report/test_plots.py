@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 import ppl_topics as pt
 from ppl_topics import report
 from ppl_topics.report import figures
-from ppl_topics.report.documents import label_shares, typical_documents
+from ppl_topics.report.labels import label_shares
 from ppl_topics.report.topic_map import topic_map
 from tests.report.fits import fit_by_groups, made_up_fit, random_fit, twins
 
@@ -105,6 +105,25 @@ def test_label_shares_weigh_by_length_and_order_numbers_by_value():
     assert found.shares.tolist() == [[1, 0], [0.75, 0.25]]
 
 
-def test_tiny_and_empty_documents_are_not_typical():
-    proportions, lengths = np.array([1, 0.9, 0.2, 1]), np.array([1, 80, 100, 0])
-    assert typical_documents(proportions, lengths, 4).tolist() == [1, 2, 0]
+def test_label_shares_say_how_they_weigh():
+    corpus = pt.Corpus.from_counts([[3], [1], [0], [2]], metadata={"year": [7, 7, 7, None]})
+    fit = made_up_fit(corpus, [[1], [1]], np.eye(2)[[0, 1, 1, 1]])
+    for weight, share in ("tokens", 0.75), ("documents", 0.5):
+        ax = report.plot_label_shares(fit, "year", weight=weight).axes[0]
+        assert ax.images[0].get_array().tolist() == [[share, 1 - share], [0, 1]]
+        assert f"label's {weight}" in ax.get_title("left")
+        assert texts(ax.get_yticklabels()) == ["7", "(no label)"]
+    with pytest.raises(pt.InputError, match=r"no metadata column 'party': name one of \['year"):
+        report.plot_label_shares(fit, "party")
+
+
+def test_label_shares_say_which_labels_are_left_out(tmp_path):
+    corpus = pt.Corpus.from_counts([[1, 2]] * 70 + [[0, 0]], labels=range(71))
+    fit = made_up_fit(corpus, [[1, 2]], np.ones((71, 1)))
+    said = "Left out of 71 labels: 10 as the rarest and 1 for having no words."
+    with pytest.warns(UserWarning, match=said):
+        assert said in report.plot_label_shares(fit).axes[0].get_title("left")
+    with pytest.warns(UserWarning, match="labels: 1 for having no words.$"):
+        assert len(report.plot_label_shares(fit, count=None).axes[0].get_yticks()) == 70
+    report.write_page(fit, tmp_path / "page.html")
+    assert said in (tmp_path / "page.html").read_text("utf-8")

@@ -1,0 +1,129 @@
+"""A fit's documents, or others under its topics: their proportions beside what is known of them."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from ppl_topics import checks
+from ppl_topics.data import Corpus
+from ppl_topics.data.doubts import warn
+from ppl_topics.errors import InputError
+from ppl_topics.results.names import Topic
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ppl_topics.results.fit import Fit
+
+
+class Documents(NamedTuple):
+    """The documents that a table or a page describes."""
+
+    ids: list[str]
+    labels: list[str] | None
+    lengths: Float[np.ndarray, " D"]
+    doc_topic: Float[np.ndarray, "D K"]
+    metadata: "pd.DataFrame | None"
+    folded_in: bool = False
+
+    @classmethod
+    def of(cls, fit: "Fit", corpus: Corpus | None) -> Self:
+        """The fit's own, unless the corpus is another one, which is then folded in."""
+        own = cls(fit.doc_ids, fit.doc_labels, fit.doc_lengths, fit.doc_topic, fit.doc_metadata)
+        if corpus is None:
+            return own
+        counts = fit.known_counts(corpus)
+        if counts.nnz == 0:
+            raise InputError("the corpus has none of the model's words")
+        lengths = np.ravel(counts.sum(1))
+        # Ids are often line numbers, which an edited file keeps while its texts move.
+        if (
+            len(lengths) == len(own.lengths)
+            and np.allclose(lengths, own.lengths)
+            and np.allclose(np.ravel(counts.sum(0)), fit.word_totals)
+            and (corpus.ids == own.ids or set(corpus.ids) != set(own.ids))
+        ):
+            labels = corpus.labels or own.labels
+            metadata = own.metadata if corpus.metadata is None else corpus.metadata
+            return own._replace(ids=corpus.ids, labels=labels, metadata=metadata)
+        return cls(corpus.ids, corpus.labels, lengths, fit.transform(corpus), corpus.metadata, True)
+
+    def beside(self, found: dict[str, Any]) -> "pd.DataFrame":
+        """Ids, labels and metadata, and then ``found``. A name that is taken gets a prefix."""
+        import pandas as pd
+
+        columns = {"id": self.ids} | ({"label": self.labels} if self.labels else {})
+        found = {"tokens": self.lengths} | found
+        for name, column in () if self.metadata is None else self.metadata.items():
+            while name in columns or name in found:
+                name = f"metadata_{name}"
+            columns[name] = column.array
+        return pd.DataFrame(columns | found)
+
+
+def documents_frame(fit: "Fit", corpus: Any = None) -> "pd.DataFrame":
+    """A row for each document: its id, label, metadata, tokens, and a column for each topic.
+
+    They are the training documents, unless ``corpus`` holds others, which are then folded in.
+    """
+    documents, _ = documents_of(fit, corpus)
+    names = (f"topic_{name}" for name in fit.topic_names)
+    return documents.beside(dict(zip(names, documents.doc_topic.T, strict=True)))
+
+
+def top_documents(
+    fit: "Fit", topic: Topic, count: int = 5, *, corpus: Any = None, by: str = "proportion"
+) -> "pd.DataFrame":
+    """The documents with most of one topic, best first. The index is their place in the corpus.
+
+    Args:
+        topic: its number or its name.
+        count: how many. Documents with no tokens are never among them.
+        corpus: adds the opening of each text, which a fit does not hold. Documents other than
+            the training ones are folded in.
+        by: "proportion", under which the longer of two equal documents comes first; or
+            "typicality", which discounts short documents as the report does.
+
+    Example:
+        >>> fit.top_documents("war", corpus=corpus)[["year", "proportion", "text"]]
+    """
+    if by not in ("proportion", "typicality"):
+        raise InputError(f"documents are ranked by proportion or typicality, not {by!r:.40}")
+    topic, count = fit.topic_number(topic), checks.whole_number("count", count)
+    documents, texts = documents_of(fit, corpus)
+    proportions, lengths = documents.doc_topic[:, topic], documents.lengths
+    scores = typicality(proportions, lengths) if by == "typicality" else proportions
+    found = {"proportion": proportions} | ({"text": texts} if texts else {})
+    return documents.beside(found).iloc[best_documents(scores, lengths, count)]
+
+
+def documents_of(fit: "Fit", corpus: Any) -> tuple[Documents, list[str] | None]:
+    """With the openings of their texts, if there are any."""
+    if corpus is not None:
+        corpus = fit.as_corpus(corpus)
+        return Documents.of(fit, corpus), corpus.excerpts
+    if not np.isclose(fit.doc_lengths.sum(), fit.word_totals.sum(), rtol=1e-3):
+        warn(
+            f"a streamed or updated fit keeps only its last {len(fit.doc_lengths):,} documents; "
+            "give the corpus to have all of them"
+        )
+    return Documents.of(fit, None), None
+
+
+def typicality(
+    proportions: Float[np.ndarray, " D"], lengths: Float[np.ndarray, " D"]
+) -> Float[np.ndarray, " D"]:
+    """How much of one topic each document has.
+
+    A document of two words is easily all of one topic, so a proportion is discounted by
+    n / (n + m), where n is the document's length and m is half the median length.
+    """
+    return proportions * lengths / (lengths + np.median(lengths[lengths > 0]) / 2)
+
+
+def best_documents(
+    scores: Float[np.ndarray, " D"], lengths: Float[np.ndarray, " D"], count: int
+) -> Int[np.ndarray, " count"]:
+    order = np.lexsort((-lengths, -scores))
+    return order[(scores[order] > 0) & (lengths[order] > 0)][:count]
