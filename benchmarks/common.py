@@ -14,14 +14,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-ALPHA, BETA = 0.1, 0.01
 CORES = os.cpu_count() or 1
-# Where each corpus lies in the folder that the benchmarks take.
-CORPUS_PATHS = {
-    "ap": "ap",
-    "kos": "uci/docword.kos.txt.gz",
-    "nips": "uci/docword.nips.txt.gz",
-    "20ng": "20ng",
+# Where each corpus lies in the folder that the benchmarks take, and its usual number of topics.
+CORPORA = {
+    "m10": ("m10/corpus.tsv", 20),
+    "ap": ("ap", 50),
+    "kos": ("uci/docword.kos.txt.gz", 40),
+    "nips": ("uci/docword.nips.txt.gz", 50),
+    "20ng": ("20ng", 50),
 }
 
 
@@ -30,19 +30,32 @@ class Split(NamedTuple):
     observed: sp.csr_matrix  # a random half of each test document's tokens
     scored: sp.csr_matrix  # the other half
 
-    def perplexity(self, topic_word: np.ndarray) -> float:
+    def perplexity(self, topic_word: np.ndarray, alpha: Any) -> float:
+        """By the exact posterior of the proportions, which favours no family of methods."""
         from ppl_topics.metrics import perplexity
 
-        return perplexity(topic_word, self.scored, observed=self.observed, train=self.train)
+        halves = {"documents": self.scored, "observed": self.observed, "train": self.train}
+        return perplexity(topic_word, **halves, alpha=alpha, fold_in="sampled")
+
+    def coherence(self, topic_word: np.ndarray) -> float:
+        from ppl_topics.metrics import coherence
+
+        return float(np.mean(coherence(topic_word, self.train)))
 
 
 def read_counts(folder: Path | None, name: str) -> sp.csr_matrix:
     """A corpus of the folder, or a small simulated one if there is no folder."""
+    from sklearn.feature_extraction.text import CountVectorizer
+
     from ppl_topics import read_corpus
 
     if folder is None:
         return simulate(400, 500, 80)
-    return read_corpus(folder / CORPUS_PATHS.get(name, name)).counts
+    path = folder / CORPORA[name][0]
+    if name != "m10":
+        return read_corpus(path).counts
+    titles = [line.split("\t")[0] for line in path.read_text(encoding="utf-8").splitlines()]
+    return CountVectorizer(analyzer=str.split).fit_transform(titles).sorted_indices()  # as prepared
 
 
 def split(counts: sp.csr_matrix, seed: int = 0) -> Split:

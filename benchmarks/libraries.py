@@ -1,9 +1,10 @@
-"""Each library's training run, with the same priors and all the cores that it can use.
+"""Each library's training run, at its best and on all the cores that it can use.
 
 A run calls ``clock.begin()`` once its imports are done and its input is in its own format, and
 ``clock.mark`` whenever it has topics to be scored. Scoring happens later, in another process.
 """
 
+import gzip
 import re
 import resource
 import shutil
@@ -18,16 +19,20 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from common import ALPHA, BETA, CORES, peak_gib
+from common import CORES, peak_gib
 
-MARKED_STEPS = [1, 3, 5, 10, 15, 20, 30, 40, 60, 80, 100, 130, 160, 200, 250, 300, 400]
+ALPHA, BETA = 0.1, 0.01  # for scoring topics that were fitted without priors
+MARKED_STEPS = [1, 3, 6, 10, 20, 40, 80, 160, 320]
+SEED = 0
+
+Estimate = tuple[np.ndarray, Any]  # the topics, and α
 
 
 class Stopwatch:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.marks: list[dict[str, Any]] = []
-        self.facts: dict[str, float] = {}
+        self.facts: dict[str, Any] = {}
 
     def begin(self) -> None:
         self._began = time.perf_counter()
@@ -35,80 +40,113 @@ class Stopwatch:
     def elapsed(self) -> float:
         return time.perf_counter() - self._began
 
-    def mark(self, sweeps: float, topics: Callable[[], np.ndarray], **more: float) -> None:
+    def untimed(self, function: Callable[[], Any]) -> Any:
+        before = self.elapsed()
+        result = function()
+        self._began += self.elapsed() - before
+        return result
+
+    def mark(self, passes: float, estimate: Callable[[], Estimate], **more: float) -> None:
         """Fetching and storing the topics is not timed."""
-        seconds, path = self.elapsed(), self.folder / f"{len(self.marks)}.npy"
-        np.save(path, topics())
-        self.marks.append({"seconds": seconds, "sweeps": sweeps, "path": path, **more})
-        self._began += self.elapsed() - seconds
+        path = self.folder / f"{len(self.marks)}.npz"
+        self.marks.append({"seconds": self.elapsed(), "passes": passes, "path": path, **more})
+        self.untimed(lambda: np.savez(path, *estimate()))
 
 
-def ours(name: str, counts: sp.csr_matrix, topics: int, effort: float, clock: Stopwatch) -> None:
+def ours(
+    name: str, counts: sp.csr_matrix, topics: int, effort: float, clock: Stopwatch, **budget: int
+) -> None:
     import ppl_topics as pt
 
     fit, method = pt.fit, getattr(pt, name)()
-    model = pt.PLSA(topics) if name == "EM" else pt.LDA(topics, ALPHA, BETA)
+    model = pt.PLSA(topics) if name == "EM" else pt.LDA(topics)
 
     def mark(so_far: pt.Fit) -> None:
-        history = so_far.history
-        bound = {"bound": history.objective[-1]} if name == "VariationalEM" else {}
-        rows = so_far.topic_word
-        clock.mark(
-            history.passes[-1],
-            lambda: _smoothed(rows, so_far.topic_shares, counts) if name == "EM" else rows,
-            warm_seconds=history.seconds[-1],
-            **bound,
-        )
+        def estimate() -> Estimate:
+            if name == "EM":
+                return _smoothed(so_far.topic_word, so_far.topic_shares, counts), ALPHA
+            return so_far.topic_word, so_far.doc_prior
 
+        clock.mark(so_far.history.passes[-1], estimate, warm_seconds=so_far.history.seconds[-1])
+
+    # A sampler has no average to show before its end, and a pause would compile for one.
+    watching = {} if "Gibbs" in name else {"callback": mark, "callback_at": MARKED_STEPS}
     clock.begin()
-    limit = 100 if name == "EM" else None
-    result = fit(model, counts, method, max_steps=limit, callback=mark, callback_at=MARKED_STEPS)
+    result = fit(model, counts, method, seed=SEED, **watching, **budget)
     mark(result)
-    clock.facts["sweep_seconds"] = float(np.median(np.diff(result.history.seconds)))
+    clock.facts["pass_seconds"] = float(np.median(np.diff(result.history.seconds)))
+    clock.facts["warnings"] = result.warnings
 
 
-def tomotopy(counts: sp.csr_matrix, topics: int, effort: float, clock: Stopwatch) -> None:
+def tomotopy_model(counts: sp.csr_matrix, topics: int) -> tuple[Any, Callable[[], Estimate]]:
+    """It learns α by default. With it comes a function that reads its latest sample."""
     import tomotopy
 
-    model = tomotopy.LDAModel(k=topics, alpha=ALPHA, eta=BETA, seed=0)
-    model.optim_interval = 0
+    model = tomotopy.LDAModel(k=topics, seed=SEED)
     for tokens in _token_lists(counts):
         model.add_doc(tokens)
 
-    def read_topics() -> np.ndarray:
+    def latest() -> Estimate:
         rows = np.array([model.get_topic_word_dist(topic) for topic in range(topics)])
-        return rows[:, np.argsort([int(word) for word in model.used_vocabs])]
+        return _by_column(rows, model.used_vocabs), np.array(model.alpha)
 
+    return model, latest
+
+
+def tomotopy(counts: sp.csr_matrix, topics: int, effort: float, clock: Stopwatch) -> None:
+    """A thousand iterations, with the mean of the last twenty samples, ten apart."""
+    model, latest = tomotopy_model(counts, topics)
+    apart, total = max(int(10 * effort), 1), 0
     clock.begin()
-    for done in range(1, 11):
-        model.train(int(100 * effort), workers=CORES)
-        clock.mark(done * int(100 * effort), read_topics)
+    for done in range(1, 9):
+        model.train(10 * apart, workers=CORES)
+        clock.mark(done * 10 * apart, latest)
+    for _ in range(20):
+        model.train(apart, workers=CORES)
+        total += clock.untimed(latest)[0]
+    clock.mark(100 * apart, lambda: (total / 20, latest()[1]))
+
+
+def topica(counts: sp.csr_matrix, topics: int, effort: float, clock: Stopwatch) -> None:
+    """By default it learns both priors, and averages five samples."""
+    import topica
+
+    model, documents = topica.LDA(topics, seed=SEED, num_threads=CORES), _token_lists(counts)
+    clock.begin()
+    model.fit(documents, iters=int(1000 * effort), progress=False, keep_theta_draws=False)
+    rows = _by_column(np.asarray(model.topic_word), model.vocabulary)
+    clock.mark(int(1000 * effort), lambda: (rows, np.asarray(model.alpha)))
 
 
 def sklearn_lda(counts: sp.csr_matrix, topics: int, effort: float, clock: Stopwatch) -> None:
+    """It cannot learn priors, so it is given the means of those that variational EM learns."""
     from joblib.externals.loky import get_reusable_executor
     from sklearn.decomposition import LatentDirichletAllocation
 
-    model = LatentDirichletAllocation(topics, doc_topic_prior=ALPHA, topic_word_prior=BETA)
-    model.set_params(max_iter=int(50 * effort), n_jobs=CORES, random_state=0)
+    import ppl_topics as pt
+
+    learned = pt.fit(pt.LDA(topics), counts).model
+    alpha, beta = (min(float(np.mean(prior)), 1) for prior in (learned.alpha, learned.beta))
+    model = LatentDirichletAllocation(topics, doc_topic_prior=alpha, topic_word_prior=beta)
+    model.set_params(max_iter=int(50 * effort), n_jobs=CORES, random_state=SEED)
     step, steps = model._em_step, iter(range(1, 51))
 
     def marked_step(*arguments: Any, **keywords: Any) -> None:
         step(*arguments, **keywords)
         if (done := next(steps)) % 5 == 0:
-            clock.mark(done, lambda: model.components_)
+            clock.mark(done, lambda: (model.components_, alpha))
 
     model._em_step = marked_step  # it has no callback; the clock stops before fit's own scoring
     clock.begin()
     model.fit(counts)
-    clock.marks[-1]["bound"] = -np.log(model.bound_) * counts.sum()
+    clock.facts["peak_gib"] = np.nan  # it would hold our fit, and leave out its own workers
     get_reusable_executor().shutdown(kill_workers=True)  # idle, they would hold up the exit
 
 
 def sklearn_nmf(counts: sp.csr_matrix, topics: int, effort: float, clock: Stopwatch) -> None:
     from sklearn.decomposition import non_negative_factorization
 
-    options = {"beta_loss": "kullback-leibler", "solver": "mu", "tol": 0, "random_state": 0}
+    options = {"beta_loss": "kullback-leibler", "solver": "mu", "tol": 0, "random_state": SEED}
     docs = words = None
     clock.begin()
     for done in range(1, 6):
@@ -122,30 +160,22 @@ def sklearn_nmf(counts: sp.csr_matrix, topics: int, effort: float, clock: Stopwa
             **options,
         )
         smoothed = partial(_smoothed, words, docs.sum(0) * words.sum(1), counts)
-        clock.mark(done * int(20 * effort), smoothed)
+        clock.mark(done * int(20 * effort), lambda topics=smoothed: (topics(), ALPHA))
 
 
 def gensim(counts: sp.csr_matrix, topics: int, effort: float, clock: Stopwatch) -> None:
+    """On one core, since its model for several cannot learn α."""
     from gensim.matutils import Sparse2Corpus
-    from gensim.models import LdaMulticore
+    from gensim.models import LdaModel
 
     documents = list(Sparse2Corpus(counts, documents_columns=False))
     words = {word: str(word) for word in range(counts.shape[1])}
-    passes, chunk = max(int(10 * effort), 1), -(-len(documents) // (2 * CORES))
+    passes, learning = max(int(20 * effort), 1), {"alpha": "auto", "eta": "auto"}
     clock.begin()
-    model = LdaMulticore(
-        documents,
-        topics,
-        words,
-        workers=CORES,
-        chunksize=min(chunk, 2000),
-        passes=passes,
-        alpha=[ALPHA] * topics,
-        eta=BETA,
-        eval_every=None,
-        random_state=0,
+    model = LdaModel(
+        documents, topics, words, passes=passes, eval_every=None, random_state=SEED, **learning
     )
-    clock.mark(passes, model.get_topics)
+    clock.mark(passes, lambda: (model.get_topics(), model.alpha))
 
 
 def enstop(counts: sp.csr_matrix, topics: int, effort: float, clock: Stopwatch) -> None:
@@ -153,34 +183,36 @@ def enstop(counts: sp.csr_matrix, topics: int, effort: float, clock: Stopwatch) 
 
     def run(steps: int) -> tuple[np.ndarray, np.ndarray]:
         weights = np.ones(counts.shape[0], np.float32)
-        return plsa_fit(counts, topics, weights, n_iter=steps, tolerance=0, random_state=0)
+        return plsa_fit(counts, topics, weights, n_iter=steps, tolerance=0, random_state=SEED)
 
     steps = int(100 * effort)
     clock.begin()
     docs, words = run(steps)
-    clock.mark(steps, lambda: _smoothed(words, np.ravel(counts.sum(1)) @ docs, counts))
+    clock.mark(steps, lambda: (_smoothed(words, np.ravel(counts.sum(1)) @ docs, counts), ALPHA))
     times = []
     for length in 1, 21:  # compiled by now; the difference leaves out its set-up
         clock.begin()
         run(length)
         times.append(clock.elapsed())
-    clock.facts["sweep_seconds"] = (times[1] - times[0]) / 20
+    clock.facts["pass_seconds"] = (times[1] - times[0]) / 20
 
 
 def mallet(counts: sp.csr_matrix, topics: int, effort: float, clock: Stopwatch) -> None:
-    text, data, state = (clock.folder / name for name in ("text", "data", "word_topics"))
+    """With both priors learned. Its command cannot average samples."""
+    text, data, state = (clock.folder / name for name in ("text", "data", "state.gz"))
     text.write_text("".join(f"d x {' '.join(tokens)}\n" for tokens in _token_lists(counts)))
 
     def run(command: str, **flags: object) -> None:
         pairs = [(f"--{name.replace('_', '-')}", str(value)) for name, value in flags.items()]
         subprocess.run(["mallet", command, *sum(pairs, ())], check=True, capture_output=True)
 
-    def read_topics() -> np.ndarray:
-        rows = np.full((topics, counts.shape[1]), BETA)
-        for line in state.read_text().splitlines():
-            for topic, count in re.findall(r"(\d+):(\d+)", line):
-                rows[int(topic), int(line.split()[1])] += int(count)
-        return rows
+    def last_sample() -> Estimate:
+        with gzip.open(state, "rt") as lines:
+            _, alpha, beta = (np.array(re.findall(r"\d\S*", next(lines)), float) for _ in range(3))
+            word, topic = np.loadtxt(lines, int, usecols=(4, 5)).T
+        rows = np.full((topics, counts.shape[1]), beta[0])
+        np.add.at(rows, (topic, word), 1)
+        return rows, alpha
 
     run("import-file", input=text, output=data, keep_sequence="true", token_regex=r"\d+")
     clock.begin()
@@ -188,32 +220,34 @@ def mallet(counts: sp.csr_matrix, topics: int, effort: float, clock: Stopwatch) 
         "train-topics",
         input=data,
         num_topics=topics,
-        alpha=ALPHA * topics,
-        beta=BETA,
+        optimize_interval=10,
         num_iterations=int(1000 * effort),
         num_threads=CORES,
-        random_seed=1,
-        word_topic_counts_file=state,
+        random_seed=SEED + 1,  # zero stands for the time of day
+        output_state=state,
     )
-    clock.mark(int(1000 * effort), read_topics)
+    clock.mark(int(1000 * effort), last_sample)
     clock.facts["peak_gib"] = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 2**20
 
 
+OUR_METHODS = "VariationalEM", "ParallelGibbs", "Gibbs", "CVB0", "TemperedEM", "OnlineVB", "EM"
 LIBRARIES: dict[str, Callable[..., None]] = {
-    **{name: partial(ours, name) for name in ("VariationalEM", "TemperedEM", "CVB0", "EM")},
+    **{name: partial(ours, name) for name in OUR_METHODS},
+    "ParallelGibbs-120": partial(ours, "ParallelGibbs", passes=120),
     "tomotopy": tomotopy,
-    "sklearn-lda": sklearn_lda,
-    "sklearn-nmf": sklearn_nmf,
-    "gensim": gensim,
-    "enstop": enstop,
+    "topica": topica,
     "mallet": mallet,
+    "sklearn-lda": sklearn_lda,
+    "gensim": gensim,
+    "sklearn-nmf": sklearn_nmf,
+    "enstop": enstop,
 }
 
 
 def installed(name: str) -> bool:
     if name == "mallet":
         return shutil.which("mallet") is not None
-    return name not in ("tomotopy", "gensim", "enstop") or find_spec(name) is not None
+    return name not in ("tomotopy", "topica", "gensim", "enstop") or find_spec(name) is not None
 
 
 def train(name: str, counts: sp.csr_matrix, topics: int, effort: float, folder: Path) -> Stopwatch:
@@ -222,10 +256,14 @@ def train(name: str, counts: sp.csr_matrix, topics: int, effort: float, folder: 
     LIBRARIES[name](counts, topics, effort, clock)
     last = clock.marks[-1]
     clock.facts = {
-        "sweep_seconds": last["seconds"] / last["sweeps"],
+        "pass_seconds": last["seconds"] / last["passes"],
         "peak_gib": peak_gib(),
     } | clock.facts
     return clock
+
+
+def _by_column(rows: np.ndarray, words: list[str]) -> np.ndarray:
+    return rows[:, np.argsort([int(word) for word in words])]
 
 
 def _token_lists(counts: sp.csr_matrix) -> list[list[str]]:
@@ -233,6 +271,6 @@ def _token_lists(counts: sp.csr_matrix) -> list[list[str]]:
 
 
 def _smoothed(topics: np.ndarray, shares: np.ndarray, counts: sp.csr_matrix) -> np.ndarray:
-    """A maximum-likelihood method's topics, with the β that the others had in training."""
+    """A maximum-likelihood method's topics, with a small β added to their counts."""
     tokens = counts.sum() * shares / shares.sum()
     return topics / topics.sum(1, keepdims=True) * tokens[:, None] + BETA
