@@ -194,8 +194,8 @@ inline void resample_in_turn(Call& call) {
       auto* of_word = reinterpret_cast<std::uint32_t*>(pass.new_words.row(word));
       auto move = [&](Index k, int change) {
         scale[k] = 1 / ((totals[k] += change) + pass.beta_totals[k]);
-        grid.own[k] = ((counts[k] += change) + alpha[k]) * scale[k];
-        pass.weights.row(word)[k] = Index(of_word[k] += change) + pass.prior(word, k);
+        set_lane(grid.own, k, ((counts[k] += change) + alpha[k]) * scale[k]);
+        set_lane(pass.weights.row(word), k, Index(of_word[k] += change) + pass.prior(word, k));
       };
       move(pass.before[token], -1);
       sum_grid(grid, topics, PaddedRow{pass.weights.row(word)});

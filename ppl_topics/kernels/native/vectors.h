@@ -52,6 +52,12 @@ INLINE Vector first_lanes(Vector values, Size count, Real others) {
   return count >= WIDTH ? values : lane_numbers() < Real(count) ? values : every(others);
 }
 
+// Set one entry of a padded row by storing its whole vector, so that the next load need not wait.
+INLINE void set_lane(Real* row, Index k, Real value) {
+  Real* vector = row + (k & -WIDTH);
+  store(vector, lane_numbers() == Real(k & (WIDTH - 1)) ? every(value) : load(vector));
+}
+
 // Lane i of the result is lane SCALE i + SHIFT of `first` followed by `second`.
 template <int SCALE, int SHIFT, int... LANE>
 INLINE Vector pick(Vector first, Vector second, std::integer_sequence<int, LANE...>) {
