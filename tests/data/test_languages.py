@@ -66,6 +66,12 @@ def test_whole_vocabularies(name, options, expected):
         ("dell'acqua l’Italia", {"language": "italian"}, "acqua italia"),
         ("D'Amato", {}, "d'amato"),
         ("שָׁלוֹם שלום", {}, "שלום"),
+        ('צה"ל צה״ל ג׳ירפה', {}, "צהל ג'ירפה"),
+        ("Ёлка елка за\u0301мок и война", {"language": "russian"}, "елка замок война"),
+        ("كتاب کتاب\u200c", {"language": "persian"}, "کتاب"),
+        ("lʼÉtat", {"language": "french"}, "état"),
+        ("el trabajo y el poder", {"language": "spanish"}, "trabajo poder"),
+        ("cat example.ca/page @josé", {}, "cat"),
         (THAI, {}, "รัฐบาล ประกาศ มาตรการ เศรษฐกิจ ใหม่ ประเทศ"),
         ("経済対策 を 閣議 決定 する", {}, "経済対策 閣議 決定"),
         ("経済対策", {"language": "japanese"}, "経済 対策"),
@@ -99,7 +105,14 @@ def test_a_missing_segmenter_is_named(monkeypatch, text):
 
 @pytest.mark.parametrize(
     "content",
-    ["dog\nowl", '["dog", "owl"]', "# pets\ndog | barks\nOWL", "c('dog','owl')", "dog;owl"],
+    [
+        "dog\nowl",
+        '["dog", "owl"]',
+        "# pets\ndog | barks\nOWL",
+        "c('dog','owl')",
+        "dog # barks\nowl",
+        "dog;owl",
+    ],
 )
 def test_stop_files_as_people_write_them(write, content):
     path = write("a.txt", "dog owl pets barks")
@@ -107,6 +120,13 @@ def test_stop_files_as_people_write_them(write, content):
         "barks",
         "pets",
     ]
+
+
+def test_an_unusable_stop_file_is_named(write):
+    with pytest.warns(InputWarning, match="stop.txt holds no words"):
+        read_corpus("plain.txt", stop_words=write("stop.txt", ""))
+    with pytest.raises(InputError, match=r"stop\.txt is not utf-8 text: save it as UTF-8"):
+        read_corpus("plain.txt", stop_words=write("stop.txt", "été", "latin-1"))
 
 
 def test_a_stop_table_gives_its_column_of_words(write):

@@ -61,6 +61,11 @@ def test_counts_keep_their_words(totals, name, options, ids, expected):
         ("v.tsv", "token\tid\ncargo\t2\nwheat\t0\nrain\t1\n"),
         ("v.txt", "wheat 20\nrain 10\ncargo 30\n"),
         ("v.txt", "2 cargo\n0 wheat\n1 rain\n"),
+        ("v.txt", "cargo:2\nwheat:0\nrain:1\n"),
+        ("v.txt", "3\nwheat\nrain\ncargo\n"),
+        ("v.txt", "# made by hand\nwheat\nrain\ncargo\n"),
+        ("v.csv", "Values,\nid,word\n0,wheat\n\n1,rain\n,\n2,cargo\n"),
+        ("v.csv", "feature,frequency,group\nwheat,9,all\nrain,5,all\ncargo,3,all\n"),
         ("v.json", '{"cargo": 2, "rain": 1, "wheat": 0}'),
         ("v.json", '["wheat", "rain", "cargo"]'),
     ],
@@ -78,12 +83,22 @@ def test_vocabularies_with_headers_ids_or_counts(write, totals, name, content):
         ("v.csv", "Begriff\nwheat\nrain\ncargo\n", "'Begriff' may be a header"),
         ("v.csv", "My words\nBegriff\nwheat\nrain\ncargo\n", "'My words' may be a header"),
         ("v.txt", "```\nwheat\nrain\ncargo\n```\n", "Markdown"),
+        ("v.csv", 'id,word\n0,"wh\neat"\n1,rain\n2,cargo\n', "several lines"),
         ("v.txt", "wheat 2\nrain 1\ncargo 3\n", "ids or counts"),
         ("v.txt", "0 wheat\n1 rain\n3 cargo\n", "no gap"),
     ],
 )
 def test_a_vocabulary_that_may_shift_the_words_is_refused(write, name, content, message):
     with pytest.raises(InputError, match=f"{name}.*{message}"):
+        read_corpus("v.ldac", vocabulary=write(name, content))
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("v.txt", "feature\nwheat\nrain\ncargo\nship\n"), ("v.vocab", "word\nwheat\nrain\ncargo\n")],
+)
+def test_a_first_word_that_could_be_a_header_is_named(write, name, content):
+    with pytest.warns(InputWarning, match="line 1: .* may be a header"):
         read_corpus("v.ldac", vocabulary=write(name, content))
 
 
@@ -128,6 +143,8 @@ def test_r_marks_missing_values_with_a_bare_na():
         ("a.tsv", '"text"\n"1"\t"cat dog"\n"2"\t"owl"\n'),
         ("a.csv", '"","book","word","n"\n"1","x","cat",1\n"2","x","dog",1\n"3","y","owl",1\n'),
         ("a.csv", "Dokument,Begriff,Anzahl\n1,cat,1\n1,dog,1\n2,owl,1\n"),
+        ("a.csv", "book,word,n,tf_idf\nx,cat,1,0.2\nx,dog,1,0.1\ny,owl,1,0.5\n"),
+        ("a.csv", "line,word\n1,cat\n1,dog\n2,owl\n"),
         ("a.csv", "1,cat,1\n1,dog,1\n2,owl,1\n"),
         ("a.csv", ",id,cat,dog,owl\n0,11,1,1,0\n1,12,0,0,1\n"),
         ("a.csv", "word;doc_id\ncat;x\ndog;x\nowl;y\n"),
@@ -138,6 +155,32 @@ def test_r_marks_missing_values_with_a_bare_na():
 )
 def test_other_layouts(write, bags, name, content):
     assert bags(read_corpus(write(name, content))) == BAGS
+
+
+def test_long_counts_of_unknown_names_say_how_they_were_read(write, bags):
+    path = write("a.csv", "mot,texte,effectif\ncat,x,1\ncat,y,1\nowl,y,1\n")
+    with pytest.warns(InputWarning, match="documents in column 'mot'.*id_column"):
+        read_corpus(path)
+    assert bags(read_corpus(path, id_column="texte")) == [{"cat": 1}, {"cat": 1, "owl": 1}]
+    assert bags(read_corpus(write("b.csv", "i,j,v\n1,1,2\n1,2,1\n2,2,4\n")))[1] == {"2": 4}
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.txt", "cat dog\nd1 1 0\nd2 0 2\n", "looks like a table of counts"),
+        ("a.md", "| id | answer |\n|---|---|\n| a | cat |\n", "looks like a table"),
+        (
+            "a.csv",
+            "doc,cat,dog\nd1,1,NA\nd2,NA,2\nd3,NA,NA\n",
+            "row 3, column 'cat': NA is a missing",
+        ),
+        ("a.csv", "doc;term;n\nx;cat;1.200\nx;dog;2\n", "row 2: '1.200' is ambiguous"),
+    ],
+)
+def test_a_table_is_not_misread(write, name, content, message):
+    with pytest.raises(InputError, match=message):
+        read_corpus(write(name, content))
 
 
 def test_long_counts_keep_what_describes_a_document(write):
@@ -162,9 +205,17 @@ def test_more_header_rows_are_noticed_and_can_be_skipped():
         assert corpus.metadata["StartDate"].dt.hour.tolist() == [10, 11, 12]
 
 
-def test_a_row_of_questions_is_noticed(write):
-    rows = "age,day,text\nYour age,Today's date,Why?\n20,2024-01-01,cat\n30,2024-01-02,dog\n"
-    with pytest.warns(InputWarning, match=r"row 2 holds text above.*skip_rows=\[2\]"):
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "age,day,text\nYour age,Today's date,Why?\n20,2024-01-01,cat\n30,2024-01-02,dog\n",
+        "id,day,text\n,,Open-Ended Response\n1,2024-01-01,cat\n2,2024-01-02,dog\n",
+        "ResponseId,text\nResponse ID,Why?\nR_1,cat\nR_2,dog\n",
+        'text\n"{""ImportId"":""QID1""}"\ncat\ndog\n',
+    ],
+)
+def test_a_second_row_of_the_header_is_noticed(write, rows):
+    with pytest.warns(InputWarning, match=r"row 2 .*part of the header.*skip_rows=\[2\]"):
         read_corpus(write("a.csv", rows))
 
 
@@ -180,6 +231,13 @@ def test_a_folder_of_tables_named_txt():
     for source in "wosdir", "wosdir/savedrecs1.txt":
         with pytest.raises(InputError, match=r"looks? like (a table|tables)"):
             read_corpus(source)
+
+
+def test_a_folders_tables_need_not_share_their_columns(tmp_path, write):
+    write("tables/a.txt", "Autor\tInhalt\nA\tcat dog\n")
+    write("tables/b.txt", "Autor\tJahr\tInhalt\nB\t2000\towl\n")
+    with pytest.raises(InputError, match="look like tables"):
+        read_corpus(tmp_path / "tables")
 
 
 @pytest.mark.parametrize("answer", ["Message", "text", "comment"])

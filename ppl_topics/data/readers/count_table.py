@@ -19,6 +19,7 @@ from ppl_topics.data.readers.table import (
     TableOptions,
     flag,
     is_blank,
+    is_missing_mark,
     is_number,
     is_numeric,
     key,
@@ -39,7 +40,6 @@ def corpus_of(table: Table, options: TableOptions) -> Corpus:
     aside = table.find_all("metadata_columns", options.metadata_columns or ())
     others = {name_column, label_column, table.index_column, *aside}
     columns = [index for index in range(table.has_index, table.width) if index not in others]
-    _check_rows_are_plain(table, columns)
     values = values_of(table, columns)
     row_names = row_ids(table, name_column)
     column_names = [table.names[index] if table.names else str(index + 1) for index in columns]
@@ -76,11 +76,17 @@ def corpus_of(table: Table, options: TableOptions) -> Corpus:
 
 
 def values_of(table: Table, columns: list[int]) -> Float[np.ndarray, "rows columns"]:
+    _check_rows_are_plain(table, columns)
     values = np.zeros((len(table.rows), len(columns)))
     for position, index in enumerate(columns):
         for row, cell in enumerate(table.column(index)):
             if cell == "0" or is_blank(cell):
                 continue
+            if is_missing_mark(cell):
+                raise InputError(
+                    f"{table.place(row)}, column {table.name(index)}: {cell} is a missing value, "
+                    "not a count; write 0 or nothing where a word does not occur"
+                )
             try:
                 values[row, position] = float(cell)
             except (TypeError, ValueError, OverflowError) as error:

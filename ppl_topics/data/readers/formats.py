@@ -11,7 +11,8 @@ from typing import Any
 
 from ppl_topics.data.doubts import warn
 from ppl_topics.data.readers.delimited import SPACED_HEADER
-from ppl_topics.data.readers.source import open_text, refuse_fence, suffix_of
+from ppl_topics.data.readers.layout import MARKDOWN_RULE, MOST_TITLE_ROWS
+from ppl_topics.data.readers.source import FENCE, open_text, refuse_fence, suffix_of
 from ppl_topics.data.readers.table import flag, key
 from ppl_topics.errors import InputError
 
@@ -36,7 +37,8 @@ _ADVICE = {
 _SAMPLE_LINES = 40
 _SAMPLE_FILES = 5
 _LONGEST_NAME = 40
-_MALLET_LINE = re.compile(r"(\S*\d(?:\S*\w)?) (\S+) \S.*")
+_MALLET_LINE = re.compile(r"(\S*\d(?:\S*\w)?|\S*\w[-_/.:]\S*\w) (\S+) \S.*")
+_NAMED_NUMBERS = re.compile(r"[^\s,;]+(?:[\s,;]+\d+(?:\.\d+)?){2,}")
 _NUMBERS = re.compile(r"[-+.\d]+(?:[\s,;]+[-+.\deE]+){0,2}")
 _PAIRS = re.compile(r"0|(?:\S+\s+)?(?:qid:\S+\s+)?\d+:\S+(?:\s+\d+:\S+)*")
 
@@ -110,10 +112,21 @@ def check_lines_are_documents(path: Path, encoding: str, skipped: Collection[int
     names = [key(name.strip('" ')) for name in re.split(r"[,;\t]", lines[0])]
     tabs = [line.count("\t") for line in lines]
     is_table = min(tabs) == max(tabs) > 0 or (len(names) > 1 and "text" in names)
-    if is_table or _header_of(path, encoding, "\t"):
+    if is_table or MARKDOWN_RULE.fullmatch(lines[1]) or _header_of(path, encoding, "\t"):
         raise InputError(
             f"{path} looks like a table: give {flag('format')} csv or tsv if it is one, "
             "mallet if it has a name, a label and a text, or lines if each line is a document"
+        )
+    has_header = len(lines) > 2 and any(map(str.isalpha, lines[0]))
+    if has_header and all(map(_NAMED_NUMBERS.fullmatch, lines[1:])):
+        raise InputError(
+            f"{path} looks like a table of counts: give {flag('format')} csv and its "
+            f"{flag('delimiter')}, or the format lines if each line is a document"
+        )
+    if fence := next(filter(FENCE.fullmatch, lines[:MOST_TITLE_ROWS]), None):
+        warn(
+            f"{path} is read as one document a line, but {fence!r:.20} is a Markdown code fence; "
+            "if it holds a table, remove the fence's two lines, and anything outside them"
         )
     fields = [found.groups() for line in lines if (found := _MALLET_LINE.fullmatch(line))]
     names, labels = [name for name, _ in fields], {label for _, label in fields}
@@ -133,8 +146,11 @@ def look_like_tables(files: list[Path], encoding: str, fewest: int = 2) -> bool:
     texts = [file for file in sample if not format_by_name(file)]
     headers = Counter(_header_of(file, encoding, "\t,;|") for file in texts)
     alike = max((times for header, times in headers.items() if header), default=0)
-    is_one_table = len(files) == len(texts) == 1 and bool(_header_of(files[0], encoding, "\t"))
-    return is_one_table or (alike >= fewest and 2 * alike >= len(texts))
+    # Prose has no tabs in columns, so tables that have them need not share a header.
+    have_tabs = len(texts) == len(sample) and all(
+        _header_of(file, encoding, "\t") for file in texts
+    )
+    return have_tabs or (alike >= fewest and 2 * alike >= len(texts))
 
 
 def _header_of(path: Path, encoding: str, separators: str) -> tuple[str, ...]:

@@ -21,7 +21,7 @@ _PROSE_NAMES = {
     *("comment", "comments", "answer", "answers", "response", "responses", "feedback", "tweet"),
 }
 _USUAL_NAMES = {*_PROSE_NAMES, *table.LABEL_NAMES, *table.WORD_NAMES, *table.DOCUMENT_NAMES}
-_MARKDOWN_RULE = re.compile(r"\|(?: ?:?-+:? ?\|)+|:?-{3,}:? ?(?:\| ?:?-{3,}:? ?)+")
+MARKDOWN_RULE = re.compile(r"\|(?: ?:?-+:? ?\|)+|:?-{3,}:? ?(?:\| ?:?-{3,}:? ?)+")
 
 Rows = list[list[str]]
 
@@ -49,7 +49,7 @@ def table_of_rows(
     for number, row in list(numbered.items())[:MOST_TITLE_ROWS]:
         if _extent(row) == 1:
             refuse_fence(path, number, row[0])
-        if _MARKDOWN_RULE.fullmatch("|".join(row)):
+        if MARKDOWN_RULE.fullmatch("|".join(row)):
             del numbered[number]
     if not numbered:
         raise InputError(f"{path} is empty")

@@ -15,7 +15,7 @@ from ppl_topics.data.readers.table import Columns, flag
 from ppl_topics.errors import InputError
 
 ENCODING_HINT = "name its encoding with encoding= (--encoding), such as gb18030, latin-1 or utf-16"
-_FENCE = re.compile(r"\s*(?:`{3,}|~{3,})[\w-]*\s*")
+FENCE = re.compile(r"\s*(?:`{3,}|~{3,})[\w-]*\s*")
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ def refuse_nul(path: Path, text: str, first_line: int = 1) -> None:
 
 def refuse_fence(path: Path, number: int, line: str) -> None:
     """Data that was copied from a chat or a web page often comes with the marks around it."""
-    if _FENCE.fullmatch(line):
+    if FENCE.fullmatch(line):
         raise InputError(
             f"{path}, line {number}: {line.strip()!r:.20} is a Markdown code fence, not data; "
             "remove the fence's two lines, and anything outside them"

@@ -36,8 +36,10 @@ TOTAL_NAMES = ("total", "totals", "grandtotal", "sum", "all", "合计", "总计"
 COUNT_NAMES = ("count", "counts", "n", "freq", "frequency", "value", "weight", "词频", "次数")
 
 _SAMPLE_CELLS = 200
-# What R, a spreadsheet and pandas write for a missing value. "None" and "null" are also words.
-_MISSING_MARKS = frozenset(["NA", "<NA>", "NaN", "#N/A", "#NAME?", "#VALUE!", "#DIV/0!", "#REF!"])
+# What R, pandas, a database and a spreadsheet write for no value. "None" and "null" are also words.
+_MISSING_MARKS = frozenset(
+    ["NA", "<NA>", "NaN", "nan", "\\N", "#N/A", "#NAME?", "#VALUE!", "#DIV/0!", "#REF!"]
+)
 _INDEX_NAME = re.compile(r"|Unnamed: 0|\.\.\.1")
 
 # A cell that its row lacks, as opposed to one that is there and empty or null.
@@ -211,6 +213,10 @@ def is_blank(cell: object) -> bool:
     return cell is None or cell is MISSING or (isinstance(cell, str) and not cell.strip())
 
 
+def is_missing_mark(cell: object) -> bool:
+    return isinstance(cell, str) and cell in _MISSING_MARKS
+
+
 def is_number(cell: Any) -> bool:
     """Whether a cell is a number in some spelling, which a word such as "nan" is not."""
     if isinstance(cell, str):
@@ -219,5 +225,6 @@ def is_number(cell: Any) -> bool:
 
 
 def is_numeric(cells: list[Any]) -> bool:
-    filled = list(itertools.islice(itertools.filterfalse(is_blank, cells), _SAMPLE_CELLS))
+    known = (cell for cell in cells if not is_blank(cell) and not is_missing_mark(cell))
+    filled = list(itertools.islice(known, _SAMPLE_CELLS))
     return 2 * sum(map(is_number, filled)) > len(filled)

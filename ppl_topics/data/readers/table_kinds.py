@@ -4,6 +4,7 @@ import re
 import statistics
 from typing import NamedTuple
 
+from ppl_topics.data.doubts import warn
 from ppl_topics.data.readers.table import (
     COUNT_NAMES,
     DOCUMENT_NAMES,
@@ -13,12 +14,18 @@ from ppl_topics.data.readers.table import (
     WORD_NAMES,
     Table,
     TableOptions,
+    flag,
     is_blank,
     is_numeric,
+    key,
 )
 
 _LONGEST_ROW_NAME = 50
 _LONG_FORM_WORD_NAMES = (*WORD_NAMES, "feature", "lemma", "wordid", "termid")
+_LONG_FORM_DOCUMENT_NAMES = (*DOCUMENT_NAMES, "line", "book", "chapter", "paragraph", "sentence")
+# As R's slam and Matrix packages name the entries of a sparse matrix.
+_TRIPLET_NAMES = (["i", "j", "v"], ["i", "j", "x"])
+_FRACTION = re.compile(r"-?\d*\.\d*[1-9]\d*(?:e-?\d+)?")
 # In a script with no spaces, a longer run is a sentence.
 _WORD = re.compile(r"[^\s\u0e00-\u0eff\u2e80-\uffff]{1,40}|\w{1,4}")
 
@@ -40,14 +47,30 @@ def long_form(table: Table, options: TableOptions) -> LongForm | None:
 def _long_form_by_shape(table: Table, options: TableOptions) -> LongForm | None:
     """Three columns of any names: documents that repeat, single words, and numbers."""
     first = int(table.has_index or table.index_column == 0)
-    is_plain = options.id_column is options.label_column is options.metadata_columns is None
+    is_plain = options.label_column is options.metadata_columns is None
     if table.width != first + 3 or not is_plain or not is_numeric(table.column(first + 2)):
         return None
-    docs, words = table.strings(first), table.strings(first + 1)
-    are_words = all(map(_WORD.fullmatch, words))
+    document = table.find("id_column", options.id_column)
+    word = first if document == first + 1 else first + 1
+    form = LongForm(2 * first + 1 - word, word, first + 2)
+    docs, words = table.strings(form.document), table.strings(word)
     are_new = len(set(zip(docs, words, strict=True))) == len(docs) > len(set(docs))
-    is_long = are_words and are_new and not is_numeric(words) and not table.named(LABEL_NAMES)
-    return LongForm(first, first + 1, first + 2) if is_long else None
+    if document == form.times or not are_new or table.named(LABEL_NAMES):
+        return None
+    if [key(name) for name in (table.names or ())[first:]] in _TRIPLET_NAMES:
+        return form
+    if is_numeric(words) or not all(map(_WORD.fullmatch, words)):
+        return None
+    if (
+        document is None
+        and all(map(str.isalpha, docs))
+        and first not in table.named(DOCUMENT_NAMES)
+    ):
+        warn(
+            f"{table.path} is read as counts, with the documents in column {table.name(first)} and "
+            f"the words in {table.name(word)}; name the documents' column with {flag('id_column')}"
+        )
+    return form
 
 
 def _long_form_by_names(table: Table, options: TableOptions) -> LongForm | None:
@@ -56,8 +79,10 @@ def _long_form_by_names(table: Table, options: TableOptions) -> LongForm | None:
         return None
     others = set(range(table.has_index, table.width)) - {word, count, table.index_column}
     document = table.find("id_column", options.id_column, DOCUMENT_NAMES)
-    if document is None and count is not None and len(others) == 1:
-        document = others.pop()
+    # Fractions, such as tf-idf, name no document.
+    naming = [index for index in others if not any(map(_FRACTION.fullmatch, table.strings(index)))]
+    if document is None and len(naming) == 1:
+        document = naming[0]
     if document is None or document == word:
         return None
     # In a matrix the rows have names of their own, and "word" and "count" may be two words.
@@ -65,7 +90,9 @@ def _long_form_by_names(table: Table, options: TableOptions) -> LongForm | None:
     if is_numeric(words):
         is_long = len(set(docs)) < len(docs) and count is not None and len(others) <= 1
     elif count is None:
-        is_long = len(set(docs)) < len(docs)
+        is_long = len(set(docs)) < len(docs) and (
+            document in table.named(_LONG_FORM_DOCUMENT_NAMES) or options.id_column is not None
+        )
     else:
         is_long = (
             len(set(words)) < len(words)

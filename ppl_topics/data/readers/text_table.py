@@ -133,8 +133,12 @@ def _warn_of_more_header_rows(table: Table) -> None:
     last, why = -1, ""
     for row, cells in enumerate(top):
         below = [*top[row + 1 :], *rest]
-        if all(cell.startswith('{"') for cell in cells if cell) and table.width > 1:
+        if all(cell.startswith('{"') for cell in cells if cell) and not all(
+            other[0].startswith('{"') for other in below if other
+        ):
             last, why = row, "holds JSON in every cell"
+        elif row == 0 and _restates_header(table.names, cells, below):
+            last, why = row, "adds to the names of the columns"
         elif (
             len(below) > 1
             and sum(_is_name_above_values(cells, below, index) for index in range(len(cells))) > 1
@@ -146,6 +150,17 @@ def _warn_of_more_header_rows(table: Table) -> None:
             f"{table.place(last)} {why}, so it may be part of the header; if it is no document, "
             f"give skip_rows={numbers} (--skip-rows {','.join(map(str, numbers))})"
         )
+
+
+def _restates_header(names: list[str], cells: list[str], below: list[list[str]]) -> bool:
+    """It spells out a name, or it alone lacks the id and the date that every answer has."""
+    if len(names) > 1 and any(
+        len(name) > 1 and name != cell and key(name) == key(cell) and " " in cell
+        for name, cell in zip(names, cells, strict=False)
+    ):
+        return True
+    always_filled = [all(row[at : at + 1] != [""] for row in below) for at in range(2)]
+    return len(below) > 1 and cells[:2] == ["", ""] and all(always_filled)
 
 
 def _warn_of_totals(table: Table, text_column: int) -> None:

@@ -1,6 +1,7 @@
 """Vocabulary files, and how they are named after their count files."""
 
 import csv
+import itertools
 import json
 import re
 from dataclasses import dataclass
@@ -13,9 +14,12 @@ from ppl_topics.data.readers.table import COUNT_NAMES, WORD_NAMES, flag, is_numb
 from ppl_topics.errors import InputError
 
 _HEADER_NAMES = (*WORD_NAMES, "vocab", "vocabulary")
+# These head a column in R's packages, but may as well be the first word of a plain list.
+_COLUMN_NAMES = ("feature", "features", "lemma", "stem", "x")
 _ID_NAMES = ("id", "index", "wordid", "termid", "tokenid")
 _TABLE_SUFFIXES = (".csv", ".tsv")
-_NO_WORD = re.compile(r"^\W*$|[ =]")
+_NO_WORD = re.compile(r"^\W*$|[ =]|[,;\t]$")
+_COMMENT = re.compile(r"# .*[^\d\s].*")
 _QUOTED = re.compile(r'".*"')
 
 
@@ -48,12 +52,17 @@ class Vocabulary:
     """The words of a file, of which the first may yet turn out to be a header.
 
     Attributes:
-        is_certain: It has ids, or the suffix that programs give it, so it has no hidden header.
+        has_ids: It gives each word's number, so it has no hidden header.
     """
 
     path: Path
     words: list[str]
-    is_certain: bool
+    has_ids: bool
+
+    @property
+    def is_certain(self) -> bool:
+        """Programs give a list this suffix, and they write no header."""
+        return self.has_ids or suffix_of(self.path) == ".vocab"
 
     def of_matrix(self, counts_path: Path, num_words: int, num_docs: int | None) -> list[str]:
         """The words for a file that states how many it has. gensim leaves out unused last ones."""
@@ -74,29 +83,37 @@ class Vocabulary:
     def of_pairs(self, counts_path: Path, num_used: int) -> list[str]:
         """The words for a file that shows only its largest id."""
         is_table = suffix_of(self.path) in _TABLE_SUFFIXES
-        if self.is_certain or len(self.words) <= num_used:
+        if len(self.words) <= num_used:
             return self.words
         if self._opens_with_header and is_table:
             return self.words[1:]
         doubt = (
             f"{self.path}, line 1: {self.words[0]!r:.30} may be a header, which would shift the "
-            f"words, since {counts_path} never uses the last word. Remove that line, or "
-            "give the file the suffix .vocab if it is a word"
+            f"words, since {counts_path} never uses the last word. Remove that line"
+            + (
+                " if it is one"
+                if self.is_certain
+                else ", or give the file the suffix .vocab if it is a word"
+            )
         )
         is_one_over = len(self.words) == num_used + 1
+        if self.is_certain:
+            if is_one_over and key(self.words[0]) in _HEADER_NAMES and not self.has_ids:
+                warn(doubt)
+            return self.words
         is_title = (
             " " in self.words[0] and " " not in self.words[-1] + self.words[len(self.words) // 2]
         )
         if self._opens_with_header or (is_table and (is_one_over or is_title)):
             raise InputError(doubt)
-        if is_one_over or is_title:
+        if is_one_over or is_title or key(self.words[0]) in _COLUMN_NAMES:
             warn(doubt)
         return self.words
 
     @property
     def _opens_with_header(self) -> bool:
         # R and pandas head an unnamed column x, V1 or 0, which in a plain list are likelier words.
-        unnamed = ("x", "v1", "0") if suffix_of(self.path) in _TABLE_SUFFIXES else ()
+        unnamed = (*_COLUMN_NAMES, "v1", "0") if suffix_of(self.path) in _TABLE_SUFFIXES else ()
         return not self.is_certain and key(self.words[0]) in (*_HEADER_NAMES, *unnamed)
 
 
@@ -106,37 +123,49 @@ def read_vocabulary(path: Path, encoding: str) -> Vocabulary:
     if suffix_of(path) == ".json":
         lines = _lines_of_json(path, "\n".join(lines))
     skipped = _num_titles(path, lines)
-    lines = lines[skipped:]
-    for number, line in enumerate(lines, skipped + 1):
+    kept = dict(enumerate(lines[skipped:], skipped + 1))
+    if _heads_ids(lines[skipped]):  # so an empty row shifts nothing
+        kept = {number: line for number, line in kept.items() if any(_cells(line))}
+    for number, line in kept.items():
         if not line.strip():
             raise InputError(f"{path}, line {number}: a blank line, where each line is a word id")
-    numbered = _words_of_table(path, lines, skipped)
-    is_certain = numbered is not None or suffix_of(path) in (".vocab", ".json")
+    lines = list(kept.values())
+    numbered = _words_of_table(path, lines, list(kept))
+    has_ids = numbered is not None or suffix_of(path) == ".json"
     if numbered is None:
         is_csv = suffix_of(path) in _TABLE_SUFFIXES or all(map(_QUOTED.fullmatch, lines))
-        numbered = list(enumerate(map(_unquoted, lines) if is_csv else lines, skipped + 1))
+        numbered = list(zip(kept, map(_unquoted, lines) if is_csv else lines, strict=True))
     line_of: dict[str, int] = {}
     for number, word in numbered:
         if line_of.setdefault(word.strip(), number) != number:
             raise InputError(
                 f"{path}, line {number}: {word!r} is also on line {line_of[word.strip()]}"
             )
-    return Vocabulary(path, list(line_of), is_certain)
+    return Vocabulary(path, list(line_of), has_ids)
 
 
 def _num_titles(path: Path, lines: list[str]) -> int:
-    """How many lines of a table stand above its header. Each would shift the words by one."""
+    """How many lines stand above the words or their header. Each would shift them by one."""
     if suffix_of(path) != ".vocab":
         refuse_fence(path, 1, lines[0])
     if suffix_of(path) not in _TABLE_SUFFIXES:
-        return 0
+        # Some programs state the number of words first, and people write comments.
+        is_size = lines[0] == str(len(lines) - 1) and not any(map(str.isdecimal, lines[1:]))
+        comments = itertools.takewhile(_COMMENT.fullmatch, lines[:-1])
+        return 1 if is_size and len(lines) > 2 else len(list(comments))
     for place, line in enumerate(lines[:MOST_TITLE_ROWS]):
-        cells = [key(cell.strip('" ')) for cell in re.split(r"[,;\t]", line)]
-        if not set(cells).isdisjoint(_HEADER_NAMES):
+        are_titles = all(map(_NO_WORD.search, lines[:place]))
+        if _heads_ids(line) or (are_titles and not _cells(line).isdisjoint(_HEADER_NAMES)):
             return place
-        if not _NO_WORD.search(line):
-            break
     return 0
+
+
+def _cells(line: str) -> set[str]:
+    return {key(cell.strip('" ')) for cell in re.split(r"[,;\t]", line)}
+
+
+def _heads_ids(line: str) -> bool:
+    return not (_cells(line).isdisjoint(_HEADER_NAMES) or _cells(line).isdisjoint(_ID_NAMES))
 
 
 def _unquoted(line: str) -> str:
@@ -155,27 +184,32 @@ def _lines_of_json(path: Path, text: str) -> list[str]:
     raise InputError(f"{path} must hold a list of words, or a mapping of words and ids")
 
 
-def _words_of_table(path: Path, lines: list[str], skipped: int) -> list[tuple[int, str]] | None:
+def _words_of_table(
+    path: Path, lines: list[str], numbers: list[int]
+) -> list[tuple[int, str]] | None:
     """Each word and its line in the order of the ids, if the lines have several fields."""
     # gensim puts the number of documents first.
     first = int(len(lines) > 1 and lines[0].isdecimal())
     rows = _fields(lines[first:], is_table=suffix_of(path) in _TABLE_SUFFIXES)
     if rows is None:
         return None
+    if len(rows) < len(lines) - first:
+        raise InputError(f"{path}: a quoted cell runs over several lines, where each is a word")
     names = [key(cell) for cell in rows[0]]
     if len(rows) > 1 and not (names[0] and any(map(is_number, names))):
         rows, first = rows[1:], first + 1
     else:
         names = [""] * len(names)
     columns = [list(column) for column in zip(*rows, strict=True)]
-    named = [place for place, name in enumerate(names) if name in (*_HEADER_NAMES, "x")]
+    named = [place for place, name in enumerate(names) if name in (*_HEADER_NAMES, *_COLUMN_NAMES)]
     textual = [place for place, column in enumerate(columns) if not is_numeric(column)]
+    named = [place for place in named if names[place] in _HEADER_NAMES] or named
     if len(named or textual) != 1:
         raise InputError(
             f"{path}: cannot tell which of its columns holds the words; head it 'word'"
         )
     word_at = (named or textual)[0]
-    numbered = list(enumerate(columns[word_at], skipped + first + 1))
+    numbered = list(zip(numbers[first:], columns[word_at], strict=True))
     for place, column in enumerate(columns):
         if place != word_at and names[place] not in COUNT_NAMES and all(map(str.isdecimal, column)):
             order = _order_of_ids(
@@ -188,7 +222,7 @@ def _words_of_table(path: Path, lines: list[str], skipped: int) -> list[tuple[in
 
 def _fields(lines: list[str], is_table: bool) -> list[list[str]] | None:
     """The cells of every line. Outside a table, words may hold spaces, so numbers must show it."""
-    for separator in "\t,; ":
+    for separator in "\t,; :":
         if separator not in lines[0] or separator not in lines[-1]:
             continue
         # Tabs part the fields of files in which a quotation mark is a word like any other.
@@ -200,7 +234,11 @@ def _fields(lines: list[str], is_table: bool) -> list[list[str]] | None:
         rows = [[_unquoted(cell.strip()) for cell in row] for row in rows]
         widths = set(map(len, rows))
         has_numbers = all(any(map(is_number, row)) for row in rows[1:] or rows)
-        if len(widths) == 1 and widths != {1} and (has_numbers or (is_table and separator != " ")):
+        if (
+            len(widths) == 1
+            and widths != {1}
+            and (has_numbers or (is_table and separator not in " :"))
+        ):
             return rows
     return None
 

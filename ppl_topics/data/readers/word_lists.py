@@ -6,13 +6,14 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ppl_topics.data.readers.source import read_text, suffix_of
+from ppl_topics.data.doubts import warn
+from ppl_topics.data.readers.source import ENCODING_HINT, read_text, suffix_of
 from ppl_topics.data.readers.table import WORD_NAMES, flag, key
 from ppl_topics.data.text.languages import known_language
 from ppl_topics.errors import InputError
 
 _HEADER_NAMES = (*WORD_NAMES, "stopword", "stopwords", "phrase", "phrases", "x")
-_COMMENT = re.compile(r"^#.*|(?:^|\s)\|.*", re.MULTILINE)  # Snowball's lists use the bar
+_COMMENT = re.compile(r"^#.*|\s#\s.*|(?:^|\s)\|.*", re.MULTILINE)  # Snowball's lists use the bar
 _LOOKS_LIKE_FILE = re.compile(r".*(?:[/\\].*|\.(?:txt|csv|tsv|json|list|xlsx|gz))", re.IGNORECASE)
 
 
@@ -51,11 +52,16 @@ def read_entries(option: str, path: Path, encoding: str) -> list[str]:
         lines = _named_column(lines)
     separators = r"[,;\t]" if option == "phrases" else r"[,;\s]"
     entries = (entry.strip() for line in lines for entry in re.split(separators, line))
-    return list(filter(None, map(_unquoted, entries)))
+    if not (found := list(filter(None, map(_unquoted, entries)))):
+        warn(f"{flag(option)} {path} holds no words")
+    return found
 
 
 def read_side_file(path: Path, encoding: str) -> str:
-    return read_text(path, encoding_of_side_file(path, encoding))
+    try:
+        return read_text(path, encoding_of_side_file(path, encoding))
+    except InputError as error:
+        raise InputError(str(error).replace(ENCODING_HINT, "save it as UTF-8")) from error
 
 
 def encoding_of_side_file(path: Path, encoding: str) -> str:

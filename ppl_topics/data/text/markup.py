@@ -16,10 +16,10 @@ _TAG = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _OFTEN_UNCLOSED = ("br", "hr", "p", "li", "td", "tr", "div", "span", "img", "ul", "html", "body")
-_MENTION = re.compile(r"@(?<![a-zA-Z\d._%+@-]@)[a-zA-Z\d_]{3,}")
+_MENTION = re.compile(r"@(?<![a-zA-Z\d._%+@-]@)[a-zA-ZÀ-ɏ\d_]{3,}")
 # An address ends at a space, or where a script that has no spaces goes on.
 _REST = r"""[^\s<>"\u0e00-\u0eff\u2e80-\uffff]*+"""
-_DOMAINS = "com|org|net|edu|gov|info|io|co|ly|be|me|gl|uk|de|fr|jp|cn"
+_DOMAINS = "com|org|net|edu|gov|info|[a-z]{2}"
 _SIGN_OF_BARE_ADDRESS = re.compile(rf"\.(?:(?<=[wW]{{3}}\.)|(?:{_DOMAINS})/)")
 _ADDRESS = re.compile(
     rf"(?<![a-zA-Z\d])(?:[a-zA-Z]{{2,8}}://|[wW]{{3}}\.(?=\w)"

@@ -9,6 +9,15 @@ _OPTIONAL_MARKS = re.compile(
     "[\u0610-\u061a\u064b-\u065f\u0670\u06d6-\u06dc\u06df-\u06e4\u0640"
     "\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u061c\u200e\u200f\u2060\ufeff]"
 )
+# The mark of stress on a Cyrillic vowel, the quotation mark inside a Hebrew acronym, and a joiner
+# at the end of a word.
+_OPTIONAL_IN_PLACE = re.compile(
+    r'\u0301(?<=[\u0400-\u04ff].)|["״](?<=[א-ת].)(?=[א-ת](?!\w))|\u200c(?!\w)'
+)
+# Other apostrophes, and a Lao vowel that NFKC splits.
+_SAME_SIGNS = {"\u02bc": "'", "׳": "'", "\u0ecd\u0eb2": "\u0eb3"}
+# Letters that the writers of a language, or their keyboards, use for each other.
+_SAME_LETTERS = {"russian": {"ё": "е", "Ё": "Е"}, "persian": {"ي": "ی", "ى": "ی", "ك": "ک"}}
 
 
 def normalise(text: str) -> str:
@@ -29,7 +38,8 @@ class Spelling:
 
     def __init__(self, language: str | None, rules: int) -> None:
         self._is_plain = language != "turkish"
-        self.normalise = normalise if rules == 1 else _without_optional_marks
+        self._same = _SAME_SIGNS | _SAME_LETTERS.get(language or "", {})
+        self.normalise = normalise if rules == 1 else self._one_spelling
         self.lower = (
             _turkish_lower if language == "turkish" else str.lower if rules == 1 else _lower
         )
@@ -40,11 +50,13 @@ class Spelling:
             return word.lower()
         return self.lower(self.normalise(word))
 
-
-def _without_optional_marks(text: str) -> str:
-    if text.isascii():
+    def _one_spelling(self, text: str) -> str:
+        if text.isascii():
+            return text
+        text = _OPTIONAL_IN_PLACE.sub("", _OPTIONAL_MARKS.sub("", normalise(text)))
+        for variant, usual in self._same.items():
+            text = text.replace(variant, usual)
         return text
-    return _OPTIONAL_MARKS.sub("", normalise(text)).replace("\u0ecd\u0eb2", "\u0eb3")  # Lao
 
 
 def _lower(word: str) -> str:

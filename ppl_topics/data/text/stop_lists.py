@@ -5,18 +5,11 @@ import importlib.util
 import itertools
 import runpy
 import string
+from collections.abc import Iterable
 from pathlib import Path
 
 from ppl_topics.data.text.languages import CODES, ELISIONS
-
-# scikit-learn's list holds these too, but a topic can be about them.
-_ENGLISH_TOPICAL = "amount bill bottom cry detail fill fire front interest mill system thick thin"
-
-_ENGLISH_EXTRA = """
-did does doing having just ought shall theirs unto
-ain't aren't can't couldn't didn't doesn't don't hadn't hasn't haven't isn't mightn't mustn't
-needn't shan't shouldn't wasn't weren't won't wouldn't
-"""
+from ppl_topics.data.text.stop_corrections import LACKING, TOPICAL
 
 _CHINESE = """
 的 地 得 之 了 着 过 吗 呢 吧 啊 呀 嘛 哦 么 所 等 等等 者
@@ -36,26 +29,18 @@ _CHINESE = """
 CHINESE_NEGATIONS = frozenset(["不", "没", "未", "无", "不是", "没有", "沒有"])
 
 _HIRAGANA = [chr(code) for code in range(0x3041, 0x3097)]
-_JAPANESE_EXTRA = "ました ません でした しょう でしょう ください られた なかった しました けれど"
 
 
 @functools.cache
 def stop_list(language: str) -> frozenset[str]:
-    if language == "english":
-        listed = _scikit_learns_list() - set(_ENGLISH_TOPICAL.split())
-        return listed.union(_ENGLISH_EXTRA.split(), string.ascii_lowercase)
     if language == "chinese":
         return frozenset(_CHINESE.split())
-    import stopwordsiso
-
-    words = {
-        *stopwordsiso.stopwords(CODES[language]),
-        *ELISIONS.get(language, ()),
-        *string.ascii_lowercase,
-    }
+    words = set(_librarys_list(language)) - set(TOPICAL.get(language, "").split())
+    words.update(
+        LACKING.get(language, "").split(), ELISIONS.get(language, ()), string.ascii_lowercase
+    )
     if language == "japanese":  # the segmenter leaves endings in pieces of one or two syllables
-        pairs = map("".join, itertools.product(_HIRAGANA, repeat=2))
-        words.update(_HIRAGANA, pairs, _JAPANESE_EXTRA.split())
+        words.update(_HIRAGANA, map("".join, itertools.product(_HIRAGANA, repeat=2)))
     return frozenset(words)
 
 
@@ -68,7 +53,11 @@ def usual_lists(language: str | None) -> list[str]:
     return [language] if is_latin else [language, "english"]
 
 
-def _scikit_learns_list() -> frozenset[str]:
+def _librarys_list(language: str) -> Iterable[str]:
+    if language != "english":
+        import stopwordsiso
+
+        return stopwordsiso.stopwords(CODES[language])
     # The list's file is run alone, since importing scikit-learn takes longer than most reading.
     package = importlib.util.find_spec("sklearn")
     file = Path(str(package and package.origin)).parent / "feature_extraction" / "_stop_words.py"
