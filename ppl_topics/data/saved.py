@@ -1,4 +1,4 @@
-"""The saved form of a corpus. docs/input.md describes it; a change needs a new version."""
+"""The saved form of a corpus. docs/saved-format.md describes it; a change needs a new version."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
