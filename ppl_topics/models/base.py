@@ -187,6 +187,10 @@ class Model(Value):
     def prior_limits(self) -> dict[str, dict[str, Any]]:
         return {name: how.limits for name, how in self.learned_priors.items()}
 
+    def bounded_for(self, corpus: Corpus) -> Self:
+        """The model whose priors, where they are left out, have bounds that suit this corpus."""
+        return self
+
     def prior_values(self, num_words: int) -> dict[str, Float[Array, "..."]]:
         """Each of ``prior_names``: its fixed value, or the one that learning starts from."""
         return {}

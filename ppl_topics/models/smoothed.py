@@ -21,11 +21,12 @@ from ppl_topics.pytree import is_traced
 
 INITIAL_PRIOR = {"alpha": 0.1, "beta": 0.01}
 # A free vector β has V numbers and only K rows to learn from, so on little text it swells until
-# all topics are equal. The bounds are far from what any healthy corpus has been seen to give.
+# all topics are equal. These bounds are far from what any healthy corpus has been seen to give.
 DEFAULT_LEARNING = {
     "alpha": Learned(bounds=(1e-4, 100)),
     "beta": Learned(symmetric=True, bounds=(1e-3, 10)),
 }
+LOWEST_CEILING = 1 / 8  # of β
 
 
 class SmoothedModel(Model):
@@ -41,6 +42,20 @@ class SmoothedModel(Model):
 
         A method passes the ``alpha`` and ``parameters`` that it has reached, if it has begun.
         """
+
+    def bounded_for(self, corpus: Corpus) -> Self:
+        """A topic's pseudo-counts, Vβ, may not outweigh its share of the tokens.
+
+        On a few hundred short texts even a symmetric β would go on rising, to equal topics.
+        """
+        usual = self.learning("beta")
+        if usual is None or getattr(self, "beta", usual) is not None:
+            return self
+        tokens = corpus.num_tokens / (self.num_topics * corpus.num_words)
+        # A power of two, so that similar corpora share a compiled program.
+        ceiling = 2.0 ** round(np.log2(max(tokens, LOWEST_CEILING)))
+        low, high = usual.bounds
+        return self.replace(beta=usual.replace(bounds=(low, min(ceiling, high))))
 
     def topic_prior(self, num_words: int) -> Float[Array, "*K V"]:
         """β: the fixed value, or the one that learning starts from."""
@@ -98,7 +113,9 @@ class SmoothedModel(Model):
         learned = self.learning(name)
         if learned is None:
             return getattr(self, name)
-        usual = float(np.clip(INITIAL_PRIOR[name], *learned.bounds))
+        # Never at a bound, where a prior that stays would seem not to have been learned.
+        (low, high), usual = learned.bounds, INITIAL_PRIOR[name]
+        usual = usual if low < usual < high else float(np.sqrt(low * min(high, 4 * low + usual)))
         return usual if learned.initial is None else learned.initial
 
     def _declared(self, name: str, prior: Float[Array, "*K n"]) -> Float[Array, "*K n"]:

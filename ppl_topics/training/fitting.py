@@ -113,6 +113,8 @@ def fit(
         traits = traits._replace(start="annealed")
     start = starting.for_method(start, corpus, traits)
     settings: dict[str, Any] = {"model": repr(model), "start": repr(start), "seed": seed}
+    if not _spans_processes(mesh):  # each of which would find its own bounds
+        model = model.bounded_for(corpus)
     (model, asked), clock = starting.resolve(model, corpus, start), Clock()
     place = _placer(corpus, model, method, mesh)
 
@@ -122,7 +124,7 @@ def fit(
         prediction = Prediction.of(model, corpus, method.own_guide(model))
         recorded = settings | {"method": repr(method), "restarts": count}
         recorded |= {"max_steps": stopping.max_steps, "tol": stopping.tol} | environment()
-        setup = Setup(model, corpus, method, traits, recorded, prediction)
+        setup = Setup(declared, model, corpus, method, traits, recorded, prediction)
         clock.seconds = 0.0
         return Restarts(setup, start, seed, count, stopping, clock, *watchers).run(place, resume)
 
@@ -163,10 +165,14 @@ def fit(
     return result
 
 
+def _spans_processes(mesh: Mesh | None) -> bool:
+    return isinstance(mesh, Mesh) and mesh.is_multi_process
+
+
 def _check_keeping(
     checkpoint: PathLike | None, every: float, resume: bool, mesh: Mesh | None, seconds: Any
 ) -> None:
-    spans_processes = isinstance(mesh, Mesh) and mesh.is_multi_process
+    spans_processes = _spans_processes(mesh)
     if seconds is not None and (spans_processes or checkpoint is not None):
         raise InputError(
             "a budget of seconds gives another schedule in each process, so it cannot go with a "

@@ -20,8 +20,14 @@ UNMOVED = 1e-6  # a relative change in a prior that is only rounding
 
 @dataclass(frozen=True)
 class Setup:
-    """What a fit is of. The model's learned priors start from an earlier fit's, if there is one."""
+    """What a fit is of.
 
+    Attributes:
+        declared: the model as it was given.
+        model: the same, with its learned priors bounded, and starting from any earlier fit's.
+    """
+
+    declared: Model
     model: Model
     corpus: Corpus
     method: Method
@@ -59,7 +65,7 @@ class Setup:
             total_seconds=run.clock.seconds,
             restart_objectives=np.array(finished or run.objective[-1:]),
         )
-        model = self.model.with_prior_values(priors, fixed=True)
+        model = self.declared.with_prior_values(priors, fixed=True)
         return Fit(
             model=model.as_fitted(posterior.other_values(), corpus.metadata),
             posterior=posterior,
@@ -86,7 +92,7 @@ def warn_of_unlearned_priors(declared: Model, fit: Fit) -> None:
         if asked and name not in fit.settings["learned"]:
             warnings.warn(
                 f"{name} is declared as Learned, but {fit.settings['method']} left it at its "
-                "initial value; VariationalEM and CVB0 learn priors",
+                "initial value; VariationalEM, CVB0 and the samplers learn priors",
                 stacklevel=3,
             )
 
