@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import subprocess
 import sys
 
@@ -87,6 +88,23 @@ def test_a_users_error_is_one_line(flags, cause, table, run_command):
     assert (status, out) == (2, "")
     assert notes.splitlines()[-1].startswith("error: ")
     assert cause in notes.splitlines()[-1]
+
+
+def test_the_command_keeps_compiled_programs_and_survives_damaged_ones(table, tmp_path):
+    cache = tmp_path / "cache"
+
+    def topics():
+        command = [sys.executable, "-m", "ppl_topics", "fit", table, "--topics", "2"]
+        environment = os.environ | {"PPL_TOPICS_CACHE": str(cache)}
+        ran = subprocess.run(command, env=environment, capture_output=True, check=True, text=True)
+        assert "cache" not in ran.stderr
+        return ran.stdout
+
+    first, files = topics(), sorted(cache.glob("*-cache"))
+    assert len(files) > 1
+    for index, file in enumerate(files):
+        file.write_bytes(file.read_bytes()[: 200 * (index % 2)])
+    assert topics() == first
 
 
 def test_help_imports_no_heavy_library():

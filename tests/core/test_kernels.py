@@ -3,6 +3,7 @@
 import jax
 import numpy as np
 import pytest
+import scipy.optimize
 import scipy.sparse as sp
 import scipy.special
 import scipy.stats
@@ -15,7 +16,7 @@ from ppl_topics.kernels.priors import PRIOR_FLOOR, minka_prior, newton_prior
 from ppl_topics.kernels.sweep import sweep, sweep_from_logs
 from tests import reference
 
-newton = jax.jit(newton_prior, static_argnames="symmetric")
+newton = jax.jit(newton_prior, static_argnames=("symmetric", "bounds"))
 
 
 def random_problem(num_docs, num_words, num_topics, spread=1.0):
@@ -106,6 +107,19 @@ def test_newton_finds_the_dirichlet_that_has_the_given_means(start, float64):
     best = reference.best_prior(reference.expected_log(truth), symmetric=True)
     found = newton(np.full(7, start), reference.expected_log(truth), symmetric=True)
     assert_allclose(found, best, rtol=1e-9)
+
+
+def test_newton_within_bounds_equals_scipys_optimiser(each_platform, float64):
+    mean_log = reference.expected_log(np.array([0.01, 0.5, 2, 30, 1, 1, 1]))
+
+    def loss(a):
+        value = scipy.special.gammaln(a).sum() - scipy.special.gammaln(a.sum()) - a @ mean_log
+        return value, reference.expected_log(a) - mean_log
+
+    options = {"jac": True, "bounds": [(0.1, 5)] * 7, "tol": 1e-14}
+    wanted = scipy.optimize.minimize(loss, np.ones(7), **options).x
+    assert (wanted.min(), wanted.max()) == (0.1, 5)
+    assert_allclose(newton_prior(np.ones(7), mean_log, bounds=(0.1, 5)), wanted, rtol=1e-5)
 
 
 def test_newton_holds_one_entry_at_the_floor_and_still_solves_the_rest(float64):

@@ -14,6 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import ppl_topics as pt
 from ppl_topics.kernels import dirichlet, native, special
 from ppl_topics.kernels.arrays import float_type, to_device
+from ppl_topics.kernels.priors import newton_prior
 from ppl_topics.kernels.tokens import assign_topics, resample_topics
 from ppl_topics.methods.cvb0 import _update
 from tests.corpora import small
@@ -56,6 +57,10 @@ def sums_of(num_topics):
             dirichlet.count_gains(special.digamma, whole, b[:1]),
             dirichlet.count_gains(special.log_gamma, whole, a[::-1, :1]),
             dirichlet.count_gains(special.log_gamma, whole, a[::-1]),
+            [
+                newton_prior(b[0], means.mean(0), symmetric=symmetric, bounds=bounds)
+                for symmetric, bounds in ((False, (1e-6, np.inf)), (False, (0.1, 0.15)), (True, (1e-3, 9)))
+            ],
         ]
 
     return jax.tree.leaves(jax.jit(all_of)(placement.laid_out, a, b))
