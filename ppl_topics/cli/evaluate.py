@@ -16,6 +16,7 @@ FORMATS = {
     "unknown_tokens": ",.10g",
     "npmi": ".3f",
     "umass": ".3f",
+    "c_v": ".3f",
     "stability": ".3f",
     "diversity": ".3f",
     "marginal_log_likelihood": ",.1f",
@@ -34,6 +35,7 @@ def evaluate(
     against: Annotated[
         list[Path] | None, Option(help="A model with another seed, for stability. Repeatable.")
     ] = None,
+    c_v: Annotated[bool, Option("--c-v", help="Add the c_v coherence.")] = False,
     marginal: Annotated[bool, Option("--marginal", help="Add the marginal likelihood.")] = False,
     annealing_steps: Annotated[int, Option(min=1, help="Steps for --marginal.")] = 64,
     fold_in: FoldIn = "em",
@@ -52,6 +54,7 @@ def evaluate(
         annealing_steps=annealing_steps if marginal else None,
         seed=seed,
         fold_in=fold_in,
+        with_c_v=c_v,
     )
     if scores["is_training_corpus"]:
         note("these are the training documents, so the perplexity is not a held-out one")
@@ -63,7 +66,8 @@ def evaluate(
 
 def _print_scores(scores: dict[str, Any]) -> None:
     for name in filter(scores.__contains__, FORMATS):
-        print(f"{name.replace('_', ' '):24}{scores[name]:>14{FORMATS[name]}}")
+        heading = name if name == "c_v" else name.replace("_", " ")
+        print(f"{heading:24}{scores[name]:>14{FORMATS[name]}}")
     columns = [name for name in FORMATS if name in scores["topics"][0]]
     print("\ntopic", *(f"{name:>9}" for name in columns))
     for topic in scores["topics"]:

@@ -13,6 +13,7 @@ from ppl_topics.errors import InputError
 from ppl_topics.experiments.candidates import pair_up
 from ppl_topics.experiments.differences import LEVEL, Difference, paired_difference
 from ppl_topics.experiments.experiment import Experiment
+from ppl_topics.experiments.given import named_apart, set_apart
 from ppl_topics.experiments.scored_run import MEASURES, ScoredRun
 from ppl_topics.experiments.store import Store
 from ppl_topics.experiments.summary import difference_table, summarise, text_table
@@ -20,13 +21,14 @@ from ppl_topics.files import PathLike
 from ppl_topics.methods.base import Method
 from ppl_topics.metrics.held_out import ALPHA, FOLD_INS
 from ppl_topics.models import Model
+from ppl_topics.results import Fit
 from ppl_topics.starts import AUTO, Start
 
 if TYPE_CHECKING:
     import pandas as pd
 
 FIGURES = (*MEASURES, "stability", "lowest_perplexity")
-Choice: TypeAlias = Method | str | tuple[Model, Method | str]
+Choice: TypeAlias = Method | str | tuple[Model, Method | str] | Fit | Sequence[Fit]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -167,6 +169,7 @@ class Comparison:
         fold_in = self.setup.get("fold_in", "em")
         lines = [f"Perplexity is by document completion, folded in by {FOLD_INS[fold_in]}."]
         exceptions = {
+            "Given already fitted, with no start, budget or cost here": ("given", True),
             "Scored by its own program, not by its topics alone": ("scored_by", "program"),
             f"Sampled under alpha = {ALPHA}, for want of its own": ("assumed_alpha", ALPHA),
         }
@@ -223,7 +226,7 @@ class Comparison:
 
 
 def compare(
-    model: Model | Sequence[Model],
+    model: Model | Sequence[Model | Fit],
     corpus: Corpus,
     methods: Iterable[Choice] | Mapping[str, Choice] | None = None,
     seeds: int | Iterable[int] = 3,
@@ -250,6 +253,7 @@ def compare(
         methods: methods, names such as "tempered-em:tau=0.85", or (model, method) pairs; a
             mapping gives the rows names of your own. A method runs on each model that it
             fits, or else on PLSA or LDA with the same K. By default, the hand-written ones.
+            A fit of the training documents, or a list with one for each seed, is only scored.
         seeds: how many, or which. Runs with the same seed, K and start begin at one point.
         test: held-out documents of your own; all of ``corpus`` is then trained on.
         test_share: otherwise, the share of ``corpus`` to hold out.
@@ -266,7 +270,12 @@ def compare(
         >>> compare(LDA(20), corpus, methods=[VariationalEM(), CVB0()]).to_frame()
     """
     corpus = as_corpus(corpus)
-    candidates = pair_up(model, methods, corpus.has_whole_counts)
+    (models, given), (methods, also_given) = set_apart(model), set_apart(methods)
+    given += also_given
+    if also_given and not methods:  # the models would otherwise go unused
+        methods = None
+    has_only_fits = given and not (models or methods)
+    candidates = [] if has_only_fits else pair_up(models, methods, corpus.has_whole_counts)
     experiment = Experiment(
         Comparison.kind,
         corpus,
@@ -280,8 +289,9 @@ def compare(
         seconds=seconds,
         tol=tol,
         fold_in=fold_in,
-        models=[candidate.model for candidate in candidates],
+        models=[one.model for one in candidates] + [one.fits[0].model for one in given],
         store=store,
         progress=progress,
     )
-    return Comparison(experiment.setup, experiment.run(candidates), tokens=experiment.tokens)
+    runs = experiment.run(candidates, named_apart(given, candidates))
+    return Comparison(experiment.setup, runs, tokens=experiment.tokens)

@@ -1,5 +1,6 @@
 """Whether two candidates differ by more than the noise of seeds and of test documents."""
 
+from dataclasses import replace
 from math import hypot, inf, isfinite
 from typing import Any, NamedTuple
 
@@ -63,6 +64,7 @@ def paired_difference(
     added in squares (Banerjee's interval), which keeps its level even with two or three seeds.
     Bonferroni's correction makes ``num_comparisons`` intervals hold together.
     """
+    runs, others = _for_each_seed(runs, others), _for_each_seed(others, runs)
     shared = sorted({run.seed for run in runs} & {run.seed for run in others})
     pair = [
         sorted((run for run in side if run.seed in shared), key=lambda run: run.seed) or side
@@ -72,7 +74,9 @@ def paired_difference(
     difference, margin = float(ours.mean() - theirs.mean()), inf
     if tokens is not None and len(shared) > 1 and (num_docs := np.count_nonzero(tokens)) > 1:
         # The variance between seeds already holds the noise of each pair of seed and document.
-        of_seeds, freedom = _between_seeds(ours, theirs, runs[0].num_topics == others[0].num_topics)
+        are_ours = not (runs[0].was_given or others[0].was_given)
+        share_starts = are_ours and runs[0].num_topics == others[0].num_topics
+        of_seeds, freedom = _between_seeds(ours, theirs, share_starts)
         effects = _effects(pair[0], tokens) - _effects(pair[1], tokens)
         shared_by_seeds = effects.mean(0) ** 2 - effects.var(0, ddof=1) / len(shared)
         of_docs = max(shared_by_seeds.sum(), 0) * num_docs / (num_docs - 1)
@@ -84,13 +88,25 @@ def paired_difference(
     return Difference(runs[0].name, difference, difference - margin, difference + margin)
 
 
+def _for_each_seed(runs: list[ScoredRun], others: list[ScoredRun]) -> list[ScoredRun]:
+    """A lone fit that was given is judged as it stands: it is the same under every seed."""
+    if not _is_lone_and_given(runs):
+        return runs
+    seeds = range(2) if _is_lone_and_given(others) else [other.seed for other in others]
+    return [replace(runs[0], seed=seed) for seed in seeds]
+
+
+def _is_lone_and_given(runs: list[ScoredRun]) -> bool:
+    return len(runs) == 1 and runs[0].was_given
+
+
 def _between_seeds(
     ours: Float[np.ndarray, " seeds"], theirs: Float[np.ndarray, " seeds"], share_starts: bool
 ) -> tuple[float, float]:
     """The variance of the mean difference, and its degrees of freedom.
 
-    Runs with different K have only the number of their seed in common, so they are independent,
-    which gives up to twice the degrees of freedom (Welch).
+    Runs with different K, or that were given, have only the number of their seed in common, so they
+    are independent, which gives up to twice the degrees of freedom (Welch).
     """
     variances = np.array([ours.var(ddof=1), theirs.var(ddof=1)])
     if share_starts or not variances.any():

@@ -17,6 +17,7 @@ def evaluate(
     annealing_steps: int | None = None,
     seed: int = 0,
     fold_in: str = "em",
+    with_c_v: bool = False,
 ) -> dict[str, Any]:
     """The scores as JSON, for the model and for each topic.
 
@@ -28,10 +29,12 @@ def evaluate(
         annealing_steps: if given, also estimate the marginal likelihood with this many.
         seed: chooses the halves and the chains.
         fold_in: as for ``metrics.perplexity``.
+        with_c_v: also give that coherence.
     """
     scored = metrics.completion(fit, test, seed=seed, fold_in=fold_in)
     reference = test if reference is None else reference
-    by_topic = {name: metrics.coherence(fit, reference, name) for name in ("npmi", "umass")}
+    measures = ["npmi", "umass", *["c_v"] * with_c_v]
+    by_topic = {name: metrics.coherence(fit, reference, name) for name in measures}
     if others:
         by_topic["stability"] = metrics.stability([fit, *others])[0]
     scores: dict[str, Any] = {

@@ -3,10 +3,11 @@
 import json
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -16,12 +17,13 @@ from ppl_topics import checks, metrics
 from ppl_topics.data import as_corpus
 from ppl_topics.errors import InputError
 from ppl_topics.experiments.candidates import Candidate, short_name
+from ppl_topics.experiments.given import Given
 from ppl_topics.experiments.scored_run import ScoredRun
 from ppl_topics.experiments.store import Store
 from ppl_topics.files import PathLike
 from ppl_topics.fingerprints import fingerprint
 from ppl_topics.identity import digest, digest_of_counts, digest_of_the_rest, settings_of
-from ppl_topics.metrics.held_out import ALPHA, checked_fold_in
+from ppl_topics.metrics.held_out import ALPHA, Completion, checked_fold_in
 from ppl_topics.metrics.sampling import can_be_sampled, check_tokens, not_a_mixture
 from ppl_topics.models import Entries, Model
 from ppl_topics.ppl import probes
@@ -97,7 +99,7 @@ class Experiment:
         self._ended: dict[str, ScoredRun] = {}
 
     @sharing_starts()
-    def run(self, candidates: list[Candidate]) -> list[ScoredRun]:
+    def run(self, candidates: list[Candidate], given: Sequence[Given] = ()) -> list[ScoredRun]:
         """A run for each candidate and seed. Only those not yet finished are fitted."""
         for _, model, method in candidates:
             self._check_covariates(model, method.own_guide(model))
@@ -105,6 +107,12 @@ class Experiment:
             if model.alpha_varies:  # so that a fault in the metadata is one error, and comes first
                 model.coded_for(self._metadata).read_metadata(self.test.metadata)
         keys = {(one.name, seed): self._key(one, seed) for one in candidates for seed in self.seeds}
+        for scored in chain.from_iterable(map(self._score_given, given)):
+            row = scored.name, scored.seed
+            keys[row] = digest(json.dumps(row).encode())
+            self._ended[keys[row]] = scored
+            if self.store:
+                self.store.put(keys[row], scored)
         if self.store:
             plan = [(name, key) for (name, _), key in keys.items()]
             self.store.write_index(self.kind, self.setup, plan, self.tokens)
@@ -182,9 +190,7 @@ class Experiment:
         curve: dict[int, dict[str, float]] = {}
 
         def score(so_far: Fit) -> Any:
-            options = {"seed": self.setup["split"]["seed"], "fold_in": self.fold_in}
-            scored = metrics.completion(so_far, self.test, **options, **self._assumed(so_far))
-            history = so_far.history
+            scored, history = self._completion(so_far), so_far.history
             curve[len(history)] = {
                 "steps": len(history),
                 "passes": float(history.passes[-1]),
@@ -208,23 +214,39 @@ class Experiment:
             callback_at=CURVE_STEPS if self.kind == "comparison" else (),
             **self.limits,
         )
-        log_likelihood = score(result).log_likelihood
-        measures = curve[len(result.history)] | {
+        found = self._outcome(result, score(result))
+        found["measures"] |= curve[len(result.history)]
+        found["measures"]["compile_seconds"] = result.history.compile_seconds
+        found["settings"] |= {f"fitted_{one}": result.settings[one] for one in ("start", "method")}
+        return found | {"curve": list(curve.values())}
+
+    def _score_given(self, given: Given) -> Iterator[ScoredRun]:
+        given.check(self.train, len(self.seeds))
+        for seed, result in zip(self.seeds, given.fits, strict=False):
+            found = self._outcome(result, self._completion(result))
+            found["settings"]["given"] = True
+            model, method = result.settings["model"], result.settings["method"]
+            yield ScoredRun(given.name, model, method, result.model.num_topics, seed, **found)
+
+    def _completion(self, result: Fit) -> Completion:
+        options = {"seed": self.setup["split"]["seed"], "fold_in": self.fold_in}
+        return metrics.completion(result, self.test, **options, **self._assumed(result))
+
+    def _outcome(self, result: Fit, scored: Completion) -> dict[str, Any]:
+        measures = {
+            "perplexity": scored.perplexity,
             "coherence": float(metrics.coherence(result, self.train).mean()),
             "diversity": metrics.diversity(result),
-            "compile_seconds": result.history.compile_seconds,
         }
         scored_by = "program" if result.needs_program and self.fold_in == "em" else "topics"
         assumed = {f"assumed_{name}": value for name, value in self._assumed(result).items()}
-        as_fitted = {f"fitted_{name}": result.settings[name] for name in ("start", "method")}
         return {
-            "settings": {"scored_by": scored_by, **assumed, **as_fitted},
+            "settings": {"scored_by": scored_by, **assumed},
             "warnings": result.warnings,
             "status": str(result.status),
             "measures": measures,
-            "curve": list(curve.values()),
             "topic_word": result.topic_word.astype(np.float32),
-            "log_likelihood": log_likelihood,
+            "log_likelihood": scored.log_likelihood,
         }
 
     def _assumed(self, fit: Fit) -> dict[str, Any]:

@@ -17,9 +17,9 @@ class ScoredRun:
         name: its row in the table.
         model, method: as they print.
         settings: every setting of both, the start, the limits, the device and the versions.
-        status: "converged", "max_steps" or "failed".
+        status: that of its fit, or "failed".
         error: why it failed. A failed run has none of the fields below.
-        measures: a number for each of ``MEASURES``.
+        measures: a number for each of ``MEASURES``; a fit that was given has no costs.
         curve: the steps, passes, seconds and perplexity at each point where it was scored.
         topic_word: the fitted topics.
         log_likelihood: of each test document, by document completion.
@@ -45,6 +45,11 @@ class ScoredRun:
         return self.measures["perplexity"]
 
     @property
+    def was_given(self) -> bool:
+        """Whether it came already fitted, and was only scored."""
+        return self.settings.get("given", False)
+
+    @property
     def identity(self) -> dict[str, Any]:
         """The columns that say which candidate this is a run of."""
         return {name: getattr(self, name) for name in ("name", "model", "method", "num_topics")}
@@ -58,6 +63,8 @@ class ScoredRun:
     def __repr__(self) -> str:
         if self.error is not None:
             return f"{self.name}, seed {self.seed}: failed: {self.error}"
+        if self.was_given:
+            return f"{self.name}: perplexity {self.perplexity:,.1f}"
         return (
             f"{self.name}, seed {self.seed}: perplexity {self.perplexity:,.1f} "
             f"in {self.measures['seconds']:.1f} s"

@@ -61,7 +61,7 @@ def _cell(row: dict[str, Any], name: str) -> str:
 
 
 def _measured(runs: list[ScoredRun], name: str) -> list[float]:
-    return [run.measures[name] for run in runs]
+    return [run.measures[name] for run in runs if name in run.measures]
 
 
 def _stability(runs: list[ScoredRun]) -> list[float]:

@@ -20,7 +20,8 @@ def alpha_rows(topics: Topics, alpha: Any, shape: tuple[int, int]) -> Float[np.n
         alpha = attribute(topics, "doc_prior")
     if alpha is None:
         model = attribute(topics, "model")
-        owner = "a matrix of topics" if model is None else type(model).__name__
+        is_matrix = model is None or attribute(topics, "status") == "imported"
+        owner = "a matrix of topics" if is_matrix else type(model).__name__
         raise InputError(
             f"fold_in='sampled' needs a Dirichlet prior on proportions, and {owner} has none "
             "that all documents share: give alpha=, such as 0.1, or use fold_in='em'"

@@ -47,9 +47,14 @@ def plot_comparison(
         lines = {}
         for name, colour, marker in zip(names, cycle(COLOURS), cycle(MARKERS)):
             for run in result.finished(name):
+                if run.was_given:  # its cost is unknown
+                    lines[name] = axes.axhline(run.perplexity, color=colour, linestyle="--", lw=1.3)
+                    continue
                 x, y = ([point[key] for point in run.curve] for key in (cost, "perplexity"))
                 style = {"color": colour, "marker": marker, "markevery": [-1], "alpha": 0.8}
                 (lines[name],) = axes.plot(x, y, linewidth=1.3, markersize=5, **style)
+        if not any(run.curve for run in result.runs):
+            axes.set_xlim(1, 10)
         _finish(axes, COSTS[cost])
         if len(panels) > 1:
             axes.label_outer()

@@ -72,7 +72,7 @@ def fit_content(fit: Fit, corpus: Corpus | None) -> dict[str, Any]:
         "labels": labels,
         "top_words": fit.top_words(5),
         "captions": captions(fit, 2),
-        "convergence": plot_convergence(fit),
+        "convergence": plot_convergence(fit) if fit.history else None,
         "source": shareable(fit.settings.get("source")),
         "python": python_for_fit(fit),
         "data": {

@@ -133,6 +133,8 @@ def plot_label_shares(
 
 def plot_convergence(fit: Fit, *, ax: Axes | None = None) -> Figure:
     """The objective after each step."""
+    if not fit.history:
+        raise InputError("an imported model has no history to plot")
     ax, objective = new_axes(ax, (6.4, 3.6)), fit.history.objective
     ax.plot(np.arange(1, len(objective) + 1), objective, "o-", color=ACCENT, markevery=[-1], ms=4)
     name = fit.history.objective_name

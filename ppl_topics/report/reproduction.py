@@ -14,7 +14,7 @@ from ppl_topics.data import TextSettings
 from ppl_topics.experiments import Comparison, Selection
 from ppl_topics.report.script import Script, arguments_of, keywords
 from ppl_topics.report.source import shareable
-from ppl_topics.results import Fit
+from ppl_topics.results import Fit, Status
 from ppl_topics.verification.result import CrossCheck
 
 Source = dict[str, Any] | None
@@ -26,6 +26,11 @@ def python_for_fit(fit: Fit) -> str:
     function = pt.fit_stream if settings.get("stream") else pt.fit
     reader = "stream_corpus" if settings.get("stream") else "read_corpus"
     _read(script, shareable(settings.get("source")), fit.text_settings, reader)
+    if fit.status is Status.IMPORTED:
+        given = [f"<the topics of {settings['method']}>", "corpus"]
+        given += ["doc_topic=<their proportions>"] * (settings["proportions"] == "given")
+        given += keywords({} if fit.doc_prior is None else {"alpha": fit.doc_prior.tolist()})
+        return script.ending_in("Fit.from_topics", given) + _naming(fit)
     if settings.get("budget", {}).get("unit") == "seconds":
         script.comment("The fit had a budget of seconds. These are the steps that it allowed.")
         settings = settings | {"max_steps": len(fit.history)}
@@ -49,9 +54,10 @@ def python_for_experiment(result: Comparison, source: Source, text: TextSettings
                 grid = dict.fromkeys(arguments_of(run.model).get(name, "None") for run in runs)
                 given.append(f"{name}=[{', '.join(grid)}]")
     else:
-        models = ", ".join(dict.fromkeys(run.model for run in runs))
+        models = ", ".join(dict.fromkeys(run.model for run in runs if not run.was_given))
         rows = [
-            f"{run.name!r}: ({run.model}, {how})" for run, how in zip(runs, methods, strict=True)
+            f"{run.name!r}: " + ("<the fitted model>" if run.was_given else f"({run.model}, {how})")
+            for run, how in zip(runs, methods, strict=True)
         ]
         given = [f"[{models}]", "corpus", "{\n" + "".join(f"    {row},\n" for row in rows) + "}"]
     # A store of an earlier release has only the sizes.

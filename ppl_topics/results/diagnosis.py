@@ -29,7 +29,7 @@ def diagnose(fit: "Fit") -> list[str]:
         *_equal_topics(fit, np.flatnonzero(~unused)),
         *_unused_topics(np.flatnonzero(unused), len(unused)),
         *_priors_at_bounds(fit),
-        *_unfinished(fit),
+        *(_unfinished(fit) if fit.history else ()),
         *fit.posterior.warnings(),
     ]
 

@@ -1,6 +1,5 @@
 """A fitted model."""
 
-import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,8 +11,6 @@ from jaxtyping import Float
 
 from ppl_topics import checks
 from ppl_topics.data import Corpus, TextSettings
-from ppl_topics.data.counts import are_bags, counts_from_bags
-from ppl_topics.data.readers.frames import holds_texts
 from ppl_topics.data.settings import Tokenizer
 from ppl_topics.errors import InputError, NonFiniteError
 from ppl_topics.files import PathLike
@@ -25,9 +22,11 @@ from ppl_topics.posteriors.base import Intervals
 from ppl_topics.ppl.new_documents import FoldedIn
 from ppl_topics.ppl.sites import Program
 from ppl_topics.results import convert
-from ppl_topics.results.diagnosis import diagnose
+from ppl_topics.results.diagnosis import announce, diagnose
 from ppl_topics.results.documents import documents_frame, top_documents
+from ppl_topics.results.given_documents import counted
 from ppl_topics.results.history import History
+from ppl_topics.results.importing import imported_fields
 from ppl_topics.results.names import Topic, renamed, topic_number
 from ppl_topics.results.prediction import Prediction, ProgramPredictor
 from ppl_topics.results.status import Status
@@ -72,6 +71,33 @@ class Fit:
     doc_metadata: "pd.DataFrame | None" = None
     prediction: Prediction = field(default_factory=Prediction)
     given_names: tuple[str, ...] = ()
+
+    @classmethod
+    def from_topics(
+        cls,
+        topic_word: Any,
+        corpus: Any,
+        doc_topic: Any = None,
+        alpha: Any = None,
+        *,
+        vocabulary: Any = None,
+    ) -> "Fit":
+        """Another library's model as a fit, for the report, the metrics and ``compare``.
+
+        Args:
+            topic_word: a model of gensim, scikit-learn or tomotopy; the path of MALLET's state
+                or topic-word weights; or any topics x words matrix of weights.
+            corpus: the documents that it was fitted to. Where both have words, they are matched.
+            doc_topic: a row of proportions for each document. By default they are folded in.
+            alpha: its prior on proportions, one number or K; by default the model's own.
+            vocabulary: the words of a matrix's columns, if they are not the corpus's in order.
+
+        Example:
+            >>> Fit.from_topics(LatentDirichletAllocation(20).fit(corpus.counts), corpus)
+        """
+        fit = cls(**imported_fields(topic_word, corpus, doc_topic, alpha, vocabulary))
+        announce(fit)
+        return fit
 
     @cached_property
     def topic_word(self) -> Float[np.ndarray, "K V"]:
@@ -211,21 +237,12 @@ class Fit:
 
     def as_corpus(self, documents: Any) -> Corpus:
         """A corpus of texts, counted as the training text was, or of a count matrix."""
-        if isinstance(documents, Corpus):
-            return documents
-        if isinstance(documents, str | os.PathLike):
-            raise InputError("pass a list of texts, or read a file with read_corpus")
-        are_texts = holds_texts(documents)
-        if not are_texts and isinstance(documents, Iterable) and getattr(documents, "ndim", 1) == 1:
-            documents = list(documents)
-            are_texts = _are_texts(documents)
-        if are_bags(documents):
-            return Corpus.from_counts(counts_from_bags(documents, len(self.word_totals)))
-        if not are_texts:
-            return Corpus.from_counts(documents)
+        return counted(documents, len(self.word_totals), self._count_texts)
+
+    def _count_texts(self, texts: Any) -> Corpus:
         if self.vocabulary is None:
             raise InputError("the model has no vocabulary, so it cannot count texts")
-        return Corpus.from_texts(documents, settings=self.new_text_settings)
+        return Corpus.from_texts(texts, settings=self.new_text_settings)
 
     topic_word_frame = convert.topic_word_frame
     doc_topic_frame = convert.doc_topic_frame
@@ -237,10 +254,11 @@ class Fit:
     to_arviz = convert.to_arviz
 
     def __repr__(self) -> str:
+        steps = f" after {len(self.history)} steps" if self.history else ""
         return (
             f"Fit({self.model!r}, {len(self.doc_lengths):,} documents, "
             f"{len(self.word_totals):,} words, {self.settings['method']}, "
-            f"{self.status} after {len(self.history)} steps)"
+            f"{self.status}{steps})"
         )
 
 
@@ -267,15 +285,6 @@ def load(
     if posterior is not None:
         fields["posterior"] = posterior.from_saved(fields["posterior"])
     return Fit(**fields | {"prediction": fields["prediction"].with_code(fields, guide)})
-
-
-def _are_texts(documents: list[Any]) -> bool:
-    """Strings or token lists, as opposed to rows of counts."""
-    return all(
-        isinstance(document, str)
-        or (isinstance(document, Iterable) and all(isinstance(token, str) for token in document))
-        for document in documents
-    )
 
 
 def _finite(rows: Float[np.ndarray, "docs n"]) -> Float[np.ndarray, "docs n"]:

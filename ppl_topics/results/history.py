@@ -35,6 +35,8 @@ class History:
         return len(self.objective)
 
     def __repr__(self) -> str:
+        if not self:
+            return "History(no steps)"
         return (
             f"History({len(self)} steps, {self.objective_name} {self.objective[-1]:,.3f}, "
             f"{self.total_seconds:.1f} s and {self.compile_seconds:.1f} s compiling)"

@@ -9,3 +9,4 @@ class Status(StrEnum):
     CONVERGED = "converged"
     MAX_STEPS = "max_steps"
     RUNNING = "running"
+    IMPORTED = "imported"  # by ``Fit.from_topics``; it has no history

@@ -10,7 +10,9 @@ from ppl_topics import metrics
 from tests.corpora import planted
 
 
-@pytest.mark.parametrize(("ours", "theirs"), [("npmi", "c_npmi"), ("umass", "u_mass")])
+@pytest.mark.parametrize(
+    ("ours", "theirs"), [("npmi", "c_npmi"), ("umass", "u_mass"), ("c_v", "c_v")]
+)
 def test_coherence_agrees_with_gensim(ours, theirs):
     from gensim.corpora import Dictionary
     from gensim.models import CoherenceModel
@@ -33,7 +35,51 @@ def test_coherence_agrees_with_gensim(ours, theirs):
     )
     found = metrics.coherence(topics, corpus, ours)
     np.testing.assert_allclose(found, reference.get_coherence_per_topic(), atol=1e-9)
-    assert found[-1] < found[:-1].min()
+    assert found[-1] < found[:-1].min() or ours == "c_v"  # which likes words that never meet
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "window"), [("c_v", "c_v", None), ("c_v", "c_v", 7), ("npmi", "c_npmi", 10)]
+)
+def test_coherence_in_sliding_windows_agrees_with_gensim(ours, theirs, window):
+    from gensim.corpora import Dictionary
+    from gensim.models import CoherenceModel
+
+    rng, (_, doc_topic, truth) = np.random.default_rng(0), planted(60, 80, 4, 25)
+    lengths = [0, 1, 7, 10, 110, 111, *rng.integers(5, 300, 24)]
+    words = [f"w{word}" for word in range(80)]
+    texts = [rng.choice(words, n, p=p).tolist() for n, p in zip(lengths, doc_topic @ truth)]  # noqa: B905
+    fit = pt.Fit.from_topics(truth, pt.Corpus.from_texts(texts), vocabulary=words)
+    options = {"coherence": theirs, "window_size": window, "topn": 10, "processes": 1}
+    reference = CoherenceModel(
+        topics=fit.top_words(), texts=texts, dictionary=Dictionary(texts), **options
+    )
+    # Neither stop words nor words that the topics lack take a place in a window.
+    prose = [" and the zebra, ".join(text).upper() for text in texts]
+    for corpus in texts, pt.Corpus.from_texts(prose, language="english"):
+        found = metrics.coherence(fit, corpus, ours, window=window)
+        np.testing.assert_allclose(found, reference.get_coherence_per_topic(), atol=1e-6)
+
+
+def test_a_window_follows_stems_and_phrases():
+    texts = ["New York cats, a dog, suns, moons and a cat", "the sun and the moon in New York"]
+    tokens = [["new_york", "cat", "dog", "sun", "moon", "cat"], ["sun", "moon", "new_york"]]
+    corpora = (
+        pt.Corpus.from_texts(texts, stem=True, phrases=["new york"]),
+        pt.Corpus.from_texts(tokens),
+    )
+    found, wanted = (metrics.coherence([np.ones(5)], one, window=2) for one in corpora)
+    assert found == wanted != metrics.coherence([np.ones(5)], corpora[1])
+
+
+def test_a_window_without_the_order_of_words_is_never_dropped_in_silence():
+    texts = ["cat dog " * 100, "cat sun"]
+    for corpus in pt.Corpus.from_texts(texts, bigrams=True), pt.Corpus.from_counts([[99, 99]]):
+        topics = [np.ones(corpus.num_words)]
+        with pytest.warns(pt.InputWarning, match="whole documents stand in"):
+            metrics.coherence(topics, corpus, "c_v")
+        with pytest.raises(pt.InputError, match="needs their order"):
+            metrics.coherence(topics, corpus, window=10)
 
 
 def test_coherence_is_defined_for_absent_and_ubiquitous_words():
@@ -43,6 +89,7 @@ def test_coherence_is_defined_for_absent_and_ubiquitous_words():
     for measure, expected in ("npmi", [0, -1, -1, 1]), ("umass", [0, floor, floor, 0]):
         found = metrics.coherence(topics, counts, measure, count=2)
         np.testing.assert_allclose(found, expected, atol=1e-9)
+    assert metrics.coherence([[0, 0, 1, 1]], [[1, 1, 0, 0]], "c_v", count=2).tolist() == [0]
     assert metrics.coherence([[1.0]], [[3]]).tolist() == [0]
 
 

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ppl_topics.data.counts import check_size
+from ppl_topics.data.counts import Indices, check_size
 from ppl_topics.data.doubts import warn
 from ppl_topics.data.settings import TextSettings
 from ppl_topics.data.text import limits, segmenting, stop_words
 from ppl_topics.data.text.counting import WordReader
-from ppl_topics.data.text.phrases import Phrase, find_phrases
+from ppl_topics.data.text.phrases import Joiner, Phrase, find_phrases
 from ppl_topics.data.text.removals import MARKUP, Removal
 from ppl_topics.data.text.stems import merge_by_stem
 from ppl_topics.data.text.tokens import EntryReader
@@ -66,6 +66,21 @@ def count_words(documents: list[Any], settings: TextSettings) -> Counted:
     counts = counts[:, columns].tocsc().tocsr()
     check_size(num_docs, len(columns), counts.nnz)
     return Counted(counts, [words[column] for column in columns], settings, removed + limited)
+
+
+def words_in_order(
+    documents: list[Any], settings: TextSettings
+) -> tuple[Indices, Indices, list[str]]:
+    """Each token's document and the number of its word, by the settings that counted them."""
+    reader = WordReader(documents, settings)
+    joiner = Joiner(_phrases(settings) | reader.lexicon.stop_words.phrases, reader.lexicon)
+    all_docs, all_words, docs_before = [], [], 0
+    for docs, words, num_docs in map(joiner.join, reader.streams()):
+        counted = reader.lexicon.is_counted(words)
+        all_docs.append(docs[counted] + docs_before)
+        all_words.append(words[counted])
+        docs_before += num_docs
+    return np.concatenate(all_docs), np.concatenate(all_words), reader.lexicon.words
 
 
 def checked_documents(texts: Any) -> list[Any]:

@@ -1,0 +1,68 @@
+"""What other libraries' models say of their topics. None of those libraries is imported."""
+
+import os
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ppl_topics.data.readers.mallet import read_mallet
+from ppl_topics.errors import InputError
+from ppl_topics.metrics.inputs import attribute, vocabulary_of
+
+# tomotopy's others have levels of topics, or topics that are no longer in use.
+FLAT_TOMOTOPY_MODELS = ("LDAModel", "DMRModel", "CTModel")
+
+
+class Foreign(NamedTuple):
+    """A model's topics x words weights, with its words and its α where it knows them."""
+
+    origin: str
+    weights: Any
+    words: list[str] | None
+    alpha: Any = None
+
+
+def foreign_topics(model: Any) -> Foreign:
+    if isinstance(model, str | os.PathLike):
+        return Foreign("MALLET", *read_mallet(Path(model).expanduser()))
+    kind = type(model).__name__
+    if hasattr(model, "columns"):  # it would answer for any attribute that is among its words
+        return Foreign("a matrix", model, vocabulary_of(model))
+    if hasattr(model, "get_topics") and hasattr(model, "id2word"):
+        return _of_gensim(model, f"gensim's {kind}")
+    if hasattr(model, "get_topic_word_dist"):
+        return _of_tomotopy(model, kind)
+    if hasattr(model, "get_params"):
+        return _of_scikit_learn(model)
+    origin = kind if hasattr(model, "topic_word") else "a matrix"
+    return Foreign(origin, model, vocabulary_of(model), attribute(model, "doc_prior"))
+
+
+def _of_gensim(model: Any, origin: str) -> Foreign:
+    weights = model.get_topics()
+    numbers = range(weights.shape[1])
+    words = [model.id2word[number] for number in numbers]
+    has_words = words != [*map(str, numbers)]  # what it makes up without a dictionary
+    return Foreign(origin, weights, words if has_words else None, getattr(model, "alpha", None))
+
+
+def _of_tomotopy(model: Any, kind: str) -> Foreign:
+    if kind not in FLAT_TOMOTOPY_MODELS:
+        raise InputError(f"for tomotopy's {kind}, give a matrix of its topics, and vocabulary=")
+    if not model.global_step:
+        raise InputError(f"the {kind} has not been trained")
+    weights = np.array([model.get_topic_word_dist(topic) for topic in range(model.k)])
+    alpha = model.alpha if kind == "LDAModel" else None
+    return Foreign(f"tomotopy's {kind}", weights, list(model.used_vocabs), alpha)
+
+
+def _of_scikit_learn(model: Any) -> Foreign:
+    *earlier, last = model if hasattr(model, "steps") else [model]
+    if not hasattr(last, "components_"):
+        raise InputError(f"{type(last).__name__} has no components_: give a fitted topic model")
+    names = (
+        model[:-1].get_feature_names_out() if earlier else getattr(last, "feature_names_in_", None)
+    )
+    words, alpha = None if names is None else list(names), getattr(last, "doc_topic_prior_", None)
+    return Foreign(f"scikit-learn's {type(last).__name__}", last.components_, words, alpha)
