@@ -28,12 +28,10 @@ def fit(
     """Fit a topic model, and print its topics."""
     inputs = source, corpus_options, training.start
     check_outputs({"--out": (out, MODEL)}, *inputs)
-    check_outputs({"--checkpoint": (training.checkpoint, MODEL)}, *inputs)
     passing_checkpoint = Path(f"{out}.checkpoint") if out and not training.checkpoint else None
-    checkpoint, described = (
-        training.checkpoint or passing_checkpoint,
-        corpus_options.describe(source),
-    )
+    checkpoint = training.checkpoint or passing_checkpoint
+    check_outputs({"--checkpoint": (checkpoint, MODEL)}, *inputs)
+    described = corpus_options.describe(source)
     try:
         # They are printed below the topics, where they will be seen.
         with warnings.catch_warnings(action="ignore", category=pt.FitWarning):

@@ -60,7 +60,13 @@ class Comparison:
     def summary(self) -> list[dict[str, Any]]:
         """A row for each candidate: means over the seeds, and standard deviations as ``_sd``."""
         names = dict.fromkeys(run.name for run in self.runs)
-        return [summarise([run for run in self.runs if run.name == name]) for name in names]
+        rows = (summarise([run for run in self.runs if run.name == name]) for name in names)
+        return [row | {"fold_in": self.fold_in} for row in rows]
+
+    @property
+    def fold_in(self) -> str:
+        """Which perplexity was used. A store of the first release knew only one."""
+        return self.setup.get("fold_in", "em")
 
     @property
     def failures(self) -> list[ScoredRun]:
@@ -166,8 +172,7 @@ class Comparison:
 
     def describe_score(self) -> list[str]:
         """Which perplexity this is, and the candidates that were scored in another way."""
-        fold_in = self.setup.get("fold_in", "em")
-        lines = [f"Perplexity is by document completion, folded in by {FOLD_INS[fold_in]}."]
+        lines = [f"Perplexity is by document completion, folded in by {FOLD_INS[self.fold_in]}."]
         exceptions = {
             "Given already fitted, with no start, budget or cost here": ("given", True),
             "Scored by its own program, not by its topics alone": ("scored_by", "program"),

@@ -55,7 +55,7 @@ def plot_comparison(
                 (lines[name],) = axes.plot(x, y, linewidth=1.3, markersize=5, **style)
         if not any(run.curve for run in result.runs):
             axes.set_xlim(1, 10)
-        _finish(axes, COSTS[cost])
+        _finish(axes, COSTS[cost], result)
         if len(panels) > 1:
             axes.label_outer()
     return _with_legend(axes, lines, outside=ax is None)
@@ -76,7 +76,7 @@ def plot_selection(result: Selection, *, ax: Axes | None = None) -> Figure:
     (lines[f"Recommended: {chosen.name}"],) = axes.plot(
         *_by_size([chosen]), "ko", markersize=13, fillstyle="none"
     )
-    _finish(axes, "Number of topics")
+    _finish(axes, "Number of topics", result)
     tried = sorted({run.num_topics for run in result.runs})
     axes.set_xticks(_spaced(tried, chosen.num_topics))
     return _with_legend(axes, lines, outside=False)
@@ -108,8 +108,9 @@ def _by_size(runs: list[ScoredRun]) -> tuple[list[int], list[float]]:
     return [run.num_topics for run in runs], [run.measures["perplexity"] for run in runs]
 
 
-def _finish(axes: Axes, label: str) -> None:
-    axes.set(xscale="log", yscale="log", xlabel=label, ylabel="Held-out perplexity")
+def _finish(axes: Axes, label: str, result: Comparison) -> None:
+    score = f"Held-out perplexity (fold-in: {result.fold_in})"
+    axes.set(xscale="log", yscale="log", xlabel=label, ylabel=score)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.25)
     _plain_ticks(axes.xaxis)

@@ -30,6 +30,7 @@ def files(tmp_path, monkeypatch):
     fit = fit_by_groups(pt.read_corpus("texts.csv"), [0, 1])
     fit.settings["source"] = {"path": str(tmp_path / "texts.csv"), "options": {}}
     fit.save("model.npz")
+    fit.save("new.checkpoint")
     Path("link.csv").symlink_to("texts.csv")
     os.link("texts.csv", "hard.csv")
 
@@ -47,6 +48,7 @@ def contents():
         "fit link.csv -o hard.csv",
         "fit texts.csv --checkpoint texts.csv",
         "fit texts.csv --start model.npz -o model.npz",
+        "fit texts.csv --start new.checkpoint -o new",
         "fit texts.csv --stop-words words.txt -o words.txt",
         "fit counts.uci -o counts.uci.vocab",
         "fit posts -o posts/a.txt",

@@ -3,6 +3,7 @@ import json
 import math
 import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -60,15 +61,34 @@ def test_texts_that_moved_are_not_given_the_old_proportions(page_of):
 
 def test_the_command_and_the_page_give_a_fits_warnings(page_of, tmp_path, run_command):
     twins().save(model := tmp_path / "twins.npz")
-    assert "topics 0 and 1 are nearly equal" in page_of(twins())
-    assert f"warning: {model}: topics 0 and 1 are nearly equal" in run_command("topics", model)[2]
+    (warning,) = twins().warnings
+    assert "nearly equal" in warning and page_of(twins()).count(warning) == 1
+    for command, *more in ["topics"], ["documents"], ["report", "-o", tmp_path / "twins.html"]:
+        _, out, notes = run_command(command, model, *more)
+        assert (out + notes).count(warning) == notes.count(f"warning: {model}: {warning}") == 1
     assert "Warning" not in page_of(pets_and_sky()[0])
 
     small().save(corpus := tmp_path / "corpus.npz")
     flags = "--model", "plsa", "-k", 3, "--max-steps", 1, "--json"
     _, out, notes = run_command("fit", corpus, *flags)
     (warning,) = json.loads(out)["warnings"]
-    assert notes.count(f"warning: {warning}") == 1
+    assert notes.count(warning) == notes.count(f"warning: {warning}") == 1
+
+
+@pytest.mark.parametrize("command", ["compare -m em", "select"])
+@pytest.mark.parametrize(("fold_in", "named"), [("em", "smoothed EM"), ("sampled", "sampling")])
+def test_an_experiment_names_its_score_and_warns_once(
+    command, fold_in, named, tmp_path, run_command, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    small().save("corpus.npz")
+    flags = f"corpus.npz --model plsa -k 3 --max-steps 1 --test-share 0.1 --fold-in {fold_in}"
+    outputs = "--out table.json --plot plot.svg --html page.html"
+    _, out, notes = run_command(*f"{command} {flags} {outputs}".split())
+    for text in out + notes, Path("page.html").read_text("utf-8"):
+        assert text.count(f"folded in by {named}") == text.count("before it converged") == 1
+    assert json.loads(Path("table.json").read_text())[0]["fold_in"] == fold_in
+    assert f"fold-in: {fold_in}" in Path("plot.svg").read_text("utf-8")
 
 
 def test_seeded_topics_show_their_names(page_of):
