@@ -1,6 +1,8 @@
 from . import metrics as metrics
 from . import report as report
 from . import testing as testing
+from .analysis import Effects as Effects
+from .analysis import effects as effects
 from .data import Corpus as Corpus
 from .data import TextSettings as TextSettings
 from .data import read_corpus as read_corpus

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.covariates import planted
+
 BENCHMARKS = Path(__file__).parents[1] / "benchmarks"
 
 
@@ -46,6 +48,23 @@ def test_scaling(run_benchmark):
     printed = run_benchmark("scaling", SIZES=[(40, 30, 20, 3)] * 2, STREAMED=(40, 80), PART_SIZE=40)
     assert printed.count("| 40 | 30 | 800 |") == 2
     assert "change the peak memory" in printed
+
+
+def test_intervals(run_benchmark, tmp_path):
+    store = tmp_path / "coverage.jsonl"
+    printed = run_benchmark("intervals", "--quick", "--store", store)
+    found, truth = re.search(r"\| 20 \| DMR \| 2 \|.* (\S+) of (\S+) \|", printed).groups()
+    assert float(found) == pytest.approx(float(truth), abs=0.1)
+    assert run_benchmark("intervals", "--quick", "--store", store, "--seconds", 0) == printed
+
+
+@pytest.mark.slow
+def test_covariates(run_benchmark, tmp_path):
+    titles = planted.table()
+    titles[["text", "party"]].to_csv(tmp_path / "titles.tsv", sep="\t", header=False, index=False)
+    flags = "--topics", 3, "--runs", "ParallelGibbs"
+    printed = run_benchmark("covariates", tmp_path / "titles.tsv", *flags)
+    assert 10 < int(re.search(r"\| ParallelGibbs \| (\d+) ", printed)[1]) < 25  # of 30 words
 
 
 @pytest.mark.slow

@@ -14,7 +14,7 @@ from scipy import sparse
 from ppl_topics.data.counts import are_bags, canonical_counts, check_size, counts_from_bags
 from ppl_topics.data.doubts import warn_of_duplicate_ids
 from ppl_topics.data.excerpts import excerpt_of
-from ppl_topics.data.metadata import checked_metadata
+from ppl_topics.data.metadata import LABEL, checked_metadata, with_labels
 from ppl_topics.data.readers.cells import typed_frame
 from ppl_topics.data.readers.frames import documents_of_pandas, holds_texts, is_frame, is_series
 from ppl_topics.data.readers.table import Column, Places
@@ -257,13 +257,18 @@ class Corpus:
         )
 
 
-def as_corpus(documents: Any) -> Corpus:
-    """A corpus as it is, or one made from a count matrix or a DataFrame of texts."""
+def as_corpus(documents: Any, *models: Any) -> Corpus:
+    """A corpus as it is, or one made from a count matrix or a DataFrame of texts.
+
+    If one of the models reads a column "label" that the metadata lacks, the labels become it.
+    """
     if isinstance(documents, str):
         raise InputError(f"expected a Corpus, not a string: use read_corpus({documents!r:.60})")
-    if isinstance(documents, Corpus):
+    if not isinstance(documents, Corpus):
+        documents = (Corpus.from_texts if holds_texts(documents) else Corpus.from_counts)(documents)
+    if not any(LABEL in getattr(model, "metadata_columns", ()) for model in models):
         return documents
-    return (Corpus.from_texts if holds_texts(documents) else Corpus.from_counts)(documents)
+    return replace(documents, metadata=with_labels(documents.metadata, documents.labels))
 
 
 def load_corpus(path: PathLike) -> Corpus:

@@ -85,7 +85,7 @@ def numbers_of(column: "pd.Series") -> Float[np.ndarray, " D"] | None:
     return 1970 + numbers / DAYS_A_YEAR if column.dtype.kind in "MO" else numbers.astype(float)
 
 
-def _level(value: Any) -> str:
+def category_name(value: Any) -> str:
     """So that 1990 and 1990.0 are one category."""
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
@@ -127,10 +127,10 @@ def _learn(
             coding = "C"
     if coding == "C":
         found = _categories(name, factor, frame).remove_unused_categories().categories
-        levels = list(dict.fromkeys(map(_level, found)))
+        levels = list(dict.fromkeys(map(category_name, found)))
         if len(levels) == 1:
             raise InputError(f"{name} has the one category {levels[0]!r}, so it explains nothing")
-        if (reference := _level(settings.get("reference", levels[0]))) not in levels:
+        if (reference := category_name(settings.get("reference", levels[0]))) not in levels:
             raise InputError(f"{name}: no document has the category {reference!r}")
         return {"levels": sorted(levels, key=lambda level: level != reference)}
     values = _values(name, factor, frame)
@@ -166,11 +166,11 @@ def _coded(name: str, factor: Factor, state: Mapping[str, Any], frame: Any) -> A
 
     if "levels" in state:
         given = _categories(name, factor, frame).remove_unused_categories()
-        codes = pd.Index(state["levels"]).get_indexer(list(map(_level, given.categories)))
+        codes = pd.Index(state["levels"]).get_indexer(list(map(category_name, given.categories)))
         if (codes < 0).any():
             raise InputError(
                 f"the metadata column {factor.columns[0]!r} holds the category "
-                f"{_level(given.categories[codes.argmin()])!r}, which training did not see"
+                f"{category_name(given.categories[codes.argmin()])!r}, which training did not see"
             )
         return pd.Series(pd.Categorical.from_codes(codes[given.codes], state["levels"]))
     values = _values(name, factor, frame)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Levels = Mapping[str, Sequence[str]]
+LABEL = "label"
 
 
 class Encoded(NamedTuple):
@@ -61,6 +62,17 @@ def checked_metadata(table: Any, num_docs: int, ids: Sequence[str] | None) -> "p
     return frame
 
 
+def with_labels(
+    frame: "pd.DataFrame | None", labels: Sequence[str] | None
+) -> "pd.DataFrame | None":
+    """The documents' labels as the column "label", unless there is one already."""
+    import pandas as pd
+
+    if not labels or (frame is not None and LABEL in frame):
+        return frame
+    return (pd.DataFrame() if frame is None else frame).assign(**{LABEL: pd.Categorical(labels)})
+
+
 def encode(
     frame: "pd.DataFrame | None", names: Sequence[str], levels: Levels | None = None
 ) -> Encoded:
@@ -86,8 +98,10 @@ def encode(
 def complete_column(frame: "pd.DataFrame | None", name: str, reader: str) -> "pd.Series":
     if frame is None or name not in frame:
         has = "no metadata" if frame is None else f"only {', '.join(map(repr, frame.columns))}"
+        remedy = "; give a DataFrame of texts and that column, or a corpus with metadata="
         raise InputError(
             f"the {reader} reads the metadata column {name!r}, and the documents have {has}"
+            + remedy * (frame is None)
         )
     column = frame[name].infer_objects()
     unusable = (column.isna() | column.isin([np.inf, -np.inf])).to_numpy()

@@ -58,7 +58,7 @@ class Experiment:
         seconds: float | None,
         tol: float | None,
         fold_in: str | None,
-        models: Iterable[Model],
+        models: Sequence[Model],
         store: PathLike | None,
         progress: bool | None,
     ) -> None:
@@ -71,12 +71,12 @@ class Experiment:
             self.limits[budget.unit] = budget.amount
         self.progress = sys.stderr.isatty() if progress is None else progress
         self._is_split = test is None
-        corpus = as_corpus(corpus)
+        corpus = as_corpus(corpus, *models)
         self._metadata = corpus.metadata
         if test is None:
             self.train, self.test = metrics.split(corpus, test_share, seed=split_seed)
         else:
-            self.train, self.test = corpus, as_corpus(test)
+            self.train, self.test = corpus, as_corpus(test, *models)
         test_counts = self.test.align(self.train.vocabulary, self.train.num_words).counts
         scored = test_counts[:, self.train.word_totals > 0]
         self.tokens = np.ravel(scored.sum(1)).astype(float)

@@ -161,11 +161,11 @@ def select(
     Example:
         >>> fit(select(LDA, corpus, [10, 20, 40]).model, corpus)
     """
-    corpus = as_corpus(corpus)
     is_class = isinstance(model, type) and issubclass(model, Model)
     if is_class and model.alpha_varies:
         raise InputError("give select a model with its formula, such as DMR(2, 'party + year')")
     template = checked_model(model(2) if is_class else model)  # type: ignore[operator]
+    corpus = as_corpus(corpus, template)
     variants = _variants(template, alpha=alpha, beta=beta)
     chosen_method = checked_method(template, corpus, None if method is None else as_method(method))
     sizes = [2] if num_topics is None else _checked_sizes(num_topics)

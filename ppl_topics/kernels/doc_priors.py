@@ -7,7 +7,7 @@ from abc import abstractmethod
 from typing import Self
 
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from ppl_topics.kernels import regression
 from ppl_topics.kernels.arrays import Scalar
@@ -91,6 +91,21 @@ class RegressedPrior(DocPrior):
         data = tokens.documents
         better = regression.minka_coefficients(data, self.x, self.coefficients, counts, self.sigma)
         return self.at(self.x, better, self.sigma)
+
+    def step_scale(self, tokens: Tokens) -> Float[Array, "K P P"]:
+        """The ``scale`` that suits a chain near these coefficients."""
+        return regression.langevin_root(tokens.documents, self.x, self.coefficients, self.sigma)
+
+    def redrawn(
+        self,
+        tokens: Tokens,
+        counts: Int[Array, "D K"],
+        scale: Float[Array, "K P P"],
+        key: PRNGKeyArray,
+    ) -> Self:
+        """A step of a chain that draws λ, where :meth:`stepped` seeks its mode."""
+        given = tokens.documents, self.x, self.coefficients, counts, self.sigma
+        return self.at(self.x, regression.langevin_coefficients(*given, scale, key), self.sigma)
 
     @property
     def parameters(self) -> dict[str, Array]:

@@ -1,6 +1,6 @@
 """Updates of λ, where document d has the Dirichlet prior α[d,k] = exp(x[d] · λ[k]).
 
-Both climb a likelihood plus the log prior of λ ~ Normal(0, σ²), and have the gradient
+All climb a likelihood plus the log prior of λ ~ Normal(0, σ²), and have the gradient
 
     g[k] = Σ_d x[d] α[d,k] (ψ(Σ_j α[d,j]) − ψ(α[d,k]) + E log θ[d,k]) − λ[k] / σ²
 """
@@ -9,8 +9,9 @@ import math
 
 import jax
 import jax.numpy as jnp
+from jax.scipy.linalg import cho_solve, solve_triangular
 from jax.scipy.sparse.linalg import cg
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from ppl_topics.kernels.arrays import PRECISION, Scalar
 from ppl_topics.kernels.layouts import DeviceCounts
@@ -24,6 +25,8 @@ ByDocument = Float[Array, "D K"]
 MAX_SCORING_STEPS = 40
 MAX_SOLVER_STEPS = 30
 LARGEST_MOVE = 1.0  # of any log α in one step
+LANGEVIN_STEP = 0.5
+LEAST_CURVATURE = 4.0  # keeps the noise small where few documents say anything of a coefficient
 
 
 def concentration(x: Covariates, coefficients: Coefficients) -> ByDocument:
@@ -96,15 +99,71 @@ def minka_coefficients(
     That is a Poisson regression for each topic. Its Newton step always gains if it moves no
     log α by more than one.
     """
+    g, weights = _evidence_slopes(data, x, coefficients, counts, sigma)
+    curvature = _curvature(data, x, weights, sigma)
+    return coefficients + _capped(data, x, jnp.linalg.solve(curvature, g[..., None])[..., 0])
+
+
+def langevin_root(
+    data: DeviceCounts, x: Covariates, coefficients: Coefficients, sigma: Scalar
+) -> Float[Array, "K P P"]:
+    """The Cholesky factor of H, the curvature of Minka's bound, which scales a Langevin step."""
+    curvature = _curvature(data, x, _expected_draws(data, concentration(x, coefficients)), sigma)
+    return jnp.linalg.cholesky(curvature + LEAST_CURVATURE * jnp.eye(x.shape[1]))
+
+
+def langevin_coefficients(
+    data: DeviceCounts,
+    x: Covariates,
+    coefficients: Coefficients,
+    counts: Int[Array, "D K"],
+    sigma: Scalar,
+    root: Float[Array, "K P P"],
+    key: PRNGKeyArray,
+) -> Coefficients:
+    """A Langevin step, whose chain has nearly the posterior of λ given the topic counts.
+
+    It takes h/2 of that Newton step H⁻¹g, and adds Normal(0, h H⁻¹). No step is rejected, which
+    makes the chain's variance too large by at most a seventh. H must stay the same from step to
+    step: one that followed λ would push the chain to where H is large.
+    """
+    g = _evidence_slopes(data, x, coefficients, counts, sigma)[0]
+    drift = cho_solve((root, True), g[..., None])[..., 0] * LANGEVIN_STEP / 2
+    noise = jax.random.normal(key, (*g.shape, 1), g.dtype) * LANGEVIN_STEP**0.5
+    noise = solve_triangular(root, noise, trans="T", lower=True)[..., 0]
+    return coefficients + _capped(data, x, drift) + noise
+
+
+def _evidence_slopes(
+    data: DeviceCounts,
+    x: Covariates,
+    coefficients: Coefficients,
+    counts: Int[Array, "D K"],
+    sigma: Scalar,
+) -> tuple[Coefficients, ByDocument]:
+    """The gradient, and b α."""
     alpha = concentration(x, coefficients)
-    total = alpha.sum(1, keepdims=True)
     a = jnp.where(counts > 0, alpha * (digamma(counts + alpha) - digamma(alpha)), 0)
-    b = digamma(data.doc_lengths[:, None] + total) - digamma(total)
-    g = _by_covariate(data, x, a - b * alpha) - coefficients / sigma**2
-    curvature = data.across_devices(jax.lax.map(lambda w: _gram(data, x, w), (b * alpha).T))
-    direction = jnp.linalg.solve(_with_prior(curvature, sigma), g[..., None])[..., 0]
-    move = data.max_over_docs(jnp.abs(_by_document(x, direction)))
-    return coefficients + direction * (LARGEST_MOVE / jnp.maximum(move, LARGEST_MOVE))[:, None]
+    expected = _expected_draws(data, alpha)
+    return _by_covariate(data, x, a - expected) - coefficients / sigma**2, expected
+
+
+def _expected_draws(data: DeviceCounts, alpha: ByDocument) -> ByDocument:
+    """b α, which is the mean of a under the prior."""
+    total = alpha.sum(1, keepdims=True)
+    return alpha * (digamma(data.doc_lengths[:, None] + total) - digamma(total))
+
+
+def _curvature(
+    data: DeviceCounts, x: Covariates, weights: ByDocument, sigma: Scalar
+) -> Float[Array, "K P P"]:
+    grams = jax.lax.map(lambda of_topic: _gram(data, x, of_topic), weights.T)
+    return _with_prior(data.across_devices(grams), sigma)
+
+
+def _capped(data: DeviceCounts, x: Covariates, step: Coefficients) -> Coefficients:
+    move = data.max_over_docs(jnp.abs(_by_document(x, step)))
+    return step * (LARGEST_MOVE / jnp.maximum(move, LARGEST_MOVE))[:, None]
 
 
 def _scoring_direction(

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from jaxtyping import Bool, Float
 from numpy.typing import ArrayLike
 
-from ppl_topics.data import Corpus
+from ppl_topics.data import Corpus, as_corpus
 from ppl_topics.errors import InputError
 
 
@@ -85,7 +85,7 @@ def as_documents(topics: Topics, documents: Any) -> Corpus:
     if isinstance(documents, str | os.PathLike):
         raise InputError("pass a corpus or a list of texts; read a file with read_corpus")
     if isinstance(documents, Corpus):
-        return documents
+        return as_corpus(documents, attribute(topics, "model"))
     # A fit counts raw texts as it counted its own.
     return attribute(topics, "as_corpus", Corpus.from_counts)(documents)
 

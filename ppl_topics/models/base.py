@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from numpyro import handlers
 
 from ppl_topics import checks
-from ppl_topics.data import Corpus
+from ppl_topics.data import Corpus, as_corpus
 from ppl_topics.data.metadata import Levels, checked_metadata, encode
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import AnyArray
@@ -136,7 +136,8 @@ class Model(Value):
 
     def log_density(self, corpus: Corpus, **parameters: ArrayLike) -> float:
         """The log joint density of the token sequence and a value for every latent site."""
-        entries = Entries.from_counts(corpus.counts, metadata=self.read_metadata(corpus.metadata))
+        metadata = self.read_metadata(as_corpus(corpus, self).metadata)
+        entries = Entries.from_counts(corpus.counts, metadata=metadata)
         return simulation.score(self, entries, parameters)
 
     def latent_shapes(self, entries: Entries) -> dict[str, tuple[int, ...]]:

@@ -37,6 +37,7 @@ class DMR(SmoothedModel):
     Args:
         num_topics: K.
         formula: the columns of ``corpus.metadata`` that make x, such as "party + s(year)".
+            "label" is the documents' labels, if no column has that name.
             Each column of x is centred, and one that is no indicator is divided by twice its
             standard deviation, so that one σ suits them all.
         beta: the prior on a topic's words, as for ``LDA``.

@@ -8,14 +8,17 @@ from typing import Any
 
 import jinja2
 import matplotlib
+import numpy as np
 from matplotlib.figure import Figure
 
+from ppl_topics.analysis import Effects
 from ppl_topics.data import Corpus
 from ppl_topics.errors import InputError
 from ppl_topics.experiments.comparison import Comparison
 from ppl_topics.experiments.selection import Selection
 from ppl_topics.experiments.summary import PRINTED
 from ppl_topics.files import PathLike, atomic_write, check_writable
+from ppl_topics.report.effects_section import effects_content, own_effects
 from ppl_topics.report.experiment_plots import plot_comparison, plot_selection
 from ppl_topics.report.fit_page import fit_content
 from ppl_topics.report.reproduction import python_for_crosscheck, python_for_experiment
@@ -25,7 +28,11 @@ from ppl_topics.verification.result import Check, CrossCheck
 
 
 def write_page(
-    result: Fit | CrossCheck | Comparison, path: PathLike, corpus: Corpus | None = None
+    result: Fit | CrossCheck | Comparison,
+    path: PathLike,
+    corpus: Corpus | None = None,
+    *,
+    effects: Effects | None = None,
 ) -> None:
     """Write a self-contained page about a fit, a cross-check, a comparison or a selection.
 
@@ -35,21 +42,31 @@ def write_page(
         corpus: for a fit, the documents that give its coherence and the excerpts. Documents
             other than the training corpus are folded in. For another result, the corpus that it
             is of, so that the page's code counts text in the same way.
+        effects: what ``pt.effects`` returned for this fit, for a section of their own. A DMR
+            has those of its formula by default.
 
     Example:
         >>> write_page(fit(LDA(20), corpus), "report.html", corpus)
     """
-    write_page_from(None, result, path, corpus)
+    write_page_from(None, result, path, corpus, effects)
 
 
 def write_page_from(
-    source: dict[str, Any] | None, result: object, path: PathLike, corpus: Corpus | None
+    source: dict[str, Any] | None,
+    result: object,
+    path: PathLike,
+    corpus: Corpus | None,
+    effects: Effects | None = None,
 ) -> None:
     """:func:`write_page` for a command, which knows the file and options behind the corpus."""
     check_writable(path)
     if not isinstance(corpus, Corpus | None):
         raise InputError(f"corpus must be a Corpus, as read_corpus gives, not {corpus!r:.60}")
+    if effects is not None and not (isinstance(effects, Effects) and _is_of(effects, result)):
+        raise InputError("effects must be what pt.effects returned for the fit that the page shows")
     template, content = _content(result, corpus, shareable(source))
+    if isinstance(result, Fit):
+        content["effects"] = effects_content(effects or own_effects(result, corpus))
     page = _environment().get_template(template).render(content)
     with atomic_write(path) as file:
         file.write(page.encode(errors="backslashreplace"))  # a file's name need not be Unicode
@@ -78,6 +95,10 @@ def _content(
     raise InputError(
         f"a page shows the result of fit, crosscheck, compare or select, not {result!r:.60}"
     )
+
+
+def _is_of(effects: Effects, result: object) -> bool:
+    return isinstance(result, Fit) and np.array_equal(effects.fit.topic_word, result.topic_word)
 
 
 def _tolerance_used(check: Check) -> float:

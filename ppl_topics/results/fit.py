@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from jaxtyping import Float
 
 from ppl_topics import checks
-from ppl_topics.data import Corpus, TextSettings
+from ppl_topics.data import Corpus, TextSettings, as_corpus
 from ppl_topics.data.settings import Tokenizer
 from ppl_topics.errors import InputError, NonFiniteError
 from ppl_topics.files import PathLike
@@ -237,7 +237,7 @@ class Fit:
 
     def as_corpus(self, documents: Any) -> Corpus:
         """A corpus of texts, counted as the training text was, or of a count matrix."""
-        return counted(documents, len(self.word_totals), self._count_texts)
+        return as_corpus(counted(documents, len(self.word_totals), self._count_texts), self.model)
 
     def _count_texts(self, texts: Any) -> Corpus:
         if self.vocabulary is None:

@@ -98,7 +98,7 @@ def fit(
     Example:
         >>> fit(LDA(num_topics=20), read_corpus("sotu")).top_words(10)
     """
-    corpus = as_corpus(corpus)
+    corpus = as_corpus(corpus, model)
     method = checked_method(model, corpus, method)
     traits = method.describe(model, corpus)
     seed = checks.whole_number("seed", seed, minimum=0)

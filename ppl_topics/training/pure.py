@@ -65,7 +65,7 @@ def lay_out(
         method: needed if it takes the corpus in a form of its own, as ``OnlineVB``, ``Gibbs``,
             ``SVI`` and ``NUTS`` do. By default the model's.
     """
-    corpus, prepared = as_corpus(corpus), None
+    corpus, prepared = as_corpus(corpus, model), None
     if not corpus.counts.nnz:
         raise InputError("the corpus has no tokens: every document is empty")
     if model is None:

@@ -1,0 +1,86 @@
+"""``ppl-topics effects``."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import ppl_topics as pt
+from ppl_topics.cli.destinations import PICTURE, TABLE, check_outputs
+from ppl_topics.cli.model_files import load_model
+from ppl_topics.cli.options import AsJson, FileOptions, ModelFile, Seed
+from ppl_topics.cli.output import note, print_json
+from ppl_topics.cli.tables import save_table
+from ppl_topics.errors import InputError
+from ppl_topics.files import atomic_write
+
+CORPUS_HELP = "The documents and their metadata; by default the corpus that was fitted."
+Formula = Annotated[
+    str | None, Option(help="Metadata, such as 'party + s(year)'; by default a DMR's own.")
+]
+Cluster = Annotated[
+    str | None, Option(help="A column whose documents go together, as one speech's paragraphs do.")
+]
+
+
+def effects(
+    model_file: ModelFile,
+    file_options: FileOptions,
+    source: Annotated[str | None, Argument(metavar="[CORPUS]", help=CORPUS_HELP)] = None,
+    formula: Formula = None,
+    cluster: Cluster = None,
+    level: Annotated[float, Option(help="Of the intervals.")] = 0.95,
+    out: Annotated[Path | None, Option("--out", "-o", help="Write CSV, TSV, XLSX or JSON.")] = None,
+    contrasts: Annotated[Path | None, Option(help="Plot differences between categories.")] = None,
+    trends: Annotated[Path | None, Option(help="Plot prevalence over a number or a date.")] = None,
+    column: Annotated[str | None, Option(help="The column to plot, if not the first.")] = None,
+    between: Annotated[
+        tuple[str, str] | None, Option(help="The two values whose difference --contrasts plots.")
+    ] = None,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Estimate how topics' prevalence changes with metadata, with intervals."""
+    from ppl_topics.report.effects_section import table_records
+    from ppl_topics.report.source import read_for_report, reread_training_corpus
+
+    fit, corpus = load_model(model_file), None
+    outputs = {"--contrasts": (contrasts, PICTURE), "--trends": (trends, PICTURE)}
+    inputs = model_file, source, file_options, fit.settings.get("source")
+    check_outputs({"--out": (out, TABLE), **outputs}, *inputs)
+    if column is not None and not (contrasts or trends):
+        raise InputError("--column would do nothing without --contrasts or --trends")
+    if between is not None and not contrasts:
+        raise InputError("--between would do nothing without --contrasts")
+    formula = chosen_formula(fit, formula)
+    options = {name: value for name, value in vars(file_options).items() if value is not None}
+    if source is not None:
+        corpus = read_for_report(fit, source, options)
+    elif options or fit.model.alpha_varies:
+        try:
+            corpus = reread_training_corpus(fit, options)
+        except InputError as error:
+            raise InputError(f"{error}: give CORPUS") from None
+
+    found = pt.effects(fit, formula, corpus, cluster=cluster, level=level, seed=seed)
+    figures = {trends: pt.report.plot_trends(found, column)} if trends else {}
+    if contrasts:
+        figures[contrasts] = pt.report.plot_contrasts(found, column, *between or ())
+    records = table_records(found.to_frame())
+    if out:
+        save_table(out, list(records[0]), (record.values() for record in records))
+    for path, figure in figures.items():
+        with atomic_write(path) as file:
+            figure.savefig(file, format=path.suffix.lower()[1:] or "png", dpi=150)
+    for path in filter(None, (out, *figures)):
+        note(f"saved {path}")
+    if as_json:
+        return print_json({"formula": formula, "notes": found.notes, "effects": records})
+    return print(found)
+
+
+def chosen_formula(fit: "pt.Fit", formula: str | None) -> str:
+    if formula is None and (formula := getattr(fit.model, "formula", None)) is None:
+        has = "" if fit.doc_metadata is None else f": {', '.join(fit.doc_metadata)}"
+        raise InputError(f"give a --formula of the metadata's columns{has}")
+    return formula

@@ -1,0 +1,171 @@
+"""Plots of how topics' prevalence changes with metadata. Each returns its figure."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from ppl_topics.analysis import Effects
+from ppl_topics.data.design import category_name
+from ppl_topics.errors import InputError
+from ppl_topics.report.captions import captions
+from ppl_topics.report.figures import ACCENT, literal_text, new_figure
+
+PANELS_IN_A_ROW = 4
+MOST_CONTRASTS = 12
+LONGEST_NAME = 30
+LEAST_HEIGHT = 1e-4
+UNSURE = "#8a949e"
+
+Topics = int | str | Iterable[int | str] | None
+
+
+def plot_contrasts(
+    effects: Effects,
+    column: str | None = None,
+    value: Any = None,
+    reference: Any = None,
+    *,
+    topics: Topics = None,
+) -> Figure:
+    """Each topic's difference in prevalence between two values of a column, with its interval.
+
+    A difference whose interval holds zero is grey.
+
+    Args:
+        effects: what ``pt.effects`` returned.
+        column: by default the formula's first column of categories, or else its first.
+        value: by default every other category, in a panel each; or a number's largest value.
+        reference: by default the first category, or a number's smallest value.
+        topics: their numbers or names; by default all.
+    """
+    column = _column(effects, column, categorical=True)
+    chosen, known = _chosen(effects, topics), effects.values_of(column)
+    reference = known[0] if reference is None else reference
+    others = [other for other in known if category_name(other) != category_name(reference)]
+    values = [value] if value is not None else others[-1:]
+    if value is None and effects.is_categorical(column):
+        values = others
+    if len(values) > MOST_CONTRASTS:
+        raise InputError(f"{column} has {len(known)} categories: give the value to plot")
+    tables = [effects.contrast(column, one, reference).iloc[chosen] for one in values]
+    order = np.argsort(tables[0]["estimate"].to_numpy(), stable=True)
+    names = _captions(effects, [chosen[place] for place in order])
+    figure, panels = _panels(len(values), (2.8, 1 + 0.24 * len(chosen)), margin=2.6, sharey=True)
+    for ax, one, table in zip(panels, values, tables, strict=True):
+        rows = table.iloc[order]
+        colours = np.where((rows["low"] > 0) | (rows["high"] < 0), ACCENT, UNSURE).tolist()
+        ax.axvline(0, color="black", linewidth=0.7)
+        ax.hlines(range(len(rows)), 100 * rows["low"], 100 * rows["high"], colours)
+        ax.scatter(100 * rows["estimate"], range(len(rows)), 18, colours, zorder=3)
+        ax.set_yticks(range(len(names)), names, **literal_text(names))
+        ax.set_ylim(-0.6, len(names) - 0.4)
+        ax.tick_params(axis="y", length=0)
+        ax.grid(axis="y", alpha=0.2)
+        ax.xaxis.set_major_locator(MaxNLocator(5))
+        lacks = "\n(no interval)" * bool(rows["low"].isna().all())
+        _title(ax, f"{_value(one)} −\n{_value(reference)}{lacks}")
+    label = f"Difference in prevalence by {column}, in percentage points ({_level(effects)})"
+    figure.supxlabel(label, fontsize="medium", **literal_text([label]))
+    return figure
+
+
+def plot_trends(effects: Effects, column: str | None = None, *, topics: Topics = None) -> Figure:
+    """A panel for each topic: its prevalence over a number or a date, with a band.
+
+    The curve has the shape that the formula allows: a line for "year", and any for "s(year)".
+
+    Args:
+        effects: what ``pt.effects`` returned.
+        column: by default the formula's first column of numbers or dates.
+        topics: their numbers or names; by default all.
+    """
+    column, chosen = _column(effects, column, categorical=False), _chosen(effects, topics)
+    values = effects.values_of(column)
+    if any(isinstance(value, str) for value in values):
+        raise InputError(f"{column} holds categories, which have no trend: use plot_contrasts")
+    table, num_topics = effects.prevalence(column, values), effects.fit.model.num_topics
+    places = table["value"].iloc[::num_topics]
+    is_span = places.dtype.kind == "m"
+    places = places.dt.total_seconds() / 86_400 if is_span else places
+    figure, panels = _panels(len(chosen), (2.9, 1.9), margin=0.5)
+    for ax, topic, name in zip(panels, chosen, _captions(effects, chosen), strict=True):
+        rows = table.iloc[topic::num_topics]
+        ax.fill_between(places, rows["low"], rows["high"], color=ACCENT, alpha=0.2, linewidth=0)
+        ax.plot(places, rows["estimate"], color=ACCENT)
+        # A band that is vast where documents are few would flatten the curve.
+        reach = min(rows[["estimate", "high"]].max(axis=None), 2 * rows["estimate"].max(), 1)
+        ax.set_ylim(0, 1.05 * max(reach, LEAST_HEIGHT))
+        ax.margins(x=0)
+        ax.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        ax.yaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:.3g}%"))
+        if places.dtype.kind in "MO":
+            ax.xaxis.set_major_locator(dates := AutoDateLocator(minticks=2, maxticks=5))
+            ax.xaxis.set_major_formatter(ConciseDateFormatter(dates))
+        else:
+            ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+        _title(ax, name)
+    label = column + ", in days" * is_span
+    if table["low"].isna().any():
+        label += f"\n(no band where a single {effects.cluster or 'document'} decides the curve)"
+    figure.supxlabel(label, fontsize="medium", **literal_text([label]))
+    figure.supylabel(f"Prevalence ({_level(effects)})", fontsize="medium")
+    return figure
+
+
+def _column(effects: Effects, column: str | None, *, categorical: bool) -> str:
+    if not isinstance(effects, Effects):
+        raise InputError(f"this plots what pt.effects returns, not {effects!r:.60}")
+    suited = (name for name in effects.metadata if effects.is_categorical(name) == categorical)
+    return next(suited, effects.metadata.columns[0]) if column is None else column
+
+
+def _chosen(effects: Effects, topics: Topics) -> list[int]:
+    if topics is None:
+        return list(range(effects.fit.model.num_topics))
+    is_one = isinstance(topics, str) or not isinstance(topics, Iterable)
+    given: Any = [topics] if is_one else topics
+    if not (chosen := [effects.fit.topic_number(topic) for topic in given]):
+        raise InputError("give at least one topic, or leave topics out")
+    return chosen
+
+
+def _captions(effects: Effects, topics: list[int]) -> list[str]:
+    words = captions(effects.fit, 3)
+    return [_cut(f"{topic}: {words[topic]}") for topic in topics]
+
+
+def _panels(
+    count: int, size: tuple[float, float], margin: float, sharey: bool = False
+) -> tuple[Figure, list[Axes]]:
+    rows = -(-count // PANELS_IN_A_ROW)
+    columns = -(-count // rows)
+    figure = new_figure((max(margin + size[0] * columns, 6.4), 0.7 + size[1] * rows))
+    panels = list(figure.subplots(rows, columns, sharey=sharey, squeeze=False).flat)
+    for ax in panels[count:]:
+        ax.remove()
+    for ax in panels[:count]:
+        ax.spines[["top", "right"]].set_visible(False)
+    return figure, panels[:count]
+
+
+def _title(ax: Axes, title: str) -> None:
+    ax.set_title(title, loc="left", fontsize="medium", **literal_text([title]))
+
+
+def _level(effects: Effects) -> str:
+    return f"{100 * effects.level:g}% intervals"
+
+
+def _value(value: Any) -> str:
+    return _cut(
+        f"{value:.6g}" if isinstance(value, float) else str(value).removesuffix(" 00:00:00")
+    )
+
+
+def _cut(name: str) -> str:
+    return name if len(name) <= LONGEST_NAME else name[: LONGEST_NAME - 1] + "…"

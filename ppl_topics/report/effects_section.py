@@ -1,0 +1,54 @@
+"""The section of a fit's page that shows how its topics change with metadata."""
+
+from typing import Any
+
+from ppl_topics.analysis import Effects, effects
+from ppl_topics.data import Corpus
+from ppl_topics.data.doubts import warn
+from ppl_topics.errors import InputError
+from ppl_topics.report.effect_plots import MOST_CONTRASTS, plot_contrasts, plot_trends
+from ppl_topics.results import Fit
+
+MOST_TOPICS = 40
+MOST_ROWS = 2000
+
+
+def own_effects(fit: Fit, corpus: Corpus | None) -> Effects | None:
+    """Those of the model's own formula, if it has one."""
+    if not (fit.model.alpha_varies and fit.model.metadata_columns):
+        return None
+    try:
+        return effects(fit, fit.model.formula, corpus)  # type: ignore[attr-defined]
+    except InputError as error:  # such as other documents, which are all of one category
+        warn(f"the page shows no effects, since {error}")
+        return None
+
+
+def effects_content(found: Effects | None) -> dict[str, Any] | None:
+    if found is None:
+        return None
+    topics = sorted((-found.fit.topic_shares).argsort()[:MOST_TOPICS].tolist())
+    figures, unplotted = [], []
+    for column in found.metadata:
+        if not found.is_categorical(column):
+            figure = plot_trends(found, column, topics=topics)
+            figures.append((f"Prevalence over {column}", figure))
+        elif len(found.values_of(column)) <= MOST_CONTRASTS + 1:
+            figure = plot_contrasts(found, column, topics=topics)
+            figures.append((f"Differences by {column}", figure))
+        else:
+            unplotted.append(column)
+    table = found.to_frame()
+    return {
+        "result": found,
+        "figures": figures,
+        "unplotted": unplotted,
+        "topics_plotted": len(topics),
+        "rows": table_records(table.head(MOST_ROWS)),
+        "rows_left_out": max(len(table) - MOST_ROWS, 0),
+    }
+
+
+def table_records(table: Any) -> list[dict[str, Any]]:
+    """An interval that could not be estimated is None."""
+    return table.astype(object).where(table.notna(), None).to_dict("records")
