@@ -17,6 +17,7 @@ from ppl_topics.data.formulas import read_formula
 from ppl_topics.data.metadata import complete_column, with_labels
 from ppl_topics.errors import InputError
 from ppl_topics.results import Fit
+from ppl_topics.results.documents import documents_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -209,18 +210,19 @@ def effects(
         raise InputError("level must be below 1; for 95% intervals, give 0.95")
     draws, seed = checks.whole_number("draws", draws, 2), checks.whole_number("seed", seed, 0)
 
-    is_new = corpus is not None and not proportions.is_training_corpus(fit, corpus)
-    if corpus is None or not is_new:
-        known = _metadata([fit.doc_metadata, corpus and corpus.metadata], corpus, fit.doc_labels)
-        found = proportions.of_training_documents(fit, corpus, draws, seed)
+    documents = documents_of(fit, corpus)[0]
+    known = documents.metadata
+    if documents.folded_in:
+        found = proportions.of_new_documents(fit, corpus, documents, draws, seed)
     else:
-        known = _metadata([corpus.metadata], corpus, None)
-        found = proportions.of_new_documents(fit, corpus, draws, seed)
+        found = proportions.of_training_documents(fit, corpus, draws, seed)
+        if known is not None and fit.doc_metadata is not None:
+            known = fit.doc_metadata.assign(**known)
+    known = with_labels(known, documents.labels)
     for name in (*columns, *([] if cluster is None else [cluster])):
         complete_column(known, name, "formula" if name in columns else "cluster")
     assert known is not None
-    if not (used := found.lengths > 0).any():
-        raise InputError("the corpus has none of the model's words")
+    used = found.lengths > 0
     known = known[used].reset_index(drop=True)
     design = Design.learn(formula, known, len(known), standardise=False)
     regression = Regression.of(
@@ -234,23 +236,12 @@ def effects(
     for doubt in doubts:
         warn(doubt)
     notes = [*doubts, *_shrinkage(fit, columns)]
-    if is_new:
+    if documents.folded_in:
         notes.append("the documents are not those that were fitted, so they were folded in")
     if not used.all():
         notes.append(f"{(~used).sum():,} documents have no tokens, and are left out")
     metadata = known[list(columns)].infer_objects()
     return Effects(fit, level, cluster, metadata, found.source, notes, design, regression)
-
-
-def _metadata(
-    frames: "list[pd.DataFrame | None]", corpus: Corpus | None, labels: list[str] | None
-) -> "pd.DataFrame | None":
-    """The columns of all, of which the later prevail."""
-    import pandas as pd
-
-    columns = {name: one for frame in frames if frame is not None for name, one in frame.items()}
-    known = pd.DataFrame(columns) if columns else None
-    return with_labels(known, (corpus and corpus.labels) or labels)
 
 
 def _lone_terms(design: Design, regression: Regression, cluster: str | None) -> Iterable[str]:

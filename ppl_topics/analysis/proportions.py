@@ -22,10 +22,10 @@ from ppl_topics.kernels.tokens import (
 )
 from ppl_topics.posteriors.base import draw_dirichlets, evenly
 from ppl_topics.results import Fit
+from ppl_topics.results.documents import Documents
 from ppl_topics.runtime.placement import Placement
 
 PASSES_A_DRAW, DROPPED_DRAWS = 4, 10
-COMPARED_DOCS, ALIGNED_SHARE = 200, 0.75
 LEAST_CONCENTRATION = 1e-10
 
 Draws = Iterator[Float[np.ndarray, "D K"]]
@@ -45,27 +45,6 @@ class Proportions(NamedTuple):
     draws: Draws
     source: str
     doubts: Sequence[str] = ()
-
-
-def is_training_corpus(fit: Fit, corpus: Corpus) -> bool:
-    """Whether these are the fit's documents, in its order."""
-    counts = fit.known_counts(corpus)
-    if counts.shape[0] != len(fit.doc_lengths) or not (
-        np.allclose(np.ravel(counts.sum(1)), fit.doc_lengths)
-        and np.allclose(np.ravel(counts.sum(0)), fit.word_totals)
-    ):
-        return False
-    if np.ptp(fit.doc_lengths) and corpus.ids == fit.doc_ids:
-        return True
-    # Documents of one length may have moved, and then most suit another's proportions as well.
-    docs = np.random.default_rng(0).permutation(corpus.num_docs)[:COMPARED_DOCS]
-    entries = counts[docs].tocoo()
-
-    def scores(rows: np.ndarray) -> np.ndarray:
-        chances = (fit.doc_topic[rows[entries.row]] * fit.topic_word.T[entries.col]).sum(1)
-        return np.bincount(entries.row, entries.data * np.log(chances + 1e-300), len(docs))
-
-    return bool((scores(docs) >= scores(np.roll(docs, 1))).mean() >= ALIGNED_SHARE)
 
 
 def of_training_documents(fit: Fit, corpus: Corpus | None, count: int, seed: int) -> Proportions:
@@ -92,9 +71,11 @@ def of_training_documents(fit: Fit, corpus: Corpus | None, count: int, seed: int
     return Proportions(*known, own, "the fit's posterior", doubts)
 
 
-def of_new_documents(fit: Fit, corpus: Corpus, count: int, seed: int) -> Proportions:
-    lengths, rng = np.ravel(fit.known_counts(corpus).sum(1)), np.random.default_rng(seed)
-    found = _around(fit.transform(corpus), lengths, fit.doc_priors(corpus), count, rng)
+def of_new_documents(
+    fit: Fit, corpus: Corpus | None, folded: Documents, count: int, seed: int
+) -> Proportions:
+    rng = np.random.default_rng(seed)
+    found = _around(folded.doc_topic, folded.lengths, fit.doc_priors(corpus), count, rng)
     borrowed = (
         "the proportions of new documents lean towards the effects that the model learned from "
         "others, and the intervals do not allow for that; fit it to these documents instead",

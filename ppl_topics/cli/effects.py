@@ -7,10 +7,10 @@ from typer import Argument, Option
 
 import ppl_topics as pt
 from ppl_topics.cli.destinations import PICTURE, TABLE, check_outputs
-from ppl_topics.cli.model_files import load_model
+from ppl_topics.cli.model_files import corpus_of, load_model
 from ppl_topics.cli.options import AsJson, FileOptions, ModelFile, Seed
 from ppl_topics.cli.output import note, print_json
-from ppl_topics.cli.tables import save_table
+from ppl_topics.cli.tables import TableFile
 from ppl_topics.errors import InputError
 from ppl_topics.files import atomic_write
 
@@ -30,7 +30,7 @@ def effects(
     formula: Formula = None,
     cluster: Cluster = None,
     level: Annotated[float, Option(help="Of the intervals.")] = 0.95,
-    out: Annotated[Path | None, Option("--out", "-o", help="Write CSV, TSV, XLSX or JSON.")] = None,
+    out: TableFile = None,
     contrasts: Annotated[Path | None, Option(help="Plot differences between categories.")] = None,
     trends: Annotated[Path | None, Option(help="Plot prevalence over a number or a date.")] = None,
     column: Annotated[str | None, Option(help="The column to plot, if not the first.")] = None,
@@ -41,8 +41,7 @@ def effects(
     as_json: AsJson = False,
 ) -> None:
     """Estimate how topics' prevalence changes with metadata, with intervals."""
-    from ppl_topics.report.effects_section import table_records
-    from ppl_topics.report.source import read_for_report, reread_training_corpus
+    from ppl_topics.data.exports import records_of
 
     fit, corpus = load_model(model_file), None
     outputs = {"--contrasts": (contrasts, PICTURE), "--trends": (trends, PICTURE)}
@@ -53,28 +52,22 @@ def effects(
     if between is not None and not contrasts:
         raise InputError("--between would do nothing without --contrasts")
     formula = chosen_formula(fit, formula)
-    options = {name: value for name, value in vars(file_options).items() if value is not None}
-    if source is not None:
-        corpus = read_for_report(fit, source, options)
-    elif options or fit.model.alpha_varies:
-        try:
-            corpus = reread_training_corpus(fit, options)
-        except InputError as error:
-            raise InputError(f"{error}: give CORPUS") from None
+    if source is not None or file_options != FileOptions() or fit.model.alpha_varies:
+        corpus = corpus_of(fit, source, file_options, None)
 
     found = pt.effects(fit, formula, corpus, cluster=cluster, level=level, seed=seed)
     figures = {trends: pt.report.plot_trends(found, column)} if trends else {}
     if contrasts:
         figures[contrasts] = pt.report.plot_contrasts(found, column, *between or ())
-    records = table_records(found.to_frame())
     if out:
-        save_table(out, list(records[0]), (record.values() for record in records))
+        pt.export_table(found.to_frame(), out)
     for path, figure in figures.items():
         with atomic_write(path) as file:
             figure.savefig(file, format=path.suffix.lower()[1:] or "png", dpi=150)
     for path in filter(None, (out, *figures)):
         note(f"saved {path}")
     if as_json:
+        records = records_of(found.to_frame())
         return print_json({"formula": formula, "notes": found.notes, "effects": records})
     return print(found)
 

@@ -5,6 +5,7 @@ from typing import Any
 from ppl_topics.analysis import Effects, effects
 from ppl_topics.data import Corpus
 from ppl_topics.data.doubts import warn
+from ppl_topics.data.exports import records_of
 from ppl_topics.errors import InputError
 from ppl_topics.report.effect_plots import MOST_CONTRASTS, plot_contrasts, plot_trends
 from ppl_topics.results import Fit
@@ -44,11 +45,6 @@ def effects_content(found: Effects | None) -> dict[str, Any] | None:
         "figures": figures,
         "unplotted": unplotted,
         "topics_plotted": len(topics),
-        "rows": table_records(table.head(MOST_ROWS)),
+        "rows": records_of(table.head(MOST_ROWS)),
         "rows_left_out": max(len(table) - MOST_ROWS, 0),
     }
-
-
-def table_records(table: Any) -> list[dict[str, Any]]:
-    """An interval that could not be estimated is None."""
-    return table.astype(object).where(table.notna(), None).to_dict("records")

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
+import scipy.sparse as sp
 from jaxtyping import Float, Int
 
 from ppl_topics import checks
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from ppl_topics.results.fit import Fit
+
+COMPARED_DOCS, ALIGNED_SHARE = 200, 0.75
 
 
 class Documents(NamedTuple):
@@ -43,6 +46,7 @@ class Documents(NamedTuple):
             and np.allclose(lengths, own.lengths)
             and np.allclose(np.ravel(counts.sum(0)), fit.word_totals)
             and (corpus.ids == own.ids or set(corpus.ids) != set(own.ids))
+            and (np.ptp(lengths) > 0 or _are_in_order(fit, counts))
         ):
             labels = corpus.labels or own.labels
             metadata = own.metadata if corpus.metadata is None else corpus.metadata
@@ -60,6 +64,18 @@ class Documents(NamedTuple):
                 name = f"metadata_{name}"
             columns[name] = column.array
         return pd.DataFrame(columns | found)
+
+
+def _are_in_order(fit: "Fit", counts: sp.csr_matrix) -> bool:
+    """Documents of one length may have moved, and then most suit another's proportions as well."""
+    docs = np.random.default_rng(0).permutation(counts.shape[0])[:COMPARED_DOCS]
+    entries = counts[docs].tocoo()
+
+    def scores(rows: np.ndarray) -> np.ndarray:
+        chances = (fit.doc_topic[rows[entries.row]] * fit.topic_word.T[entries.col]).sum(1)
+        return np.bincount(entries.row, entries.data * np.log(chances + 1e-300), len(docs))
+
+    return bool((scores(docs) >= scores(np.roll(docs, 1))).mean() >= ALIGNED_SHARE)
 
 
 def documents_frame(fit: "Fit", corpus: Any = None) -> "pd.DataFrame":
