@@ -73,7 +73,8 @@ def test_the_chain_of_coefficients_has_nearly_their_posterior():
         at = regression.langevin_coefficients(data, x, at, jnp.array(counts), SIGMA, root, key)
         return at, at[:, 0]
 
-    keys = jax.random.split(jax.random.key(0), 40_000)
-    drawn = np.asarray(jax.lax.scan(step, jnp.zeros((2, 1)), keys)[1][200:])
-    assert (np.abs(drawn.mean(0) - mean) < 0.15 * spread).all()
+    keys = jax.random.split(jax.random.key(0), (60, 1200))
+    chains = jax.vmap(lambda own: jax.lax.scan(step, jnp.array(mean[:, None]), own)[1])(keys)
+    drawn = np.reshape(chains[:, 200:], (-1, 2))
+    assert (np.abs(drawn.mean(0) - mean) < 0.1 * spread).all()
     np.testing.assert_allclose(drawn.std(0), spread, rtol=0.15)
