@@ -1,4 +1,4 @@
-"""A method of your own: EM that keeps only each document's strongest topics.
+"""Methods of your own: MAP estimation, and EM that keeps only each document's strongest topics.
 
 python examples/new_method.py [CORPUS | --quick]
 """
@@ -14,27 +14,45 @@ def normalise(rows):
     return rows / rows.sum(-1, keepdims=True)
 
 
-class SparseEM(pt.Method):
-    """Fields are settings. The state here is the parameters and their expected counts."""
+class MapEM(pt.Method):
+    """The state is the parameters and their expected counts. Priors must be above 1."""
 
     models = (pt.LDA,)
-
-    least_share: float = 0.02
+    claim = pt.claims.EMStep(priors="mode", reports="likelihood")
 
     def init(self, model, data, start, key):
         return pt.PointEstimate(start.doc_topic, start.topic_word), start.expected
 
     def step(self, model, data, state, key):
-        _, expected = state
-        alpha, beta = model.priors(data.num_words)
-        strong = expected.docs >= self.least_share * data.doc_lengths[:, None]
-        doc_topic = normalise(jnp.where(strong, expected.docs, 0) + alpha)
-        topic_word = normalise(expected.words.T + beta)
+        doc_topic, topic_word = map(normalise, self.weights(model, data, state[1]))
         expected = pt.sweep(data, doc_topic, topic_word.T)
         return (pt.PointEstimate(doc_topic, topic_word), expected), expected.log_likelihood
 
     def posterior(self, model, data, state):
         return state[0]
+
+    def weights(self, model, data, expected):
+        alpha, beta = model.priors(data.num_words)
+        return expected.docs + alpha - 1, expected.words.T + beta - 1
+
+
+class SparseEM(MapEM):
+    """Fields are settings."""
+
+    least_share: float = 0.02
+
+    @property
+    def claim(self):
+        return pt.claims.EMStep(
+            priors="pseudo-counts", reports="likelihood", doc_counts=self.strong
+        )
+
+    def weights(self, model, data, expected):
+        alpha, beta = model.priors(data.num_words)
+        return self.strong(expected.docs, data.doc_lengths) + alpha, expected.words.T + beta
+
+    def strong(self, docs, lengths):
+        return jnp.where(docs >= self.least_share * lengths[:, None], docs, 0)
 
 
 if __name__ == "__main__":
@@ -45,5 +63,7 @@ if __name__ == "__main__":
         model, corpus = pt.LDA(20, 0.1, 0.01), pt.read_corpus(source)
 
     pt.testing.check_method(SparseEM(), model)
+    pt.testing.check_claim(SparseEM(), model, corpus)
+    pt.testing.check_claim(MapEM(), model.replace(alpha=1.1, beta=1.01), corpus)
     comparison = pt.compare(model, corpus, methods=[SparseEM(), pt.TemperedEM()], seeds=2)
     print(comparison)

@@ -18,6 +18,7 @@ from .experiments.selection import Selection as Selection
 from .experiments.selection import select as select
 from .kernels.sweep import sweep as sweep
 from .kernels.sweep import sweep_from_logs as sweep_from_logs
+from .methods import claims as claims
 from .methods.base import Method as Method
 from .methods.base import Traits as Traits
 from .methods.cvb0 import CVB0 as CVB0

@@ -1,4 +1,4 @@
-"""The conformance suite that every method must pass, ours and yours."""
+"""What every method must pass, ours and yours: the conformance suite and the cross-check."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +14,7 @@ from ppl_topics.models import Model
 from ppl_topics.results import Fit
 from ppl_topics.results.diagnosis import unannounced
 from ppl_topics.training.fitting import fit
+from ppl_topics.verification import CrossCheck, crosscheck
 
 COMPILATION_EVENT = "/jax/core/compile/backend_compile_duration"
 ROUNDING = 20  # how many units in the last place of an objective may be noise
@@ -72,6 +73,22 @@ def check_method(
         falls = np.flatnonzero(np.diff(objective) < -noise) + traits.settles_after + 2
         _require(not len(falls), f"the objective is claimed monotone, but fell at steps {falls}")
     return first
+
+
+def check_claim(
+    method: Method, model: Model, corpus: Corpus | None = None, *, seed: int = 0
+) -> CrossCheck:
+    """Raise :class:`ConformanceError` unless the cross-check's verdict is "passed", and return it.
+
+    So a method that is "not checked" raises too. The message is the printed result.
+
+    Example:
+        >>> check_claim(MyMethod(), LDA(num_topics=3))
+    """
+    corpus = _default_corpus() if corpus is None else corpus
+    result = crosscheck(model, corpus, method, seed=seed, fit_both_ways=False)
+    _require(result.passed, repr(result))
+    return result
 
 
 @contextmanager

@@ -12,6 +12,8 @@ from ppl_topics.cli.options import AsJson, CorpusOptions, ModelOptions, Seed, So
 from ppl_topics.cli.output import note, print_json
 from ppl_topics.files import atomic_write
 
+STATUS = {"passed": 0, "failed": 1, "not checked": 3}  # 2 is a mistake in the input
+
 
 def crosscheck(
     source: Source,
@@ -26,7 +28,7 @@ def crosscheck(
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
-    """Check a method against NumPyro. The status is 1 if a relation fails."""
+    """Check a method against NumPyro. The status is 1 if it failed, and 3 if not checked."""
     from ppl_topics.methods.catalog import parse_method
 
     check_outputs({"--out": (out, JSON), "--html": (html, PAGE)}, source, corpus_options)
@@ -49,5 +51,4 @@ def crosscheck(
         write_page_from(corpus_options.describe(source), result, html, corpus)
     for path in filter(None, (out, html)):
         note(f"saved {path}")
-    if not result.passed:
-        raise Exit(1)
+    raise Exit(STATUS[result.verdict])

@@ -9,6 +9,7 @@ from ppl_topics.data import Corpus
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import Scalar
 from ppl_topics.kernels.layouts import DeviceCounts
+from ppl_topics.methods.claims import Claim
 from ppl_topics.models import Model
 from ppl_topics.posteriors import Posterior
 from ppl_topics.ppl.sites import Program
@@ -44,6 +45,11 @@ class Method(Value, Generic[ModelType, State]):
     @abstractmethod
     def posterior(self, model: ModelType, data: Any, state: State) -> Posterior:
         """What the state says about the model's parameters."""
+
+    @property
+    def claim(self) -> Claim | None:
+        """What it computes, as one of ``pt.claims``. Without one, no cross-check can pass."""
+        return None
 
     def prepare(self, model: ModelType, corpus: Corpus, placement: Placement) -> Any:
         """The ``data`` that the three functions get. Runs once, outside ``jit``."""

@@ -11,6 +11,7 @@ from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.kernels.layouts.base import Revised
 from ppl_topics.kernels.priors import PRIOR_FLOOR, minka_prior
 from ppl_topics.methods.base import Method, Traits
+from ppl_topics.methods.claims import ExpectedConditional
 from ppl_topics.models import LDA
 from ppl_topics.posteriors.collapsed import CollapsedMeanField
 from ppl_topics.starts import InitialPoint
@@ -36,6 +37,10 @@ class CVB0(Method[LDA, CVB0State]):
     models = (LDA,)
     shardable = True
     needs_whole_counts = True
+    claim = ExpectedConditional(
+        shares=lambda data, state: (*data.layout.entries(), state.revised.responsibilities),
+        ahead=True,
+    )
 
     def init(
         self, model: LDA, data: DeviceCounts, start: InitialPoint, key: PRNGKeyArray

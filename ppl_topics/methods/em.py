@@ -12,6 +12,7 @@ from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.kernels.smoothing import log_pseudo_prior
 from ppl_topics.kernels.sweep import Expected, sweep
 from ppl_topics.methods.base import Method, Traits, affordable_tol
+from ppl_topics.methods.claims import EMStep
 from ppl_topics.methods.parts.momentum import Momentum
 from ppl_topics.models import PLSA
 from ppl_topics.posteriors import CooccurrenceForm, GenerativeForm, PLSAEstimate
@@ -93,6 +94,14 @@ class EM(Method[PLSA, EMState]):
 
     def posterior(self, model: PLSA, data: DeviceCounts, state: EMState) -> PLSAEstimate:
         return state.estimate
+
+    @property
+    def claim(self) -> EMStep:
+        return EMStep(
+            doc_smoothing=self.doc_smoothing,
+            word_smoothing=self.word_smoothing,
+            momentum=(lambda streak: streak / (streak + 3)) if self.accelerate else None,
+        )
 
     def describe(self, model: PLSA, corpus: Corpus) -> Traits:
         smoothed = self.doc_smoothing or self.word_smoothing

@@ -4,6 +4,7 @@ import jax
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from ppl_topics.kernels.tokens import Tokens
+from ppl_topics.methods.claims import GibbsSweep
 from ppl_topics.methods.parts.sampling import CollapsedSampler
 
 
@@ -26,6 +27,10 @@ class Gibbs(CollapsedSampler):
     """
 
     at_once = False
+
+    @property
+    def claim(self) -> GibbsSweep:
+        return self.sweep_claim(frozen_words=False)
 
     def uniforms(self, data: Tokens, key: PRNGKeyArray) -> Float[Array, " N"]:
         return jax.random.uniform(key, data.word.shape)

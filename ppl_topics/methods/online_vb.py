@@ -15,6 +15,7 @@ from ppl_topics.kernels.layouts.minibatches import Minibatches
 from ppl_topics.kernels.priors import newton_prior
 from ppl_topics.kernels.sweep import sweep_from_logs
 from ppl_topics.methods.base import Method, Traits
+from ppl_topics.methods.claims import NaturalGradient
 from ppl_topics.models import LDA
 from ppl_topics.posteriors import MeanField
 from ppl_topics.pytree import static, traceable_number
@@ -145,6 +146,15 @@ class OnlineVB(Method[LDA, OnlineState]):
 
     def tuned(self, state: OnlineState) -> dict[str, Any]:
         return {"updates": state.topics.updates}
+
+    @property
+    def claim(self) -> NaturalGradient:
+        return NaturalGradient(
+            batch_size=self.batch_size,
+            rate=lambda t: (self.delay + t) ** -self.decay,
+            local_steps=self.local_steps,
+            total_docs=self.total_docs,
+        )
 
     def describe(self, model: LDA, corpus: Corpus) -> Traits:
         return Traits(

@@ -3,6 +3,7 @@
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from ppl_topics.kernels.tokens import Tokens
+from ppl_topics.methods.claims import GibbsSweep
 from ppl_topics.methods.parts.sampling import CollapsedSampler
 
 
@@ -21,6 +22,10 @@ class ParallelGibbs(CollapsedSampler):
 
     at_once = True
     shardable = True
+
+    @property
+    def claim(self) -> GibbsSweep:
+        return self.sweep_claim(frozen_words=True)
 
     def uniforms(self, data: Tokens, key: PRNGKeyArray) -> Float[Array, " N"]:
         return data.uniforms(key)

@@ -16,6 +16,7 @@ from ppl_topics.kernels.smoothing import log_pseudo_prior
 from ppl_topics.kernels.sweep import Expected
 from ppl_topics.kernels.tempering import tempered_sweep
 from ppl_topics.methods.base import Method, Traits
+from ppl_topics.methods.claims import EMStep
 from ppl_topics.methods.parts.tau_search import Validation, hold_out_tokens, search_tau
 from ppl_topics.models import LDA, PLSA, Model
 from ppl_topics.posteriors import GenerativeForm, PointEstimate, Posterior
@@ -145,6 +146,18 @@ class TemperedEM(Method[PLSA | LDA, TemperedState]):
         tau = schedule[min(int(state.steps), len(schedule) - 1)]
         return {"tau": tau, "extra_passes": 1 + float(state.search_passes)}
 
+    @property
+    def claim(self) -> EMStep:
+        tau: Any = self.tau
+        share = self.validation_share
+        return EMStep(
+            priors="pseudo-counts",
+            doc_smoothing=self.doc_smoothing,
+            word_smoothing=self.word_smoothing,
+            tau=(lambda at: (1 + at.critical_tau) / 2) if tau is None and not share else tau,
+            held_out=(share, _lengths_of_both_parts) if share else None,
+        )
+
     def describe(self, model: PLSA | LDA, corpus: Corpus) -> Traits:
         schedule_steps = int(np.size(self.tau)) - 1  # type: ignore[arg-type]
         return Traits(
@@ -163,6 +176,10 @@ class TemperedEM(Method[PLSA | LDA, TemperedState]):
             any(not is_traced(amount) and amount for amount in smoothing)
         ):
             raise InputError("LDA's pseudo-counts are its alpha and beta: set those instead")
+
+
+def _lengths_of_both_parts(data: TemperedData) -> tuple[Array, Array]:
+    return data.tau.training.doc_lengths, data.tau.held_out.doc_lengths
 
 
 def _tau_after(schedule: Float[Array, " steps"], steps: Int[Array, ""]) -> Scalar:

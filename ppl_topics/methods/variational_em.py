@@ -12,6 +12,7 @@ from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.kernels.priors import newton_prior
 from ppl_topics.kernels.sweep import Expected, sweep_from_logs
 from ppl_topics.methods.base import Method, Traits, affordable_tol
+from ppl_topics.methods.claims import CoordinateAscent
 from ppl_topics.models import DMR, LDA, SmoothedModel
 from ppl_topics.posteriors import MeanField
 from ppl_topics.starts import InitialPoint
@@ -38,6 +39,7 @@ class VariationalEM(Method[SmoothedModel, VariationalState]):
 
     models = (LDA, DMR)
     shardable = True
+    claim = CoordinateAscent()
 
     def init(
         self, model: SmoothedModel, data: DeviceCounts, start: InitialPoint, key: PRNGKeyArray

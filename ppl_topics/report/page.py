@@ -2,7 +2,6 @@
 
 import base64
 import io
-import math
 from functools import cache
 from typing import Any
 
@@ -24,7 +23,7 @@ from ppl_topics.report.fit_page import fit_content
 from ppl_topics.report.reproduction import python_for_crosscheck, python_for_experiment
 from ppl_topics.report.source import shareable
 from ppl_topics.results import Fit
-from ppl_topics.verification.result import Check, CrossCheck
+from ppl_topics.verification.result import CrossCheck
 
 
 def write_page(
@@ -80,9 +79,9 @@ def _content(
     text_settings = None if corpus is None else corpus.text_settings
     if isinstance(result, CrossCheck):
         python = python_for_crosscheck(result, source, text_settings)
-        closest = max(result.checks, key=_tolerance_used, default=None)
-        margin = {"closest": closest, "tolerance_used": _tolerance_used}
-        return "crosscheck.html", {"result": result, "source": source, "python": python, **margin}
+        closest = max(result.checks, key=lambda check: check.tolerance_used, default=None)
+        content: dict[str, Any] = {"result": result, "closest": closest}
+        return "crosscheck.html", content | {"source": source, "python": python}
     if isinstance(result, Comparison):
         chosen, figure = result.winner, None
         if result.best and isinstance(result, Selection):
@@ -99,14 +98,6 @@ def _content(
 
 def _is_of(effects: Effects, result: object) -> bool:
     return isinstance(result, Fit) and np.array_equal(effects.fit.topic_word, result.topic_word)
-
-
-def _tolerance_used(check: Check) -> float:
-    excess = check.value - check.reference
-    miss = abs(excess) if check.relation == "equal" else max(excess, 0)
-    if not math.isfinite(excess + check.tolerance) or (miss and not check.tolerance):
-        return math.inf
-    return miss and miss / check.tolerance
 
 
 @cache

@@ -1,7 +1,8 @@
 """``crosscheck``: choose what to check, and gather the verdicts."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,12 @@ import numpy as np
 from ppl_topics import checks, metrics
 from ppl_topics.data import Corpus, as_corpus
 from ppl_topics.errors import InputError, NonFiniteError
+from ppl_topics.kernels.compiling import as_written
 from ppl_topics.kernels.platforms import in_float64
+from ppl_topics.methods import claims
 from ppl_topics.methods.base import Method
 from ppl_topics.methods.catalog import checked_method
 from ppl_topics.methods.nuts import NUTS
-from ppl_topics.methods.online_vb import OnlineVB
 from ppl_topics.methods.svi import SVI
 from ppl_topics.models import Model
 from ppl_topics.results import Fit
@@ -21,11 +23,11 @@ from ppl_topics.results.diagnosis import unannounced
 from ppl_topics.starts import AnnealedStart
 from ppl_topics.training.fitting import fit
 from ppl_topics.verification import samples
-from ppl_topics.verification.mean_field_checks import mean_field_checks
-from ppl_topics.verification.point_checks import point_checks, pseudo_counts
-from ppl_topics.verification.result import Check, CrossCheck, FitSummary
-from ppl_topics.verification.sampler_checks import sampler_checks
-from ppl_topics.verification.subject import Subject
+from ppl_topics.verification.relations import claimed_checks, suited
+from ppl_topics.verification.result import LEARNING, PARTS, Check, CrossCheck, FitSummary
+from ppl_topics.verification.runs import Arithmetic, forget_replaced_code
+from ppl_topics.verification.subject import Findings, Subject, Trial
+from ppl_topics.verification.unclaimed import unclaimed_checks
 
 SHARED_START = AnnealedStart(sweeps=20)  # has chosen a basin, and is far from its optimum
 FEWEST_DOCS_TO_SPLIT = 10
@@ -43,11 +45,12 @@ def crosscheck(
 ) -> CrossCheck:
     """Verify that a hand-written method solves the model that was declared.
 
-    The method runs in float64, and its results are compared with NumPyro's log density, ELBO
-    and gradients on the model's own program. A large corpus is checked on a sample.
+    The method runs with its own settings, and each step is compared with what its ``claim``
+    implies of the model's NumPyro program. The verdict is "passed", "failed" or "not checked".
+    A large corpus is checked on a sample.
 
     Args:
-        model: ``PLSA`` or ``LDA``.
+        model: ``PLSA``, ``LDA`` or ``DMR``.
         corpus: the documents; a count matrix also works.
         method: a built-in method or your own; by default the one that ``fit`` would use.
         seed: chooses the sample, the start and the Monte Carlo draws.
@@ -55,82 +58,138 @@ def crosscheck(
 
     Example:
         >>> result = crosscheck(LDA(num_topics=10), read_corpus("docword.kos.txt.gz"))
-        >>> result.passed, result.to_frame()
+        >>> result.verdict, result.to_frame()
     """
     began = time.perf_counter()
     corpus, seed = as_corpus(corpus), checks.whole_number("seed", seed, minimum=0)
     method = checked_method(model, corpus, method)
+    _refuse_what_has_no_relations(model, method)
+    coded = model.coded_for(corpus.metadata)  # a sample may lack some of its categories
+    small_model, sample = samples.affordable(coded, corpus, seed)
+    train, test, findings = sample, None, Findings()
+    if np.count_nonzero(sample.doc_lengths) >= FEWEST_DOCS_TO_SPLIT:
+        train, test = metrics.split(sample)
+    if sample is not corpus:
+        sample = train  # one shape fewer to compile for
+        findings.note(_sample_note(sample, corpus))
+    found: dict[str, Check] = {}
+    fits: list[FitSummary] = []
+    distance, own = None, Arithmetic.current()
+    forget_replaced_code()
+    with in_float64(), as_written(model, method):
+        double = Arithmetic.current()
+        precise = Subject(
+            small_model, sample, method, seed, double, Trial.PRECISE, corpus.num_docs, findings
+        )
+        try:
+            for check in _all_checks(precise, own, (coded, corpus)):
+                # One by one, so that those before an error are kept.
+                worst = found.get(check.name, check)
+                found[check.name] = max(worst, check, key=lambda c: c.tolerance_used)
+            if fit_both_ways:
+                fits, distance = _fit_both_ways(precise, train, test)
+        except NonFiniteError as error:
+            found["finite"] = Check("Every fit stays finite", np.nan, 0.0, "equal", 0.0, "none")
+            findings.note(f"{error}.")
+        parts = [part for part in PARTS if part != LEARNING or precise.initial]
+    made = {check.part for check in found.values()}
+    unchecked = {part: "no relation reached it" for part in parts if part not in made}
+    unchecked |= {part: why for part, why in findings.unchecked.items() if part in parts}
+    return CrossCheck(
+        model=repr(model),
+        method=repr(method),
+        seed=seed,
+        checks=sorted(found.values(), key=lambda check: PARTS.index(check.part)),
+        fits=fits,
+        topic_distance=distance,
+        corpus_size=_size(corpus),
+        checked_size=_size(sample),
+        notes=findings.notes,
+        seconds=time.perf_counter() - began,
+        claim=str(method.claim) if method.claim else None,
+        unchecked=unchecked,
+        arithmetic=sorted(findings.arithmetic, reverse=True),
+        posterior_distance=findings.posterior_distance,
+    )
+
+
+def _refuse_what_has_no_relations(model: Model, method: Method) -> None:
     if not model.is_textbook:
-        raise InputError(f"crosscheck knows the relations of PLSA and LDA, not of {model!r:.60}")
+        raise InputError(
+            f"crosscheck knows the relations of PLSA, LDA and DMR, not of {model!r:.60}"
+        )
     if isinstance(method, SVI | NUTS):
         raise InputError(
             f"{type(method).__name__} is NumPyro's side of the cross-check; "
             "give a hand-written method, such as EM or VariationalEM"
         )
-    small_model, sample = samples.affordable(model, corpus, seed)
-    train, test = sample, None
-    if np.count_nonzero(sample.doc_lengths) >= FEWEST_DOCS_TO_SPLIT:
-        train, test = metrics.split(sample)
-    notes = []
-    if sample is not corpus:
-        sample = train  # one shape fewer to compile for
-        notes.append(_sample_note(sample, corpus))
-    found: list[Check] = []
-    fits: list[FitSummary] = []
-    distance = None
-    with in_float64():
-        try:
-            subject = Subject(small_model, sample, _steady(method, sample, notes), seed, notes)
-            for check in _relations_of(subject)(subject):
-                found.append(check)  # one by one, so that those before an error are kept
-            if fit_both_ways:
-                fits, distance = _fit_both_ways(subject, method, train, test)
-        except NonFiniteError as error:
-            found.append(Check("Every fit stays finite", np.nan, 0.0, "equal", 0.0, "none"))
-            notes.append(f"{error}.")
-    sizes, seconds = (_size(corpus), _size(sample)), time.perf_counter() - began
-    return CrossCheck(
-        repr(model), repr(method), seed, found, fits, distance, *sizes, notes, seconds
-    )
+    if not isinstance(method.claim, claims.Claim | None):
+        raise InputError(
+            f"the claim of {type(method).__name__} must be a value such as claims.EMStep(), or a "
+            f"property that gives one, not {method.claim!r:.60}"
+        )
 
 
-def _steady(method: Method, corpus: Corpus, notes: list[str]) -> Method:
-    """The method with no noise of its own, if it has such a setting."""
-    if not isinstance(method, OnlineVB):
-        return method
-    notes.append(
-        "OnlineVB's relations were checked with one batch and no decay, as then it settles."
-    )
-    return method.replace(batch_size=corpus.num_docs, decay=0, total_docs=None)
+def _all_checks(precise: Subject, own: Arithmetic, whole: tuple[Model, Corpus]) -> Iterator[Check]:
+    """In float64, where relations are sharpest, and then as the user's own fit would run."""
+    claim, findings = precise.method.claim, precise.findings
+    findings.arithmetic.add(precise.arithmetic.name)
+    if not claim:
+        yield from unclaimed_checks(precise, "the method states no claim")
+        return
+    for trial in _trials(precise, own, whole):
+        subject = suited(trial, claim)
+        if why := _unreadable(subject, claim):
+            yield from unclaimed_checks(precise, why)
+            return
+        findings.arithmetic.add(subject.arithmetic.name)
+        has_failed = False
+        for check in claimed_checks(subject, claim):
+            has_failed |= not check.passed
+            yield check
+        if has_failed:
+            return
 
 
-def _relations_of(subject: Subject) -> Callable[[Subject], Iterator[Check]]:
-    posterior = subject.last.posterior
-    is_sampled = posterior.chains() is not None
-    if subject.model.has_priors and posterior.mean_field():
-        return mean_field_checks
-    if subject.model.has_priors and is_sampled:
-        return sampler_checks
-    if not is_sampled and (not subject.model.has_priors or "tau" in subject.last.tuned):
-        return point_checks
-    raise InputError(
-        f"no relation applies to a {type(posterior).__name__} of {type(subject.model).__name__}: "
-        "crosscheck needs a point estimate of PLSA, or a MeanField or Draws of LDA"
-    )
+def _trials(precise: Subject, own: Arithmetic, whole: tuple[Model, Corpus]) -> Iterator[Subject]:
+    yield precise
+    yield replace(precise, arithmetic=own, trial=Trial.AS_FITTED)
+    if precise.corpus is not whole[1]:
+        model, corpus = samples.affordable(*whole, precise.seed, samples.LARGE)
+        precise.findings.note(
+            f"Its first steps were also checked on {corpus.num_docs:,} documents and "
+            f"{corpus.num_words:,} words."
+        )
+        yield replace(precise, model=model, corpus=corpus, arithmetic=own, trial=Trial.LARGE)
+
+
+def _unreadable(subject: Subject, claim: claims.Claim) -> str:
+    """Why an inherited claim does not suit a subclass that has another state, if it does not."""
+    stage = subject.first
+    try:
+        if isinstance(claim, claims.MarkovKernel):
+            stage.read(lambda state: (claim.topics(state), claim.values and claim.values(state)))
+        elif isinstance(claim, claims.ExpectedConditional):
+            stage.read(claim.shares, with_data=True)
+    except AttributeError as error:
+        return f"its claim cannot read its state: {error}"
+    return ""
 
 
 def _fit_both_ways(
-    subject: Subject, method: Method, train: Corpus, test: Corpus | None
+    subject: Subject, train: Corpus, test: Corpus | None
 ) -> tuple[list[FitSummary], float | None]:
-    svi, svi_steps = SVI(), SAMPLED_SVI_STEPS
+    method, svi, svi_steps = subject.method, SVI(), SAMPLED_SVI_STEPS
     if not subject.model.has_priors:
-        doc_smoothing, word_smoothing = pseudo_counts(subject)
-        svi = SVI(doc_smoothing=doc_smoothing, word_smoothing=word_smoothing)
+        word_smoothing = getattr(method.claim or method, "word_smoothing", 0.0)
+        svi = SVI(doc_smoothing=subject.traits.doc_smoothing, word_smoothing=word_smoothing)
         svi_steps = svi.describe(subject.model, train).max_steps
     options: dict[str, Any] = {"seed": subject.seed, "start": SHARED_START, "progress": False}
     ours = fit(subject.model, train, method, **options)
     if ours.topic_word.min() < 0:
-        subject.notes.append("The method's topics have negative entries, so no fits were compared.")
+        subject.findings.note(
+            "The method's topics have negative entries, so no fits were compared."
+        )
         return [], None
     theirs = fit(subject.model, train, svi, max_steps=svi_steps, **options)
     return [_summary(ours, test), _summary(theirs, test)], metrics.topic_distance(ours, theirs)

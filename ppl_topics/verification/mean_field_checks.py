@@ -1,231 +1,178 @@
-"""The relations of LDA's mean-field posterior."""
+"""The relations of a mean field, γ and ρ: its bound, a step of coordinate ascent, and its end."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import jax
 import numpy as np
+from scipy.special import digamma, gammaln
 
-from ppl_topics.kernels.priors import PRIOR_FLOOR
-from ppl_topics.models import LDA, Entries
-from ppl_topics.results import Fit
-from ppl_topics.verification import reference, samples
-from ppl_topics.verification.enumeration import enumerate_topics
+from ppl_topics.kernels.arrays import normalise
+from ppl_topics.methods.claims import CoordinateAscent
+from ppl_topics.verification import prior_checks, reference
 from ppl_topics.verification.reference import GAMMA, RHO, ExactElbo, Params
-from ppl_topics.verification.result import Check
+from ppl_topics.verification.result import LEARNING, OBJECTIVE, POSTERIOR, UPDATE, Check
+from ppl_topics.verification.runs import Stage
 from ppl_topics.verification.subject import Subject
-from ppl_topics.verification.tolerances import (
-    MONTE_CARLO,
-    STANDARD_ERRORS,
-    exact,
-    mean_and_error,
-    monte_carlo,
-    stationary,
-)
+from ppl_topics.verification.tolerances import closest, holds, stationary, worst_entry
 
-LABELS = {GAMMA: "gamma", RHO: "rho", "alpha": "alpha", "beta": "beta"}
-TINY_STEPS, TINY_DRAWS = 30, 4000
-# Below this, a Dirichlet draw underflows float64 often enough to bias the mean of its logarithm.
-LEAST_SAMPLED = 0.05
-CANCELLATION = 1e-6  # as a floor, this allows about fifty roundings of the bound's largest term
+LABELS = {GAMMA: "gamma", RHO: "rho"}
+SMALL_COUNT = 1e-2  # below this, an entry is compared to an absolute tolerance
+SEARCH_SLACK = 300
+LEAST_LOG = -354.0  # a product of two such weights is still a float64
 
 
-def mean_field_checks(subject: Subject) -> Iterator[Check]:
-    if _least_concentration(subject.last) <= 0:
-        yield _not_dirichlet(subject.last)
-        return
-    model, q = subject.model, _posterior(subject.last)
-    params = _params(model, subject.last)
-    elbo = _exact_elbo(subject, subject.last)
-    terms = q.bound_terms(subject.corpus)
-    floor = max(subject.tokens, CANCELLATION * np.abs(terms).max())
-
-    yield from _reported_objectives(subject)
-    name = "Seven-term bound = NumPyro's ELBO with an explicit q(z), in expectation"
-    yield exact(name, terms.total, elbo.parts.sum(), floor)
-    if subject.takes_textbook_steps:
-        yield from _one_step(subject)
-    slopes = {}
-    if _climbs_the_bound(subject) and subject.converges:
-        slopes = _fixed_point(subject, params, elbo)
-        yield from slopes.values()
-    else:
-        if not _climbs_the_bound(
-            subject
-        ):  # a stochastic climber's counts are right only on average
-            yield from _counts_add_up(subject)
-        subject.notes.append(
-            "The method does not end at a fixed point of the bound, so NumPyro has no counterpart "
-            "of its update, which was therefore not checked."
-        )
-
-    used = subject.corpus.doc_lengths > 0, subject.corpus.word_totals > 0
-    if min(q.gamma.max(1)[used[0]].min(), q.rho.max(0)[used[1]].min()) >= LEAST_SAMPLED:
-        yield from _sampled(subject, terms.total, floor, elbo, slopes)
-    else:
-        subject.notes.append(
-            f"Some word or document has no concentration above {LEAST_SAMPLED}. Draws would "
-            "underflow, so the ELBO was compared in expectation only."
-        )
-    yield from _under_the_evidence(subject)
-
-
-def _posterior(fit: Fit) -> Any:
-    return fit.posterior
-
-
-def _least_concentration(fit: Fit) -> float:
-    return float(
-        min(np.min(leaf) for leaf in jax.tree.leaves(_posterior(fit).replace(parameters=None)))
-    )
-
-
-def _not_dirichlet(fit: Fit) -> Check:
+def is_dirichlet(stage: Stage) -> Check:
     """Fails for a concentration of zero or less, where no other relation has a meaning."""
-    least = float(np.finfo(float).tiny)
-    return Check(
-        "Concentrations are positive", least, _least_concentration(fit), "at most", 0, "none"
-    )
+    if not (q := stage.posterior.mean_field()):
+        return holds(POSTERIOR, "The posterior is a mean field", False)
+    least = min(float(np.min(x)) for x in (q.gamma, q.rho, q.alpha, q.beta))
+    tiny = float(np.finfo(float).tiny)
+    return Check("Concentrations are positive", tiny, least, "at most", 0, "none", POSTERIOR)
 
 
-def _params(model: LDA, fit: Fit) -> Params:
+def concentrations(stage: Stage) -> tuple[np.ndarray, np.ndarray]:
+    q = stage.posterior.mean_field()
+    return np.asarray(q.gamma, float), np.asarray(q.rho, float)
+
+
+def mean_log(concentration: np.ndarray) -> np.ndarray:
+    return digamma(concentration) - digamma(concentration.sum(-1, keepdims=True))
+
+
+def expected_counts(subject: Subject, gamma: Any, rho: Any, entries: Any = None) -> list[Any]:
+    """Under the best q(z): the gradient of the ELBO's likelihood in E log θ and E log φ."""
+    logs = (mean_log(gamma), 1), (mean_log(rho), 0)
+    theta, phi = (np.exp(np.maximum(x - x.max(axis, keepdims=True), LEAST_LOG)) for x, axis in logs)
+    return subject.counts_at(theta, phi, entries)[1:]
+
+
+def params_of(subject: Subject, stage: Stage) -> Params:
     """The guide's parameters and the learned priors. Fixed priors come from the declaration."""
-    q = _posterior(fit)
-    params = {GAMMA: q.gamma, RHO: q.rho}
-    for name in "alpha", "beta":
-        if learned := model.learning(name):
-            params[name] = getattr(q, name).mean() if learned.symmetric else getattr(q, name)
-    return {name: np.asarray(value, float) for name, value in params.items()}
+    guide = dict(zip((GAMMA, RHO), concentrations(stage), strict=True))
+    return subject.parameters(stage.posterior.site_values()) | guide
 
 
-def _priors(model: LDA, fit: Fit) -> list[np.ndarray]:
-    params, declared = _params(model, fit), model.priors(len(fit.word_totals))
-    return [
-        np.broadcast_to(params.get(name, np.asarray(value)), value.shape)
-        for name, value in zip(("alpha", "beta"), declared, strict=True)
-    ]
-
-
-def _exact_elbo(subject: Subject, fit: Fit) -> ExactElbo:
-    params = _params(subject.model, fit)
+def elbo_at(subject: Subject, params: Params) -> ExactElbo:
     return jax.device_get(reference.exact_elbo(subject.model, subject.entries, params))
 
 
-def _climbs_the_bound(subject: Subject) -> bool:
-    """Assumed, unless the method says that it reports a likelihood."""
-    return "likelihood" not in subject.traits.objective
+def size_of_bound(subject: Subject, stage: Stage) -> float:
+    """Roughly the terms that cancel in it."""
+    return max(subject.tokens, 0.1 * sum(np.abs(gammaln(x)).sum() for x in concentrations(stage)))
 
 
-def _reported_objectives(subject: Subject) -> Iterator[Check]:
-    model, entries = subject.model, subject.entries
-    for stage, fit in subject.stages.items():
-        if _climbs_the_bound(subject):
-            name = f"Reported bound = NumPyro's ELBO with an explicit q(z), {stage}"
-            expected = _exact_elbo(subject, fit).parts.sum()
-        else:
-            name = f"Reported objective = NumPyro's log-likelihood at the means, {stage}"
-            means: Params = {"doc_topic": fit.doc_topic, "topic_word": fit.topic_word}
-            expected = reference.log_likelihood(model, entries, means)
-        yield exact(name, fit.history.objective[-1], expected, subject.tokens)
+def reported_bound(subject: Subject, stage: Stage, elbo: ExactElbo | None = None) -> Check:
+    expected = (elbo or elbo_at(subject, params_of(subject, stage))).parts.sum()
+    title = "Reported bound = NumPyro's ELBO with an explicit q(z)"
+    size = size_of_bound(subject, stage)
+    return subject.exact(OBJECTIVE, title, stage.objective, expected, size, stage)
 
 
-def _one_step(subject: Subject) -> Iterator[Check]:
-    before, after = subject.early
-    counts = _exact_elbo(subject, before).counts
-    for name, prior, count in zip(
-        (GAMMA, RHO), _priors(subject.model, before), counts, strict=True
+def reported_likelihood(subject: Subject, stage: Stage) -> Check:
+    theta, phi = map(normalise, concentrations(stage))
+    expected = subject.counts_at(theta, phi)[0]
+    title = "Reported objective = NumPyro's log-likelihood at the means"
+    return subject.exact(OBJECTIVE, title, stage.objective, expected, subject.tokens, stage)
+
+
+def posterior_checks(subject: Subject, stage: Stage) -> Iterator[Check]:
+    posterior = stage.posterior
+    returned = posterior.doc_topic, posterior.topic_word
+    for name, found, q in zip(
+        ("proportions", "topics"), returned, concentrations(stage), strict=True
     ):
-        yield exact(
-            f"A step's {LABELS[name]} = prior + parameter x NumPyro's gradient",
-            getattr(after.posterior, LABELS[name]),
-            prior + count,
-            PRIOR_FLOOR,
+        title = f"The returned {name} are the means of q"
+        yield subject.exact(POSTERIOR, title, found, normalise(q), 1e-9, stage)
+    for found, q in zip(posterior.dirichlets() or (), concentrations(stage), strict=False):
+        yield subject.exact(POSTERIOR, "The returned Dirichlets are q", found, q, 1e-9, stage)
+    yield from prior_checks.as_declared(subject, posterior.site_values(), stage)
+
+
+def coordinate_ascent_checks(subject: Subject, claim: CoordinateAscent) -> Iterator[Check]:
+    if claim.learns:
+        first = subject.beginning.stage.posterior.site_values()
+        yield from prior_checks.begun_as_declared(subject, first)
+    for before, after in chain([(subject.beginning.stage, subject.first)], subject.steps()):
+        old, params = before.posterior.site_values(), params_of(subject, after)
+        yield from closest(_e_step(subject, old, n, after) for n in _counts_at(subject, before))
+        if not (positive := is_dirichlet(after)).passed:
+            yield positive
+            return
+        elbo = elbo_at(subject, params)
+        yield reported_bound(subject, after, elbo)
+        yield from posterior_checks(subject, after)
+        if claim.learns:
+            yield from _m_step(subject, params, elbo, after)
+        else:
+            yield from prior_checks.unchanged(subject, {}, params, after)
+
+
+def _counts_at(subject: Subject, stage: Stage) -> Iterator[list[Any]]:
+    """The first step may take its q(z) from the start, or from what ``init`` made of that."""
+    if not stage.step:
+        yield subject.counts_at(*subject.beginning.point)[1:]
+    yield expected_counts(subject, *concentrations(stage))
+
+
+def _e_step(subject: Subject, old: Params, counts: list[Any], stage: Stage) -> Iterator[Check]:
+    priors = subject.declared(old)[:2]
+    for label, found, prior, count in zip(
+        LABELS.values(), concentrations(stage), priors, counts, strict=True
+    ):
+        title = f"A step's {label} = prior + parameter x NumPyro's gradient"
+        yield subject.exact(UPDATE, title, found, prior + count, SMALL_COUNT, stage)
+
+
+def _m_step(subject: Subject, params: Params, elbo: ExactElbo, stage: Stage) -> Iterator[Check]:
+    for name in subject.learning:
+        prior = params[name]
+        rows, size = params[GAMMA if name == "alpha" else RHO].shape
+        copies = size // prior.size
+        digammas = np.abs(digamma(prior)) + abs(digamma(copies * prior.sum()))
+        terms = rows * copies * (1 + prior * digammas)
+        title = f"After a step, the ELBO's gradient in {name} is zero"
+        slope = _slope(subject, name, params, elbo)
+        yield subject.exact(LEARNING, title, 0, slope, terms, stage, slack=prior_checks.SLACK)
+    for name in subject.regressors:
+        # An iteration with no exact Hessian stops near the square root of the precision.
+        allowed = SEARCH_SLACK * np.sqrt(subject.noise) * len(params[GAMMA])
+        title = f"After a step, the ELBO's gradient in {name} is zero"
+        slope, source = _slope(subject, name, params, elbo), "convergence of a step's own search"
+        check = worst_entry(LEARNING, title, 0, slope, "equal", allowed, source)
+        yield check.at(f"step {stage.step}, {subject.place}")
+
+
+def fixed_point(subject: Subject, *, learns: bool) -> dict[str, Check]:
+    stage = subject.settled
+    params = params_of(subject, stage)
+    elbo = elbo_at(subject, params)
+    return {
+        name: stationary(
+            UPDATE if name in LABELS else LEARNING,
+            f"At the fixed point, the ELBO's gradient in {LABELS.get(name, name)} is zero",
+            _slope(subject, name, params, elbo),
+            mass(subject, name, params),
+            stage.objectives,
+            subject.noise,
         )
-
-
-def _counts_add_up(subject: Subject) -> Iterator[Check]:
-    q, (alpha, beta) = _posterior(subject.last), _priors(subject.model, subject.last)
-    corpus = subject.corpus
-    yield exact(
-        "Gamma less alpha sums to each length", (q.gamma - alpha).sum(1), corpus.doc_lengths, 1
-    )
-    yield exact(
-        "Rho less beta sums to each word's count", (q.rho - beta).sum(0), corpus.word_totals, 1
-    )
-
-
-def _mass(subject: Subject, name: str, value: Any) -> float:
-    """Roughly the bound's total curvature in the logarithms of one group of parameters."""
-    if name in (GAMMA, RHO):
-        return float((1 + value).sum())
-    return subject.model.num_topics * subject.corpus.counts.shape[name == "beta"]
-
-
-def _fixed_point(subject: Subject, params: Params, elbo: ExactElbo) -> dict[str, Check]:
-    checks = {}
-    for name, value in params.items():
-        gradient = elbo.gradients[name].sum(0)
-        low, high = (0, np.inf) if name in (GAMMA, RHO) else subject.model.learning(name).bounds
-        held = np.where(gradient < 0, value <= low * (1 + 1e-9), value >= high * (1 - 1e-9))
-        checks[name] = stationary(
-            f"At the fixed point, the ELBO's gradient in {LABELS[name]} is zero",
-            np.where(held, 0, gradient),
-            _mass(subject, name, value),
-            subject.last.history.objective,
-        )
-    return checks
-
-
-def _sampled(
-    subject: Subject, bound: float, floor: float, elbo: ExactElbo, slopes: dict[str, Check]
-) -> Iterator[Check]:
-    """The same relations as SVI sees them, from draws of θ and φ."""
-    model, params, key = (
-        subject.model,
-        _params(subject.model, subject.last),
-        jax.random.key(subject.seed),
-    )
-    # The direction of steepest ascent shows a wrong fixed point best.
-    directions = {
-        name: np.sign(elbo.gradients[name].sum(0)) / _mass(subject, name, params[name])
-        for name in (GAMMA, RHO)
+        for name in (*LABELS, *(subject.initial if learns else ()))
     }
-    explicit, along, summed_out = jax.device_get(
-        reference.sampled_token_terms(model, subject.entries, params, directions, key)
-    )
-    name = "Seven-term bound = NumPyro's ELBO with an explicit q(z), sampled"
-    yield monte_carlo(name, bound, *mean_and_error(elbo.parts[0] + explicit), floor)
-    for name in (GAMMA, RHO) if slopes else ():
-        analytic = (elbo.gradients[name][0] * directions[name]).sum()
-        slope, error = mean_and_error(analytic + along[name])
-        yield replace(
-            slopes[name],
-            name=f"At the fixed point, the sampled gradient in {LABELS[name]} is zero",
-            reference=float(slope),
-            tolerance=slopes[name].tolerance + STANDARD_ERRORS * float(error),
-            tolerance_source=f"{MONTE_CARLO}, and convergence",
-        )
-    name = "Seven-term bound <= NumPyro's ELBO with z summed out"
-    yield monte_carlo(name, bound, *mean_and_error(elbo.parts[0] + summed_out), floor, "at most")
 
 
-def _under_the_evidence(subject: Subject) -> Iterator[Check]:
-    model, corpus = samples.tiny(subject.model, subject.corpus)
-    fit = subject.fit(model, corpus, start="random", max_steps=TINY_STEPS, tol=0)
-    if _least_concentration(fit) <= 0:
-        yield _not_dirichlet(fit)
-        return
-    evidence = enumerate_topics(corpus, *_priors(model, fit)).log_evidence
-    tokens, climbs = corpus.num_tokens, _climbs_the_bound(subject)
-    bound = fit.history.objective[-1] if climbs else _posterior(fit).bound(corpus)
-    where = f"<= log evidence, by enumeration on {tokens} tokens"
-    yield exact(f"Seven-term bound {where}", bound, evidence, tokens, "at most")
-    params, rng = _params(model, fit), np.random.default_rng(subject.seed)
-    draws = {
-        site: np.stack([rng.dirichlet(row, TINY_DRAWS) for row in params[name]], axis=1)
-        for site, name in (("doc_topic", GAMMA), ("topic_word", RHO))
-    }
-    elbos = reference.summed_out_elbos(model, Entries.from_counts(corpus.counts), params, draws)
-    elbo, error = mean_and_error(elbos)
-    yield monte_carlo(f"ELBO with z summed out {where}", elbo, evidence, error, tokens, "at most")
+def mass(subject: Subject, name: str, params: Params) -> float:
+    """Roughly the bound's total curvature in one group of parameters."""
+    if name in LABELS:
+        return float((1 + params[name]).sum())
+    return params[RHO if name == "beta" else GAMMA].size
+
+
+def _slope(subject: Subject, name: str, params: Params, elbo: ExactElbo) -> np.ndarray:
+    """The gradient, in logarithms for a concentration, and zero where a bound holds it."""
+    value, gradient = np.asarray(params[name]), np.asarray(elbo.gradients[name].sum(0))
+    if learned := subject.learning.get(name):
+        (low, high), margin = learned.bounds, subject.rounding / 10
+        held = np.where(gradient < 0, value <= low * (1 + margin), value >= high * (1 - margin))
+        return np.where(held, 0, value * gradient)
+    return value * gradient if name in LABELS else gradient

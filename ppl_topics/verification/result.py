@@ -1,13 +1,19 @@
 """What a cross-check reports."""
 
 import math
-from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from dataclasses import asdict, dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 if TYPE_CHECKING:
     import pandas as pd
 
 FORMAT_VERSION = 1
+UPDATE, LEARNING, OBJECTIVE, POSTERIOR = PARTS = (
+    "update",
+    "learning of priors",
+    "reported objective",
+    "returned posterior",
+)
 
 
 @dataclass(frozen=True)
@@ -21,6 +27,8 @@ class Check:
         relation: ``value`` must be "equal" to ``reference``, or "at most" it.
         tolerance: by how much the relation may be missed, in the units of the values.
         tolerance_source: where that allowance comes from.
+        part: which of the method's parts it checks.
+        where: the precision, step and entry at which the two were furthest apart.
     """
 
     name: str
@@ -29,13 +37,25 @@ class Check:
     relation: Literal["equal", "at most"]
     tolerance: float
     tolerance_source: str
+    part: str = UPDATE
+    where: str = ""
+
+    def at(self, place: str) -> Self:
+        return replace(self, where=", ".join(filter(None, (place, self.where))))
+
+    @property
+    def tolerance_used(self) -> float:
+        """The share of its tolerance by which the relation is missed."""
+        excess = self.value - self.reference
+        miss = abs(excess) if self.relation == "equal" else max(excess, 0)
+        if not math.isfinite(excess + self.tolerance) or (miss and not self.tolerance):
+            return math.inf
+        return miss and miss / self.tolerance
 
     @property
     def passed(self) -> bool:
         """NaN or infinity anywhere is a failure."""
-        excess = self.value - self.reference
-        miss = abs(excess) if self.relation == "equal" else excess
-        return math.isfinite(excess + self.tolerance) and bool(miss <= self.tolerance)
+        return bool(self.tolerance_used <= 1)
 
     @property
     def verdict(self) -> str:
@@ -67,6 +87,11 @@ class CrossCheck:
         corpus_size, checked_size: documents, words and tokens of the corpus, and of the part
             that was checked.
         notes: what was sampled or left out, and why.
+        claim: what the method says that it computes; None if it does not say.
+        unchecked: the parts of the method that could not be checked, and why.
+        arithmetic: the precisions and kernels in which it ran.
+        posterior_distance: for an approximate sampler, the total variation between the law of its
+            chain and the exact posterior, on a few tokens.
     """
 
     model: str
@@ -79,11 +104,38 @@ class CrossCheck:
     checked_size: dict[str, float]
     notes: list[str]
     seconds: float
+    claim: str | None = None
+    unchecked: dict[str, str] = field(default_factory=dict)
+    arithmetic: list[str] = field(default_factory=list)
+    posterior_distance: float | None = None
+
+    @property
+    def verdict(self) -> str:
+        """Either "failed", or "not checked" if any part was left out, or else "passed"."""
+        if self.failures:
+            return "failed"
+        return "passed" if self.checks and not self.unchecked else "not checked"
 
     @property
     def passed(self) -> bool:
-        """Whether there are checks, and all of them hold."""
-        return bool(self.checks) and all(check.passed for check in self.checks)
+        return self.verdict == "passed"
+
+    @property
+    def failures(self) -> list[Check]:
+        return [check for check in self.checks if not check.passed]
+
+    @property
+    def parts(self) -> dict[str, str]:
+        """The verdict on each part that the method has."""
+        verdicts = {check.part: "passed" for check in self.checks}
+        verdicts |= dict.fromkeys(self.unchecked, "not checked")
+        verdicts |= {check.part: "failed" for check in self.failures}
+        return {part: verdicts[part] for part in PARTS if part in verdicts}
+
+    @property
+    def checked(self) -> list[str]:
+        """The parts that were checked, whether or not they hold."""
+        return [part for part, verdict in self.parts.items() if verdict != "not checked"]
 
     @property
     def sampled(self) -> bool:
@@ -91,7 +143,8 @@ class CrossCheck:
 
     def to_dict(self) -> dict[str, Any]:
         """Everything, ready for JSON: a value that is not finite becomes None."""
-        head = {"format_version": FORMAT_VERSION, "passed": self.passed, "sampled": self.sampled}
+        head = {"format_version": FORMAT_VERSION, "verdict": self.verdict, "passed": self.passed}
+        head |= {"parts": self.parts, "sampled": self.sampled}
         return _finite(head | asdict(self) | {"checks": self._rows()})
 
     def to_frame(self) -> "pd.DataFrame":
@@ -109,10 +162,15 @@ class CrossCheck:
     def __repr__(self) -> str:
         held = sum(check.passed for check in self.checks)
         lines = [
-            f"{'PASSED' if self.passed else 'FAILED'}: {held} of {len(self.checks)} relations "
+            f"{self.verdict.upper()}: {held} of {len(self.checks)} relations "
             f"hold for {self.method} on {self.model}",
+            f"Its claim: {self.claim or 'none'}. Run in {' and in '.join(self.arithmetic)}.",
             "",
         ]
+        for part, verdict in self.parts.items():
+            why = f" ({self.unchecked[part]})" if verdict == "not checked" else ""
+            lines.append(f"The {part}: {verdict}{why}")
+        lines.append("")
         for check in self.checks:
             sign = "=" if check.relation == "equal" else "<="
             lines += [
@@ -120,6 +178,9 @@ class CrossCheck:
                 f"      {check.value:.12g} {sign} {check.reference:.12g}, "
                 f"within {check.tolerance:.2g} ({check.tolerance_source})",
             ]
+            if not check.passed:
+                where = check.where and f", at {check.where}"
+                lines.append(f"      off by {check.value - check.reference:.3g}{where}")
         if self.fits:
             lines += ["", f"From a shared start (matched topic distance {self.topic_distance:.4f})"]
         for fit in self.fits:

@@ -1,74 +1,186 @@
-"""The checked method, run as a black box."""
+"""What is being checked, and what its model's program declares."""
 
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from functools import cached_property
 from typing import Any
 
+import jax
+import numpy as np
+from numpy.typing import ArrayLike
+
 from ppl_topics.data import Corpus
 from ppl_topics.methods.base import Method, Traits
-from ppl_topics.methods.em import EM
-from ppl_topics.methods.tempered_em import TemperedEM
-from ppl_topics.methods.variational_em import VariationalEM
-from ppl_topics.models import Entries
-from ppl_topics.results import Fit
-from ppl_topics.training.fitting import fit
+from ppl_topics.models import Entries, Learned
+from ppl_topics.starts import AUTO, RandomStart
+from ppl_topics.training import starting
+from ppl_topics.verification import reference, runs, tolerances
+from ppl_topics.verification.reference import Declared, Params
+from ppl_topics.verification.result import OBJECTIVE, Check
+from ppl_topics.verification.runs import CONCENTRATIONS, Arithmetic, Stage
 
-EARLY_STEPS = (1, 2)
-MOST_PASSES = 4000
-TIGHT_TOL = 1e-13
+FIRST_STEPS, LARGE_STEPS = 24, 3
+LONGEST_RUN = 4000  # passes
+
+
+class Trial(Enum):
+    """The runs that a method is put through."""
+
+    PRECISE = auto()  # in float64, from a random start that leaves it far to go
+    AS_FITTED = auto()  # with the start, precision and device of the user's own fit
+    LARGE = auto()  # a few steps in that precision, at a size at which kernels split their work
+
+
+@dataclass
+class Findings:
+    """What the relations have to say besides their checks."""
+
+    notes: list[str] = field(default_factory=list)
+    unchecked: dict[str, str] = field(default_factory=dict)  # why, for each part
+    arithmetic: set[str] = field(default_factory=set)
+    posterior_distance: float | None = None
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
 
 
 @dataclass
 class Subject:
-    """One run from the usual start to convergence, with the fits after its first two steps."""
+    """A method on a model and a corpus.
+
+    Attributes:
+        whole_docs: how many documents the user's corpus has.
+    """
 
     model: Any
     corpus: Corpus
     method: Method
     seed: int
-    notes: list[str]
-    early: list[Fit] = field(init=False, default_factory=list)
-    last: Fit = field(init=False)
+    arithmetic: Arithmetic
+    trial: Trial
+    whole_docs: int
+    findings: Findings
 
-    def __post_init__(self) -> None:
-        steps = self.traits.settles_after + int(MOST_PASSES / max(self.traits.passes_per_step, 1))
-        self.last = self.fit(
-            self.model,
-            self.corpus,
-            max_steps=max(steps, 10) if self.converges else None,
-            tol=TIGHT_TOL if self.converges else 0,
-            callback=self.early.append,
-            callback_at=EARLY_STEPS,
-        )
+    @property
+    def is_precise(self) -> bool:
+        return self.trial is Trial.PRECISE
 
-    def fit(self, model: Any, corpus: Corpus, **options: Any) -> Fit:
-        options.setdefault("seed", self.seed)
-        return fit(model, corpus, self.method, progress=False, **options)
+    @property
+    def is_large(self) -> bool:
+        return self.trial is Trial.LARGE
+
+    # The method's side.
 
     @cached_property
     def traits(self) -> Traits:
         return self.method.describe(self.model, self.corpus)
 
     @cached_property
+    def beginning(self) -> runs.Beginning:
+        start: Any = RandomStart()
+        if self.trial is Trial.AS_FITTED and self.traits.reads_start:
+            named = starting.for_method(AUTO, self.corpus, self.traits)
+            start = starting.resolve(self.model, self.corpus, named)[1]
+        return runs.begin(self.model, self.corpus, self.method, start, self.seed, self.arithmetic)
+
+    @cached_property
+    def first(self) -> Stage:
+        return self.beginning.stage.advanced_to(1)
+
+    @cached_property
+    def settled(self) -> Stage:
+        steps = max(int(LONGEST_RUN / max(self.traits.passes_per_step, 1)), 10)
+        schedule = min(self.traits.settles_after, LONGEST_RUN)
+        return self.first.settled(schedule + steps, schedule)
+
+    def steps(
+        self, first: int = FIRST_STEPS, also: Iterable[int] = ()
+    ) -> Iterator[tuple[Stage, Stage]]:
+        """The stages before and after each early step, and some as late as a fit would go."""
+        last = max(min(self.traits.max_steps, LONGEST_RUN), 2 * first)
+        later = np.geomspace(first, last, 6).round().astype(int).tolist()
+        chosen = range(LARGE_STEPS + 1) if self.is_large else [*range(first), *later, *also]
+        after = self.first
+        for step in sorted(set(chosen) - {0, 1}):
+            before = after if after.step == step - 1 else after.advanced_to(step - 1)
+            after = before.advanced_to(step)
+            yield before, after
+
+    # The program's side.
+
+    @cached_property
     def entries(self) -> Entries:
-        return Entries.from_counts(self.corpus.counts)
+        metadata = self.model.read_metadata(self.corpus.metadata)
+        return Entries.from_counts(self.corpus.counts, metadata=metadata)
+
+    @cached_property
+    def initial(self) -> Params:
+        """The program's parameters, where learning starts. Fixed priors are not among them."""
+        return jax.device_get(reference.parameters(self.model, self.entries))
+
+    @cached_property
+    def learning(self) -> dict[str, Learned]:
+        """The parameters that are themselves a Dirichlet's concentration."""
+        return {name: self.model.learning(name) for name in CONCENTRATIONS if name in self.initial}
+
+    @property
+    def regressors(self) -> list[str]:
+        """The other parameters, from which α follows. They have a row for each topic."""
+        return [name for name in self.initial if name not in self.learning]
+
+    def parameters(self, values: Mapping[str, Any]) -> Params:
+        """Those parameters, at the values that the method has for them."""
+        found = {name: np.asarray(values.get(name, x), float) for name, x in self.initial.items()}
+        return {
+            name: value if np.ndim(self.initial[name]) else np.asarray(value.mean())
+            for name, value in found.items()
+        }
+
+    def declared(self, values: Mapping[str, Any]) -> Declared:
+        """The priors that the program has at those values."""
+        parameters = self.parameters(values)
+        return jax.device_get(reference.declared(self.model, self.entries, parameters))
+
+    def counts_at(self, theta: Any, phi: Any, entries: Entries | None = None) -> list[Any]:
+        """The log-likelihood at any weights, and each weight times its gradient."""
+        weights = np.asarray(theta, float), np.asarray(phi, float)
+        found = reference.likelihood_and_counts(self.model, entries or self.entries, *weights)
+        return list(jax.device_get(found))
+
+    # Comparing them.
+
+    @property
+    def place(self) -> str:
+        size = f", on {self.corpus.num_docs:,} documents" if self.is_large else ""
+        return self.arithmetic.name + size
 
     @property
     def tokens(self) -> float:
         return float(self.corpus.num_tokens)
 
     @property
-    def converges(self) -> bool:
-        """A method whose objective is noisy has no tolerance, and no fixed point."""
-        return self.traits.tol > 0
+    def rounding(self) -> float:
+        return tolerances.DOUBLE if self.arithmetic.is_double else tolerances.SINGLE
 
     @property
-    def takes_textbook_steps(self) -> bool:
-        """Whether a step is one E step and one M step. Other methods need only end right."""
-        textbook = type(self.method).step in (EM.step, TemperedEM.step, VariationalEM.step)
-        return textbook and not getattr(self.method, "accelerate", False)
+    def noise(self) -> float:
+        return float(np.finfo(np.float64 if self.arithmetic.is_double else np.float32).eps)
 
-    @property
-    def stages(self) -> dict[str, Fit]:
-        """Where the reported objective is checked: some faults vanish at a fixed point."""
-        return {"after one step": self.early[0], "at the end": self.last}
+    def exact(
+        self,
+        part: str,
+        name: str,
+        value: ArrayLike,
+        expected: ArrayLike,
+        floor: ArrayLike,
+        stage: Stage | None = None,
+        *,
+        relation: tolerances.Relation = "equal",
+        slack: float = 1,
+    ) -> Check:
+        """An identity, up to the rounding of this run's precision. Sums lose less than entries."""
+        rounding = slack * self.rounding / (10 if part == OBJECTIVE else 1)
+        check = tolerances.exact(part, name, value, expected, floor, rounding, relation)
+        return check.at(self.place).at(f"step {stage.step}" if stage else "")

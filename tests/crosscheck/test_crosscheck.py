@@ -1,4 +1,4 @@
-"""The cross-check passes what is right, and rejects each planted fault for the right reason."""
+"""The three verdicts, for a user's own method, in Python and from the command."""
 
 import json
 
@@ -15,17 +15,18 @@ from ppl_topics.kernels.sweep import sweep_from_logs
 from ppl_topics.runtime.placement import Placement
 from ppl_topics.verification import Check, samples
 from tests.corpora import planted, small
+from tests.crosscheck import faulty
 
 FAULTS = {
     "none": None,
-    "normalised gamma": "gradient in gamma",
-    "normalised rho": "gradient in rho",
+    "normalised gamma": "A step's gamma",
+    "normalised rho": "A step's rho",
     "wrong sign on digamma of the sum of rho": "Reported bound",
     "dropped term": "Reported bound",
     "ignored counts": "Reported bound",
     "wrong gradient for alpha": "gradient in alpha",
-    "ignored seed words": "gradient in rho",
-    "gamma one per cent too large": "gradient in gamma",
+    "ignored seed words": "The method's beta",
+    "gamma one per cent too large": "A step's gamma",
     "negative rho": "finite",
 }
 
@@ -47,6 +48,8 @@ class Planted(pt.Method):
     """Variational EM as a user might write it. The fault is traced, so it compiles once."""
 
     fault: int = 0
+
+    claim = pt.claims.CoordinateAscent()
 
     def has(self, name):
         return self.fault == list(FAULTS).index(name)
@@ -92,60 +95,45 @@ def test_each_fault_planted_in_a_users_method_is_rejected(fault):
     assert result.passed == (fault == "none"), result
     assert fault == "none" or any(FAULTS[fault] in name for name in failures(result)), result
     json.dumps(result.to_dict(), allow_nan=False)
+    if result.passed:
+        names = " | ".join(result.to_frame()["name"])
+        for row in (
+            "A step's rho",
+            "sampled gradient",
+            "q(z), sampled",
+            "summed out <= log evidence",
+        ):
+            assert row in names
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_variational_em_passes_every_row_of_the_table(seed):
-    result = pt.crosscheck(seeded_lda(), awkward(), seed=seed, fit_both_ways=False)
-    assert result.passed, result
-    names = " | ".join(result.to_frame()["name"])
-    for row in "A step's rho", "sampled gradient", "q(z), sampled", "summed out <= log evidence":
-        assert row in names
+class Unclaimed(Planted):
+    claim = None
 
 
-class UnweightedWords(pt.EM):
-    def m_step(self, model, data, expected):
-        return super().m_step(model, data, expected._replace(words=expected.words**0.99))
+class Stationary(Planted):
+    claim = pt.claims.FixedPoint()
 
 
-def test_a_wrong_m_step_of_em_is_rejected():
-    result = pt.crosscheck(pt.PLSA(3), awkward(), UnweightedWords(), fit_both_ways=False)
-    assert [name.split(" =")[0].split(",")[0] for name in failures(result)] == [
-        "A step's topics",
-        "At the fixed point",
-    ]
-    assert "FAILED: 4 of 6" in repr(result)
-
-
-@pytest.mark.parametrize(
-    ("model", "method"),
-    [
-        (pt.PLSA(3, "cooccurrence"), pt.EM(doc_smoothing=0.5, word_smoothing=0.1)),
-        (pt.PLSA(3), pt.EM(accelerate=True)),
-        (seeded_lda(), pt.TemperedEM(tau=0.9)),
-    ],
-)
-def test_point_estimates_pass(model, method):
-    result = pt.crosscheck(model, awkward(), method, fit_both_ways=False)
-    assert result.passed, result
-    assert result.checks[-1].name.startswith("At the fixed point")
-
-
-class DoubledAlpha(pt.Gibbs):
-    def step(self, model, data, state, key):
-        alpha = state.samples.alpha
-        state = state._replace(samples=state.samples.replace(alpha=2 * alpha))
-        state, objective = super().step(model, data, state, key)
-        return state._replace(samples=state.samples.replace(alpha=alpha)), objective
+def test_without_a_claim_a_right_method_is_not_checked_and_a_wrong_one_still_fails():
+    result = pt.crosscheck(seeded_lda(), awkward(), Unclaimed(), fit_both_ways=False)
+    assert (result.verdict, result.passed, bool(result)) == ("not checked", False, False)
+    assert result.checked == ["reported objective", "returned posterior"]
+    assert set(result.unchecked) == {"update", "learning of priors"}
+    assert "The update: not checked (the method states no claim)" in repr(result)
+    with pytest.raises(pt.testing.ConformanceError, match=r"^NOT CHECKED"):
+        pt.testing.check_claim(Unclaimed(), seeded_lda(), awkward())
+    with pytest.raises(pt.testing.ConformanceError, match=r"(?s)^FAILED.*in gamma.*off by"):
+        pt.testing.check_claim(
+            Unclaimed(list(FAULTS).index("normalised gamma")), seeded_lda(), awkward()
+        )
 
 
 @pytest.mark.slow
-def test_gibbs_has_the_posterior_of_enumeration_and_nuts_and_a_wrong_sampler_has_not():
-    model, corpus = pt.LDA(3, 0.3, 0.3), samples.tiny(pt.LDA(3), small())[1]
-    result = pt.crosscheck(model, corpus, pt.Gibbs(burn_in=20, thin=2), fit_both_ways=False)
-    assert result.passed, result
-    wrong = pt.crosscheck(model, corpus, DoubledAlpha(burn_in=20, thin=2), fit_both_ways=False)
-    assert any("enumeration's" in name for name in failures(wrong)), wrong
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_claim_of_a_fixed_point_alone_shows_those_faults(fault):
+    method = Stationary(list(FAULTS).index(fault))
+    result = pt.crosscheck(seeded_lda(), awkward(), method, fit_both_ways=False)
+    assert result.verdict == ("passed" if fault == "none" else "failed"), result
 
 
 def test_a_large_corpus_is_sampled_with_its_priors():
@@ -171,13 +159,29 @@ def test_the_command_reports_both_fits_and_its_status(run_command, tmp_path, mon
     assert by_svi["objective_per_token"] == pytest.approx(by_em["objective_per_token"], abs=2e-3)
     assert by_svi["held_out_perplexity"] == pytest.approx(by_em["held_out_perplexity"], rel=0.1)
 
-    monkeypatch.setattr("ppl_topics.posteriors.PLSAEstimate.joint_log_likelihood", lambda *_: 0)
-    status, output, _ = run_command(*arguments, "--no-fit-both-ways")
+    wrong = faulty.EM().having("a power of the counts")
+    monkeypatch.setattr("ppl_topics.methods.catalog.parse_method", lambda _: wrong)
+    status, output, _ = run_command(*arguments, "--method", "em", "--no-fit-both-ways")
     assert status == 1
-    assert "FAIL  Joint log-likelihood" in output
+    assert "FAIL  A step's topics" in output
 
 
-class Unrelated(pt.Method):
+def test_the_command_and_its_page_tell_not_checked_apart(run_command, tmp_path, monkeypatch):
+    class Silent(pt.EM):
+        claim = None
+
+    small().save(tmp_path / "corpus.npz")
+    monkeypatch.setattr("ppl_topics.methods.catalog.parse_method", lambda _: Silent())
+    flags = "--model", "plsa", "-k", 3, "--method", "em", "--no-fit-both-ways", "--json"
+    page = tmp_path / "page.html"
+    status, output, _ = run_command("crosscheck", tmp_path / "corpus.npz", *flags, "--html", page)
+    result = json.loads(output)
+    assert (status, result["verdict"], result["passed"]) == (3, "not checked", False)
+    assert result["parts"]["update"] == "not checked"
+    assert "Cross-check: not checked" in page.read_text()
+
+
+class Idle(pt.Method):
     def init(self, model, data, start, key):
         return pt.PointEstimate(start.doc_topic, start.topic_word)
 
@@ -188,12 +192,34 @@ class Unrelated(pt.Method):
         return state
 
 
+class Misclaimed(Idle):
+    claim = "an EM step"
+
+
+def test_a_step_that_does_nothing_fails():
+    result = pt.crosscheck(pt.LDA(3), awkward(), Idle(), fit_both_ways=False)
+    assert failures(result) == ["Steps change the posterior"]
+
+
 @pytest.mark.parametrize(
-    ("method", "message"), [(pt.SVI(), "NumPyro's side"), (Unrelated(), "no relation applies")]
+    ("method", "message"), [(pt.SVI(), "NumPyro's side"), (Misclaimed(), "must be a value")]
 )
-def test_a_method_with_nothing_to_check_is_refused(method, message):
+def test_a_method_that_cannot_be_checked_is_refused(method, message):
     with pytest.raises(pt.InputError, match=message):
         pt.crosscheck(pt.LDA(3), awkward(), method)
+
+
+def test_a_claim_refuses_an_unknown_choice():
+    with pytest.raises(pt.InputError, match="'mode' or 'pseudo-counts', not 'map'"):
+        pt.claims.EMStep(priors="map")
+
+
+@pytest.mark.slow
+def test_a_kernel_that_is_replaced_after_it_was_compiled_is_the_one_checked(monkeypatch):
+    pt.testing.check_claim(pt.TemperedEM(), pt.LDA(3))
+    monkeypatch.setattr("ppl_topics.kernels.tempering._power", lambda x, tau: x)
+    with pytest.raises(pt.testing.ConformanceError, match="FAILED"):
+        pt.testing.check_claim(pt.TemperedEM(), pt.LDA(3))
 
 
 @pytest.mark.parametrize("value", [np.nan, -np.inf, 1.2])

@@ -12,6 +12,7 @@ from ppl_topics.data import Corpus
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import Scalar, in_place_if, normalise
 from ppl_topics.kernels.collapsed import LEARNING_EVERY, learn_priors, log_joint
+from ppl_topics.kernels.regression import LARGEST_MOVE
 from ppl_topics.kernels.tokens import (
     MOST_TOKENS,
     Assignments,
@@ -20,6 +21,7 @@ from ppl_topics.kernels.tokens import (
     resample_topics,
 )
 from ppl_topics.methods.base import Method, Traits
+from ppl_topics.methods.claims import GibbsSweep, Schedule
 from ppl_topics.models import DMR, LDA, Model, SmoothedModel
 from ppl_topics.posteriors import GibbsSamples, Posterior
 from ppl_topics.posteriors.collapsed import UnmatchedChains
@@ -140,6 +142,21 @@ class CollapsedSampler(Method[SmoothedModel, GibbsState]):
         burn_in = int(0.6 * steps) if self.burn_in == BURN_IN else self.burn_in
         thin = max((steps - burn_in) // self.num_draws, 1) if self.thin == THIN else self.thin
         return self.replace(burn_in=burn_in, thin=thin)
+
+    def sweep_claim(self, *, frozen_words: bool) -> GibbsSweep:
+        return GibbsSweep(
+            topics=lambda state: state.assignments.topic,
+            values=lambda state: state.samples.site_values(),
+            chains=self.chains,
+            frozen_words=frozen_words,
+            schedule=Schedule(
+                burn_in=self.burn_in,
+                thin=self.thin,
+                num_draws=self.num_draws,
+                learning_every=LEARNING_EVERY,
+                largest_move=LARGEST_MOVE,
+            ),
+        )
 
     def describe(self, model: SmoothedModel, corpus: Corpus) -> Traits:
         stored = self.num_draws * model.num_topics * (corpus.num_docs + corpus.num_words)

@@ -1,0 +1,59 @@
+"""The draws and intervals of a posterior that is a mixture of Dirichlets."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from jaxtyping import Float
+from scipy.special import betainc
+
+from ppl_topics.posteriors import Posterior
+from ppl_topics.verification.point_checks import NAMES
+from ppl_topics.verification.result import POSTERIOR, Check
+from ppl_topics.verification.runs import Stage
+from ppl_topics.verification.subject import Subject
+from ppl_topics.verification.tolerances import bounded_sum, closest
+
+DRAWS, MOST_ROWS, LEVEL = 600, 8, 0.8
+LEAST_SHAPE = 0.5  # below this, a Beta has so much mass near its ends that rounding makes ties
+Shapes = Float[np.ndarray, "components rows"]
+
+
+def spread_checks(subject: Subject, stage: Stage) -> Iterator[Check]:
+    """Each entry is a mixture of Betas. Some rows' most even entries stand for all."""
+    posterior = stage.posterior
+    if not (mixture := posterior.dirichlets()):
+        return
+    draws = posterior.draw(DRAWS, subject.seed)
+    has_intervals = type(posterior)._intervals is not Posterior._intervals
+    intervals = posterior.intervals(LEVEL) if has_intervals else (None, None)
+    for name, own, drawn, ends in zip(NAMES, mixture, draws, intervals, strict=True):
+        others = own.sum(-1, keepdims=True) - own
+        evenness = np.minimum(own, others).min(0)
+        rows = np.flatnonzero(evenness.max(1) >= LEAST_SHAPE)[:MOST_ROWS]
+        if not len(rows):
+            continue
+        at = ..., rows, evenness[rows].argmax(1)
+        shapes = own[at], others[at]
+        ranks = _cdf(drawn[at], *shapes)
+        uniforms = np.stack([ranks, abs(2 * ranks - 1)])  # the second shows a wrong width
+        title = f"Draws of the {name} follow the posterior's Dirichlets"
+        yield bounded_sum(title, uniforms.sum(1), DRAWS / 2, DRAWS / 12, 0.5, POSTERIOR)
+        if ends is not None:
+            title = f"Intervals of the {name} hold the share that was asked for"
+            tails = [[(1 - LEVEL) / 2], [(1 + LEVEL) / 2]]
+            yield from closest(
+                [subject.exact(POSTERIOR, title, _cdf(np.stack(ends)[at], *law), tails, 100, stage)]
+                for law in (shapes, _one_beta(*shapes))
+            )
+
+
+def _cdf(x: Float[np.ndarray, "n rows"], a: Shapes, b: Shapes) -> Float[np.ndarray, "n rows"]:
+    return betainc(a, b, x[:, None]).mean(1)
+
+
+def _one_beta(a: Shapes, b: Shapes) -> tuple[Shapes, Shapes]:
+    """The Beta with the mixture's mean and variance."""
+    mean = (a / (a + b)).mean(0, keepdims=True)
+    square = (a * (a + 1) / ((a + b) * (a + b + 1))).mean(0)
+    total = (mean - square) / (square - mean**2)
+    return mean * total, (1 - mean) * total
