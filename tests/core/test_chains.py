@@ -12,7 +12,9 @@ from tests.corpora import planted, small
 
 @cache
 def four_chains(kind):
-    return pt.fit(pt.LDA(3), planted(60, 90, 3, 60).corpus, kind(chains=4, burn_in=50, thin=4, num_draws=40))
+    return pt.fit(
+        pt.LDA(3), planted(60, 90, 3, 60).corpus, kind(chains=4, burn_in=50, thin=4, num_draws=40)
+    )
 
 
 @pytest.mark.parametrize("kind", [pt.Gibbs, pt.ParallelGibbs])

@@ -59,7 +59,11 @@ def sums_of(num_topics):
             dirichlet.count_gains(special.log_gamma, whole, a[::-1]),
             [
                 newton_prior(b[0], means.mean(0), symmetric=symmetric, bounds=bounds)
-                for symmetric, bounds in ((False, (1e-6, np.inf)), (False, (0.1, 0.15)), (True, (1e-3, 9)))
+                for symmetric, bounds in (
+                    (False, (1e-6, np.inf)),
+                    (False, (0.1, 0.15)),
+                    (True, (1e-3, 9)),
+                )
             ],
         ]
 
