@@ -12,7 +12,7 @@ from tests.corpora import planted, small
 
 def titles():
     """So little text that a free vector β swells until the topics are equal."""
-    counts = planted(300, 600, 12, 6, alpha=0.1, beta=0.2).corpus.counts
+    counts = planted(300, 1000, 20, 6, alpha=0.05, beta=0.03).corpus.counts
     return pt.Corpus.from_counts(counts[:, counts.getnnz(0) > 0])
 
 

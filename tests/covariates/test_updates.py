@@ -73,7 +73,7 @@ def test_the_chain_of_coefficients_has_nearly_their_posterior():
         at = regression.langevin_coefficients(data, x, at, jnp.array(counts), SIGMA, root, key)
         return at, at[:, 0]
 
-    keys = jax.random.split(jax.random.key(0), (60, 1200))
+    keys = jax.random.split(jax.random.key(0), (600, 1200))  # an error of 0.02 spreads
     chains = jax.vmap(lambda own: jax.lax.scan(step, jnp.array(mean[:, None]), own)[1])(keys)
     drawn = np.reshape(chains[:, 200:], (-1, 2))
     assert (np.abs(drawn.mean(0) - mean) < 0.1 * spread).all()
