@@ -1,0 +1,43 @@
+"""Files of format version 2 open whole, and its checkpoints go on."""
+
+import shutil
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from pandas.testing import assert_frame_equal
+
+import ppl_topics as pt
+from tests.released import cases, version_2
+from tests.released.version_2 import SAVED
+
+RESULTS = dict(np.load(SAVED / "results.npz"))
+
+
+@pytest.mark.parametrize("name", version_2.FITS)
+def test_a_model_opens_whole_and_its_checkpoint_resumes(name, tmp_path):
+    fit, corpus = pt.load(SAVED / f"model-{name}.npz"), version_2.corpus()
+    assert fit.topic_names == version_2.NAMES
+    assert_frame_equal(fit.doc_metadata, corpus.metadata)
+    assert_allclose(fit.topic_word, RESULTS[f"{name} topic_word"], rtol=1e-6)
+    assert_allclose(fit.transform(corpus.subset([2, 1])), RESULTS[f"{name} transform"], atol=2e-4)
+
+    fit.save(tmp_path / "again.npz")
+    before, after = np.load(SAVED / f"model-{name}.npz"), np.load(tmp_path / "again.npz")
+    for member in set(before) - {"ppl_topics_header"}:
+        assert_array_equal(after[member], before[member], strict=True)
+
+    path, steps = shutil.copy(SAVED / f"checkpoint-{name}.npz", tmp_path), []
+    options = {"checkpoint": path, "resume": True, "callback": steps.append}
+    resumed = version_2.fit(name, cases.RESUMED_STEPS, **options)
+    assert [len(so_far.history) for so_far in steps] == [4, 5, 6]
+    assert_allclose(resumed.history.objective, fit.history.objective, rtol=1e-3)
+
+
+@pytest.mark.parametrize("make", [version_2.corpus, version_2.text_corpus])
+def test_a_corpus_opens_whole(make):
+    stored, wanted = pt.read_corpus(SAVED / f"{make.__name__.replace('_', '-')}.npz"), make()
+    assert (stored.counts != wanted.counts).nnz == 0
+    assert_frame_equal(stored.metadata, wanted.metadata)
+    for name in "vocabulary", "ids", "labels", "excerpts", "text_settings", "removed":
+        assert getattr(stored, name) == getattr(wanted, name)
