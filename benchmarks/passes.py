@@ -9,6 +9,7 @@ import hashlib
 import itertools
 import os
 import time
+import warnings
 from pathlib import Path
 from statistics import median
 
@@ -29,6 +30,7 @@ def our_passes(
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
     import ppl_topics as pt
 
+    warnings.simplefilter("ignore", pt.FitWarning)  # they are cut short on purpose
     found = {}
     for name in methods:
         options = {"start": "annealed", "max_steps": SETTLING + TIMED, "tol": 0}

@@ -37,6 +37,17 @@ def test_peers(run_benchmark, tmp_path):
     assert (tmp_path / "curves.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_passes(run_benchmark):
+    flags = "--corpora", "ap", "--topics", 5, "--repeats", 1
+    printed = run_benchmark("passes", *flags, METHODS=("ParallelGibbs",), SETTLING=2, TIMED=2)
+    assert re.search(r"\| simulated, 5 \| \d+\.\d ", printed)
+
+
+def test_memory(run_benchmark):
+    printed = run_benchmark("memory", "--methods", "EM", SHAPES={"small": (40, 30, 20, 3)})
+    assert "| EM | 0.10 / " in printed  # the compiler's alone
+
+
 def test_accelerator(run_benchmark):
     sizes = {"DOCS": 6000, "WORDS": 300, "LENGTH": 20, "BANDWIDTH_FLOATS": 2**16}
     printed = run_benchmark("accelerator", "--topics", 8, **sizes)

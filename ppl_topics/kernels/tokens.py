@@ -15,6 +15,7 @@ from ppl_topics.pytree import Value, static
 
 BLOCK_FLOATS = 2**22  # weights that exist at once in the JAX kernels
 MOST_TOKENS = 2**31 - 1
+FLOATS_PER_TOKEN = 6  # its three places in `Tokens`, their making, and its uniform number
 
 
 class Tokens(Value):

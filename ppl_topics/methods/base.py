@@ -128,6 +128,7 @@ class Traits(NamedTuple):
         reads_start: False if ``init`` ignores the start's proportions and topics.
         start: the name of the start that it gets by default.
         num_starts: how many independent points ``init`` wants, one for each of its chains.
+        working_floats: numbers that it holds once, beyond those and the laid-out corpus.
         passes_vary: True if steps make further passes, which ``tuned`` counts afterwards.
     """
 
@@ -142,6 +143,7 @@ class Traits(NamedTuple):
     reads_start: bool = True
     start: str = "annealed"
     num_starts: int = 1
+    working_floats: int = 0
     passes_vary: bool = False
 
 

@@ -7,7 +7,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from ppl_topics.data import Corpus
 from ppl_topics.kernels.arrays import Scalar
-from ppl_topics.kernels.layouts import DeviceCounts
+from ppl_topics.kernels.layouts import DeviceCounts, entry_slots
 from ppl_topics.kernels.layouts.base import Revised
 from ppl_topics.kernels.priors import PRIOR_FLOOR, minka_prior
 from ppl_topics.methods.base import Method, Traits
@@ -91,7 +91,7 @@ class CVB0(Method[LDA, CVB0State]):
     def describe(self, model: LDA, corpus: Corpus) -> Traits:
         return Traits(
             objective="log-likelihood at the posterior means",
-            state_floats=corpus.counts.nnz * model.num_topics,
+            state_floats=entry_slots(corpus.counts) * model.num_topics,
         )
 
 

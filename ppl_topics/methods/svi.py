@@ -147,6 +147,9 @@ class SVI(Method[Model, OptimiserState]):
 
     def describe(self, model: Model, corpus: Corpus) -> Traits:
         share = min((self.batch_size or corpus.num_docs) / corpus.num_docs, 1)
+        # Adam's moments, and far more for the gradient of a draw from a Dirichlet.
+        by_doc, by_word = (27, 40) if model.has_priors else (4, 4)
+        tables = model.num_topics * (by_doc * corpus.num_docs + by_word * corpus.num_words)
         noisy = Traits(
             objective="evidence lower bound estimate"
             + ("" if self.guide == "explicit" else ", topics summed out"),
@@ -156,6 +159,7 @@ class SVI(Method[Model, OptimiserState]):
             doc_smoothing=0.1,
             state_floats=corpus.counts.nnz * model.num_topics * 4 * (self.guide == "explicit"),
             reads_start=self._reads_start(model),
+            working_floats=9 * corpus.counts.nnz + tables,
         )
         if not self._is_maximum_likelihood(model):
             return noisy

@@ -1,44 +1,51 @@
 """Refusing, before it starts, a fit that cannot fit in memory."""
 
-from typing import Any
-
-import jax
-import psutil
+from typing import NamedTuple
 
 from ppl_topics.data import Corpus
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import float_type
+from ppl_topics.kernels.layouts import layout_floats
+from ppl_topics.runtime.limits import available_bytes
 
-# Measured peaks, in floats: the layout with its temporaries, then the tables of a step.
-FLOATS_PER_ENTRY = 7
-TABLES = 12
+# From the peaks that benchmarks/memory.py measures.
+COMPILER_BYTES = 100 * 2**20
+TABLES = 9  # of K x (D + V), in a start or a step
 STATE_COPIES = 2  # a chunk's input stays whole while its output is written
 
 
-def check_memory(corpus: Corpus, model: Any, traits: Any, start: Any, num_devices: int) -> None:
-    num_topics, state_floats = model.num_topics, traits.state_floats
-    """``state_floats`` is what the method holds beyond tables of K x (D + V)."""
-    by_document = FLOATS_PER_ENTRY * corpus.counts.nnz + TABLES * num_topics * corpus.num_docs
-    on_each_device = TABLES * num_topics * corpus.num_words
-    state = STATE_COPIES * state_floats
-    floats = by_document + state + on_each_device * num_devices
-    needed, available = floats * float_type().itemsize, available_bytes(num_devices)
-    if needed <= available:
-        return
-    if state > floats / 2:
-        remedy = "use fewer topics, or VariationalEM or TemperedEM, which keep no state for a token"
-    elif by_document > floats / 2:
-        remedy = "stream the corpus with fit_stream (--stream), or spread it over a mesh"
-    else:
-        remedy = "use fewer topics, or fewer words (max_words, min_docs)"
-    raise InputError(
-        f"this fit needs about {needed / 2**30:,.1f} GiB of memory, and "
-        f"{available / 2**30:,.1f} GiB is available: {remedy}"
+class Needed(NamedTuple):
+    """Bytes, by what would make them fewer."""
+
+    by_document: float
+    by_word: float
+    by_method: float
+    compiler: float = COMPILER_BYTES
+
+
+def needed_bytes(
+    corpus: Corpus, num_topics: int, state_floats: int, working_floats: int, num_devices: int = 1
+) -> Needed:
+    """The rise of the peak. The two numbers of floats are as in ``Traits``."""
+    floats = (
+        layout_floats(corpus.counts, num_topics) + TABLES * num_topics * corpus.num_docs,
+        TABLES * num_topics * corpus.num_words * num_devices,
+        STATE_COPIES * state_floats + working_floats,
     )
+    return Needed(*(part * float_type().itemsize for part in floats))
 
 
-def available_bytes(num_devices: int) -> int:
-    stats = jax.local_devices()[0].memory_stats()
-    if stats and "bytes_limit" in stats:
-        return num_devices * (stats["bytes_limit"] - stats["bytes_in_use"])
-    return psutil.virtual_memory().available
+def check_memory(needed: Needed, num_devices: int) -> None:
+    available, where = available_bytes(num_devices)
+    if sum(needed) <= available:
+        return
+    remedies = {
+        needed.by_word: "use fewer topics, or fewer words (max_words, min_docs)",
+        needed.by_document: "stream the corpus with fit_stream (--stream), or use a mesh",
+        needed.by_method: "use fewer topics, fewer draws if it keeps any, or VariationalEM or "
+        "TemperedEM from the annealed start, which keep nothing for a token",
+    }
+    raise InputError(
+        f"this fit needs about {sum(needed) / 2**30:,.2f} GiB of memory, and "
+        f"{available / 2**30:,.2f} GiB is available {where}: {remedies[max(remedies)]}"
+    )

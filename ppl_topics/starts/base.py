@@ -142,6 +142,10 @@ class Start(Value):
         """The start of its kind for a budget, which takes at most so many passes if it can."""
         return self
 
+    def working_floats(self, corpus: Corpus) -> int:
+        """What it holds beyond the laid-out corpus and a few K x (D + V) tables."""
+        return 0
+
     def usable_on(self, corpus: Corpus) -> "Start":
         """Itself, or the start that it falls back to."""
         return self

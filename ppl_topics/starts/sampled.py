@@ -13,6 +13,7 @@ from ppl_topics.kernels.arrays import in_place_if, normalise
 from ppl_topics.kernels.collapsed import LEARNING_EVERY, learn_priors
 from ppl_topics.kernels.doc_priors import DocPrior
 from ppl_topics.kernels.tokens import (
+    FLOATS_PER_TOKEN,
     MOST_TOKENS,
     Assignments,
     Tokens,
@@ -81,6 +82,9 @@ class SampledStart(Start):
         if passes - sweeps - 3 < FEWEST_PASSES:
             return AnnealedStart().within(passes)
         return self.replace(passes=passes - sweeps - 3, sweeps=sweeps)
+
+    def working_floats(self, corpus: Corpus) -> int:
+        return (FLOATS_PER_TOKEN + 1) * int(corpus.num_tokens)
 
     def usable_on(self, corpus: Corpus) -> Start:
         has_tokens = corpus.has_whole_counts and corpus.num_tokens <= MOST_TOKENS

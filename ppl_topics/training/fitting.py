@@ -18,7 +18,7 @@ from ppl_topics.fingerprints import fingerprint
 from ppl_topics.identity import digest, digest_of_counts, digest_of_the_rest, settings_of
 from ppl_topics.kernels.arrays import float_type
 from ppl_topics.kernels.compiling import as_written
-from ppl_topics.methods.base import Method
+from ppl_topics.methods.base import Method, Traits
 from ppl_topics.methods.catalog import METHODS, checked_method
 from ppl_topics.models import Learned, Model
 from ppl_topics.results import Fit, History
@@ -26,7 +26,7 @@ from ppl_topics.results.diagnosis import announce
 from ppl_topics.results.prediction import Prediction
 from ppl_topics.runtime.clock import Clock
 from ppl_topics.runtime.environment import environment
-from ppl_topics.runtime.memory import check_memory
+from ppl_topics.runtime.memory import Needed, check_memory, needed_bytes
 from ppl_topics.runtime.placement import Placement
 from ppl_topics.runtime.progress import progress_bar
 from ppl_topics.runtime.sharding import Sharded
@@ -120,7 +120,8 @@ def fit(
 
     def run(method: Method, start: Start, stopping: Stopping, count: int, *watchers: Any) -> Fit:
         traits = method.describe(model, corpus)
-        check_memory(corpus, model, traits, start, len(mesh.local_devices) if mesh else 1)
+        devices = len(mesh.local_devices) if mesh else 1
+        check_memory(memory_for(model, corpus, traits, start, devices), devices)
         prediction = Prediction.of(model, corpus, method.own_guide(model))
         recorded = settings | {"method": repr(method), "restarts": count}
         recorded |= {"max_steps": stopping.max_steps, "tol": stopping.tol} | environment()
@@ -163,6 +164,11 @@ def fit(
     warn_of_unlearned_priors(declared, result)
     announce(result)
     return result
+
+
+def memory_for(model: Model, corpus: Corpus, traits: Traits, start: Start, devices: int) -> Needed:
+    working = max(traits.working_floats, start.working_floats(corpus))
+    return needed_bytes(corpus, model.num_topics, traits.state_floats, working, devices)
 
 
 def _spans_processes(mesh: Mesh | None) -> bool:

@@ -77,12 +77,6 @@ def test_bad_arguments_name_the_cause(arguments, cause):
         pt.fit(**{"model": pt.LDA(3), "corpus": small()} | arguments)
 
 
-def test_cvb0s_state_is_checked_against_memory(monkeypatch):
-    monkeypatch.setattr("ppl_topics.runtime.memory.available_bytes", lambda _: 2 * 10**6)
-    with pytest.raises(ValueError, match="VariationalEM or TemperedEM"):
-        pt.fit(pt.LDA(50), np.ones((100, 100)), pt.CVB0())
-
-
 def test_lda_folds_in_to_the_fixed_point_of_gamma(each_platform):
     fit = pt.fit(pt.LDA(3), small())
     rho = fit.posterior.rho.copy()

@@ -33,8 +33,7 @@ class Rows(Value):
         sizes = np.diff(matrix.indptr)
         rows_of_owner = -(-sizes // ROW_LENGTH)
         used = int(rows_of_owner.sum())
-        # The most rows that `capacity` entries can need, so that the shape follows from it.
-        wanted = capacity // ROW_LENGTH + min(len(sizes), capacity)
+        wanted = Blocked.slots(capacity, len(sizes)) // ROW_LENGTH
         num_blocks = -(-wanted // max(BLOCK_FLOATS // (num_topics * ROW_LENGTH), 1))
         shape = (num_blocks, -(-wanted // num_blocks), ROW_LENGTH)
 
@@ -75,6 +74,17 @@ class Blocked(Layout):
     def build(cls, counts: sp.csr_matrix, num_topics: int, capacity: int, docs_only: bool) -> Self:
         by_word = None if docs_only else Rows.build(counts.T.tocsr(), num_topics, capacity)
         return cls(Rows.build(counts, num_topics, capacity), by_word)
+
+    @staticmethod
+    def slots(capacity: int, owners: int) -> int:
+        """The most that ``capacity`` entries can need, so that the shape follows from it."""
+        return (capacity // ROW_LENGTH + min(owners, capacity)) * ROW_LENGTH
+
+    @staticmethod
+    def peak_floats(capacity: int, shape: tuple[int, int], num_topics: int) -> int:
+        """A partner and a count in each slot of both sides, and two blocks of gathered weights."""
+        slots = [Blocked.slots(capacity, owners) for owners in shape]
+        return 2 * sum(slots) + 2 * min(max(slots) * num_topics, BLOCK_FLOATS)
 
     @property
     def counts_words(self) -> bool:

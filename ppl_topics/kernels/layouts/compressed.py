@@ -60,6 +60,14 @@ class Compressed(Layout):
             side(counts, counts.data), jax.device_put(filled(doc)), by_word, place, native.chosen()
         )
 
+    @staticmethod
+    def slots(capacity: int, owners: int) -> int:
+        return capacity
+
+    @staticmethod
+    def peak_floats(capacity: int, shape: tuple[int, int], num_topics: int) -> int:
+        return 10 * capacity  # six arrays, and SciPy's while it turns the matrix
+
     @property
     def counts_words(self) -> bool:
         return self.by_word is not None

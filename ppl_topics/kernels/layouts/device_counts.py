@@ -115,8 +115,7 @@ def lay_out(
     if rows is not None:
         counts = counts.copy()
         counts.resize(rows, counts.shape[1])
-    kind: Any = Compressed if platform() == "cpu" else Blocked
-    layout = kind.build(counts, num_topics, capacity or _room_for(counts.nnz), docs_only)
+    layout = _kind().build(counts, num_topics, capacity or _room_for(counts.nnz), docs_only)
     return DeviceCounts(
         layout,
         to_device(np.ravel(counts.sum(1))),
@@ -124,6 +123,20 @@ def lay_out(
         jax.device_put(is_document),
         metadata=jax.device_put((metadata or Metadata()).padded(len(is_document))),
     )
+
+
+def entry_slots(counts: sp.csr_matrix) -> int:
+    """How many entries the layout has, with its padding."""
+    return _kind().slots(_room_for(counts.nnz), counts.shape[0])
+
+
+def layout_floats(counts: sp.csr_matrix, num_topics: int) -> int:
+    """The peak of building the layout and sweeping it, without the tables of K x (D + V)."""
+    return _kind().peak_floats(_room_for(counts.nnz), counts.shape, num_topics)
+
+
+def _kind() -> Any:
+    return Compressed if platform() == "cpu" else Blocked
 
 
 def _room_for(entries: int) -> int:

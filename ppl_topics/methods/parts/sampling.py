@@ -14,6 +14,7 @@ from ppl_topics.kernels.arrays import Scalar, in_place_if, normalise
 from ppl_topics.kernels.collapsed import LEARNING_EVERY, learn_priors, log_joint
 from ppl_topics.kernels.regression import LARGEST_MOVE
 from ppl_topics.kernels.tokens import (
+    FLOATS_PER_TOKEN,
     MOST_TOKENS,
     Assignments,
     Tokens,
@@ -166,7 +167,8 @@ class CollapsedSampler(Method[SmoothedModel, GibbsState]):
             tol=0,
             settles_after=self.burn_in,
             passes_per_step=self.chains,
-            state_floats=self.chains * (3 * int(corpus.num_tokens) + stored),
+            state_floats=self.chains * (int(corpus.num_tokens) + stored),
+            working_floats=FLOATS_PER_TOKEN * int(corpus.num_tokens),
             num_starts=self.chains,
         )
 

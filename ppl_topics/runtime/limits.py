@@ -1,0 +1,53 @@
+"""How much more memory this process may take."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import jax
+import psutil
+
+from ppl_topics.kernels.platforms import platform
+
+OWN_GROUPS, GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+# For each version of Linux's control groups: the limit, the use, and the cache that it would drop.
+GROUP_FILES = {
+    "": ("memory.max", "memory.current", "inactive_file"),
+    "memory": ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
+}
+
+
+def available_bytes(num_devices: int) -> tuple[int, str]:
+    """The bytes, and the words for what limits them."""
+    stats = jax.local_devices(backend=platform())[0].memory_stats()
+    if stats and "bytes_limit" in stats:
+        return num_devices * (stats["bytes_limit"] - stats["bytes_in_use"]), "on the device"
+    limits = [(psutil.virtual_memory().available, "on this machine")]
+    if sys.platform == "linux":
+        limits += [(left, "under the limit of this process") for left in _left_to_process()]
+        limits += [(left, "under the limit of this container or job") for left in _left_to_group()]
+    return min(limits)
+
+
+def _left_to_process() -> Iterator[int]:
+    process = psutil.Process()
+    used = process.memory_info()
+    for kind, taken in (psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data):
+        if (limit := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
+            yield max(limit - taken, 0)
+
+
+def _left_to_group() -> Iterator[int]:
+    """A group is bound by its parents too. A container sees its own group as the root."""
+    for line in OWN_GROUPS.read_text().splitlines() if OWN_GROUPS.exists() else ():
+        _, controller, path = line.split(":", 2)
+        if controller not in GROUP_FILES:
+            continue
+        limit, use, cache = GROUP_FILES[controller]
+        own = Path(path.lstrip("/"))
+        for folder in (GROUPS / controller / group for group in (own, *own.parents)):
+            with suppress(OSError, ValueError):  # no such group here, or its limit is "max"
+                left = int((folder / limit).read_text()) - int((folder / use).read_text())
+                stats = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
+                yield max(left + int(stats.get(cache, 0)), 0)
