@@ -54,7 +54,7 @@ class Stopwatch:
 
 
 def ours(
-    name: str, counts: sp.csr_matrix, topics: int, effort: float, clock: Stopwatch, **budget: int
+    name: str, counts: sp.csr_matrix, topics: int, effort: float, clock: Stopwatch, **options: Any
 ) -> None:
     import ppl_topics as pt
 
@@ -72,7 +72,7 @@ def ours(
     # A sampler has no average to show before its end, and a pause would compile for one.
     watching = {} if "Gibbs" in name else {"callback": mark, "callback_at": MARKED_STEPS}
     clock.begin()
-    result = fit(model, counts, method, seed=SEED, **watching, **budget)
+    result = fit(model, counts, method, seed=SEED, **watching, **options)
     mark(result)
     clock.facts["pass_seconds"] = float(np.median(np.diff(result.history.seconds)))
     clock.facts["warnings"] = result.warnings
@@ -234,6 +234,7 @@ OUR_METHODS = "VariationalEM", "ParallelGibbs", "Gibbs", "CVB0", "TemperedEM", "
 LIBRARIES: dict[str, Callable[..., None]] = {
     **{name: partial(ours, name) for name in OUR_METHODS},
     "ParallelGibbs-120": partial(ours, "ParallelGibbs", passes=120),
+    **{f"{name}-sampled": partial(ours, name, start="sampled") for name in OUR_METHODS[3:]},
     "tomotopy": tomotopy,
     "topica": topica,
     "mallet": mallet,

@@ -221,6 +221,9 @@ def both_forms(density: Climbed, stage: Stage) -> Iterator[Check]:
     found = values["topic_doc"] * values["topic_prob"][:, None]
     title = "P(z) P(d | z) = P(d) P(z | d)"
     yield subject.exact(POSTERIOR, title, found, joint, SMALL_PROBABILITY, stage)
+    totals = np.append(values["topic_doc"].sum(1), values["topic_prob"].sum())
+    is_used = np.append(values["topic_prob"] > 0, True)
+    yield subject.exact(POSTERIOR, "P(z) and P(d | z) sum to one", totals[is_used], 1.0, 1, stage)
     with subject.arithmetic.entered():
         reported = estimate.joint_log_likelihood(subject.corpus)
     title = f"Joint log-likelihood = NumPyro's log density of the {model.form} form"
