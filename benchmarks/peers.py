@@ -57,7 +57,7 @@ def report(results: dict[str, list[Run]]) -> None:
             target = NEAR * final(peer, "perplexity")
             cold, warm = (seconds_to_reach(runs, target, c) for c in ("seconds", "warm_seconds"))
             whole = final(peer, "seconds")
-            cell = f"{whole / cold:.1f}×" + f" (warm {whole / warm:.1f}×)" * (warm < cold)
+            cell = f"{whole / cold:.1f}×" + f" (warm {whole / warm:.1f}×)" * bool(warm < cold)
             row.append("never" if math.isinf(cold) else cell)
         rows.append(row)
     print_table(header + ["Speed-up to within 1% of tomotopy"] * bool(peer), rows)

@@ -147,6 +147,7 @@ class NUTS(Method[Model, Chains]):
             passes_per_step=self.chains,  # for the objective; ``tuned`` adds the gradients
             doc_smoothing=0.1 if model.has_priors else 1.0,
             state_floats=2 * size * self.chains * self.draws,
+            working_floats=4 * size * self.chains * self.draws,  # to match and judge the draws
             passes_vary=True,
         )
 
