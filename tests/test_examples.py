@@ -94,15 +94,19 @@ def test_pure_functions_climbs_to_the_true_alpha(run_example):
     assert found.value > found.bounds.max() > found.bounds.min()
 
 
-def test_the_python_of_the_manual_runs(monkeypatch, tmp_path):
-    whole = pt.read_corpus("sotu", max_words=300)
-    monkeypatch.setattr(pt, "read_corpus", lambda *_, **__: whole.subset(slice(None, None, 100)))
+@pytest.fixture(scope="module")
+def some_of_sotu():
+    return pt.read_corpus("sotu", max_words=500).subset(slice(None, None, 80))
+
+
+@pytest.mark.parametrize("page", ["README", "docs/tutorial", "docs/covariates", "docs/extending"])
+def test_the_python_of_the_manual_runs(page, some_of_sotu, monkeypatch, tmp_path):
+    monkeypatch.setattr(pt, "read_corpus", lambda *_, **__: some_of_sotu)
     monkeypatch.chdir(tmp_path)
-    for page in "README.md", "docs/tutorial.md", "docs/extending.md":
-        names = {}
-        for block in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL):
-            exec(block, names)
-        assert np.allclose(names["fit"].doc_topic.sum(1), 1)
+    names = {}
+    for block in re.findall(r"```python\n(.*?)```", (ROOT / f"{page}.md").read_text(), re.DOTALL):
+        exec(block, names)
+    assert np.allclose(names["fit"].doc_topic.sum(1), 1)
 
 
 def test_the_api_page_names_everything_public():
