@@ -25,6 +25,7 @@ ByDocument = Float[Array, "D K"]
 MAX_SCORING_STEPS = 40
 MAX_SOLVER_STEPS = 30
 LARGEST_MOVE = 1.0  # of any log α in one step
+STEP_LENGTHS = (0.25, 4.0)  # in Newton steps
 LANGEVIN_STEP = 0.5
 LEAST_CURVATURE = 4.0  # keeps the noise small where few documents say anything of a coefficient
 
@@ -48,7 +49,8 @@ def newton_coefficients(
     """The λ that maximises Σ_d E log Dirichlet(θ[d] | α[d]) + log p(λ), given E log θ.
 
     It is Newton's method with the Fisher information for a Hessian. A step that would lower the
-    objective is halved.
+    objective is halved. Where the true curvature is not the Fisher information's, whole steps
+    zigzag or creep, so each has the length that would have been best for the one before.
     """
     tolerance = 30 * float(jnp.finfo(mean_log.dtype).eps) ** 0.5
 
@@ -60,7 +62,7 @@ def newton_coefficients(
         alpha = concentration(x, at)
         direction = _scoring_direction(data, x, alpha, g, sigma)
         move = data.max_over_docs(jnp.abs(_by_document(x, direction)).max(1))
-        share = length * LARGEST_MOVE / jnp.maximum(move, LARGEST_MOVE)
+        share = length * LARGEST_MOVE / jnp.maximum(move * jnp.maximum(length, 1), LARGEST_MOVE)
         moved = at + share * direction
         new = concentration(x, moved)
         new_g = gradient(moved, new)
@@ -69,10 +71,14 @@ def newton_coefficients(
         gain = data.sum_over_docs(rows) + ((at - moved) * (at + moved)).sum() / (2 * sigma**2)
         # Rounding decides the sign of a short step's gain, while the trapezium rule is exact.
         is_short = share * move < tolerance
-        gains = jnp.where(is_short, ((g + new_g) * direction).sum(), gain) >= 0
+        slope, new_slope = (g * direction).sum(), (new_g * direction).sum()
+        gains = jnp.where(is_short, slope + new_slope, gain) >= 0
+        bends = slope > new_slope
+        best = jnp.where(bends, share * slope / jnp.where(bends, slope - new_slope, 1), 1)
+        best = jax.lax.stop_gradient(jnp.clip(best, *STEP_LENGTHS))
         at, g = jnp.where(gains, moved, at), jnp.where(gains, new_g, g)
         is_done = is_short & (gains | (length < 0.2))
-        return at, g, jnp.where(is_done, 0, jnp.where(gains, 1, length / 2))
+        return at, g, jnp.where(is_done, 0, jnp.where(gains, best, length / 2))
 
     def turn(_: Array, carry: tuple[Array, ...]) -> tuple[Array, ...]:
         return jax.lax.cond(carry[2] > 0, improve, lambda *same: same, *carry)

@@ -59,6 +59,7 @@ def test_a_samplers_steps_never_lose_and_reach_the_maximum():
     np.testing.assert_allclose(path[-1], best, atol=3e-3)
 
 
+@pytest.mark.slow
 def test_the_chain_of_coefficients_has_nearly_their_posterior():
     counts = np.column_stack([COUNTS[:, 0], COUNTS[:, 1:].sum(1)])
     grid = np.stack(np.meshgrid(*[np.linspace(-3, 4, 100)] * 2), -1).reshape(-1, 2)

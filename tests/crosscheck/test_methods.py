@@ -78,6 +78,15 @@ class AnyKernel(faulty.Gibbs):
 
 
 @slow
+@pytest.mark.parametrize("seed", [1, 6, 16])
+def test_dmr_passes_from_starts_where_whole_scoring_steps_zigzag(seed):
+    known = {"group": list("abc") * 8, "year": np.arange(2000, 2024)}
+    documents = pt.LDA(3, 0.3, 0.1).simulate(24, 30, 40, metadata=known).corpus
+    result = pt.crosscheck(DMR, documents, seed=seed, fit_both_ways=False)
+    assert result.passed, result
+
+
+@slow
 def test_parallel_gibbs_fails_the_claim_of_an_exact_sampler():
     assert "Draws follow" in failed_names(checked(pt.LDA(3, 0.3, 0.05), Boastful(**SHORT)))
 
