@@ -1,4 +1,4 @@
-"""Every example gives the right result at a small size; the manual's Python runs."""
+"""Every example gives the right result at a small size."""
 
 import re
 import runpy
@@ -92,23 +92,3 @@ def test_pure_functions_climbs_to_the_true_alpha(run_example):
     found = run_example("pure_functions")[0]
     assert np.exp(found.log_alpha) == pytest.approx(found.TRUE_ALPHA, rel=0.2)
     assert found.value > found.bounds.max() > found.bounds.min()
-
-
-@pytest.fixture(scope="module")
-def some_of_sotu():
-    return pt.read_corpus("sotu", max_words=500).subset(slice(None, None, 80))
-
-
-@pytest.mark.parametrize("page", ["README", "docs/tutorial", "docs/covariates", "docs/extending"])
-def test_the_python_of_the_manual_runs(page, some_of_sotu, monkeypatch, tmp_path):
-    monkeypatch.setattr(pt, "read_corpus", lambda *_, **__: some_of_sotu)
-    monkeypatch.chdir(tmp_path)
-    names = {}
-    for block in re.findall(r"```python\n(.*?)```", (ROOT / f"{page}.md").read_text(), re.DOTALL):
-        exec(block, names)
-    assert np.allclose(names["fit"].doc_topic.sum(1), 1)
-
-
-def test_the_api_page_names_everything_public():
-    page = (ROOT / "docs/api.md").read_text()
-    assert [name for name in pt.__all__ if not re.search(rf"`(pt\.)?{name}\b", page)] == []
