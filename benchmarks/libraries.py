@@ -5,6 +5,7 @@ A run calls ``clock.begin()`` once its imports are done and its input is in its 
 """
 
 import gzip
+import math
 import re
 import resource
 import shutil
@@ -164,17 +165,20 @@ def sklearn_nmf(counts: sp.csr_matrix, topics: int, effort: float, clock: Stopwa
 
 
 def gensim(counts: sp.csr_matrix, topics: int, effort: float, clock: Stopwatch) -> None:
-    """On one core, since its model for several cannot learn α."""
+    """On one core, since its model for several cannot learn α.
+
+    Its minibatches are made equal, since a small last one would spoil the topics.
+    """
     from gensim.matutils import Sparse2Corpus
     from gensim.models import LdaModel
 
     documents = list(Sparse2Corpus(counts, documents_columns=False))
     words = {word: str(word) for word in range(counts.shape[1])}
     passes, learning = max(int(20 * effort), 1), {"alpha": "auto", "eta": "auto"}
+    batch = math.ceil(len(documents) / math.ceil(len(documents) / 2000))
+    options = {"passes": passes, "chunksize": batch, "eval_every": None, "random_state": SEED}
     clock.begin()
-    model = LdaModel(
-        documents, topics, words, passes=passes, eval_every=None, random_state=SEED, **learning
-    )
+    model = LdaModel(documents, topics, words, **options, **learning)
     clock.mark(passes, lambda: (model.get_topics(), model.alpha))
 
 

@@ -72,5 +72,8 @@ def _options(platform: str) -> dict[str, Any]:
     options: dict[str, Any] = {"xla_backend_optimization_level": 1}
     if jax.__version_info__ < (0, 11):  # its earlier code generator compiles these much sooner
         options["xla_cpu_use_fusion_emitters"] = False
+    if jax.__version_info__ < (0, 13):  # a later version may drop the option, and would refuse it
+        # That library splits a long sum between threads, so a fit would depend on their number.
+        options["xla_cpu_experimental_ynn_fusion_type"] = ""
     users_flags = os.environ.get("XLA_FLAGS", "")
     return {name: value for name, value in options.items() if name not in users_flags}

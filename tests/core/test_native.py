@@ -188,6 +188,8 @@ def test_the_bits_do_not_depend_on_the_number_of_cores():
             divergence = dirichlet.divergence(b.T, b[:, 0], means)
             return pt.sweep_from_logs(data, a, means.T), divergence, after
         found = jax.tree.leaves(jax.jit(kernels)(where.laid_out, where.tokens))
+        fit = pt.fit(pt.LDA(40), where.counts, start=pt.AnnealedStart(3), max_steps=2, tol=0)
+        found += [fit.topic_word, fit.model.alpha]
         print(hashlib.sha256(b"".join(np.asarray(leaf).tobytes() for leaf in found)).hexdigest())
     """
     environment = os.environ | {"JAX_NUM_CPU_DEVICES": "1", "JAX_PLATFORMS": "cpu"}
