@@ -54,8 +54,8 @@ def measure(counts: sp.csr_matrix, topics: int, one_core: bool) -> dict[str, flo
     if one_core:
         alone = in_fresh_process(our_passes, counts, topics, METHODS[:2], 1)
         for name, (seconds, bits) in alone.items():
-            same = "the same" if bits == ours[name][1] else "other"
-            print(f"K = {topics}: on one core, a whole fit by {name} gives {same} bits")
+            if bits != ours[name][1]:
+                raise SystemExit(f"{name} gives other bits on one core")
             times[f"{name}, one core"] = seconds
     if installed("tomotopy"):
         times["tomotopy"] = tomotopy_pass(counts, topics, CORES)

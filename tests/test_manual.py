@@ -43,9 +43,10 @@ def test_the_examples_run(stride, pages, run_command, monkeypatch, tmp_path_fact
         for language, block in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
             if language == "python":
                 exec(block, names)
-            elif block.startswith("ppl-topics"):
-                for _, *arguments in map(shlex.split, block.replace("\\\n", "").splitlines()):
-                    assert run_command(*arguments)[0] == 0, arguments
+            elif not block.startswith("python3 -m venv"):  # the README's lines that install
+                lines = block.replace("\\\n", "").splitlines()
+                for program, *arguments in map(shlex.split, lines):
+                    assert (program, run_command(*arguments)[0]) == ("ppl-topics", 0), arguments
         assert np.allclose(names["fit"].doc_topic.sum(1), 1)
 
 
