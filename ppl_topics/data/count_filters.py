@@ -29,7 +29,7 @@ def filtered(corpus: Corpus, options: Mapping[str, Any]) -> Corpus:
         raise InputError("a list of words needs the counts' own: give vocabulary= (--vocabulary)")
     # Columns with no words are named by their old numbers, which new documents still use.
     words = corpus.vocabulary or [str(column) for column in range(corpus.num_words)]
-    rules = np.array(list(map(StopWords(settings).rule_of, words)), object)
+    rules = np.array(StopWords(settings).rules_of(words), object)
     totals = corpus.word_totals
     removed = [
         removal

@@ -23,7 +23,7 @@ from ppl_topics.errors import InputError
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\0"
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
-_QUOTED_CELL = re.compile(r'"((?:[^"]|"")*+)"')
+_QUOTED_CELL = re.compile(r'"((?>(?:[^"]++|"")*))"')
 # R's write.table parts its quoted names by spaces unless it is told otherwise.
 SPACED_HEADER = re.compile(r'"[^"\n]*"(?: "[^"\n]*")+\n"[^"\n]*" ')
 _ONE_NAME_OVER_NUMBERED_ROWS = re.compile(r'"[^"\n]*"\n"1"([ ,;\t|])')

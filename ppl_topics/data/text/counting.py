@@ -9,7 +9,7 @@ from scipy import sparse
 
 from ppl_topics.data.counts import Indices
 from ppl_topics.data.settings import TextSettings
-from ppl_topics.data.text.chunks import number_chunks
+from ppl_topics.data.text.chunks import ChunkReader
 from ppl_topics.data.text.lexicon import Lexicon, keys_after
 from ppl_topics.data.text.markup import without_markup
 from ppl_topics.data.text.phrases import Joiner, Phrase, Stream, neighbours, pair_codes, pair_of
@@ -75,14 +75,14 @@ class WordReader:
 
 def _text_blocks(documents: Iterable[str], splitter: Splitter, lexicon: Lexicon) -> Iterator[Block]:
     texts: list[bytes] = []
-    size = 0
+    size, reader = 0, ChunkReader(splitter.gaps, lexicon.chunk_numbers)
     for text in map(splitter.prepare, documents):
         if size >= BLOCK_BYTES:
-            yield number_chunks(texts, splitter.gaps, lexicon.chunk_numbers)
+            yield reader.read(texts)
             texts, size = [], 0
         texts.append(text)
         size += len(text)
-    yield number_chunks(texts, splitter.gaps, lexicon.chunk_numbers)
+    yield reader.read(texts)
 
 
 def _token_blocks(documents: Iterable[Any], lexicon: Lexicon) -> Iterator[Block]:

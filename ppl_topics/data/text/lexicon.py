@@ -36,10 +36,11 @@ class Lexicon:
     def number_words(self, words: Iterable[str]) -> list[int]:
         numbers = list(map(self._word_numbers.__getitem__, words))
         new = keys_after(len(self.words), self._word_numbers)
-        for word, rule in zip(new, map(self.stop_words.rule_of, new), strict=True):
+        self._is_counted.extend(map(bool, map(str.strip, new)))
+        for number, rule in enumerate(self.stop_words.rules_of(new), len(self.words)):
             if rule:
-                self.stopped[rule].append(len(self._is_counted))
-            self._is_counted.append(not rule and bool(word.strip()))
+                self.stopped[rule].append(number)
+                self._is_counted[number] = False
         self.words += new
         return numbers
 
@@ -60,10 +61,10 @@ class Lexicon:
 
     def _cut_new_chunks(self) -> None:
         words: list[str] = []
-        first = len(self._chunk_words)
+        first, cut, end_chunk = len(self._chunk_words), self._cut, self._chunk_bounds.append
         for chunk in keys_after(len(self._chunk_bounds) - 1, self.chunk_numbers):
-            words += self._cut(chunk)
-            self._chunk_bounds.append(first + len(words))
+            words += cut(chunk)
+            end_chunk(first + len(words))
         self._chunk_words.fromlist(
             self.number_words(map(self._lower, words) if self._lower else words)
         )

@@ -8,11 +8,13 @@ from html.entities import html5
 # Each pattern starts with a fixed character, which makes a search many times quicker.
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*[a-zA-Z]")  # of a terminal
 _ENTITY = re.compile(r"&(?:amp;)*(#\d{1,7};|#[xX][\da-fA-F]{1,6};|[a-zA-Z]\w{1,30};)")
-_ATTRIBUTE = r"""\s++[\w:-]++(?:=(?:"[^"<]*+"|'[^'<]*+'|[^\s<>]++))?+"""
+# Groups are atomic, since `re` before Python 3.11.5 gets a possessive group wrong.
+_ATTRIBUTE = r"""\s++[\w:-]++(?>(?:=(?:"[^"<]*+"|'[^'<]*+'|[^\s<>]++))?)"""
 _TAG = re.compile(
-    r"<(?:(script|style)\b[^<>]*+>(?:(?!</?\1).)*+</\1>|!--(?:(?!<!--|-->).)*+-->|[!?](?:doc|xml)[^<>]*+>"
+    r"<(?:(script|style)\b[^<>]*+>(?>.*?(?=</?\1|\Z))</\1>|!--(?>.*?(?=<!--|-->|\Z))-->"
+    r"|[!?](?:doc|xml)[^<>]*+>"
     # With no = among them, the words between < and > are prose.
-    rf"|/?[a-z][a-z\d:-]*+(?:(?=[^<>=]*+=)(?:{_ATTRIBUTE})++)?\s*+/?>)",
+    rf"|/?[a-z][a-z\d:-]*+(?:(?=[^<>=]*+=)(?>(?:{_ATTRIBUTE})+))?\s*+/?>)",
     re.IGNORECASE | re.DOTALL,
 )
 _OFTEN_UNCLOSED = ("br", "hr", "p", "li", "td", "tr", "div", "span", "img", "ul", "html", "body")

@@ -48,12 +48,13 @@ class StopWords:
                 if self._stem:
                     self._rule_of_stem[self._stem(word)] = rule
 
-    def rule_of(self, word: str) -> str | None:
-        key = self._reader.key(word)
-        rule = self._rule_of_word.get(key)
-        if rule is None and self._stem:
-            rule = self._rule_of_stem.get(self._stem(key))
-        return None if key in self._kept else rule
+    def rules_of(self, words: Iterable[str]) -> list[str | None]:
+        """The option that drops each word, if one does."""
+        by_word, by_stem, stem = self._rule_of_word.get, self._rule_of_stem.get, self._stem
+        return [
+            None if key in self._kept else by_word(key) or (by_stem(stem(key)) if stem else None)
+            for key in map(self._reader.key, words)
+        ]
 
 
 def kept_keys(settings: TextSettings) -> set[str]:
