@@ -7,13 +7,13 @@ from functools import lru_cache, wraps
 from typing import Any
 
 import jax
-import numpy as np
 
 from ppl_topics.fingerprints import code_in, fingerprint
 from ppl_topics.kernels.native import compiling_for
 from ppl_topics.kernels.platforms import platform
 
 MOST_PROGRAMS = 128  # a fit has about five, and each holds megabytes and many memory mappings
+MOST_PARTS = 32  # which is XLA's own number on any machine
 
 _last_seen: dict[int, str | None] = {}  # the fingerprint of users' code, by its identity
 
@@ -32,7 +32,9 @@ class TunedJit:
 
     def _for(self, arguments: tuple[Any, ...]) -> Any:
         leaves, structure = jax.tree.flatten(arguments)
-        shapes = tuple((np.shape(leaf), getattr(leaf, "dtype", None)) for leaf in leaves)
+        shapes = tuple(
+            (getattr(leaf, "shape", ()), getattr(leaf, "dtype", None)) for leaf in leaves
+        )
         return _jitted(self.function, self._static, platform(), (structure, shapes))
 
 
@@ -72,7 +74,9 @@ def _options(platform: str) -> dict[str, Any]:
     options: dict[str, Any] = {"xla_backend_optimization_level": 1}
     if jax.__version_info__ < (0, 11):  # its earlier code generator compiles these much sooner
         options["xla_cpu_use_fusion_emitters"] = False
-    if jax.__version_info__ < (0, 13):  # a later version may drop the option, and would refuse it
+    if jax.__version_info__ < (0, 13):  # a later version may drop these, and would refuse them
+        # A program is compiled in parts, and each has a cost of its own.
+        options["xla_cpu_parallel_codegen_split_count"] = min(os.cpu_count() or 1, MOST_PARTS)
         # That library splits a long sum between threads, so a fit would depend on their number.
         options["xla_cpu_experimental_ynn_fusion_type"] = ""
     users_flags = os.environ.get("XLA_FLAGS", "")

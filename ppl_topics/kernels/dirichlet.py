@@ -17,15 +17,21 @@ class Gains(NamedTuple):
     columns: Float[Array, " n"]
 
 
-def expected_log(concentration: Float[AnyArray, "rows n"]) -> Float[Array, "rows n"]:
-    """E log x = ψ(a) − ψ(Σa)."""
+def expected_log(
+    concentration: Float[AnyArray, "rows n"], *, transposed: bool = False
+) -> Float[Array, "rows n"]:
+    """E log x = ψ(a) − ψ(Σa).
+
+    ``transposed`` changes only the speed. It suits a table that is the transpose of another.
+    """
 
     def definition(a: Array) -> list[Array]:
         return [digamma(a) - digamma(a.sum(-1, keepdims=True))]
 
     a = jnp.asarray(concentration)
     rows = a.reshape(-1, a.shape[-1])
-    return _with_twin("expected_log", definition, [rows], [rows.shape])[0].reshape(a.shape)
+    [result] = _with_twin("expected_log", definition, [rows], [rows.shape], transposed)
+    return result.reshape(a.shape)
 
 
 def expected_log_density(
@@ -40,6 +46,8 @@ def divergence(
     posterior: Float[AnyArray, "rows n"],
     prior: Float[AnyArray, "#rows n"],
     mean_log: Float[Array, "rows n"],
+    *,
+    transposed: bool = False,
 ) -> Float[Array, " rows"]:
     """KL(Dirichlet(posterior) ‖ Dirichlet(prior)) of each row, given the posterior's E log x.
 
@@ -54,7 +62,7 @@ def divergence(
     tables = [
         jnp.atleast_2d(table).astype(mean_log.dtype) for table in (posterior, prior, mean_log)
     ]
-    return _with_twin("divergence", definition, tables, [tables[0].shape[:1]])[0]
+    return _with_twin("divergence", definition, tables, [tables[0].shape[:1]], transposed)[0]
 
 
 def count_gains(
@@ -84,12 +92,17 @@ def _with_twin(
     definition: Callable[..., list[Array]],
     tables: list[Array],
     shapes: list[tuple[int, ...]],
+    transposed: bool = False,
 ) -> list[Array]:
     """``shapes`` are those of the results."""
     kernels, outputs = native.chosen(), [(shape, tables[-1].dtype) for shape in shapes]
 
     def natively(*tables: Array) -> list[Array]:
-        return list(native.call(kernel, kernels, tables, outputs))
+        if not transposed:
+            return list(native.call(kernel, kernels, tables, outputs))
+        # XLA cancels these against the caller's own transposes, so that no table is copied.
+        turned = [table.T for table in tables], [(shape[::-1], kind) for shape, kind in outputs]
+        return [result.T for result in native.call(f"{kernel}_by_columns", kernels, *turned)]
 
     joined = jax.custom_jvp(lambda *tables: native.twin(kernels, natively, definition, *tables))
     joined.defjvp(lambda primals, tangents: jax.jvp(definition, primals, tangents))

@@ -126,7 +126,10 @@ def resample_topics(
         outputs = [(table.shape, np.int32) for table in (before.docs, before.topic, before.words)]
         scratch = (len(before.words), native.padded(alpha.shape[-1])), uniforms.dtype
         kernel = "resample_at_once" if at_once else "resample_in_turn"
-        docs, topic, words, _ = native.call(kernel, tokens.kernels, inputs, [*outputs, scratch])
+        reused = {0: 2, len(given) + 4: 1}  # the counts of words, and the topics
+        docs, topic, words, _ = native.call(
+            kernel, tokens.kernels, inputs, [*outputs, scratch], reused
+        )
         return Assignments(topic, docs, words)
 
     priors = alpha, jnp.atleast_2d(beta).T, jnp.broadcast_to(beta.sum(-1), alpha.shape[-1:])

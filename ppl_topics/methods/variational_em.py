@@ -57,7 +57,7 @@ class VariationalEM(Method[SmoothedModel, VariationalState]):
         gamma = prior.alpha + state.expected.docs
         rho = beta + state.expected.words.T
         log_theta = expected_log(gamma)
-        log_phi = expected_log(rho)
+        log_phi = expected_log(rho, transposed=True)
 
         prior = prior.maximised(data, log_theta)
         if learned := model.learning("beta"):
@@ -67,7 +67,7 @@ class VariationalEM(Method[SmoothedModel, VariationalState]):
         bound = (
             expected.log_likelihood  # terms 3 + 4 − 7
             - data.sum_over_docs(divergence(gamma, prior.alpha, log_theta))  # terms 1 − 5
-            - divergence(rho, beta, log_phi).sum()  # terms 2 − 6
+            - divergence(rho, beta, log_phi, transposed=True).sum()  # terms 2 − 6
             + prior.log_density
         )
         q = MeanField(gamma, rho, prior.alpha, beta, parameters=prior.parameters)

@@ -53,7 +53,12 @@ def sums_of(num_topics):
             pt.sweep_from_logs(data.docs_only(), means, -b),
             data.revise(_update, a, b, 1e-4 * eta, *shared, twin="cvb0"),
             means,
-            [dirichlet.divergence(a, prior, means) for prior in (b[0], a[::-1])],
+            dirichlet.expected_log(a, transposed=True),
+            [
+                dirichlet.divergence(a, prior, means, transposed=transposed)
+                for prior in (b[0], a[::-1])
+                for transposed in (False, True)
+            ],
             dirichlet.count_gains(special.digamma, whole, b[:1]),
             dirichlet.count_gains(special.log_gamma, whole, a[::-1, :1]),
             dirichlet.count_gains(special.log_gamma, whole, a[::-1]),
@@ -159,6 +164,7 @@ def test_a_bad_index_anywhere_is_an_error_and_no_crash(value, width, monkeypatch
         ("expected_log", [(3, 4)], [(3, 5)], "wrong shape"),
         ("expected_log", [(3, 4, 5)], [(3, 4)], "wrong type"),
         ("divergence", [(3, 4), (2, 4), (3, 4)], [(3,)], "prior has the wrong shape"),
+        ("divergence_by_columns", [(3, 4), (3, 2), (3, 4)], [(4,)], "prior has the wrong shape"),
         ("divergence", [(3, 4)], [(3,)], "input is missing"),
         ("digamma_gains", [(3, 4), (1, 4)], [(3,), (4,)], "wrong type"),
         ("nothing", [(3, 4)], [(3, 4)], "no such kernel"),

@@ -39,15 +39,18 @@ class DeviceCounts(Value):
     metadata: Metadata = dataclasses.field(default_factory=Metadata)
 
     def sum_over_docs(self, values: Float[AnyArray, "D *rest"]) -> Float[Array, "*rest"]:
-        return self.across_devices(jnp.where(self.is_document, values.T, 0).T.sum(0))
+        return self.across_devices(self._without_padding(values).sum(0))
 
     def mean_over_docs(self, values: Float[AnyArray, "D *rest"]) -> Float[Array, "*rest"]:
         return self.sum_over_docs(values) / self.count_docs()
 
     def max_over_docs(self, sizes: Float[Array, "D *rest"]) -> Float[Array, "*rest"]:
         """Of values that are not negative."""
-        largest = jnp.where(self.is_document, sizes.T, 0).T.max(0)
+        largest = self._without_padding(sizes).max(0)
         return jax.lax.pmax(largest, self.mesh_axes) if self.mesh_axes else largest
+
+    def _without_padding(self, rows: Float[AnyArray, "D *rest"]) -> Float[Array, "D *rest"]:
+        return jnp.where(self.is_document.reshape(-1, *[1] * (rows.ndim - 1)), rows, 0)
 
     def count_docs(self) -> Array:
         return self.across_devices(self.is_document.sum())

@@ -19,6 +19,7 @@ using Index = std::int32_t;
 
 constexpr Size ANY = -1;
 constexpr Size CHUNK_WORK = 1 << 17;  // numbers a chunk handles: worth waking a thread for
+constexpr Size SHARES_A_THREAD = 8;   // so that a thread that starts late holds the others up little
 
 // A matrix by rows. A vector is one column.
 template <typename T>
@@ -100,6 +101,18 @@ class Call {
     work();
     while (queue->done < count) std::this_thread::yield();
     if (queue->failed) std::rethrow_exception(queue->error);
+  }
+
+  // Runs of rows with about equal numbers of entries. They follow from the number of threads, so
+  // this suits only a task in which no row's result depends on the others in its run.
+  void in_even_shares(Table<const Index> offsets, Size work, const std::function<void(Size, Size)>& task) {
+    const Size rows = offsets.rows - 1;
+    const Size count = std::min(work / CHUNK_WORK + 1, SHARES_A_THREAD * std::max<Size>(pool_.num_threads(), 1));
+    auto first = [&](Size share) {
+      const Size entries = offsets[rows] * share / count;
+      return share == count ? rows : std::lower_bound(offsets.data, offsets.end(), entries) - offsets.data;
+    };
+    in_parallel(count, [&](Size share) { task(first(share), first(share + 1)); });
   }
 
  private:

@@ -14,8 +14,10 @@ inline void run(std::string_view kernel, Call& call) {
   if (kernel == "sweep_docs") return sweep(call, false, false);
   if (kernel == "sweep_from_logs") return sweep(call, true, true);
   if (kernel == "sweep_from_logs_docs") return sweep(call, true, false);
-  if (kernel == "expected_log") return expected_log(call);
-  if (kernel == "divergence") return divergence(call);
+  if (kernel == "expected_log") return expected_log<false>(call);
+  if (kernel == "expected_log_by_columns") return expected_log<true>(call);
+  if (kernel == "divergence") return divergence<false>(call);
+  if (kernel == "divergence_by_columns") return divergence<true>(call);
   if (kernel == "log_gamma_gains") return count_gains<false>(call);
   if (kernel == "digamma_gains") return count_gains<true>(call);
   if (kernel == "newton") return newton(call);

@@ -20,9 +20,10 @@ struct Grid {
 template <typename Factor>
 INLINE void sum_grid(const Grid& grid, Size topics, Factor of_word) {
   Vector running[PARTS] = {};
-  for (Size k = 0; k < topics;) {
-    UNROLLED for (int part = 0; part < PARTS; ++part, k += WIDTH) {
-      if (part == 0 || k < topics) running[part] += load(grid.own + k) * of_word(k);
+  for (Size row = 0; row * GROUP < topics; ++row) {
+    UNROLLED for (int part = 0; part < PARTS; ++part) {
+      const Size k = row * GROUP + part * WIDTH;
+      running[part] += load(grid.own + k) * of_word(k);
       store(grid.down + k, running[part]);
     }
   }
@@ -62,7 +63,7 @@ struct PlainRow {
   const Real *values, *end;
   Size topics;
 
-  INLINE Vector operator()(Size k) const { return first_lanes(load(values + k, end), topics - k, 0); }
+  INLINE Vector operator()(Size k) const { return k < topics ? first_lanes(load(values + k, end), topics - k, 0) : Vector{}; }
 };
 
 inline void assign_topics(Call& call) {
@@ -85,7 +86,7 @@ inline void assign_topics(Call& call) {
   });
 }
 
-// What both samplers read, and the topics and counts that they write.
+// What both samplers read, and what they write. `topic` may be `before`, and `new_words` `words`.
 struct Pass {
   Table<const Index> words, totals, before;
   Table<const Real> alpha, beta, beta_totals;
@@ -167,17 +168,21 @@ INLINE Real share_left(const Pass& pass, Index word, Index k) {
   return ((weight - prior + ROUNDER) - (ROUNDER + 1) + prior) / weight;
 }
 
+// A padded row, which fetches that of an upcoming token as it is read.
 struct PaddedRow {
-  const Real* values;
+  const Real *values, *upcoming;
 
-  INLINE Vector operator()(Size k) const { return load(values + k); }
+  INLINE Vector operator()(Size k) const {
+    if (k * sizeof(Real) % 64 == 0) __builtin_prefetch(upcoming + k);
+    return load(values + k);
+  }
 };
 
 inline void resample_in_turn(Call& call) {
   const Pass pass = begin_pass(call);
   const Size topics = pass.words.cols, last = pass.tokens.first_of_doc[pass.new_docs.rows] - 1;
   check_tokens(pass, 0, pass.new_docs.rows);
-  std::copy_n(pass.words.data, pass.words.rows * topics, pass.new_words.data);
+  std::memmove(pass.new_words.data, pass.words.data, pass.words.rows * topics * sizeof(Index));
   std::vector<Size> totals(pass.totals.data, pass.totals.end());
   std::vector<Real> scale(padded(topics));
   for (Size k = 0; k < topics; ++k) scale[k] = 1 / (totals[k] + pass.beta_totals[k]);
@@ -189,7 +194,6 @@ inline void resample_in_turn(Call& call) {
     const Real* alpha = pass.alpha_of(doc);
     for (Size token = pass.tokens.first_of_doc[doc]; token < pass.tokens.first_of_doc[doc + 1]; ++token) {
       const Index word = pass.tokens.word[token], upcoming = pass.tokens.word[std::min(token + 3, last)];
-      prefetch(pass.weights.row(upcoming), topics * sizeof(Real));
       prefetch(pass.new_words.row(upcoming), topics * sizeof(Index));
       auto* of_word = reinterpret_cast<std::uint32_t*>(pass.new_words.row(word));
       auto move = [&](Index k, int change) {
@@ -198,7 +202,7 @@ inline void resample_in_turn(Call& call) {
         set_lane(pass.weights.row(word), k, Index(of_word[k] += change) + pass.prior(word, k));
       };
       move(pass.before[token], -1);
-      sum_grid(grid, topics, PaddedRow{pass.weights.row(word)});
+      sum_grid(grid, topics, PaddedRow{pass.weights.row(word), pass.weights.row(upcoming)});
       move(pass.topic[token] = draw(grid, topics, pass.tokens.uniform[token]), 1);
     }
   }
@@ -214,10 +218,13 @@ inline void resample_documents(const Pass& shared, Size doc, Size end, const Rea
     Index* counts;
     const Real* alpha;
     Grid grid;
+    const Real* weights;
+    Real restored;
+    Index old, drawn;
   } turns[DOCS_AT_ONCE];
   Scratch scratch(DOCS_AT_ONCE * Grid::length(topics));
   for (int i = 0; i < DOCS_AT_ONCE; ++i) {
-    turns[i] = {0, 0, nullptr, nullptr, Grid::at(scratch.data() + i * Grid::length(topics), topics)};
+    turns[i] = {0, 0, nullptr, nullptr, Grid::at(scratch.data() + i * Grid::length(topics), topics), nullptr, 0, 0, 0};
   }
   for (Turn* active = turns + DOCS_AT_ONCE;;) {
     Size rounds = last + 1;  // until the next document ends
@@ -239,28 +246,30 @@ inline void resample_documents(const Pass& shared, Size doc, Size end, const Rea
     // Each stage is a loop of its own, so that the processor overlaps the documents' waits.
     for (; rounds > 0; --rounds) {
       for (Turn* turn = turns; turn < active; ++turn) {
-        const Index old = pass.before[turn->token];
-        turn->grid.own[old] = (--turn->counts[old] + turn->alpha[old]) * scale_without[old] *
-                              share_left(pass, pass.tokens.word[turn->token], old);
-        // So many streams at once are more than the processor follows by itself.
-        const Size later = std::min(turn->token + 32, last);
-        __builtin_prefetch(&pass.before[later]);
-        __builtin_prefetch(&pass.tokens.word[later]);
-        __builtin_prefetch(&pass.tokens.uniform[later]);
-        __builtin_prefetch(&pass.topic[later], 1);
+        const Index old = turn->old = pass.before[turn->token], word = pass.tokens.word[turn->token];
+        const Real others = --turn->counts[old] + turn->alpha[old];
+        turn->weights = pass.weights.row(word);
+        turn->restored = others * scale[old];
+        turn->grid.own[old] = others * scale_without[old] * share_left(pass, word, old);
       }
       for (Turn* turn = turns; turn < active; ++turn) {
-        prefetch(pass.weights.row(pass.tokens.word[std::min(turn->token + 1, last)]), topics * sizeof(Real));
-        sum_grid(turn->grid, topics, PaddedRow{pass.weights.row(pass.tokens.word[turn->token])});
+        const Real* upcoming = pass.weights.row(pass.tokens.word[std::min(turn->token + 1, last)]);
+        sum_grid(turn->grid, topics, PaddedRow{turn->weights, upcoming});
       }
       for (Turn* turn = turns; turn < active; ++turn) {
-        pass.topic[turn->token] = draw(turn->grid, topics, pass.tokens.uniform[turn->token]);
+        turn->drawn = draw(turn->grid, topics, pass.tokens.uniform[turn->token]);
       }
       for (Turn* turn = turns; turn < active; ++turn) {
-        const Index old = pass.before[turn->token], drawn = pass.topic[turn->token++];
-        turn->grid.own[old] = (turn->counts[old] + turn->alpha[old]) * scale[old];
+        const Index drawn = pass.topic[turn->token++] = turn->drawn;
+        turn->grid.own[turn->old] = turn->restored;
         turn->grid.own[drawn] = (++turn->counts[drawn] + turn->alpha[drawn]) * scale[drawn];
       }
+      // So many streams at once are more than the processor follows by itself.
+      const Size later = std::min(turns[rounds % DOCS_AT_ONCE].token + 32, last);
+      __builtin_prefetch(&pass.before[later]);
+      __builtin_prefetch(&pass.tokens.word[later]);
+      __builtin_prefetch(&pass.tokens.uniform[later]);
+      __builtin_prefetch(&pass.topic[later], 1);
     }
   }
 }
@@ -274,16 +283,12 @@ inline void resample_at_once(Call& call) {
     scale[k] = 1 / (pass.totals[k] + pass.beta_totals[k]);
     scale_without[k] = 1 / (Size(pass.totals[k]) - 1 + pass.beta_totals[k]);
   }
-  // Long documents need long chunks, or few of them would be left to take turns.
-  const Size docs = pass.new_docs.rows;
-  const Chunks by_doc(docs, std::min(tokens * padded(topics), docs / (6 * DOCS_AT_ONCE) * CHUNK_WORK));
-  call.in_parallel(by_doc.count, [&](Size chunk) {
-    resample_documents(pass, by_doc.first(chunk), by_doc.first(chunk + 1), scale.data(), scale_without.data());
+  call.in_even_shares(pass.tokens.first_of_doc, tokens * padded(topics), [&](Size begin, Size end) {
+    resample_documents(pass, begin, end, scale.data(), scale_without.data());
   });
 
-  const Chunks chunks(pass.words.rows, pass.words.rows * topics + 8 * tokens);
-  call.in_parallel(chunks.count, [&](Size chunk) {
-    const Size begin = chunks.first(chunk), end = chunks.first(chunk + 1), last = first_of_word[end] - 1;
+  call.in_even_shares(first_of_word, pass.words.rows * topics + 8 * tokens, [&](Size begin, Size end) {
+    const Size last = first_of_word[end] - 1;
     require_indices(&by_word[first_of_word[begin]], &by_word[last + 1], tokens);
     std::fill(pass.new_words.row(begin), pass.new_words.row(end), 0);
     for (Size word = begin; word < end; ++word) {

@@ -91,6 +91,12 @@ INLINE void add(Total& total, Vector values) {
   if (++total.terms == 32) total = {Vector{}, value_of(total), 0};
 }
 
+INLINE void add_precisely(double* sums, Vector values) {
+  Real terms[WIDTH];
+  store(terms, values);
+  for (int lane = 0; lane < WIDTH; ++lane) sums[lane] += terms[lane];
+}
+
 INLINE Vector larger(Vector first, Vector second) { return first < second ? second : first; }
 
 template <int STEP = WIDTH / 2>
