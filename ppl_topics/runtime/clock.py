@@ -6,9 +6,18 @@ from contextlib import contextmanager
 from typing import Any
 
 import jax
+from threadpoolctl import threadpool_limits
 
 CHUNK_SECONDS = 1.0  # how often the host gets to show progress, or to see Ctrl-C
 LOCKSTEP_CHUNK = 8  # processes must agree on a chunk's length, so it cannot follow their clocks
+LONGEST_CHUNK_SECONDS = 10.0
+BYTES_A_SECOND = 30e6  # a thirtieth of what a CPU copies into fresh memory
+
+
+def chunk_seconds(state: Any) -> float:
+    """How long a chunk should run. Each begins by copying its state, which may be gigabytes."""
+    size = sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(state))
+    return min(max(size / BYTES_A_SECOND, CHUNK_SECONDS), LONGEST_CHUNK_SECONDS)
 
 
 class Clock:
@@ -23,6 +32,12 @@ class Clock:
         began = time.perf_counter()
         yield
         self.seconds += time.perf_counter() - began
+
+    @contextmanager
+    def running_algebra(self) -> Iterator[None]:
+        """For NumPy's products. Its threads would spin on afterwards, and slow the next sweeps."""
+        with self.running(), threadpool_limits(1, "blas"):
+            yield
 
     def compile(self, jitted: Any, *example_args: Any, timed: bool = True) -> Callable[..., Any]:
         """Compile a jitted function, or find it in JAX's cache."""

@@ -42,7 +42,7 @@ class AnnealedStart(Start):
             self.first_tau = checks.number("first_tau", self.first_tau, high=1, above=True)
 
     def build(self, bench: StartContext) -> tuple[InitialPoint, int]:
-        with bench.clock.running():
+        with bench.clock.running_algebra():
             first = self.first_tau or bench.placement.critical_tau + 0.02
         # The last sweeps before τ = 1 only harden the topics, which the method does better.
         taus = np.linspace(first, first + 0.55 * (1 - first), self.sweeps)
@@ -57,7 +57,7 @@ class AnnealedStart(Start):
             logs = placement.put_docs(np.log(theta)), placement.put_everywhere(np.log(phi.T))
         shared = placement.laid_out, schedule, smoothing
         logs, _ = bench.repeat("annealing", self.sweeps, _annealing_sweep, (logs, logs), *shared)
-        with bench.clock.running():
+        with bench.clock.running_algebra():
             theta, phi = np.exp(placement.get_docs(logs[0])), np.exp(placement.read(logs[1])).T
             theta, phi = merge_topics(placement, theta, phi)
             parameters = placement.put_docs(theta), placement.put_everywhere(phi)
@@ -88,7 +88,8 @@ def _annealing_sweep(
     previous, ahead = state
     expected = sweep_from_logs(data, taus[0][index] * ahead[0], taus[1][index] * ahead[1])
     docs, words = expected.docs + smoothing[0], expected.words + smoothing[1]
-    logs = jnp.log(docs / docs.sum(1, keepdims=True)), jnp.log(words / words.sum(0))
+    lengths = data.doc_lengths[:, None] + docs.shape[1] * smoothing[0]
+    logs = jnp.log(docs / lengths), jnp.log(words / words.sum(0))
     momentum = MOMENTUM * (index > 1)  # the first steps only leave the random point
     theta, phi = (
         carry_on_logs(new, old, momentum) for new, old in zip(logs, previous, strict=True)

@@ -15,7 +15,7 @@ from ppl_topics.models import Model
 from ppl_topics.posteriors import Posterior
 from ppl_topics.results import Status
 from ppl_topics.results.storage import FORMAT_VERSION
-from ppl_topics.runtime.clock import CHUNK_SECONDS, LOCKSTEP_CHUNK, Clock
+from ppl_topics.runtime.clock import LOCKSTEP_CHUNK, Clock, chunk_seconds
 from ppl_topics.runtime.placement import Placement
 from ppl_topics.starts import InitialPoint
 
@@ -107,7 +107,7 @@ class Restart(NamedTuple):
         taken = int(self.placement.read(position.steps)) - self.steps
         step_seconds = max(self.clock.seconds - began, 1e-9) / taken
         so_far = self.seconds[-1] if self.seconds else self.start_seconds
-        fitting_chunk = int(np.clip(CHUNK_SECONDS / step_seconds, 1, LONGEST_CHUNK))
+        fitting_chunk = int(np.clip(chunk_seconds(position) / step_seconds, 1, LONGEST_CHUNK))
         # Half of the time that is left, so that the steps need not keep their pace.
         steps_left = (self.stopping.seconds - so_far) / step_seconds - taken
         fitting_chunk = math.ceil(np.clip((steps_left - 0.5) / 2, 0, fitting_chunk))
