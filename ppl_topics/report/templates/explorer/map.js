@@ -1,6 +1,7 @@
 // The map: a circle for each topic, and lines from the chosen one to its nearest.
 
 const LINKS_SHOWN = 3;
+const LINE_HEIGHT = 1.45; // of a Chinese font, which is the tallest that a page may get
 const circleOf = (topic) => topics[topic].circle.map((value) => 1000 * value);
 // A Chinese character is about twice as wide as a Latin letter.
 const ems = (text) => [...text].reduce((sum, letter) => sum + (letter >= "\u2e80" ? 1 : 0.62), 0);
@@ -9,11 +10,12 @@ const ems = (text) => [...text].reduce((sum, letter) => sum + (letter >= "\u2e80
 function labelOf(topic) {
   const [x, y, r] = circleOf(topic);
   const word = topics[topic].caption;
-  const size = Math.min(28, 1.15 * r, (1.6 * r) / ems(`${topic}`));
   const wordSize = Math.min(24, (1.7 * r) / ems(word));
   const named = r > 36 && wordSize > 15;
+  const size = Math.min(28, (named ? 0.55 : 1.15) * r, (1.6 * r) / ems(`${topic}`));
+  const above = named ? (LINE_HEIGHT * (size + wordSize)) / 2 - 12 : 0;
   return [
-    svg("text", { x, y: named ? y - 17 : y, "font-size": size, "font-weight": 600 }, topic),
+    svg("text", { x, y: y - above, "font-size": size, "font-weight": 600 }, topic),
     named ? svg("text", { x, y: y + 12, "font-size": wordSize }, word) : "",
   ];
 }
