@@ -1,3 +1,4 @@
+import gc
 import os
 from importlib.metadata import version
 
@@ -5,12 +6,18 @@ import pytest
 
 # Most of the suite's time is compilation, and these flags more than halve it.
 # test_optimised.py runs the tests that are marked `optimised` again without them.
-QUICK_COMPILER = "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes=true"
+QUICK_COMPILER = (
+    "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes=true"
+    " --xla_cpu_parallel_codegen_split_count=1"
+)
 if version("jaxlib").startswith("0.10."):
     QUICK_COMPILER += " --xla_cpu_use_fusion_emitters=false"
 os.environ.setdefault("XLA_FLAGS", QUICK_COMPILER)
 os.environ.setdefault("JAX_NUM_CPU_DEVICES", "4")  # for the tests of meshes
 os.environ.setdefault("PPL_TOPICS_CACHE", "off")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin on the other's core
+os.environ.setdefault("JAX_TRACEBACK_IN_LOCATIONS_LIMIT", "0")
+gc.set_threshold(50_000)  # tracing makes many objects, and little garbage
 
 
 @pytest.fixture

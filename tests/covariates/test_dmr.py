@@ -70,7 +70,7 @@ def test_the_objective_is_the_bound_plus_the_prior_and_never_falls():
         None,
         pt.Gibbs(),
         pt.ParallelGibbs(),
-        pt.SVI(),
+        pytest.param(pt.SVI(), marks=pytest.mark.slow),
         pytest.param(pt.NUTS(60, 40), marks=pytest.mark.slow),
     ],
     ids=str,

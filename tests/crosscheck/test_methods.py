@@ -18,7 +18,7 @@ CASES = [
     (BOUNDED, faulty.VariationalEM()),
     (BOUNDED, faulty.OnlineVB(batch_size=11, local_steps=3)),
     (BOUNDED, faulty.CVB0()),
-    (pt.LDA(3), faulty.Gibbs(**SHORT)),
+    pytest.param(pt.LDA(3), faulty.Gibbs(**SHORT), marks=slow),
     (DMR, faulty.RegressedVariationalEM()),
     pytest.param(DMR, faulty.RegressedGibbs(**SHORT), marks=slow),
 ]
@@ -47,6 +47,13 @@ def test_a_method_passes_and_each_fault_in_it_fails(model, method):
     for fault, reason in method.faults.items():
         result = checked(model, method.having(fault))
         assert reason in failed_names(result), f"{fault}: {result}"
+
+
+def test_gibbs_passes_and_its_slightest_fault_fails():
+    model, method = pt.LDA(3), faulty.Gibbs(**SHORT)
+    assert checked(model, method).verdict == "passed"
+    fault = "alpha 5% too large"
+    assert method.faults[fault] in failed_names(checked(model, method.having(fault)))
 
 
 def test_a_fault_that_needs_more_documents_than_the_sample_has_fails(monkeypatch):
@@ -119,9 +126,9 @@ def test_other_settings_pass(model, method):
 
 
 @slow
-@pytest.mark.parametrize("name", ["variational-em", "cvb0", "gibbs", "parallel-gibbs"])
-def test_every_layout_passes_and_is_named(each_layout, name):
-    result = checked(pt.LDA(3), name)
+@pytest.mark.parametrize("method", [pt.VariationalEM, pt.CVB0, pt.Gibbs, pt.ParallelGibbs])
+def test_every_layout_passes_and_is_named(each_layout, method):
+    result = checked(pt.LDA(3), method())
     assert result.passed, result
     assert result.arithmetic[1].startswith(
         f"float32, {'native' if each_layout == 'native' else 'jax'}"

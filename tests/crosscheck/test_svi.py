@@ -70,7 +70,8 @@ def test_the_explicit_guide_learns_the_bounds_optimum_from_minibatches_under_see
 @pytest.mark.slow
 def test_float32_holds_at_a_large_vocabulary_of_mostly_unused_words():
     corpus = planted(10, 30_000, 2, 50).corpus
-    fit = pt.fit(pt.LDA(2), corpus, pt.SVI(learning_rate=0.5), start="random", max_steps=40)
+    model = pt.LDA(2, beta=pt.Learned())  # a β for each word, so that the unused ones fall
+    fit = pt.fit(model, corpus, pt.SVI(learning_rate=0.5), start="random", max_steps=40)
     assert fit.history.objective[-1] > fit.history.objective[0]
     assert (fit.topic_word > 0).all()
     assert np.median(fit.model.beta) < 0.01

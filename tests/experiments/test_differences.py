@@ -43,7 +43,7 @@ def simulated(rng, gaps, seeds=3, docs=60, of_seeds=0.003, of_docs=0.02, kind=pt
         {"of_docs": 0, "kind": pt.Selection},
     ],
 )
-@pytest.mark.parametrize("num_methods", [2, 4])
+@pytest.mark.parametrize("num_methods", [pytest.param(2, marks=pytest.mark.slow), 4])
 def test_equally_good_candidates_seldom_have_a_winner(num_methods, noise):
     rng = np.random.default_rng(0)
     named = sum(bool(simulated(rng, [0] * num_methods, **noise).winner) for _ in range(200))
