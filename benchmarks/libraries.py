@@ -24,6 +24,7 @@ from common import CORES, peak_gib
 
 ALPHA, BETA = 0.1, 0.01  # for scoring topics that were fitted without priors
 MARKED_STEPS = [1, 3, 6, 10, 20, 40, 80, 160, 320]
+SHORT_CHAIN = {"burn_in": 20, "thin": 2, "num_draws": 10}
 SEED = 0
 
 Estimate = tuple[np.ndarray, Any]  # the topics, and α
@@ -55,11 +56,17 @@ class Stopwatch:
 
 
 def ours(
-    name: str, counts: sp.csr_matrix, topics: int, effort: float, clock: Stopwatch, **options: Any
+    name: str,
+    counts: sp.csr_matrix,
+    topics: int,
+    effort: float,
+    clock: Stopwatch,
+    settings: dict[str, int] | None = None,
+    **options: Any,
 ) -> None:
     import ppl_topics as pt
 
-    fit, method = pt.fit, getattr(pt, name)()
+    fit, method = pt.fit, getattr(pt, name)(**settings or {})
     model = pt.PLSA(topics) if name == "EM" else pt.LDA(topics)
 
     def mark(so_far: pt.Fit) -> None:
@@ -238,6 +245,7 @@ OUR_METHODS = "VariationalEM", "ParallelGibbs", "Gibbs", "CVB0", "TemperedEM", "
 LIBRARIES: dict[str, Callable[..., None]] = {
     **{name: partial(ours, name) for name in OUR_METHODS},
     "ParallelGibbs-120": partial(ours, "ParallelGibbs", passes=120),
+    "ParallelGibbs-short": partial(ours, "ParallelGibbs", settings=SHORT_CHAIN),
     **{f"{name}-sampled": partial(ours, name, start="sampled") for name in OUR_METHODS[3:]},
     "tomotopy": tomotopy,
     "topica": topica,

@@ -66,6 +66,7 @@ def report(results: dict[str, list[Run]]) -> None:
 def plot(cases: dict[str, dict[str, list[Run]]], path: Path) -> None:
     from matplotlib import colormaps
     from matplotlib.figure import Figure
+    from matplotlib.ticker import LogLocator
 
     columns = min(len(cases), 3)
     rows = math.ceil(len(cases) / columns)
@@ -80,6 +81,8 @@ def plot(cases: dict[str, dict[str, list[Run]]], path: Path) -> None:
             [legend[name]] = axes.plot(*zip(*curve, strict=True), style, color=colour, markersize=3)
         ends = [final(runs, "perplexity") for runs in results.values()]
         axes.set(xlabel="seconds, with compilation", ylabel="held-out perplexity")
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axes.xaxis.set_major_formatter("{x:g}")
         axes.tick_params(which="minor", labelbottom=False)
         axes.set_ylim(0.98 * min(ends), 1.25 * min(ends))
     figure.legend(legend.values(), legend, loc="outside lower center", ncols=2 * columns)
