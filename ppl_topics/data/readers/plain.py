@@ -60,7 +60,8 @@ def read_document_files(folder: Path, files: list[Path], encoding: str) -> Docum
     """The label of a file is the name of the sub-folder that holds it."""
     for file in files:
         refuse_unreadable_kind(file)
-    names = [file.parts[len(folder.parts) :] for file in files]
+    depth = len(folder.parts)
+    names = [file.parts[depth:] for file in files]
     labels = [parts[-2] if len(parts) > 1 else "" for parts in names]
     return Documents(
         [read_text(file, encoding) for file in files],

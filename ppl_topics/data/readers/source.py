@@ -16,6 +16,7 @@ from ppl_topics.errors import InputError
 
 ENCODING_HINT = "name its encoding with encoding= (--encoding), such as gb18030, latin-1 or utf-16"
 FENCE = re.compile(r"\s*(?:`{3,}|~{3,})[\w-]*\s*")
+_FAILURES = UnicodeError, OSError, EOFError, zlib.error
 
 
 @dataclass(frozen=True)
@@ -54,29 +55,30 @@ def checked_encoding(encoding: str) -> str:
 def open_text(path: Path, encoding: str) -> Iterator[TextIO]:
     """Yield a text or gzip file's text. Whatever fails while it is read is an `InputError`."""
     opener: Any = gzip.open if is_gzip(path) else open
-    with _explaining_failures(path, encoding), opener(path, "rt", encoding=encoding) as file:
-        yield file
-
-
-@contextmanager
-def _explaining_failures(path: Path, encoding: str) -> Iterator[None]:
     try:
-        yield
-    except UnicodeError as error:
-        name = encoding.removesuffix("-sig")
-        raise InputError(f"{path} is not {name} text: {ENCODING_HINT}") from error
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(f"{path} is a truncated or damaged gzip file: {error}") from error
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
+        with opener(path, "rt", encoding=encoding) as file:
+            yield file
+    except _FAILURES as error:
+        raise _explained(error, path, encoding) from error
+
+
+def _explained(error: Exception, path: Path, encoding: str) -> InputError:
+    if isinstance(error, UnicodeError):
+        return InputError(f"{path} is not {encoding.removesuffix('-sig')} text: {ENCODING_HINT}")
+    if isinstance(error, OSError) and not isinstance(error, gzip.BadGzipFile):
+        return InputError(f"cannot read {path}: {error.strerror}")
+    return InputError(f"{path} is a truncated or damaged gzip file: {error}")
 
 
 def read_text(path: Path, encoding: str) -> str:
     # The same text as `open_text` gives, without the buffers that cost more than a small file.
     opener: Any = gzip.open if is_gzip(path) else io.FileIO
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
-    with _explaining_failures(path, encoding), opener(path) as file:
-        text = decoder.decode(file.read(), final=True)
+    try:
+        with opener(path) as file:
+            text = decoder.decode(file.read(), final=True)
+    except _FAILURES as error:
+        raise _explained(error, path, encoding) from error
     refuse_nul(path, text)
     return text.removeprefix("\ufeff")
 

@@ -5,7 +5,7 @@ import numpy as np
 from ppl_topics.data.counts import Indices
 
 _KEY_BYTES = 16  # a longer chunk is always looked up by itself
-_SLOT_BITS = 18
+_SLOT_BITS = 20
 _BATCH = 2**14  # chunks whose keys stay in the processor's cache
 # 2**64 over the golden ratio: its products spread similar keys over the slots.
 _SPREAD = np.uint64(0x9E3779B97F4A7C15)
@@ -54,7 +54,8 @@ class ChunkReader:
         missed = np.flatnonzero((held_heads != heads) | (held_tails != tails) | is_long)
 
         spans = zip(starts[missed].tolist(), ends[missed].tolist(), strict=True)
-        numbers[missed] = [self._chunk_numbers[joined[start:end]] for start, end in spans]
+        chunks = [joined[start:end] for start, end in spans]
+        numbers[missed] = list(map(self._chunk_numbers.__getitem__, chunks))
         new = missed[~is_long[missed]]
         self._slots[slots[new]] = np.column_stack([keys[new], numbers[new]])
         return numbers

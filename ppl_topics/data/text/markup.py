@@ -21,11 +21,12 @@ _OFTEN_UNCLOSED = ("br", "hr", "p", "li", "td", "tr", "div", "span", "img", "ul"
 _MENTION = re.compile(r"@(?<![a-zA-Z\d._%+@-]@)[a-zA-ZÀ-ɏ\d_]{3,}")
 # An address ends at a space, or where a script that has no spaces goes on.
 _REST = r"""[^\s<>"\u0e00-\u0eff\u2e80-\uffff]*+"""
-_DOMAINS = "com|org|net|edu|gov|info|[a-z]{2}"
-_SIGN_OF_BARE_ADDRESS = re.compile(rf"\.(?:(?<=[wW]{{3}}\.)|(?:{_DOMAINS})/)")
+_DOMAINS = "com|org|net|edu|gov", "info", "[a-z]{2}"  # by length, which a look behind must know
+_SIGN_OF_WWW = re.compile(r"\.(?<=[wW]{3}\.)")
+_SIGN_OF_PATH = re.compile("/(?:(?<=:/)/" + "".join(rf"|(?<=\.(?:{d})/)" for d in _DOMAINS) + ")")
 _ADDRESS = re.compile(
     rf"(?<![a-zA-Z\d])(?:[a-zA-Z]{{2,8}}://|[wW]{{3}}\.(?=\w)"
-    rf"|(?<![.-])(?:[a-zA-Z\d-]++\.)+(?:{_DOMAINS})/){_REST}"
+    rf"|(?<![.-])(?:[a-zA-Z\d-]++\.)+(?:{'|'.join(_DOMAINS)})/){_REST}"
 )
 # Punctuation, so that no phrase spans what was taken out.
 _GAP = " ; "
@@ -45,7 +46,7 @@ def without_markup(text: str, removed: Counter[str]) -> str:
     if "<" in text:
         is_page = "</" in text
         text = _TAG.sub(lambda tag: cut(tag) if is_page or _is_html(tag[0]) else tag[0], text)
-    if "://" in text or _SIGN_OF_BARE_ADDRESS.search(text):
+    if _SIGN_OF_PATH.search(text) or _SIGN_OF_WWW.search(text):
         text = _ADDRESS.sub(cut, text)
     return _MENTION.sub(cut, text) if "@" in text else text
 

@@ -44,7 +44,8 @@ class Splitter:
         if chunk.isalpha():
             return [chunk.decode()]
         if chunk.isalnum():  # ASCII letters and digits are one piece
-            return [word_of(chunk.decode())]
+            is_number = (chunk[:-1] if chunk.endswith(b"0s") else chunk).isdigit()
+            return ["" if is_number else chunk.decode()]
         pieces = self._pattern.findall(chunk.decode("utf-8", "surrogatepass"))
         if (self._elisions or self._drops_endings) and b"'" in chunk:
             pieces = [part for piece in pieces for part in self._at_apostrophe(piece)]

@@ -94,6 +94,8 @@ def checked_documents(texts: Any) -> list[Any]:
     if not documents:
         raise InputError("the corpus has no documents")
     for index, document in enumerate(documents):
+        if isinstance(document, str) and isinstance(documents[0], str):
+            continue
         if isinstance(document, bytes | Mapping) or not isinstance(document, Iterable):
             raise InputError(
                 f"document {index} is {document!r:.40}, not a string or a list of tokens"
