@@ -10,6 +10,7 @@ from jaxtyping import Float
 
 from ppl_topics.data.doubts import warn
 from ppl_topics.data.formulas import Factor, Formula, evaluate, read_formula
+from ppl_topics.data.formulas.columns import Coded, multiplied_out
 from ppl_topics.data.metadata import as_numbers, complete_column, refuse_numbers_as_text
 from ppl_topics.errors import InputError
 
@@ -20,7 +21,6 @@ MOST_COLUMNS = 500
 COLLINEAR = 1e-7  # the share of a column's length that the earlier columns leave unexplained
 SPLINE_DF = 10
 DAYS_A_YEAR = 365.2425
-INTERCEPT = "Intercept"
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,6 @@ class Design:
             name: _learn(name, factor, frame, centre=standardise and _may_centre(name, parsed))
             for name, factor in parsed.factors.items()
         }
-        _check_width(parsed, states)
         matrix, names, sources = _materialise(parsed, states, frame, num_docs)
         centres, scales = np.zeros(len(names)), np.ones(len(names))
         varies = np.ptp(matrix, axis=0) > 0
@@ -65,7 +64,9 @@ class Design:
 
     def matrix(self, frame: "pd.DataFrame | None", num_docs: int) -> Float[np.ndarray, "D P"]:
         parsed = read_formula(self.formula)
-        return (_materialise(parsed, self.states, frame, num_docs)[0] - self.centres) / self.scales
+        # A saved design may spell a factor's name in another way, but it has the same order.
+        states = dict(zip(parsed.factors, self.states.values(), strict=True))
+        return (_materialise(parsed, states, frame, num_docs)[0] - self.centres) / self.scales
 
     def to_json(self) -> str:
         return json.dumps(asdict(self))
@@ -159,8 +160,7 @@ def _spline(name: str, factor: Factor, values: np.ndarray, distinct: np.ndarray)
     return {"knots": knots.tolist(), "degree": degree, "width": df}
 
 
-def _coded(name: str, factor: Factor, state: Mapping[str, Any], frame: Any) -> Any:
-    """What formulaic takes for a factor: categories, numbers, or a mapping of several columns."""
+def _coded(name: str, factor: Factor, state: Mapping[str, Any], frame: Any) -> Coded:
     import pandas as pd
     from scipy.interpolate import BSpline, CubicSpline
 
@@ -172,13 +172,14 @@ def _coded(name: str, factor: Factor, state: Mapping[str, Any], frame: Any) -> A
                 f"the metadata column {factor.columns[0]!r} holds the category "
                 f"{category_name(given.categories[codes.argmin()])!r}, which training did not see"
             )
-        return pd.Series(pd.Categorical.from_codes(codes[given.codes], state["levels"]))
+        own, levels = codes[given.codes], enumerate(state["levels"])
+        return Coded({f"{name}[{level}]": own == code for code, level in levels}, True)
     values = _values(name, factor, frame)
     if "knots" not in state:
         values = (values - state["centre"]) / state["scale"]
         if factor.coding != "poly":
-            return values
-        return {power: values**power for power in range(1, state["width"] + 1)}
+            return Coded({name: values}, False)
+        return Coded({f"{name}[{n}]": values**n for n in range(1, state["width"] + 1)}, False)
     knots, degree = np.array(state["knots"]), state["degree"]
     inside = values.clip(knots[0], knots[-1])
     if beyond := (~np.isclose(inside, values, rtol=1e-12, atol=0)).sum():
@@ -190,35 +191,19 @@ def _coded(name: str, factor: Factor, state: Mapping[str, Any], frame: Any) -> A
         basis = CubicSpline(knots, np.eye(len(knots)), bc_type="natural")(inside)
     else:
         basis = BSpline.design_matrix(inside, np.pad(knots, degree, "edge"), degree).toarray()
-    return dict(enumerate(basis.T[1:], 1))  # with the first, they would sum to the intercept
+    # With the first curve, they would sum to the intercept.
+    return Coded({f"{name}[{n}]": curve for n, curve in enumerate(basis.T[1:], 1)}, False)
 
 
 def _materialise(
     formula: Formula, states: Mapping[str, Any], frame: "pd.DataFrame | None", num_docs: int
 ) -> tuple[Float[np.ndarray, "D P"], list[str], list[list[str]]]:
-    """formulaic multiplies the factors out. It gets them as values to look up, never as code."""
-    import pandas as pd
-    from formulaic import SimpleFormula
-    from formulaic.parser.types import Factor as Named
-    from formulaic.parser.types import Term
-
-    values = {name: _coded(name, one, states[name], frame) for name, one in formula.factors.items()}
-    terms = [
-        Term(
-            [Named(name, eval_method="lookup") for name in term]
-            or [Named("1", eval_method="literal")]
-        )
-        for term in formula.terms
-    ]
-    rows = pd.DataFrame(index=pd.RangeIndex(num_docs))
-    matrix = SimpleFormula(terms).get_model_matrix(rows, context=values, na_action="ignore")
-    sources = [
-        [c for one in term.factors if one.expr in values for c in formula.factors[one.expr].columns]
-        for term, _, columns in matrix.model_spec.structure
-        for _ in columns
-    ]
-    names = [str(name).replace("[T.", "[") for name in matrix.columns]
-    return matrix.to_numpy(float), names, [list(dict.fromkeys(own)) for own in sources]
+    """The matrix, and for each of its columns the name and the metadata that it is made from."""
+    _check_width(formula, states)
+    coded = {name: _coded(name, one, states[name], frame) for name, one in formula.factors.items()}
+    names, terms, values = zip(*multiplied_out(formula.terms, coded, num_docs), strict=True)
+    sources = [[c for name in term for c in formula.factors[name].columns] for term in terms]
+    return np.column_stack(values), list(names), [list(dict.fromkeys(own)) for own in sources]
 
 
 def _may_centre(name: str, formula: Formula) -> bool:
@@ -228,7 +213,10 @@ def _may_centre(name: str, formula: Formula) -> bool:
 
 
 def _check_width(formula: Formula, states: Mapping[str, Mapping[str, Any]]) -> None:
-    widths = {name: s["width"] if "width" in s else len(s["levels"]) for name, s in states.items()}
+    widths = {
+        name: max(len(state["levels"]), 2) if "levels" in state else state["width"]
+        for name, state in states.items()
+    }
     sizes = [np.prod([float(widths[name]) for name in term]) for term in formula.terms]
     if sum(sizes) > MOST_COLUMNS:
         raise InputError(

@@ -10,8 +10,8 @@ import numpyro
 from jaxtyping import Array, Float, Int
 from numpyro.distributions import Dirichlet, Normal
 
-from ppl_topics.data.design import INTERCEPT, Design
-from ppl_topics.data.formulas import read_formula
+from ppl_topics.data.design import Design
+from ppl_topics.data.formulas import INTERCEPT, read_formula
 from ppl_topics.data.metadata import Levels
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import PRECISION, AnyArray, float_type
