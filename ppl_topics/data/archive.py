@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ppl_topics.data.sizes import check_archive
 from ppl_topics.errors import InputError
 from ppl_topics.files import PathLike, atomic_write
 
@@ -16,12 +17,18 @@ HEADER_MEMBER = "ppl_topics_header"
 
 
 def write_archive(
-    path: PathLike, kind: str, version: int, header: dict[str, Any], arrays: dict[str, np.ndarray]
+    path: PathLike,
+    kind: str,
+    version: int,
+    header: dict[str, Any],
+    arrays: dict[str, np.ndarray],
+    *,
+    private: bool = False,
 ) -> None:
     """Write to exactly ``path``, atomically."""
     envelope = json.dumps({"kind": kind, "version": version, "header": header})
     members = {HEADER_MEMBER: np.frombuffer(envelope.encode(), dtype=np.uint8), **arrays}
-    with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
+    with atomic_write(path, private=private) as file, zipfile.ZipFile(file, "w") as archive:
         for name, array in members.items():
             # A ZipInfo has a fixed date, so equal contents give equal bytes.
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
@@ -56,6 +63,8 @@ def open_npz(path: PathLike, expected: str) -> Iterator[np.lib.npyio.NpzFile]:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     try:
         with file, np.lib.npyio.NpzFile(file, allow_pickle=False) as members:
+            assert members.zip is not None
+            check_archive(Path(path), members.zip)
             yield members
     except InputError:
         raise

@@ -1,7 +1,7 @@
 """Turning any matrix of counts into one checked, canonical sparse form."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Int, Shaped
@@ -17,6 +17,15 @@ MAX_COUNT = 10**12
 Indices = Int[np.ndarray, " entries"]
 Values = Shaped[np.ndarray, " entries"]
 Entries = tuple[Indices, Indices, Values, tuple[int, int]]
+
+
+class Totals(NamedTuple):
+    """The sizes on which defaults depend. On several hosts they are of all the documents."""
+
+    num_tokens: float
+    num_entries: int
+    num_words: int
+    has_whole_counts: bool
 
 
 def check_size(num_docs: int, num_words: int, num_nonzeros: int = 0, where: str = "") -> None:

@@ -12,8 +12,10 @@ from numpyro import handlers
 
 from ppl_topics import checks
 from ppl_topics.data import Corpus, as_corpus
+from ppl_topics.data.counts import Totals
 from ppl_topics.data.metadata import Levels, checked_metadata, encode
 from ppl_topics.errors import InputError
+from ppl_topics.host_memory import check_room
 from ppl_topics.kernels.arrays import AnyArray
 from ppl_topics.kernels.metadata import Metadata
 from ppl_topics.models import simulation
@@ -26,6 +28,7 @@ from ppl_topics.pytree import Value, fields_of, static
 if TYPE_CHECKING:
     import pandas as pd
 
+SIMULATION_COPIES = 4  # of each token and parameter, on the device and on the host
 # These hold of one program. A subclass that writes another program does not inherit them.
 FACTS_OF_A_PROGRAM = (
     "methods",
@@ -127,6 +130,9 @@ class Model(Value):
             raise InputError(f"doc_length must be one whole number, or {num_docs} of them")
         if lengths.min() < 0 or not lengths.any():
             raise InputError("doc_length must not be negative, and must give at least one token")
+        tokens = lengths.mean() * num_docs
+        numbers = SIMULATION_COPIES * (tokens + self.num_topics * (num_docs + num_words))
+        check_room("this simulation", 8 * numbers, "ask for fewer documents, words or topics")
         known = None if metadata is None else checked_metadata(metadata, num_docs, None)
         entries = Entries.unobserved(
             np.broadcast_to(lengths, num_docs), num_words, self.read_metadata(known)
@@ -188,7 +194,7 @@ class Model(Value):
     def prior_limits(self) -> dict[str, dict[str, Any]]:
         return {name: how.limits for name, how in self.learned_priors.items()}
 
-    def bounded_for(self, corpus: Corpus) -> Self:
+    def bounded_for(self, corpus: Totals) -> Self:
         """The model whose priors, where they are left out, have bounds that suit this corpus."""
         return self
 

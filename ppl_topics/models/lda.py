@@ -74,7 +74,8 @@ class LDA(SmoothedModel):
             >>> LDA.seeded(20, corpus, {"war": ["army", "navy"], "money": ["bank", "tax"]})
         """
         model = cls(num_topics, alpha, topic_names=tuple(seed_words))
-        return model.replace(beta=seeded_prior(num_topics, corpus, seed_words, beta, strength))
+        prior = seeded_prior(model.num_topics, corpus, seed_words, beta, strength)
+        return model.replace(beta=prior)
 
     def program(self, entries: Entries) -> None:
         alpha, beta = self.priors(entries.num_words)

@@ -10,6 +10,9 @@ from ppl_topics.data import Corpus, TextSettings
 from ppl_topics.data.text.stems import column_finder
 from ppl_topics.data.text.tokens import EntryReader, joined
 from ppl_topics.errors import InputError
+from ppl_topics.host_memory import check_room
+
+BYTES_AN_ENTRY = 28  # the prior, and the copies that a model checks and keeps
 
 
 def seeded_prior(
@@ -22,6 +25,8 @@ def seeded_prior(
     """β everywhere, plus ``strength`` times a seed's count in the row of its topic."""
     if corpus.vocabulary is None:
         raise InputError("seed words need a corpus with a vocabulary")
+    needed = BYTES_AN_ENTRY * num_topics * corpus.num_words
+    check_room(f"a prior for {num_topics:,} seeded topics", needed, "use fewer topics or words")
     find = column_finder(corpus.vocabulary, corpus.text_settings)
     reader = EntryReader(corpus.text_settings or TextSettings())
     boost = checks.number("strength", strength, above=True) * np.maximum(corpus.word_totals, 1)

@@ -11,6 +11,7 @@ from jaxtyping import Array, Float
 from numpyro.distributions import constraints
 
 from ppl_topics.data import Corpus
+from ppl_topics.data.counts import Totals
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import to_device
 from ppl_topics.kernels.doc_priors import DocPrior
@@ -43,7 +44,7 @@ class SmoothedModel(Model):
         A method passes the ``alpha`` and ``parameters`` that it has reached, if it has begun.
         """
 
-    def bounded_for(self, corpus: Corpus) -> Self:
+    def bounded_for(self, corpus: Totals) -> Self:
         """A topic's pseudo-counts, Vβ, may not outweigh its share of the tokens.
 
         On a few hundred short texts even a symmetric β would go on rising, to equal topics.

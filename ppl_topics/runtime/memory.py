@@ -2,11 +2,13 @@
 
 from typing import NamedTuple
 
+import jax
+
 from ppl_topics.data import Corpus
-from ppl_topics.errors import InputError
+from ppl_topics.host_memory import check_room
 from ppl_topics.kernels.arrays import float_type
 from ppl_topics.kernels.layouts import layout_floats
-from ppl_topics.runtime.limits import available_bytes
+from ppl_topics.kernels.platforms import platform
 
 # From the peaks that benchmarks/memory.py measures.
 COMPILER_BYTES = 100 * 2**20
@@ -36,16 +38,18 @@ def needed_bytes(
 
 
 def check_memory(needed: Needed, num_devices: int) -> None:
-    available, where = available_bytes(num_devices)
-    if sum(needed) <= available:
-        return
     remedies = {
         needed.by_word: "use fewer topics, or fewer words (max_words, min_docs)",
         needed.by_document: "stream the corpus with fit_stream (--stream), or use a mesh",
         needed.by_method: "use fewer topics, fewer draws if it keeps any, or VariationalEM or "
         "TemperedEM from the annealed start, which keep nothing for a token",
     }
-    raise InputError(
-        f"this fit needs about {sum(needed) / 2**30:,.2f} GiB of memory, and "
-        f"{available / 2**30:,.2f} GiB is available {where}: {remedies[max(remedies)]}"
-    )
+    check_room("this fit", sum(needed), remedies[max(remedies)], _room_on_devices(num_devices))
+
+
+def _room_on_devices(num_devices: int) -> tuple[int, str] | None:
+    """None for a CPU, which uses the host's memory."""
+    stats = jax.local_devices(backend=platform())[0].memory_stats()
+    if stats and "bytes_limit" in stats:
+        return num_devices * (stats["bytes_limit"] - stats["bytes_in_use"]), "on the device"
+    return None

@@ -10,8 +10,9 @@ import pytest
 import scipy.sparse as sp
 
 import ppl_topics as pt
+from ppl_topics import host_memory as limits
 from ppl_topics.kernels.layouts import entry_slots, lay_out, layout_floats
-from ppl_topics.runtime import limits, memory
+from ppl_topics.runtime import memory
 
 GIB = 2**30
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's limits")
@@ -28,7 +29,7 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's lim
 )
 def test_the_refusal_names_what_would_help(monkeypatch, shape, method, remedy):
     room = memory.COMPILER_BYTES + 10**6
-    monkeypatch.setattr(memory, "available_bytes", lambda _: (room, "here"))
+    monkeypatch.setattr(limits, "available_bytes", lambda: (room, "here"))
     with pytest.raises(pt.InputError, match=f"is available here: .*{remedy}"):
         pt.fit(pt.LDA(50), np.ones(shape), method)
 
@@ -55,7 +56,7 @@ def test_the_limit_of_a_parent_group_is_obeyed(monkeypatch, tmp_path, controller
         (folder := tmp_path / controller / group).mkdir(parents=True)
         for name, text in (limit, most), (use, 3000), ("memory.stat", f"anon 7\n{cache} 500"):
             (folder / name).write_text(f"{text}\n")
-    assert limits.available_bytes(1) == (2500, "under the limit of this container or job")
+    assert limits.available_bytes() == (2500, "under the limit of this container or job")
 
 
 def test_the_estimate_covers_each_layouts_padding(each_platform):
@@ -63,3 +64,20 @@ def test_the_estimate_covers_each_layouts_padding(each_platform):
     layout = lay_out(titles, 4).layout
     assert entry_slots(titles) == layout.entries()[2].size
     assert layout_floats(titles, 4) > sum(array.size for array in jax.tree.leaves(layout))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda wide: pt.LDA.seeded(10**7, wide, {"first": ["w0"]}),
+        lambda wide: pt.fit(pt.LDA(10**9), wide),
+        lambda wide: pt.fit(pt.PLSA(10**9), wide),
+        lambda wide: pt.LDA(3).simulate(10**7, 100, 10**6),
+        lambda wide: pt.MeanField(*map(np.ones, [(9, 3), (3, 9), 3, 9])).draw(10**11),
+    ],
+    ids=["seeded", "LDA", "PLSA", "simulate", "draw"],
+)
+def test_a_huge_size_is_refused_by_name(call):
+    wide = pt.Corpus.from_counts(np.ones((2, 20_000)), [f"w{n}" for n in range(20_000)])
+    with pytest.raises(pt.InputError, match="GiB of memory"):
+        call(wide)

@@ -10,7 +10,6 @@ import pytest
 from gensim import corpora
 
 from ppl_topics.data import Corpus, read_corpus
-from ppl_topics.data.readers import zips
 from ppl_topics.data.streams import stream_corpus
 from ppl_topics.errors import InputError, InputWarning
 
@@ -332,14 +331,11 @@ def test_a_zip_file_is_read_as_what_it_holds(tmp_path, bags, files, labels):
     assert (bags(corpus), corpus.labels) == (BAGS, labels)
 
 
-def test_messages_name_the_zip_file_and_its_member(tmp_path, monkeypatch):
+def test_messages_name_the_zip_file_and_its_member(tmp_path):
     with pytest.raises(InputError, match=r"a\.zip.b\.csv, row 2"):
         read_corpus(zipped(tmp_path / "a.zip", {"b.csv": 'id,text\n1,"cat'}))
     with pytest.warns(InputWarning, match=r"a\.zip.b\.csv"):
         read_corpus(zipped(tmp_path / "a.zip", {"b.csv": "label,text\nx,cat\nX,dog"}))
-    monkeypatch.setattr(zips, "MAX_UNPACKED_BYTES", 5)
-    with pytest.raises(InputError, match="more than the limit"):
-        read_corpus(tmp_path / "a.zip")
 
 
 @pytest.mark.parametrize(

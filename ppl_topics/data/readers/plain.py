@@ -64,7 +64,7 @@ def read_document_files(folder: Path, files: list[Path], encoding: str) -> Docum
     names = [file.parts[depth:] for file in files]
     labels = [parts[-2] if len(parts) > 1 else "" for parts in names]
     return Documents(
-        [read_text(file, encoding) for file in files],
+        [read_text(file, encoding, is_one_document=True) for file in files],
         ["/".join(parts) for parts in names],
         labels if any(labels) else None,
     )

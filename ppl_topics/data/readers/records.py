@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ppl_topics.data.readers.source import read_lines, refuse_fence, without_rows
 from ppl_topics.data.readers.table import MISSING, Table
+from ppl_topics.data.sizes import check_unpacked
 from ppl_topics.errors import InputError
 
 if TYPE_CHECKING:
@@ -44,12 +45,17 @@ def _parse(path: Path, text: str, first_line: int) -> Any:
 def read_parquet(path: Path, skipped: Collection[int] | None) -> Table:
     """One file, or a folder of parts whose sub-folders, such as year=2020, give more columns."""
     try:
-        from pyarrow import parquet
+        from pyarrow import dataset, parquet
     except ImportError as error:
         raise InputError(
             f"{path}: Parquet needs the parquet extra (pip install 'ppl-topics[parquet]')"
         ) from error
     try:
+        for part in dataset.dataset(path).files:
+            about = parquet.read_metadata(part)
+            groups = map(about.row_group, range(about.num_row_groups))
+            unpacked = sum(group.total_byte_size + group.num_rows for group in groups)
+            check_unpacked(part, unpacked, Path(part).stat().st_size)
         if path.is_dir():
             stored = parquet.read_table(path)
         else:
@@ -58,6 +64,8 @@ def read_parquet(path: Path, skipped: Collection[int] | None) -> Table:
         stored.validate(full=True)
         columns = stored.to_pydict()
         index = (stored.schema.pandas_metadata or {}).get("index_columns", [])
+    except InputError:
+        raise
     except Exception as error:  # Arrow raises many kinds on damaged bytes
         raise InputError(f"{path} is not a Parquet file, or it is truncated or damaged") from error
     # pandas stores its index last, where a CSV file has it first.

@@ -11,16 +11,17 @@ from typing import Any
 from ppl_topics.data.doubts import warn
 from ppl_topics.data.readers.layout import Rows, table_of_rows
 from ppl_topics.data.readers.table import Table, TableOptions, flag, key
-from ppl_topics.data.readers.zips import check_unpacked_size
+from ppl_topics.data.sizes import check_archive, check_unpacked
 from ppl_topics.errors import InputError
 
+ROW_BYTES = 56  # what Python takes for an empty row
 _NOTE_SHEETS = ("readme", "about", "info", "instructions", "legend", "codebook", "cover")
 
 
 def read_sheet(path: Path, options: TableOptions) -> Table:
     try:
         with zipfile.ZipFile(path) as archive:
-            check_unpacked_size(archive)
+            check_archive(path, archive)
         rows, formulas = _cells(path, options.sheet, results=False)
         if formulas:
             rows, _ = _cells(path, options.sheet, results=True)
@@ -48,6 +49,7 @@ def _cells(
 
     rows: Rows = []
     formulas = []
+    packed, characters, width = path.stat().st_size, 0, 0
     # openpyxl warns of styles and drawings that it would lose, were the workbook saved again.
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
         book = openpyxl.load_workbook(file, read_only=True, data_only=results)
@@ -57,6 +59,9 @@ def _cells(
                     (len(rows), at) for at, cell in enumerate(row) if cell.data_type == "f"
                 ]
                 rows.append([unescape(_as_text(cell.value)) for cell in row])
+                # A few bytes can repeat a long text, or put a cell far from all others.
+                characters, width = characters + sum(map(len, rows[-1])), max(width, len(row))
+                check_unpacked(path, characters + len(rows) * (width + ROW_BYTES), packed)
     return rows, formulas
 
 

@@ -12,10 +12,12 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from ppl_topics.data.readers.table import Columns, flag
+from ppl_topics.data.sizes import check_document, check_unpacked
 from ppl_topics.errors import InputError
 
 ENCODING_HINT = "name its encoding with encoding= (--encoding), such as gb18030, latin-1 or utf-16"
 FENCE = re.compile(r"\s*(?:`{3,}|~{3,})[\w-]*\s*")
+BLOCK = 2**16  # bytes
 _FAILURES = UnicodeError, OSError, EOFError, zlib.error
 
 
@@ -54,12 +56,46 @@ def checked_encoding(encoding: str) -> str:
 @contextmanager
 def open_text(path: Path, encoding: str) -> Iterator[TextIO]:
     """Yield a text or gzip file's text. Whatever fails while it is read is an `InputError`."""
-    opener: Any = gzip.open if is_gzip(path) else open
     try:
-        with opener(path, "rt", encoding=encoding) as file:
+        with io.TextIOWrapper(io.BufferedReader(_Limited(path), BLOCK), encoding) as file:
             yield file
     except _FAILURES as error:
         raise _explained(error, path, encoding) from error
+
+
+class _Limited(io.RawIOBase):
+    """A file's bytes, unpacked. It stops as soon as they, or one line, pass their limit."""
+
+    def __init__(self, path: Path, *, is_one_document: bool = False) -> None:
+        self._path, self._is_one_document, self._size, self._line = path, is_one_document, 0, 0
+        self._packed = io.FileIO(path)
+        self._file = gzip.GzipFile(fileobj=self._packed) if is_gzip(path) else self._packed
+
+    def readable(self) -> bool:
+        return True
+
+    def block(self, size: int = BLOCK) -> bytes:
+        block = self._file.read(size)
+        self._size += len(block)
+        if self._is_one_document:
+            check_document(str(self._path), self._size)
+        elif suffix_of(self._path) != ".json":  # which may hold all its records on one line
+            end = max(block.rfind(b"\n"), block.rfind(b"\r"))
+            self._line = self._line + len(block) if end < 0 else len(block) - end - 1
+            check_document(f"a line of {self._path}", self._line)
+        if self._file is not self._packed:
+            check_unpacked(self._path, self._size, self._packed.tell())
+        return block
+
+    def readinto(self, buffer: Any) -> int:
+        block = self.block(len(buffer))
+        buffer[: len(block)] = block
+        return len(block)
+
+    def close(self) -> None:
+        if hasattr(self, "_packed"):  # the file may not have opened
+            self._packed.close()
+        super().close()
 
 
 def _explained(error: Exception, path: Path, encoding: str) -> InputError:
@@ -70,13 +106,12 @@ def _explained(error: Exception, path: Path, encoding: str) -> InputError:
     return InputError(f"{path} is a truncated or damaged gzip file: {error}")
 
 
-def read_text(path: Path, encoding: str) -> str:
+def read_text(path: Path, encoding: str, *, is_one_document: bool = False) -> str:
     # The same text as `open_text` gives, without the buffers that cost more than a small file.
-    opener: Any = gzip.open if is_gzip(path) else io.FileIO
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
     try:
-        with opener(path) as file:
-            text = decoder.decode(file.read(), final=True)
+        with _Limited(path, is_one_document=is_one_document) as file:
+            text = decoder.decode(b"".join(iter(file.block, b"")), final=True)
     except _FAILURES as error:
         raise _explained(error, path, encoding) from error
     refuse_nul(path, text)

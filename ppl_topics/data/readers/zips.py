@@ -9,18 +9,8 @@ from pathlib import Path
 
 from ppl_topics.data.doubts import warn
 from ppl_topics.data.readers.plain import visible_files
+from ppl_topics.data.sizes import check_archive
 from ppl_topics.errors import InputError, InputWarning
-
-MAX_UNPACKED_BYTES = 20 * 10**9
-
-
-def check_unpacked_size(archive: zipfile.ZipFile) -> None:
-    size = sum(member.file_size for member in archive.infolist())
-    if size > MAX_UNPACKED_BYTES:
-        raise InputError(
-            f"{archive.filename} unpacks to {size / 1e9:,.0f} GB, which is more than the limit "
-            f"of {MAX_UNPACKED_BYTES / 1e9:,.0f} GB"
-        )
 
 
 @contextmanager
@@ -43,7 +33,7 @@ def _unpack(path: Path, folder: Path, encoding: str) -> None:
     names_in = None if encoding.lower().startswith("utf") else encoding
     try:
         with zipfile.ZipFile(path, metadata_encoding=names_in) as archive:
-            check_unpacked_size(archive)
+            check_archive(path, archive)
             if any(member.flag_bits & 1 for member in archive.infolist()):
                 raise InputError(f"{path} is locked with a password; unpack it first")
             archive.extractall(folder)

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-import jax
 import psutil
 
-from ppl_topics.kernels.platforms import platform
+from ppl_topics.errors import InputError
 
 OWN_GROUPS, GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 # For each version of Linux's control groups: the limit, the use, and the cache that it would drop.
@@ -18,11 +17,18 @@ GROUP_FILES = {
 }
 
 
-def available_bytes(num_devices: int) -> tuple[int, str]:
+def check_room(what: str, needed: float, remedy: str, room: tuple[int, str] | None = None) -> None:
+    """Refuse work that needs more bytes than there is ``room`` for; by default on the host."""
+    available, where = room or available_bytes()
+    if needed > available:
+        raise InputError(
+            f"{what} needs about {needed / 2**30:,.2f} GiB of memory, and "
+            f"{available / 2**30:,.2f} GiB is available {where}: {remedy}"
+        )
+
+
+def available_bytes() -> tuple[int, str]:
     """The bytes, and the words for what limits them."""
-    stats = jax.local_devices(backend=platform())[0].memory_stats()
-    if stats and "bytes_limit" in stats:
-        return num_devices * (stats["bytes_limit"] - stats["bytes_in_use"]), "on the device"
     limits = [(psutil.virtual_memory().available, "on this machine")]
     if sys.platform == "linux":
         limits += [(left, "under the limit of this process") for left in _left_to_process()]
