@@ -6,4 +6,8 @@ They are listed in ``__init__.pyi``.
 
 import lazy_loader
 
+from ppl_topics import forks as _forks
+
+_forks.watch_for_forks()
+
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

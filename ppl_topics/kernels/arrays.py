@@ -9,6 +9,8 @@ import numpy as np
 from jaxtyping import Array, Float
 from numpy.typing import ArrayLike
 
+from ppl_topics.forks import check_not_forked
+
 # Values hold JAX arrays inside a compiled step, and NumPy arrays once they are results.
 AnyArray: TypeAlias = Array | np.ndarray
 Scalar: TypeAlias = Float[Array, ""]
@@ -26,6 +28,7 @@ def float_type() -> np.dtype:
 
 def to_device(values: ArrayLike) -> Float[Array, "..."]:
     """Copy floats to the device in the working precision, without compiling anything."""
+    check_not_forked()
     return jax.device_put(np.asarray(values, float_type()))
 
 

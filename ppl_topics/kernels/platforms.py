@@ -6,11 +6,13 @@ from typing import Any
 
 import jax
 
+from ppl_topics.forks import check_not_forked
 from ppl_topics.kernels import native
 
 
 def platform() -> str:
     """That of the default device, which need not be the machine's best."""
+    check_not_forked()
     pinned: Any = jax.default_device.value
     return jax.default_backend() if pinned is None else getattr(pinned, "platform", pinned)
 
@@ -21,10 +23,16 @@ def kernels_in_use() -> str:
 
 
 @contextmanager
-def in_float64() -> Iterator[None]:
-    """On the CPU if JAX may use it, since some accelerators have no float64."""
+def on_cpu() -> Iterator[None]:
+    """Unless JAX was told to leave the CPU out."""
     with ExitStack() as stack:
-        stack.enter_context(jax.enable_x64(True))
         with suppress(RuntimeError):
             stack.enter_context(jax.default_device(jax.devices("cpu")[0]))
+        yield
+
+
+@contextmanager
+def in_float64() -> Iterator[None]:
+    """On the CPU, since some accelerators have no float64."""
+    with jax.enable_x64(True), on_cpu():
         yield

@@ -40,6 +40,14 @@ class Tokens(Value):
     kernels: str = static()
 
     @classmethod
+    def of(cls, counts: sp.csr_matrix, documents: DeviceCounts, num_topics: int) -> Self:
+        """All of a corpus, on one device."""
+        lengths = np.ravel(counts.sum(1))
+        lanes = lanes_for(lengths.sum(), lengths.max(), num_topics)
+        tokens = cls.build(counts, len(lengths), lengths.sum(), lanes, earlier=0)
+        return jax.device_put(tokens).replace(documents=documents)
+
+    @classmethod
     def build(
         cls, counts: sp.csr_matrix, rows: int, capacity: int, lanes: int, earlier: int
     ) -> Self:

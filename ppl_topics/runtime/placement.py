@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, Self
 
-import jax
 import numpy as np
 import scipy.sparse as sp
 from jaxtyping import Float
@@ -15,7 +14,7 @@ from ppl_topics.kernels.critical_tau import critical_tau
 from ppl_topics.kernels.layouts import DeviceCounts, lay_out
 from ppl_topics.kernels.layouts.minibatches import Minibatches, deal
 from ppl_topics.kernels.metadata import Metadata
-from ppl_topics.kernels.tokens import Tokens, lanes_for
+from ppl_topics.kernels.tokens import Tokens
 
 SHARED, UNKNOWN = -1, -2  # in place of the axis of documents: there is none; or there are several
 
@@ -84,10 +83,7 @@ class Placement:
 
     @cached_property
     def tokens(self) -> Tokens:
-        lengths = np.ravel(self.counts.sum(1))
-        lanes = lanes_for(lengths.sum(), lengths.max(), self.num_topics)
-        tokens = Tokens.build(self.counts, len(lengths), lengths.sum(), lanes, earlier=0)
-        return jax.device_put(tokens).replace(documents=self.laid_out)
+        return Tokens.of(self.counts, self.laid_out, self.num_topics)
 
     def minibatches(self, batch_size: int) -> Minibatches:
         num_batches = -(-self.total_docs // batch_size)

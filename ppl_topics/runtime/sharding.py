@@ -107,7 +107,11 @@ class Sharded(Placement):
         return roomier
 
     def sum_over_processes(self, values: Any) -> np.ndarray:
-        return self._gather(values).sum(0)
+        if not self.lockstep:
+            return np.asarray(values)
+        # One process may have whole numbers and another fractions, and JAX would narrow float64.
+        bits = np.array(values, np.float64).reshape(-1).view(np.uint32)
+        return self._gather(bits).view(np.float64).sum(0).reshape(np.shape(values))
 
     @cached_property
     def tokens(self) -> Tokens:

@@ -11,6 +11,7 @@ from jaxtyping import Array, Float
 from numpy.typing import ArrayLike
 
 from ppl_topics.data import Corpus
+from ppl_topics.data.counts import Totals
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import AnyArray, Tree, float_type, normalise
 from ppl_topics.kernels.doc_priors import DocPrior
@@ -146,7 +147,7 @@ class Start(Value):
         """What it holds beyond the laid-out corpus and a few K x (D + V) tables."""
         return 0
 
-    def usable_on(self, corpus: Corpus) -> "Start":
+    def usable_on(self, corpus: Totals) -> "Start":
         """Itself, or the start that it falls back to."""
         return self
 

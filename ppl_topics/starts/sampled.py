@@ -9,6 +9,7 @@ from jaxtyping import Array, Float, Int, UInt32
 
 from ppl_topics import checks
 from ppl_topics.data import Corpus
+from ppl_topics.data.counts import Totals
 from ppl_topics.kernels.arrays import in_place_if, normalise
 from ppl_topics.kernels.collapsed import LEARNING_EVERY, learn_priors
 from ppl_topics.kernels.doc_priors import DocPrior
@@ -86,7 +87,7 @@ class SampledStart(Start):
     def working_floats(self, corpus: Corpus) -> int:
         return (FLOATS_PER_TOKEN + 1) * int(corpus.num_tokens)
 
-    def usable_on(self, corpus: Corpus) -> Start:
+    def usable_on(self, corpus: Totals) -> Start:
         has_tokens = corpus.has_whole_counts and corpus.num_tokens <= MOST_TOKENS
         return self if has_tokens else AnnealedStart(self.sweeps)
 

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
 from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import jax
@@ -15,6 +16,7 @@ from ppl_topics.data import Corpus, as_corpus
 from ppl_topics.errors import InputError
 from ppl_topics.files import PathLike, check_writable
 from ppl_topics.fingerprints import fingerprint
+from ppl_topics.forks import check_not_forked
 from ppl_topics.identity import digest, digest_of_counts, digest_of_the_rest, settings_of
 from ppl_topics.kernels.arrays import float_type
 from ppl_topics.kernels.compiling import as_written
@@ -28,6 +30,7 @@ from ppl_topics.runtime.clock import Clock
 from ppl_topics.runtime.environment import environment
 from ppl_topics.runtime.memory import Needed, check_memory, needed_bytes
 from ppl_topics.runtime.placement import Placement
+from ppl_topics.runtime.processes import Processes
 from ppl_topics.runtime.progress import progress_bar
 from ppl_topics.runtime.sharding import Sharded
 from ppl_topics.starts import AUTO, Start
@@ -98,31 +101,40 @@ def fit(
     Example:
         >>> fit(LDA(num_topics=20), read_corpus("sotu")).top_words(10)
     """
-    corpus = as_corpus(corpus, model)
-    method = checked_method(model, corpus, method)
-    traits = method.describe(model, corpus)
-    seed = checks.whole_number("seed", seed, minimum=0)
-    restarts = checks.whole_number("restarts", restarts)
-    budget = Budget.given(max_steps, passes, seconds, restarts)
-    resume = checks.flag("resume", resume)
-    _check_keeping(checkpoint, checkpoint_every, resume, mesh, seconds)
+    check_not_forked()
+    processes = Processes.of(mesh)
+    with processes.refusing_together():
+        corpus = as_corpus(corpus, model)
+        method = checked_method(model, corpus, method)
+        seed = checks.whole_number("seed", seed, minimum=0)
+        restarts = checks.whole_number("restarts", restarts)
+        budget = Budget.given(max_steps, passes, seconds, restarts)
+        resume = checks.flag("resume", resume)
+        _check_keeping(checkpoint, checkpoint_every, resume, processes, seconds)
+    totals, traits = processes.totals(corpus), _agreed_traits(processes, method, model, corpus)
     declared, first_defaults = model, resume and has_first_defaults(checkpoint)
     if first_defaults:
         left_out = [name for name in model.prior_names if getattr(model, name) is None]
         model = model.replace(**dict.fromkeys(left_out, Learned()))
         traits = traits._replace(start="annealed")
-    start = starting.for_method(start, corpus, traits)
+    start = starting.for_method(start, totals, traits)
     settings: dict[str, Any] = {"model": repr(model), "start": repr(start), "seed": seed}
-    if not _spans_processes(mesh):  # each of which would find its own bounds
-        model = model.bounded_for(corpus)
-    (model, asked), clock = starting.resolve(model, corpus, start), Clock()
-    place = _placer(corpus, model, method, mesh)
+    with processes.refusing_together():
+        model, asked = starting.resolve(model.bounded_for(totals), corpus, start)
+        place, clock = _placer(corpus, model, method, mesh), Clock()
+    if processes.are_several:
+        call = {"model": model, "method": method, "seed": seed, "restarts": restarts}
+        call |= {"max_steps": max_steps, "passes": passes, "tol": tol}
+        # A start that holds values holds those of the process's own documents.
+        call |= {"start": type(asked) if asked.holds_values else asked}
+        processes.check_alike(settings_of(call) | {"vocabulary": _digest_of_words(corpus)})
 
     def run(method: Method, start: Start, stopping: Stopping, count: int, *watchers: Any) -> Fit:
-        traits = method.describe(model, corpus)
+        traits = _agreed_traits(processes, method, model, corpus)
         devices = len(mesh.local_devices) if mesh else 1
-        check_memory(memory_for(model, corpus, traits, start, devices), devices)
-        prediction = Prediction.of(model, corpus, method.own_guide(model))
+        with processes.refusing_together():
+            check_memory(memory_for(model, corpus, traits, start, devices), devices)
+            prediction = Prediction.of(model, corpus, method.own_guide(model))
         recorded = settings | {"method": repr(method), "restarts": count}
         recorded |= {"max_steps": stopping.max_steps, "tol": stopping.tol} | environment()
         setup = Setup(declared, model, corpus, method, traits, recorded, prediction)
@@ -147,7 +159,7 @@ def fit(
             )
             settings |= {"start": repr(used)} if is_named else {}
             settings["budget"] = budget._asdict() | {"tol": tol or traits.tol}
-            traits = method.describe(model, corpus)._replace(tol=0)
+            traits = _agreed_traits(processes, method, model, corpus)._replace(tol=0)
         stopping = Stopping(
             checks.whole_number("max_steps", traits.max_steps if max_steps is None else max_steps),
             checks.number("tol", traits.tol if tol is None else tol),
@@ -159,7 +171,7 @@ def fit(
             named = declared if first_defaults else model
             identity = _identity(corpus, named, method, asked, used, seed, restarts, stopping)
             checkpoints = Checkpoints(checkpoint, checkpoint_every, identity, first_defaults)
-        pauses = _pauses(callback, callback_at, stopping.max_steps)
+        pauses = _pauses(processes, callback, callback_at, stopping.max_steps)
         result = run(method, used, stopping, restarts, show, callback, pauses, checkpoints)
     warn_of_unlearned_priors(declared, result)
     announce(result)
@@ -171,21 +183,24 @@ def memory_for(model: Model, corpus: Corpus, traits: Traits, start: Start, devic
     return needed_bytes(corpus, model.num_topics, traits.state_floats, working, devices)
 
 
-def _spans_processes(mesh: Mesh | None) -> bool:
-    return isinstance(mesh, Mesh) and mesh.is_multi_process
+def _agreed_traits(processes: Processes, method: Method, model: Model, corpus: Corpus) -> Traits:
+    """A method sees only this process's documents. All take the traits of the largest part."""
+    own = method.describe(model, corpus)
+    if not processes.are_several:
+        return own
+    return Traits(*max(processes.each([corpus.counts.nnz, settings_of(own)]), key=itemgetter(0))[1])
 
 
 def _check_keeping(
-    checkpoint: PathLike | None, every: float, resume: bool, mesh: Mesh | None, seconds: Any
+    checkpoint: PathLike | None, every: float, resume: bool, processes: Processes, seconds: Any
 ) -> None:
-    spans_processes = _spans_processes(mesh)
-    if seconds is not None and (spans_processes or checkpoint is not None):
+    if seconds is not None and (processes.are_several or checkpoint is not None):
         raise InputError(
             "a budget of seconds gives another schedule in each process, so it cannot go with a "
             "checkpoint or a mesh of several processes: give passes= instead"
         )
     if checkpoint is not None:
-        if spans_processes:
+        if processes.are_several:
             raise InputError("a fit that spans several processes cannot write checkpoints")
         check_writable(checkpoint)
     elif resume:
@@ -194,12 +209,18 @@ def _check_keeping(
         raise InputError("checkpoint_every would do nothing without a checkpoint to write")
 
 
-def _pauses(callback: Any, callback_at: Iterable[int] | None, max_steps: int) -> Sequence[int]:
-    if callback_at is None:
-        return range(1, max_steps + 1) if callback else ()
-    if not callback:
-        raise InputError("callback_at would do nothing without a callback")
-    return sorted(checks.whole_number("a step of callback_at", step) for step in callback_at)
+def _pauses(
+    processes: Processes, callback: Any, callback_at: Iterable[int] | None, max_steps: int
+) -> Sequence[int]:
+    """Every process pauses where any has a callback, since their chunks must end together."""
+    with processes.refusing_together():
+        if callback_at is not None and not callback:
+            raise InputError("callback_at would do nothing without a callback")
+        given = () if callback_at is None else callback_at
+        chosen = [checks.whole_number("a step of callback_at", step) for step in given]
+    if any(processes.each(bool(callback) and callback_at is None)):
+        return range(1, max_steps + 1)
+    return sorted(set().union(*processes.each(chosen)))
 
 
 def _placer(
@@ -221,6 +242,10 @@ def _placer(
     return partial(Sharded, *documents, mesh)
 
 
+def _digest_of_words(corpus: Corpus) -> str:
+    return digest(*(word.encode(errors="replace") for word in corpus.vocabulary or ()))
+
+
 def _identity(
     corpus: Corpus,
     model: Model,
@@ -232,9 +257,8 @@ def _identity(
     stopping: Stopping,
 ) -> dict[str, Any]:
     """What a checkpoint and the fit that resumes it must share."""
-    words = digest(*(word.encode(errors="replace") for word in corpus.vocabulary or ()))
     return {
-        "corpus": [*corpus.counts.shape, digest_of_counts(corpus.counts), words],
+        "corpus": [*corpus.counts.shape, digest_of_counts(corpus.counts), _digest_of_words(corpus)],
         "model": settings_of(model),
         "method": settings_of(method),
         "start": settings_of(start),

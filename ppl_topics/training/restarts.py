@@ -82,8 +82,10 @@ class Restarts:
             self.show_progress(described, run.steps, self.stopping.max_steps)
             if self.checkpoints and self.checkpoints.due:
                 self._save()
-            if self.callback and run.steps == pause:
-                self.callback(self._result(run))
+            if run.steps == pause:
+                so_far = self._result(run)  # all processes make it, since that waits for each
+                if self.callback:
+                    self.callback(so_far)
         self.best, self.current, self.finished = (
             self._leader(run),
             None,

@@ -6,6 +6,7 @@ import jax
 import numpy as np
 
 from ppl_topics.data import Corpus
+from ppl_topics.data.counts import Totals
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.tokens import MOST_TOKENS
 from ppl_topics.methods.base import Method, Traits
@@ -26,10 +27,10 @@ MOST_REPEATS = 30  # tokens to an entry, past which sampling would cost far more
 CHEAP_TOKENS = 100_000
 
 
-def for_method(start: Start | Fit | str, corpus: Corpus, traits: Traits) -> Start | Fit | str:
+def for_method(start: Start | Fit | str, corpus: Totals, traits: Traits) -> Start | Fit | str:
     """The start that "auto" stands for, or the one to which a chosen start falls back."""
     if isinstance(start, str) and start == AUTO:
-        is_affordable = corpus.num_tokens <= MOST_REPEATS * corpus.counts.nnz + CHEAP_TOKENS
+        is_affordable = corpus.num_tokens <= MOST_REPEATS * corpus.num_entries + CHEAP_TOKENS
         wanted = NAMED_STARTS[traits.start]
         return traits.start if is_affordable and wanted.usable_on(corpus) == wanted else "annealed"
     asked = NAMED_STARTS.get(start) if isinstance(start, str) else start

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from ppl_topics.data import Corpus
 from ppl_topics.methods.base import Method, Traits
 from ppl_topics.models import Entries, Learned
+from ppl_topics.runtime.processes import Processes
 from ppl_topics.starts import AUTO, RandomStart
 from ppl_topics.training import starting
 from ppl_topics.verification import reference, runs, tolerances
@@ -81,7 +82,7 @@ class Subject:
     def beginning(self) -> runs.Beginning:
         start: Any = RandomStart()
         if self.trial is Trial.AS_FITTED and self.traits.reads_start:
-            named = starting.for_method(AUTO, self.corpus, self.traits)
+            named = starting.for_method(AUTO, Processes().totals(self.corpus), self.traits)
             start = starting.resolve(self.model, self.corpus, named)[1]
         return runs.begin(self.model, self.corpus, self.method, start, self.seed, self.arithmetic)
 

@@ -1,5 +1,6 @@
 """Four devices, and two processes, give the single-device result."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -60,6 +61,7 @@ def test_two_processes_equal_one_and_outlive_no_peer(tmp_path):
         assert not os.environ.get("CI"), "CI must be able to make a network namespace"
         pytest.skip("needs Linux network namespaces")
     CORPUS.save(tmp_path / "corpus.npz")
+    planted(4000, 200, 5, 100).corpus.save(tmp_path / "large.npz")
     script = Path(__file__).with_name("two_processes.py")
     subprocess.run([*isolate, sys.executable, script, tmp_path], check=True, timeout=400)
 
@@ -70,3 +72,12 @@ def test_two_processes_equal_one_and_outlive_no_peer(tmp_path):
         assert_allclose(fit.topic_word, alone.topic_word, atol=1e-5)
         assert_allclose(fit.history.objective, alone.history.objective, rtol=1e-5)
     assert int((tmp_path / "survivor_status").read_text()) != 0
+
+    first, second = (json.loads((tmp_path / f"found{n}.json").read_text()) for n in range(2))
+    assert first["default tol"] == second["default tol"]
+    assert first["default tol"][0] == "converged"
+    for found in first, second:
+        assert found["start"] == "'annealed'"
+        assert "fractional weights" in found["fractions"]
+        assert "different values of seed" in found["seed"]
+        assert "different values of vocabulary" in found["vocabulary"]

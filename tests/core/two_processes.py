@@ -1,6 +1,7 @@
 """Run by test_sharding.py in a network namespace: two processes fit, then one is killed."""
 
 import fcntl
+import json
 import os
 import socket
 import struct
@@ -30,10 +31,39 @@ def work(folder, process):
     mesh = jax.make_mesh((jax.device_count(),), ("documents",))
     pt.fit(pt.LDA(3), own, max_steps=6, tol=0, mesh=mesh).save(folder / f"fit{process}.npz")
 
+    unequal_parts(folder, process, mesh)
+
     def announce(_):
         print("training", flush=True)
 
     pt.fit(pt.LDA(3), own, max_steps=10**9, tol=0, mesh=mesh, callback=announce, callback_at=[8])
+
+
+def unequal_parts(folder, process, mesh):
+    """Calls in which the processes would part ways, if each decided by what it has itself."""
+    import ppl_topics as pt
+
+    own = pt.read_corpus(folder / "large.npz").subset([slice(1500), slice(1500, None)][process])
+    steps, found = [], {}
+    watching = {"callback": lambda fit: steps.append(len(fit.history)), "callback_at": [3]}
+    fit = pt.fit(pt.PLSA(16), own, mesh=mesh, start="random", **watching if process else {})
+    found["default tol"] = [fit.status, fit.settings["tol"], fit.history.objective.tolist()]
+    assert steps == [3] * process
+
+    few = own.subset(slice(9))
+    halved = pt.Corpus.from_counts(few.counts / (1 + process), few.vocabulary)
+    found["start"] = pt.fit(pt.LDA(3), halved, max_steps=1, mesh=mesh).settings["start"]
+    renamed = pt.Corpus.from_counts(few.counts, few.vocabulary[:: 1 - 2 * process])
+    for name, corpus, options in [
+        ("fractions", halved, {"method": pt.ParallelGibbs()}),
+        ("seed", few, {"seed": process}),
+        ("vocabulary", renamed, {}),
+    ]:
+        try:
+            pt.fit(pt.LDA(3), corpus, mesh=mesh, **options)
+        except pt.InputError as error:
+            found[name] = str(error)
+    (folder / f"found{process}.json").write_text(json.dumps(found))
 
 
 def supervise(folder):

@@ -1,0 +1,60 @@
+"""The processes that share one fit. Each waits for the others, so all must decide alike."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+from jax.experimental import multihost_utils
+from jax.sharding import Mesh
+
+from ppl_topics.data import Corpus
+from ppl_topics.data.counts import Totals
+from ppl_topics.errors import InputError
+
+
+class Processes(NamedTuple):
+    """Every process must call the same methods in the same order. Alone, they cost nothing."""
+
+    are_several: bool = False
+
+    @classmethod
+    def of(cls, mesh: Mesh | None) -> "Processes":
+        return cls(isinstance(mesh, Mesh) and mesh.is_multi_process)
+
+    def each(self, value: Any) -> list[Any]:
+        """The value that each process gave, by way of JSON."""
+        if not self.are_several:
+            return [value]
+        text = json.dumps(value).encode()
+        longest = int(multihost_utils.process_allgather(np.int32(len(text))).max())
+        texts = multihost_utils.process_allgather(np.frombuffer(text.ljust(longest), np.uint8))
+        return [json.loads(np.asarray(text).tobytes()) for text in texts]
+
+    def totals(self, corpus: Corpus) -> Totals:
+        """Those of all the processes' documents together."""
+        own = corpus.num_tokens, corpus.counts.nnz, corpus.has_whole_counts
+        tokens, entries, are_whole = zip(*self.each(own), strict=True)
+        return Totals(sum(tokens), sum(entries), corpus.num_words, all(are_whole))
+
+    def check_alike(self, settings: Mapping[str, Any]) -> None:
+        first, *others = self.each(settings)
+        for name in first:
+            if any(other[name] != first[name] for other in others):
+                raise InputError(
+                    f"the processes were given different values of {name}: "
+                    "each must make the same call, with only its documents its own"
+                )
+
+    @contextmanager
+    def refusing_together(self) -> Iterator[None]:
+        """If one process raises in this block, all do. The block must not wait for the others."""
+        try:
+            yield
+        except Exception as error:
+            self.each(str(error))
+            raise
+        for process, refusal in enumerate(self.each(None)):
+            if refusal is not None:
+                raise InputError(f"process {process} cannot take part in the fit: {refusal}")
