@@ -65,15 +65,17 @@ def ap(folder: Path) -> None:
         print(f"{model}: perplexity {pt.metrics.perplexity(fit, test):.0f}, {fit.history}")
 
 
-def coverage(_: Path, methods: tuple[pt.Method, ...] = (), num_corpora: int = 20) -> None:
+def coverage(_: Path, with_nuts: bool = True, num_corpora: int = 20) -> None:
     """How often 90% intervals hold the parameters that generated the corpus."""
     model = pt.LDA(3, alpha=0.3, beta=0.3)
-    for method in methods or (pt.VariationalEM(), pt.NUTS()):
+    cases = [("chain", pt.VariationalEM()), ("own", pt.VariationalEM()), ("own", pt.NUTS())]
+    for source, method in cases if with_nuts else cases[:2]:
         covered, diagnostics = [], []
         for truth in islice(corpora_of_one_shape(model), num_corpora):
             fit = pt.fit(model, truth.corpus, method)
             order = pt.metrics.match_topics(truth.topic_word, fit).order
-            (doc_low, doc_high), (word_low, word_high) = fit.intervals(0.9)
+            intervals = (fit if source == "chain" else fit.posterior).intervals(0.9)
+            (doc_low, doc_high), (word_low, word_high) = intervals
             docs = (doc_low[:, order] <= truth.doc_topic) & (truth.doc_topic <= doc_high[:, order])
             words = (word_low[order] <= truth.topic_word) & (truth.topic_word <= word_high[order])
             covered.append([docs.mean(), words.mean()])
@@ -81,7 +83,7 @@ def coverage(_: Path, methods: tuple[pt.Method, ...] = (), num_corpora: int = 20
                 diagnostics.append(fit.posterior.diagnostics())
         mean, error = np.mean(covered, 0), np.std(covered, 0, ddof=1) / np.sqrt(num_corpora)
         print(
-            f"{method}: proportions {mean[0]:.1%} ± {error[0]:.1%}, "
+            f"{method}, {source} intervals: proportions {mean[0]:.1%} ± {error[0]:.1%}, "
             f"topics {mean[1]:.1%} ± {error[1]:.1%}"
         )
         if diagnostics:
@@ -110,7 +112,7 @@ def main() -> None:
     if arguments.quick:
         corpus = next(corpora_of_one_shape(pt.LDA(3, alpha=0.3, beta=0.3))).corpus
         print(pt.crosscheck(pt.PLSA(3), corpus, fit_both_ways=False))
-        coverage(Path(), (pt.VariationalEM(),), num_corpora=2)
+        coverage(Path(), with_nuts=False, num_corpora=2)
         return
     if arguments.folder is None and {"kos", "ap"} & set(arguments.only):
         parser.error("kos and ap need the corpus folder")

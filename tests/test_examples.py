@@ -68,7 +68,8 @@ def test_correlated_topics_finds_its_topics_and_their_pairs(run_example):
 def test_crosscheck_passes_and_finds_mean_field_intervals_too_narrow(run_example):
     printed = run_example("crosscheck")[1]
     assert printed.startswith("PASSED")
-    assert 40 < float(re.search(r"proportions ([\d.]+)%", printed)[1]) < 85
+    of_chain, own = map(float, re.findall(r"proportions ([\d.]+)%", printed))
+    assert 40 < own < 80 < of_chain
 
 
 def test_new_method_is_about_as_good_as_tempered_em(run_example):

@@ -1,6 +1,5 @@
 """Least squares of every topic's proportions on one design, pooled over draws of those."""
 
-from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -30,63 +29,78 @@ class Regression(NamedTuple):
         weights: Q, with the correction for each cluster's pull on the fit.
         groups: numbers the documents' clusters, which are taken to be independent.
         unknown: directions that one cluster alone decides, and whose error nothing shows.
+        each: the coefficients of each draw so far.
+        within: the sum of their covariances.
     """
 
     q: Float[np.ndarray, "D P"]
     r: Float[np.ndarray, "P P"]
     weights: Float[np.ndarray, "D P"]
     groups: Int[np.ndarray, " D"]
-    coefficients: Float[np.ndarray, "P K"]
-    covariance: Float[np.ndarray, "K P P"]
     unknown: Float[np.ndarray, "directions P"]
+    each: tuple[Float[np.ndarray, "P K"], ...] = ()
+    within: Float[np.ndarray, "K P P"] | float = 0.0
 
     @classmethod
-    def of(
-        cls,
-        x: Float[np.ndarray, "D P"],
-        mean: Float[np.ndarray, "D K"] | None,
-        draws: Iterable[Float[np.ndarray, "D K"]],
-        groups: Int[np.ndarray, " D"] | None,
-    ) -> Self:
-        """Rubin's rules: the mean variance within a draw, plus the variance among the draws.
-
-        The estimate is at the exact ``mean`` where that is known, and else at the draws' own.
-        The variance within a draw is the sandwich with Bell and McCaffrey's correction, which
-        for single documents is HC2.
-        """
+    def on(cls, x: Float[np.ndarray, "D P"], groups: Int[np.ndarray, " D"] | None) -> Self:
+        """As yet with no draw. Without ``groups``, each document is a cluster."""
         q, r = np.linalg.qr(x)
-        num_docs, size = q.shape
         weights, unknown = _of_documents(q) if groups is None else _of_clusters(q, groups)
-        if groups is not None:
-            places = (groups[:, None] * size + np.arange(size)).ravel()
-            scores_of = sp.csr_matrix((weights.ravel(), (places, np.arange(num_docs).repeat(size))))
-        each, within, squares = [], np.zeros(()), np.zeros(())
-        for theta in draws:
-            each.append(q.T @ theta)
-            residuals = theta - q @ each[-1]
-            if groups is None:
-                squares = squares + residuals**2
-            else:
-                scores = (scores_of @ residuals).T.reshape(theta.shape[1], -1, size)
-                within = within + scores.swapaxes(1, 2) @ scores
-        if groups is None:
-            within = np.array([(weights.T * of_topic) @ weights for of_topic in squares.T])
-            groups = np.arange(num_docs)
-        coefficients, count = np.mean(each, 0) if mean is None else q.T @ mean, len(each)
-        shifts = (np.array(each) - coefficients).T
-        among = shifts @ shifts.swapaxes(1, 2) * ((count + 1) / (count - 1) if mean is None else 1)
-        return cls(q, r, weights, groups, coefficients, (within + among) / count, unknown)
+        return cls(q, r, weights, np.arange(len(q)) if groups is None else groups, unknown)
+
+    def with_draw(self, theta: Float[np.ndarray, "D K"]) -> Self:
+        coefficients = self.q.T @ theta
+        within = self.within + self._sandwich(theta - self.q @ coefficients)
+        return self._replace(each=(*self.each, coefficients), within=within)
+
+    def with_residuals(
+        self, mean: Float[np.ndarray, "D K"], fitted: Float[np.ndarray, "D K"]
+    ) -> Self:
+        """With the scatter of the draws' ``mean`` measured from other ``fitted`` values."""
+        own = self._sandwich(mean - self.q @ (self.q.T @ mean))
+        change = len(self.each) * (self._sandwich(mean - fitted) - own)
+        return self._replace(within=self.within + change)
+
+    def in_basis(self, x: Float[np.ndarray, "rows P"]) -> Float[np.ndarray, "rows P"]:
+        return solve_triangular(self.r, x.T, trans="T").T
 
     def estimates(self, contrasts: Float[np.ndarray, "contrasts P"], level: float) -> Estimates:
         """Of combinations of the design's coefficients, with Student's intervals."""
-        rows = solve_triangular(self.r, contrasts.T, trans="T").T
-        estimate = rows @ self.coefficients
-        error = np.sqrt(((rows @ self.covariance) * rows).sum(-1).clip(0)).T
+        rows = self.in_basis(contrasts)
+        estimate = rows @ np.mean(self.each, 0)
+        error, reach = self.uncertainty(rows, rows[None], level)
+        return Estimates(estimate, error, estimate - reach, estimate + reach)
+
+    def uncertainty(
+        self, rows: Float[np.ndarray, "n P"], slopes: Float[np.ndarray, "#K n P"], level: float
+    ) -> tuple[Float[np.ndarray, "n K"], Float[np.ndarray, "n K"]]:
+        """The standard error and half the interval of estimates at ``rows``, by Rubin's rules.
+
+        ``slopes`` are the estimates' derivatives in each topic's coefficients. The variance is
+        the mean one within a draw, plus that among the draws. Each part has its own degrees of
+        freedom, and Satterthwaite's rule joins them. With many clusters that gives Rubin's.
+        """
+        count = len(self.each)
+        within = ((slopes @ self.within) * slopes).sum(-1).clip(0).T / count
+        among = (1 + 1 / count) * (slopes @ np.transpose(self.each)).var(-1, ddof=1).T
         # A small part that shows no error of its own is taken to be as noisy as the rest.
         unseen = ((rows @ self.unknown.T) ** 2).sum(1) / np.maximum((rows**2).sum(1), 1e-300)
-        error /= np.sqrt(np.where(unseen <= MOST_UNSEEN, 1 - unseen, np.nan))[:, None]
-        reach = stdtrit([*map(self._freedom, rows)], (1 + level) / 2)[:, None] * error
-        return Estimates(estimate, error, estimate - reach, estimate + reach)
+        seen = np.where(unseen <= MOST_UNSEEN, 1 - unseen, np.nan)[:, None]
+        error = np.sqrt((within + among) / seen)
+        share = among / np.maximum(within + among, 1e-300)
+        of_clusters = np.array([self._freedom(row) for row in rows])[:, None]
+        freedom = 1 / (share**2 / (count - 1) + (1 - share) ** 2 / of_clusters)
+        return error, stdtrit(freedom, (1 + level) / 2) * error
+
+    def _sandwich(self, residuals: Float[np.ndarray, "D K"]) -> Float[np.ndarray, "K P P"]:
+        """The variance with Bell and McCaffrey's correction, which for single documents is HC2."""
+        (num_docs, size), num_groups = self.weights.shape, self.groups.max() + 1
+        if num_groups == num_docs:
+            return np.array([(self.weights.T * own**2) @ self.weights for own in residuals.T])
+        places = (self.groups[:, None] * size + np.arange(size)).ravel()
+        summing = sp.csc_matrix((self.weights.ravel(), places, size * np.arange(num_docs + 1)))
+        scores = (summing @ residuals).T.reshape(-1, num_groups, size)
+        return scores.swapaxes(1, 2) @ scores
 
     def _freedom(self, row: Float[np.ndarray, " P"]) -> float:
         """Bell and McCaffrey's degrees of freedom, which are few if few clusters matter.

@@ -13,6 +13,7 @@ from scipy.special import softmax
 from ppl_topics import checks
 from ppl_topics.data import Corpus
 from ppl_topics.errors import InputError
+from ppl_topics.host_memory import check_room
 from ppl_topics.kernels.arrays import AnyArray, normalise
 from ppl_topics.kernels.fold_in import fold_in
 from ppl_topics.kernels.metadata import Metadata
@@ -21,6 +22,8 @@ from ppl_topics.ppl import new_documents
 from ppl_topics.ppl.new_documents import FoldedIn
 from ppl_topics.ppl.sites import Program
 from ppl_topics.pytree import Value, fields_of
+
+DRAW_COPIES = 4  # tables that exist at once while Dirichlets are drawn
 
 
 class Responsibilities(NamedTuple):
@@ -90,10 +93,8 @@ class Posterior(Value):
         return None
 
     def intervals(self, level: float = 0.9) -> Intervals:
-        """Equal-tailed credible intervals that each hold ``level`` of the posterior."""
-        if checks.number("level", level, high=1, above=True) == 1:
-            raise InputError("level must be below 1; for 90% intervals, give 0.9")
-        return self._intervals((1 - level) / 2, (1 + level) / 2)
+        """This posterior's own equal-tailed quantiles. ``Fit.intervals`` gives ones that cover."""
+        return self._intervals(*tails_of(level))
 
     def _intervals(self, low: float, high: float) -> Intervals:
         raise InputError(
@@ -137,6 +138,8 @@ class Posterior(Value):
     def draw(self, count: int, seed: int = 0) -> Sample:
         """Draws of the proportions and the topics."""
         count = checks.whole_number("count", count)
+        entries = count * (self.doc_topic.size + self.topic_word.size)
+        check_room(f"a sample of {count:,} draws", 8 * DRAW_COPIES * entries, "take fewer")
         return self._draw(count, np.random.default_rng(checks.whole_number("seed", seed, 0)))
 
     def _draw(self, count: int, rng: np.random.Generator) -> Sample:
@@ -228,6 +231,12 @@ class PointEstimate(Posterior):
     parameters: Mapping[str, AnyArray] | None = None  # the other sites of a user's own model
 
     saved_as = "point"
+
+
+def tails_of(level: float) -> tuple[float, float]:
+    if checks.number("level", level, high=1, above=True) == 1:
+        raise InputError("level must be below 1; for 90% intervals, give 0.9")
+    return (1 - level) / 2, (1 + level) / 2
 
 
 def evenly(stored: int, count: int, rng: np.random.Generator) -> Int[np.ndarray, " count"]:

@@ -11,17 +11,19 @@ import numpy as np
 import scipy.sparse as sp
 from jaxtyping import Float, Int
 from numpy.typing import ArrayLike
-from scipy.special import betaincinv
+from scipy.special import gammaln
 
 from ppl_topics.errors import InputError
-from ppl_topics.kernels.arrays import AnyArray
-from ppl_topics.posteriors.base import Dirichlets, Interval, Intervals, Posterior, draw_dirichlets
+from ppl_topics.kernels.arrays import AnyArray, normalise
+from ppl_topics.posteriors.base import Dirichlets, Intervals, Posterior, draw_dirichlets
 from ppl_topics.posteriors.diagnostics import (
     Diagnosed,
     disagreement,
     leading_words,
     matching_orders,
+    one_mode,
 )
+from ppl_topics.posteriors.marginals import Marginals
 from ppl_topics.posteriors.mean_field import MeanField
 from ppl_topics.pytree import static
 
@@ -43,6 +45,7 @@ class GibbsSamples(Diagnosed, Posterior):
         doc_counts, word_counts: the stored samples, one chain after another.
         num_samples: how many samples a chain kept; zero if the run ended during burn-in.
         seed: of the draws of θ and φ.
+        averaged_chains: those that the means and priors are of, if they are not of all.
     """
 
     doc_topic: Float[AnyArray, "D K"]
@@ -54,6 +57,7 @@ class GibbsSamples(Diagnosed, Posterior):
     num_samples: Int[AnyArray, ""]
     num_chains: int = static(default=1, kw_only=True)
     seed: int = static(default=0, kw_only=True)
+    averaged_chains: tuple[int, ...] = static(default=(), kw_only=True)
     parameters: Mapping[str, AnyArray] | None = dataclasses.field(default=None, kw_only=True)
 
     saved_as = "gibbs"
@@ -94,11 +98,15 @@ class GibbsSamples(Diagnosed, Posterior):
         beta = np.broadcast_to(np.asarray(self.beta, float), words.shape[1:])[None]
         rho = np.take_along_axis(words, leading, 2) + np.take_along_axis(beta, leading, 2)
         others = np.maximum(words.sum(2) + beta.sum(2) - rho.sum(2), 1e-9)
-        return disagreement(self._by_chain(np.dstack([rho, others]), stream=2)[..., :-1])
+        draws = self._by_chain(np.dstack([rho, others]), stream=2)[..., :-1]
+        return disagreement(draws, self.averaged_chains)
 
     def _intervals(self, low: float, high: float) -> Intervals:
-        """Those of the Beta distribution that has each entry's posterior mean and variance."""
-        return Intervals(*(_interval(mixture, low, high) for mixture in self.dirichlets()))
+        docs, words = Marginals(self.doc_topic.shape), Marginals(self.topic_word.shape)
+        for doc_counts, word_counts in zip(self.doc_counts, self.word_counts, strict=True):
+            docs.add(np.asarray(doc_counts), self.alpha)
+            words.add(np.asarray(word_counts).T, self.beta)
+        return Intervals(docs.interval(low, high), words.interval(low, high))
 
     def dirichlets(self) -> Dirichlets:
         alpha, beta = np.asarray(self.alpha, float), np.asarray(self.beta, float)
@@ -121,7 +129,7 @@ class UnmatchedChains(Posterior):
     topic_word = doc_topic
 
     def on_host(self) -> GibbsSamples:  # type: ignore[override]
-        """All in one, with their topics matched and their means and priors averaged."""
+        """All in one, with matched topics. The means are of the chains in the best one's mode."""
         each = jax.device_get(self.each)
         orders = matching_orders(each.topic_word)
         if each.beta.ndim == 3:  # a prior for each topic has already given them their numbers
@@ -139,12 +147,16 @@ class UnmatchedChains(Posterior):
             ).on_host()
             for chain, order in enumerate(orders)
         ]
-        means = jax.tree.map(lambda *parts: np.mean(parts, 0), *map(_without_counts, chains))
+        topics = (normalise(chain.dirichlets().rho) for chain in chains)
+        alike = one_mode(topics, best=int(np.argmax([*map(_mean_log_joint, chains)])))
+        averaged = (_without_counts(chains[chain]) for chain in alike)
+        means = jax.tree.map(lambda *parts: np.mean(parts, 0), *averaged)
         return means.replace(
             doc_counts=np.concatenate([chain.doc_counts for chain in chains]),
             word_counts=np.concatenate([chain.word_counts for chain in chains]),
             num_samples=each.num_samples,
             num_chains=len(chains),
+            averaged_chains=alike if len(alike) < len(chains) else (),
         )
 
 
@@ -152,14 +164,11 @@ def _without_counts(samples: GibbsSamples) -> GibbsSamples:
     return samples.replace(doc_counts=None, word_counts=None)
 
 
-def _interval(
-    concentration: Float[np.ndarray, "draws rows n"], low: float, high: float
-) -> Interval:
-    total = concentration.sum(-1, keepdims=True)
-    means = concentration / total
-    mean = means.mean(0)
-    if mean.shape[-1] == 1:
-        return Interval(mean, mean)
-    variance = means.var(0) + (means * (1 - means) / (total + 1)).mean(0)
-    size = mean * (1 - mean) / variance - 1
-    return Interval(*(betaincinv(mean * size, (1 - mean) * size, p) for p in (low, high)))
+def _mean_log_joint(samples: GibbsSamples) -> float:
+    """log p(words, topics), which is a Dirichlet-multinomial for each document and each topic."""
+    total = 0.0
+    for rows, prior in zip(samples.dirichlets(), (samples.alpha, samples.beta), strict=True):
+        prior = np.broadcast_to(np.asarray(prior, float), rows.shape[1:])
+        for sign, tables in (1 / len(rows), rows), (-1, prior):
+            total += sign * (gammaln(tables).sum() - gammaln(tables.sum(-1)).sum())
+    return total

@@ -1,11 +1,12 @@
 """R-hat and effective sample sizes, for any posterior that holds draws by chain."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
-from numpyro.diagnostics import effective_sample_size, split_gelman_rubin
+from numpyro.diagnostics import effective_sample_size, gelman_rubin
+from scipy.special import ndtri
 
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import AnyArray
@@ -14,6 +15,7 @@ from ppl_topics.metrics import match_topics
 MATCHING_ROUNDS = 5
 FEWEST_DRAWS = 4  # each half of a split chain needs a variance
 LEADING_WORDS = 10
+SAME_MODE = 0.1  # the Hellinger distance between two chains' means of one topic
 LARGEST_R_HAT = 1.2  # of the mean over a topic's leading words, which is far less noisy than one
 
 
@@ -49,15 +51,15 @@ class Diagnosed:
 
     @property
     def r_hat(self) -> PerEntry:
-        """Split R-hat, which is near 1 where the chains agree."""
-        return self._diagnose(split_gelman_rubin, if_constant=1.0)
+        """The rank-normalised R-hat, which is near 1 where the chains agree."""
+        return self._diagnose(rank_r_hat, if_constant=1.0)
 
     @property
     def effective_sample_size(self) -> PerEntry:
-        """How many independent draws would give each mean as precisely."""
+        """How many independent draws would tell as much of the bulk of each entry."""
         chains, draws = self.doc_topic_draws.shape[:2]
         total = chains * draws
-        estimates = self._diagnose(effective_sample_size, if_constant=total)
+        estimates = self._diagnose(_bulk_size, if_constant=total)
         # Short antithetic chains can give any estimate, even a negative one. Stan's cap.
         cap = total * max(np.log10(total), 1)
         return PerEntry(*(np.where((size > 0) & (size < cap), size, cap) for size in estimates))
@@ -90,20 +92,71 @@ class Diagnosed:
             )
 
 
-def disagreement(leading: Float[np.ndarray, "chains draws K words"]) -> list[str]:
+def rank_r_hat(draws: Float[np.ndarray, "chains draws *entries"]) -> Float[np.ndarray, "*entries"]:
+    """The larger R-hat of the draws' ranks, and of the ranks of their distances from the median.
+
+    Ranks show chains that disagree by powers of ten near zero, and the distances show those
+    that differ only in their spread.
+
+    Reference: Vehtari, Gelman, Simpson, Carpenter and Bürkner, 2021.
+    """
+    halves = _halves(draws)
+    folded = np.abs(halves - np.median(halves, (0, 1)))
+    return np.fmax(*(gelman_rubin(_normal_scores(values)) for values in (halves, folded)))
+
+
+def _bulk_size(draws: np.ndarray) -> np.ndarray:
+    return effective_sample_size(_normal_scores(_halves(draws)))
+
+
+def _halves(draws: np.ndarray) -> np.ndarray:
+    length = draws.shape[1] // 2
+    return np.concatenate([draws[:, :length], draws[:, -length:]])
+
+
+def _normal_scores(draws: np.ndarray) -> np.ndarray:
+    from scipy.stats import rankdata
+
+    ranks = rankdata(draws.reshape(-1, *draws.shape[2:]), axis=0)
+    return ndtri((ranks - 3 / 8) / (len(ranks) + 1 / 4)).reshape(draws.shape)
+
+
+def one_mode(
+    chains: Iterable[Float[np.ndarray, "draws K V"]], best: int | None = None
+) -> tuple[int, ...]:
+    """The chains whose matched topics are all near the ``best`` chain's, and so can be averaged.
+
+    Near is a small Hellinger distance, or one that the chains' own draws span. By default the
+    best chain is the one that is near the most.
+    """
+    roots, spreads = [], []
+    for draws in chains:
+        roots.append(np.sqrt(draws.mean(0, dtype=float)))
+        spreads.append(1 - (np.sqrt(draws).mean(0) * roots[-1]).sum(1))
+    squares = 1 - np.einsum("akv,bkv->abk", roots, roots)
+    are_near = (squares <= SAME_MODE**2 + np.add(spreads, np.array(spreads)[:, None])).all(2)
+    best = int(are_near.sum(1).argmax()) if best is None else best
+    return tuple(np.flatnonzero(are_near[best]).tolist())
+
+
+def disagreement(
+    leading: Float[np.ndarray, "chains draws K words"], averaged: Sequence[int]
+) -> list[str]:
     """A warning if several chains disagree on the probabilities of any topic's leading words."""
     chains, draws, num_topics, _ = leading.shape
     if chains == 1 or draws < FEWEST_DRAWS:
         return []
     with np.errstate(invalid="ignore", divide="ignore"):
-        r_hat = np.where(np.ptp(leading, (0, 1)) > 0, split_gelman_rubin(leading), 1).mean(1)
+        r_hat = np.where(np.ptp(leading, (0, 1)) > 0, rank_r_hat(leading), 1).mean(1)
     # Few draws make R-hat itself noisy.
     if not (apart := r_hat > LARGEST_R_HAT + 1 / draws).any():
         return []
+    listed = ", ".join(map(str, averaged or range(chains)))
     return [
         f"the {chains} chains disagree on {apart.sum()} of {num_topics} topics (R-hat up to "
-        f"{r_hat.max():.2f}, for topic {r_hat.argmax()}), so their mean blends different modes; "
-        "try a longer run or fewer topics, or use one chain and treat it as one mode of many"
+        f"{r_hat.max():.2f}, for topic {r_hat.argmax()}), so the result, from "
+        f"chain{'s' * (len(averaged) != 1)} {listed}, is one mode of several; "
+        "try a longer run or fewer topics"
     ]
 
 

@@ -13,16 +13,21 @@ from ppl_topics.posteriors.diagnostics import (
     disagreement,
     leading_words,
     matching_orders,
+    one_mode,
 )
+from ppl_topics.pytree import static
 
 
 class Draws(Diagnosed, Posterior):
     """Draws from Markov chains, or from a guide. ``doc_topic`` and ``topic_word`` are means.
 
+    Chains that sit in different modes would blend their topics, so the means are of one mode.
+
     Attributes:
         diverging: which transitions diverged, for a Hamiltonian sampler.
         parameters: the means of the other sites of a user's own model, by name. Those of
             ``doc_topic`` and ``topic_word`` are here too where they are known exactly.
+        averaged_chains: those that the means are of, if they are not of all.
     """
 
     doc_topic_draws: Float[AnyArray, "chains draws D K"]
@@ -31,6 +36,7 @@ class Draws(Diagnosed, Posterior):
     beta: Float[AnyArray, " V"] | None = None
     diverging: Bool[AnyArray, "chains draws"] | None = None
     parameters: Mapping[str, AnyArray] | None = None
+    averaged_chains: tuple[int, ...] = static(default=(), kw_only=True)
 
     saved_as = "draws"
 
@@ -57,11 +63,11 @@ class Draws(Diagnosed, Posterior):
         return matching_orders(phi.reshape(-1, *phi.shape[2:])).reshape(phi.shape[:3])
 
     def renumbered(self, orders: Int[np.ndarray, "chains draws K"]) -> Self:
-        theta, phi = np.asarray(self.doc_topic_draws), np.asarray(self.topic_word_draws)
-        return self.replace(
-            doc_topic_draws=np.take_along_axis(theta, orders[:, :, None, :], axis=3),
-            topic_word_draws=np.take_along_axis(phi, orders[..., None], axis=2),
-        )
+        theta = np.take_along_axis(np.asarray(self.doc_topic_draws), orders[:, :, None, :], axis=3)
+        phi = np.take_along_axis(np.asarray(self.topic_word_draws), orders[..., None], axis=2)
+        alike = one_mode(phi)
+        averaged = alike if len(alike) < len(phi) else ()
+        return self.replace(doc_topic_draws=theta, topic_word_draws=phi, averaged_chains=averaged)
 
     def chains(self) -> dict[str, np.ndarray]:
         stored = {"doc_topic": self.doc_topic_draws, "topic_word": self.topic_word_draws}
@@ -74,7 +80,7 @@ class Draws(Diagnosed, Posterior):
             f"{self.divergences} transitions diverged, which may bias the draws; "
             "try a higher target_accept, or larger priors"
         )
-        return disagreement(leading) + [diverged] * (self.divergences > 0)
+        return disagreement(leading, self.averaged_chains) + [diverged] * (self.divergences > 0)
 
     def _draw(self, count: int, rng: np.random.Generator) -> Sample:
         theta, phi = (draws.reshape(-1, *draws.shape[2:]) for draws in self._both())
@@ -83,7 +89,8 @@ class Draws(Diagnosed, Posterior):
 
     def _mean(self, name: str, draws: AnyArray) -> AnyArray:
         known = self.parameters or {}
-        return known[name] if name in known else draws.mean((0, 1))
+        averaged = draws[np.array(self.averaged_chains)] if self.averaged_chains else draws
+        return known[name] if name in known else averaged.mean((0, 1))
 
     def _intervals(self, low: float, high: float) -> Intervals:
         self._require_draws("intervals")

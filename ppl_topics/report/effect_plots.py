@@ -19,6 +19,7 @@ PANELS_IN_A_ROW = 4
 MOST_CONTRASTS = 12
 LONGEST_NAME = 30
 LEAST_HEIGHT = 1e-4
+LARGEST_DOT = 16  # square points
 UNSURE = "#8a949e"
 
 Topics = int | str | Iterable[int | str] | None
@@ -77,7 +78,8 @@ def plot_contrasts(
 def plot_trends(effects: Effects, column: str | None = None, *, topics: Topics = None) -> Figure:
     """A panel for each topic: its prevalence over a number or a date, with a band.
 
-    The curve has the shape that the formula allows: a line for "year", and any for "s(year)".
+    The curve has the shape that the formula allows: simple for "year", and any for "s(year)".
+    The dots are the observed means, and are larger where they stand for more documents.
 
     Args:
         effects: what ``pt.effects`` returned.
@@ -89,17 +91,24 @@ def plot_trends(effects: Effects, column: str | None = None, *, topics: Topics =
     if any(isinstance(value, str) for value in values):
         raise InputError(f"{column} holds categories, which have no trend: use plot_contrasts")
     table, num_topics = effects.prevalence(column, values), effects.fit.model.num_topics
-    places = table["value"].iloc[::num_topics]
-    is_span = places.dtype.kind == "m"
-    places = places.dt.total_seconds() / 86_400 if is_span else places
+    observed, is_span = effects.observed(column), table["value"].dtype.kind == "m"
+    places, documents = (
+        _as_places(table["value"][::num_topics]),
+        observed["documents"][::num_topics],
+    )
+    sizes = LARGEST_DOT * np.maximum(documents / documents.max(), 0.15)
     figure, panels = _panels(len(chosen), (2.9, 1.9), margin=0.5)
     for ax, topic, name in zip(panels, chosen, _captions(effects, chosen), strict=True):
         rows = table.iloc[topic::num_topics]
         ax.fill_between(places, rows["low"], rows["high"], color=ACCENT, alpha=0.2, linewidth=0)
         ax.plot(places, rows["estimate"], color=ACCENT)
-        # A band that is vast where documents are few would flatten the curve.
-        reach = min(rows[["estimate", "high"]].max(axis=None), 2 * rows["estimate"].max(), 1)
-        ax.set_ylim(0, 1.05 * max(reach, LEAST_HEIGHT))
+        means = observed.iloc[topic::num_topics]
+        ax.scatter(_as_places(means["value"]), means["mean"], sizes, UNSURE, linewidths=0)
+        ax.set_ylim(
+            0,
+            1.05
+            * max(rows[["estimate", "high"]].max(axis=None), means["mean"].max(), LEAST_HEIGHT),
+        )
         ax.margins(x=0)
         ax.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         ax.yaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:.3g}%"))
@@ -113,8 +122,12 @@ def plot_trends(effects: Effects, column: str | None = None, *, topics: Topics =
     if table["low"].isna().any():
         label += f"\n(no band where a single {effects.cluster or 'document'} decides the curve)"
     figure.supxlabel(label, fontsize="medium", **literal_text([label]))
-    figure.supylabel(f"Prevalence ({_level(effects)})", fontsize="medium")
+    figure.supylabel(f"Prevalence ({_level(effects)}), and observed means", fontsize="medium")
     return figure
+
+
+def _as_places(values: Any) -> Any:
+    return values.dt.total_seconds() / 86_400 if values.dtype.kind == "m" else values
 
 
 def _column(effects: Effects, column: str | None, *, categorical: bool) -> str:

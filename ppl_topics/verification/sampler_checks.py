@@ -175,6 +175,9 @@ def _returned(
         priors.append((own[-1].priors.alpha[:, order], own[-1].priors.beta[order]))
         regressors.append(subject.parameters(own[-1].values))
         regressors[-1] = {name: regressors[-1][name][order] for name in subject.regressors}
+    averaged = getattr(posterior, "averaged_chains", None) or range(len(latest))
+    means, priors = ([each[chain] for chain in averaged] for each in (means, priors))
+    regressors = [regressors[chain] for chain in averaged]
     for name in subject.regressors:
         value = posterior.site_values().get(name, np.nan)
         title = f"The returned {name} are those of the chains"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 from scipy.special import betainc
 
 from ppl_topics.posteriors import Posterior
@@ -26,7 +26,8 @@ def spread_checks(subject: Subject, stage: Stage) -> Iterator[Check]:
     draws = posterior.draw(DRAWS, subject.seed)
     has_intervals = type(posterior)._intervals is not Posterior._intervals
     intervals = posterior.intervals(LEVEL) if has_intervals else (None, None)
-    for name, own, drawn, ends in zip(NAMES, mixture, draws, intervals, strict=True):
+    priors, each = posterior.site_values(), (NAMES, ("alpha", "beta"), mixture, draws, intervals)
+    for name, prior_name, own, drawn, ends in zip(*each, strict=True):
         others = own.sum(-1, keepdims=True) - own
         evenness = np.minimum(own, others).min(0)
         rows = np.flatnonzero(evenness.max(1) >= LEAST_SHAPE)[:MOST_ROWS]
@@ -40,10 +41,12 @@ def spread_checks(subject: Subject, stage: Stage) -> Iterator[Check]:
         yield bounded_sum(title, uniforms.sum(1), DRAWS / 2, DRAWS / 12, 0.5, POSTERIOR)
         if ends is not None:
             title = f"Intervals of the {name} hold the share that was asked for"
+            prior = np.broadcast_to(priors.get(prior_name, 0), own.shape)
+            is_empty = shapes[0] < prior[at] + 0.5
             tails = [[(1 - LEVEL) / 2], [(1 + LEVEL) / 2]]
             yield from closest(
                 [subject.exact(POSTERIOR, title, _cdf(np.stack(ends)[at], *law), tails, 100, stage)]
-                for law in (shapes, _one_beta(*shapes))
+                for law in (shapes, _two_betas(*shapes, is_empty))
             )
 
 
@@ -51,9 +54,12 @@ def _cdf(x: Float[np.ndarray, "n rows"], a: Shapes, b: Shapes) -> Float[np.ndarr
     return betainc(a, b, x[:, None]).mean(1)
 
 
-def _one_beta(a: Shapes, b: Shapes) -> tuple[Shapes, Shapes]:
-    """The Beta with the mixture's mean and variance."""
-    mean = (a / (a + b)).mean(0, keepdims=True)
-    square = (a * (a + 1) / ((a + b) * (a + b + 1))).mean(0)
+def _two_betas(
+    a: Shapes, b: Shapes, is_empty: Bool[np.ndarray, "components rows"]
+) -> tuple[Shapes, Shapes]:
+    """In each component's place, the Beta with the mean and variance of all of its kind."""
+    alike = is_empty[:, None] == is_empty
+    mean = (alike * a / (a + b)).sum(1) / alike.sum(1)
+    square = (alike * a * (a + 1) / ((a + b) * (a + b + 1))).sum(1) / alike.sum(1)
     total = (mean - square) / (square - mean**2)
     return mean * total, (1 - mean) * total

@@ -30,21 +30,36 @@ def test_chains_on_well_separated_topics_agree(kind):
     assert not fit.warnings
 
 
-def test_arviz_finds_the_same_r_hat():
+def test_arviz_finds_the_same_r_hat_and_sample_size():
     import arviz
 
     fit = four_chains(pt.Gibbs)
-    theirs = arviz.rhat(fit.to_arviz(), var_names=["topic_word"], method="split")["topic_word"]
-    common = fit.topic_word > 0.01
-    assert_allclose(np.asarray(theirs)[common], fit.posterior.r_hat.topic_word[common], atol=1e-3)
+    draws, posterior = fit.to_arviz(), fit.posterior
+    theirs = arviz.rhat(draws, var_names=["topic_word"], method="rank")["topic_word"]
+    assert_allclose(posterior.r_hat.topic_word, theirs, atol=1e-6)
+    theirs = arviz.ess(draws, var_names=["topic_word"], method="bulk")["topic_word"]
+    assert np.median(posterior.effective_sample_size.topic_word / theirs) == pytest.approx(1, 0.1)
 
 
-def test_chains_in_different_modes_are_flagged():
+def test_r_hat_sees_chains_that_differ_only_in_their_spread():
+    spreads = np.array([0.1, 0.1, 0.005, 0.005])[:, None]
+    share = 0.5 + spreads * np.random.default_rng(0).standard_normal((4, 500))
+    draws = np.stack([share, 1 - share], -1)[:, :, None]
+    assert pt.Draws(np.ones((4, 500, 1, 1)), draws).diagnostics().max_r_hat > 1.2
+
+
+def test_chains_in_different_modes_are_flagged_and_not_blended(tmp_path):
     """Two topics can share four groups of documents in several equally good ways."""
     counts = np.random.default_rng(0).poisson(np.kron(np.eye(4), np.full((10, 10), 3)))
     fit = pt.fit(pt.LDA(2, 0.05, 0.05), counts, pt.Gibbs(chains=4), start="random")
     assert fit.posterior.diagnostics().max_r_hat > 1.5
     assert "the 4 chains disagree" in fit.warnings[-1]
+    fit.save(tmp_path / "model.npz")
+    as_draws = pt.Draws(fit.posterior.doc_topic_draws, fit.posterior.topic_word_draws).on_host()
+    for found in fit, pt.load(tmp_path / "model.npz"), as_draws:
+        of_groups = found.topic_word.reshape(2, 4, 10).sum(2)
+        assert (of_groups.min(0) < 0.01).all()  # each group belongs to one topic
+        assert (found.doc_topic.max(1) > 0.95).all()
 
 
 def test_chains_are_saved_as_chains(tmp_path):

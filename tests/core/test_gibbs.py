@@ -64,7 +64,7 @@ def test_gibbs_and_nuts_agree_with_enumeration_on_each_documents_word_probabilit
 
 def test_intervals_hold_their_share_of_the_draws():
     fit = sample(0.6)
-    low, high = fit.intervals(0.8).doc_topic
+    low, high = fit.posterior.intervals(0.8).doc_topic
     draws = fit.posterior.doc_topic_draws[0]
     assert_allclose(((low < draws) & (draws < high)).mean(0), 0.8, atol=0.04)
 

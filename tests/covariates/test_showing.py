@@ -34,6 +34,9 @@ def test_a_trend_plot_draws_the_curve_and_its_band(found, column):
     np.testing.assert_allclose(ax.lines[0].get_ydata(), table.estimate)
     band = ax.collections[0].get_paths()[0].vertices[:, 1]
     assert set(band) == {*table.low, *table.high}
+    observed = found.observed(column).query("topic == '<b>$war$'")
+    np.testing.assert_allclose(ax.collections[1].get_offsets()[:, 1], observed["mean"])
+    assert ax.get_ylim()[1] >= max(table.high.max(), observed["mean"].max())
 
 
 def test_what_cannot_be_plotted_is_refused(found):
@@ -49,7 +52,7 @@ def test_the_report_has_a_section_of_effects(found, tmp_path):
     path = tmp_path / "report.html"
     pt.report.write_page(found.fit, path, corpus(), effects=found)
     page = path.read_text()
-    for part in "Differences by party", "Prevalence over year", "Prevalence over day", "shrinks":
+    for part in "Differences by party", "Prevalence over year", "Prevalence over day":
         assert part in page
     assert "<b>$war$" not in page
     with pytest.raises(pt.InputError, match="for the fit that the page shows"):
@@ -86,6 +89,7 @@ def test_from_a_table_to_effects_by_the_command(run_command, tmp_path, monkeypat
         ("effects lda.npz", "give a --formula of the metadata's columns: party, year"),
         ("effects lda.npz --formula party --column party", "--column would do nothing"),
         ("effects lda.npz --formula party --between left right", "--between would do nothing"),
+        ("effects lda.npz --formula party", "give CORPUS"),
         ("effects lda.npz --formula year --trends a.png --contrasts a.png", "a.png"),
         ("effects dmr.npz", "give CORPUS"),
         ("fit talk.csv --model dmr", "needs a --formula"),
@@ -97,7 +101,7 @@ def test_the_command_names_a_mistake(arguments, message, run_command, tmp_path, 
     monkeypatch.chdir(tmp_path)
     planted.table().to_csv("talk.csv", index=False)
     for name in "lda", "dmr":
-        fitted(name).save(f"{name}.npz")
+        fitted(name).save(f"{name}.npz", metadata=True)
     status, _, errors = run_command(*arguments.split())
     assert status == 2
     assert message in errors

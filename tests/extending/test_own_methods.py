@@ -97,7 +97,7 @@ def test_a_posterior_draws_around_its_means(method):
     drawn = fit.posterior.draw(2000, seed=1)
     assert_allclose(drawn.doc_topic.mean(0), fit.doc_topic, atol=0.01)
     assert_allclose(drawn.topic_word.mean(0), fit.topic_word, atol=0.005)
-    low, high = fit.intervals(0.8).doc_topic
+    low, high = fit.posterior.intervals(0.8).doc_topic
     assert ((low <= drawn.doc_topic) & (drawn.doc_topic <= high)).mean() == pytest.approx(
         0.8, abs=0.05
     )

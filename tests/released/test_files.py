@@ -49,7 +49,9 @@ def test_a_checkpoint_resumes_to_the_fit_of_that_release(name, tmp_path):
     assert [len(fit.history) for fit in steps] == [4, 5, 6]
     assert_array_equal(resumed.history.objective[:3], stored.history.objective)
     assert_allclose(resumed.history.objective, unbroken.history.objective, rtol=1e-3)
-    assert_allclose(resumed.topic_word, unbroken.topic_word, atol=2e-3)
+    # That release averaged chains even if they disagreed, as these short ones do.
+    topics = "topic_word_draws" if isinstance(resumed.posterior, pt.Draws) else "topic_word"
+    assert_allclose(*(getattr(fit.posterior, topics) for fit in (resumed, unbroken)), atol=2e-3)
 
 
 def test_a_corpus_opens_whole():

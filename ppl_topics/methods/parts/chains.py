@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from operator import itemgetter
 from typing import Any
 
 import jax
@@ -58,12 +59,17 @@ class RecordedChains(Posterior):
                 "you need of it, such as a correlation matrix, with numpyro.deterministic",
                 stacklevel=2,
             )
+        matched = draws.renumbered(orders)
+        alike = np.array(matched.averaged_chains or range(len(orders)))
+        (alpha, beta), others, orders = jax.tree.map(
+            itemgetter(alike), ((alpha, beta), others, orders)
+        )
         means = {
             name: _matched_mean(others[name], orders, axes or ())
             for name, axes in self.topic_axes
             if name not in unmatched
         }
-        return draws.renumbered(orders).replace(
+        return matched.replace(
             alpha=None if alpha is None else _matched_mean(alpha, orders, (alpha.ndim - 3,)),
             beta=None if beta is None else _matched_mean(beta, orders, (0,) * (beta.ndim - 3)),
             diverging=diverging,

@@ -1,0 +1,62 @@
+"""Credible intervals that cover, from an exact chain that begins at a fit."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ppl_topics.data import Corpus
+from ppl_topics.errors import InputError
+from ppl_topics.host_memory import check_room
+from ppl_topics.kernels.doc_priors import COEFFICIENTS
+from ppl_topics.kernels.platforms import on_cpu
+from ppl_topics.posteriors.base import Intervals, tails_of
+from ppl_topics.posteriors.chain import Chain, tokens_of
+from ppl_topics.posteriors.marginals import BYTES_AN_ENTRY, Marginals
+from ppl_topics.results.documents import Documents
+from ppl_topics.results.rereading import CorpusNeededError, training_corpus
+from ppl_topics.results.training import learning_again
+
+if TYPE_CHECKING:
+    from ppl_topics.results.fit import Fit
+
+BURN_IN, SAMPLES = 150, 100
+# Where passes are cheap, the samples lie further apart.
+THIN, TOKENS_A_SAMPLE = (3, 20), 2_000_000
+
+
+def credible_intervals(fit: "Fit", level: float, corpus: Any, seed: int) -> Intervals:
+    """A mean field is too sure, and ``ParallelGibbs`` is biased. Neither gives the intervals."""
+    tails = tails_of(level)
+    if not (fit.model.is_textbook and fit.posterior.dirichlets()):
+        return fit.posterior.intervals(level)
+    model, found = learning_again(fit, "alpha", "beta"), fit.posterior.other_values()
+    model = model.replace(**{COEFFICIENTS: None}) if COEFFICIENTS in found else model
+    corpus = _whole_corpus(fit, corpus)
+    entries = model.num_topics * (len(corpus) + len(fit.word_totals))
+    check_room("these intervals", BYTES_AN_ENTRY * entries, "use fewer topics or words")
+    documents, counts = Documents.of(fit, corpus), fit.known_counts(corpus)
+    thin, rng = int(np.clip(TOKENS_A_SAMPLE // counts.sum(), *THIN)), np.random.default_rng(seed)
+    docs, words = Marginals(documents.doc_topic.shape), Marginals(fit.topic_word.shape)
+    known = fit.doc_metadata if corpus.metadata is None else corpus.metadata
+    with on_cpu():
+        tokens = tokens_of(counts, model.num_topics, rng, model.read_metadata(known))
+        prior = model.prior_on_proportions(tokens.documents, None, found)
+        priors = prior, model.topic_prior(counts.shape[1]), model.learning("beta")
+        chain = Chain.at(tokens, documents.doc_topic, fit.topic_word, priors, rng)
+        for sample in chain.burnt_in(tokens, BURN_IN).samples(tokens, SAMPLES, thin):
+            docs.add(np.asarray(sample.drawn.docs), sample.prior.alpha)
+            words.add(np.asarray(sample.drawn.words).T, sample.beta)
+    return Intervals(docs.interval(*tails), words.interval(*tails))
+
+
+def _whole_corpus(fit: "Fit", given: Any) -> Corpus:
+    try:
+        corpus = training_corpus(fit) if given is None else fit.as_corpus(given)
+    except CorpusNeededError as error:
+        raise CorpusNeededError(f"intervals need the corpus, and {error}; give corpus=") from None
+    if not np.allclose(np.ravel(fit.known_counts(corpus).sum(0)), fit.word_totals):
+        raise InputError(
+            "intervals need all the documents that were fitted, and no others, also after an "
+            "update or a stream; give them as corpus="
+        )
+    return corpus

@@ -1,0 +1,74 @@
+"""A fit's intervals hold the truth as often as they say."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import special
+
+import ppl_topics as pt
+from ppl_topics.posteriors.marginals import Marginals
+from ppl_topics.results.training import Training
+from tests.corpora import planted, small
+from tests.covariates import planted as covariates
+
+
+def coverage(intervals, fit, truth):
+    """Of the proportions, of all words, and of each topic's ten leading words."""
+    order = pt.metrics.match_topics(truth.topic_word, fit).order
+    (doc_low, doc_high), (word_low, word_high) = intervals
+    docs = (doc_low[:, order] <= truth.doc_topic) & (truth.doc_topic <= doc_high[:, order])
+    words = (word_low[order] <= truth.topic_word) & (truth.topic_word <= word_high[order])
+    leading = np.take_along_axis(words, np.argsort(-truth.topic_word)[:, :10], 1)
+    return docs.mean(), words.mean(), leading.mean()
+
+
+@pytest.mark.parametrize("length", [20, pytest.param(200, marks=pytest.mark.slow)])
+def test_the_default_intervals_cover(length):
+    found = []
+    for seed in range(3):
+        truth = planted(270, 200, 5, length, seed=seed)
+        fit = pt.fit(pt.LDA(5), truth.corpus)
+        found.append([coverage(one.intervals(0.9), fit, truth) for one in (fit, fit.posterior)])
+    of_chain, of_mean_field = np.mean(found, 0)
+    assert (of_chain > 0.85).all() and (of_chain < 0.95).all()
+    assert of_mean_field[0] < 0.83
+
+
+def test_a_samplers_own_intervals_cover_the_rare_words_of_sparse_topics():
+    truth = planted(270, 200, 5, 100, 0.3, 0.03)
+    fit = pt.fit(pt.LDA(5, 0.3, 0.03), truth.corpus, pt.ParallelGibbs())
+    assert coverage(fit.posterior.intervals(0.9), fit, truth)[1] > 0.87
+
+
+@pytest.mark.parametrize("prior", [0.001, 0.05, 2.0])
+def test_the_ends_are_the_quantiles_of_the_mixture_of_samples(prior):
+    rng = np.random.default_rng(0)
+    samples, found = rng.poisson([0.02, 0.3, 1, 4, 50, 0], (400, 1, 6)), Marginals((1, 6))
+    for counts in samples:
+        found.add(counts, prior)
+    own = samples + prior
+    for end, level in zip(found.interval(0.05, 0.95), (0.05, 0.95), strict=True):
+        below = special.betainc(own, own.sum(2, keepdims=True) - own, end).mean(0)
+        np.testing.assert_allclose(below[end > 0], level, atol=0.025)
+        assert (end > 0).all() or prior == 0.001  # whose quantiles are too small for a float
+
+
+def test_dmr_has_intervals_around_its_means():
+    fit = covariates.fitted()
+    for (low, high), mean in zip(fit.intervals(), (fit.doc_topic, fit.topic_word), strict=True):
+        assert ((low < mean) & (mean < high)).mean() > 0.9
+
+
+def test_intervals_need_all_the_documents_that_were_fitted():
+    fit, half = pt.fit(pt.LDA(3), small()), small().subset(slice(12))
+    reopened = replace(fit, training=Training())
+    with pytest.raises(pt.InputError, match="intervals need the corpus"):
+        reopened.intervals()
+    np.testing.assert_array_equal(reopened.intervals(0.9, small())[1], fit.intervals(0.9)[1])
+    updated = pt.update(fit, half)
+    for wrong in lambda: fit.intervals(0.9, half), updated.intervals:
+        with pytest.raises(pt.InputError, match="all the documents that were fitted"):
+            wrong()
+    both = np.vstack([small().counts.toarray(), half.counts.toarray()])
+    assert updated.intervals(0.9, both).doc_topic.low.shape == (36, 3)
