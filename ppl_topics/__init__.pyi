@@ -60,6 +60,6 @@ from .training.pure import lay_out as lay_out
 from .training.pure import run as run
 from .training.restarts import Interrupted as Interrupted
 from .training.streams import fit_stream as fit_stream
-from .training.streams import update as update
+from .training.updates import update as update
 from .verification import CrossCheck as CrossCheck
 from .verification import crosscheck as crosscheck

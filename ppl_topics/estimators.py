@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -19,7 +20,8 @@ from ppl_topics.methods.catalog import parse_method
 from ppl_topics.methods.online_vb import OnlineVB
 from ppl_topics.models import LDA, PLSA, Model
 from ppl_topics.results import Fit
-from ppl_topics.training import fitting, streams
+from ppl_topics.results.training import Training
+from ppl_topics.training import fitting, updates
 
 __all__ = ["LDAEstimator", "PLSAEstimator"]
 
@@ -40,7 +42,20 @@ class _TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit to a documents x words matrix of counts or weights. ``y`` is ignored."""
-        return self._fit(X, self._method(), self.max_iter, self.tol, self.n_init)
+        steps = None if self.max_iter is None else checks.whole_number("max_iter", self.max_iter)
+        with self._unchanged_on_error():
+            result = fitting.fit(
+                self._model(checks.whole_number("n_components", self.n_components)),
+                self._corpus(X, reset=True),
+                self._method(),
+                seed=self._seed(),
+                max_steps=steps,
+                tol=self.tol,
+                restarts=checks.whole_number("n_init", self.n_init),
+                start=self.init,
+                progress=False,
+            )
+        return self._keep(result)
 
     def transform(self, X: Any) -> Float[np.ndarray, "D K"]:
         """Each document's topic proportions, with the topics held fixed.
@@ -60,23 +75,6 @@ class _TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         check_is_fitted(self)
         return metrics.perplexity(self.result_, self._corpus(X, reset=False))
 
-    def _fit(
-        self, X: Any, method: Method | None, max_steps: int | None, tol: float | None, restarts: int
-    ) -> Self:
-        with self._unchanged_on_error():
-            result = fitting.fit(
-                self._model(checks.whole_number("n_components", self.n_components)),
-                self._corpus(X, reset=True),
-                method,
-                seed=self._seed(),
-                max_steps=None if max_steps is None else checks.whole_number("max_iter", max_steps),
-                tol=tol,
-                restarts=checks.whole_number("n_init", restarts),
-                start=self.init,
-                progress=False,
-            )
-        return self._keep(result)
-
     @contextmanager
     def _unchanged_on_error(self) -> Iterator[None]:
         """Checking ``X`` records its columns, which must stay those of the fit that is kept."""
@@ -88,7 +86,7 @@ class _TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
             raise
 
     def _keep(self, result: Fit) -> Self:
-        self.result_ = result
+        self.result_ = replace(result, training=Training())  # a pickled pipeline must not hold X
         self.components_ = np.array(result.topic_word)
         self.n_iter_ = len(result.history)
         return self
@@ -194,15 +192,20 @@ class LDAEstimator(_TopicEstimator):
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Make one pass of online VB over more documents. ``method`` may give its settings."""
         method = self._method()
-        default = OnlineVB(local_steps=streams.FRESH_LOCAL_STEPS)
-        online = method if isinstance(method, OnlineVB) else default
+        online = method if isinstance(method, OnlineVB) else updates.ADDING
         if self.total_samples is not None:
             total = checks.number("total_samples", self.total_samples, low=1)
             online = online.replace(total_docs=total)
-        if not self.__sklearn_is_fitted__():
-            return self._fit(X, online, max_steps=1, tol=0, restarts=1)
-        corpus = self._corpus(X, reset=False)
-        return self._keep(streams.update(self.result_, corpus, online, seed=self._seed()))
+        if self.__sklearn_is_fitted__():
+            corpus = self._corpus(X, reset=False)
+            return self._keep(updates.update(self.result_, corpus, online, seed=self._seed()))
+        with self._unchanged_on_error():
+            model = self._model(checks.whole_number("n_components", self.n_components))
+            corpus, options = (
+                self._corpus(X, reset=True),
+                {"seed": self._seed(), "start": self.init},
+            )
+            return self._keep(updates.first_pass(model, corpus, online, **options))
 
     def _model(self, num_topics: int) -> Model:
         return LDA(num_topics, self.doc_topic_prior, self.topic_word_prior)

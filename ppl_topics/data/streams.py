@@ -10,8 +10,11 @@ from ppl_topics.data.corpus import Corpus
 from ppl_topics.data.readers import formats, pairs, triplets
 from ppl_topics.data.readers.source import checked_encoding
 from ppl_topics.data.readers.vocabulary import find_vocabulary, read_vocabulary
+from ppl_topics.data.sources import Source
 from ppl_topics.errors import InputError
 from ppl_topics.files import PathLike
+
+PART_SIZE = 4096
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,7 @@ class CorpusStream:
     num_docs: int
     num_words: int
     part_size: int
+    source: Source
 
     def __iter__(self) -> Iterator[Corpus]:
         if self.format == "uci":
@@ -45,7 +49,7 @@ class CorpusStream:
 def stream_corpus(
     path: PathLike,
     *,
-    part_size: int = 4096,
+    part_size: int = PART_SIZE,
     format: str | None = None,
     encoding: str = "utf-8",
     vocabulary: PathLike | None = None,
@@ -54,6 +58,8 @@ def stream_corpus(
 
     The options are those of :func:`read_corpus`. A UCI file must be in order of document.
     """
+    named_encoding = None if encoding == "utf-8" else encoding
+    source = Source.of(path, format=format, encoding=named_encoding, vocabulary=vocabulary)
     file, encoding = Path(path), checked_encoding(encoding)
     part_size = checks.whole_number("part_size", part_size)
     if not file.is_file():
@@ -78,4 +84,4 @@ def stream_corpus(
     num_words = len(words) if words else num_words
     if not (num_docs and num_words):
         raise InputError(f"{path} holds no documents")
-    return CorpusStream(file, format, encoding, words, num_docs, num_words, part_size)
+    return CorpusStream(file, format, encoding, words, num_docs, num_words, part_size, source)

@@ -145,7 +145,8 @@ class OnlineVB(Method[LDA, OnlineState]):
         return placement.minibatches(self.batch_size)
 
     def tuned(self, state: OnlineState) -> dict[str, Any]:
-        return {"updates": state.topics.updates}
+        stands_for = {} if self.total_docs is None else {"total_docs": self.total_docs}
+        return {"updates": state.topics.updates} | stands_for
 
     @property
     def claim(self) -> NaturalGradient:

@@ -7,9 +7,13 @@ import numpy as np
 from jaxtyping import Float
 
 from ppl_topics.errors import InputError
+from ppl_topics.kernels.arrays import float_type
+from ppl_topics.kernels.fold_in import fold_in
 from ppl_topics.models import Model
 from ppl_topics.results import Fit, History, Status, load
+from ppl_topics.results.training import Training, fields_of_corpus
 from ppl_topics.training.checkpoints import Checkpoints
+from ppl_topics.training.mixing import Read
 
 STEPS_MEMBER = "checkpoint.stream"
 
@@ -22,16 +26,13 @@ class Streamed:
         last: the fit of the last of them, which the next one updates.
         settings: those of the whole call.
         steps: each part's objective, seconds, passes over itself and compile seconds.
-        seen: a digest of their documents.
-        documents, docs_read: the size of the stream as far as it is known, and how much was read.
+        seen: a digest of the documents that had been read by then.
     """
 
     last: Fit
     settings: dict[str, Any]
     steps: Float[np.ndarray, "parts 4"] = field(default_factory=lambda: np.empty((0, 4)))
     seen: str = ""
-    documents: float = 0
-    docs_read: int = 0
 
     @classmethod
     def resumed(cls, checkpoints: Checkpoints, model: Model, *, resume: bool) -> Self | None:
@@ -44,30 +45,32 @@ class Streamed:
         if not fit.model.has_program:
             fit = load(checkpoints.path, model=type(model))
         last = replace(fit, tuned=header["tuned"], status=Status(header["status"]))
-        return cls(last, fit.settings, arrays[STEPS_MEMBER], *header["position"])
+        return cls(last, fit.settings, arrays[STEPS_MEMBER], header["seen"])
 
-    def after(self, fit: Fit, seen: str, documents: float, docs_read: int) -> Self:
+    def after(self, fit: Fit, seen: str) -> Self:
         made = fit.history
         step = made.objective[-1], made.total_seconds, made.passes[-1], made.compile_seconds
         steps = np.vstack([self.steps, step])
-        return type(self)(fit, self.settings, steps, seen, documents, docs_read)
+        return type(self)(fit, self.settings, steps, seen)
 
-    def keep(self, checkpoints: Checkpoints | None, passes: int | None = None) -> Fit:
+    def keep(self, checkpoints: Checkpoints | None, read: Read, passes: int | None = None) -> Fit:
         """The fit so far, which also goes to the checkpoint. ``passes`` is given at the end."""
+        q, part = self.last.posterior.mean_field(), read.last_part
+        gamma = fold_in(part.counts, q.rho, q.alpha, variational=True).astype(float_type())
+        training = Training(part.counts, read.source)
+        seen = self.last.tuned.get("seen", len(self.last.doc_lengths))
         fit = replace(
             self.last,
-            history=self._history(passes or self.docs_read / self.documents),
+            posterior=q.replace(gamma=gamma),
+            history=self._history(passes or seen / read.num_docs),
             status=self.last.status if passes else Status.RUNNING,
             settings=dict(self.settings),
-            tuned=self.last.tuned | {"documents": self.documents},
+            tuned=self.last.tuned | {"documents": read.num_docs, "seen": seen},
+            **fields_of_corpus(part, word_totals=read.word_totals, training=training),
         )
         if checkpoints:
-            header = {"tuned": self.last.tuned, "status": self.last.status}
-            more = {
-                "position": [self.seen, self.documents, self.docs_read],
-                "complete": bool(passes),
-            }
-            checkpoints.put(fit, header | more, {STEPS_MEMBER: self.steps})
+            header = {"tuned": fit.tuned, "status": self.last.status, "seen": self.seen}
+            checkpoints.put(fit, header | {"complete": bool(passes)}, {STEPS_MEMBER: self.steps})
         return fit
 
     def _history(self, passes: float) -> History:

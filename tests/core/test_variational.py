@@ -115,19 +115,31 @@ def test_online_vb_with_one_batch_and_a_full_step_is_variational_em(float64):
         assert_allclose(getattr(online.posterior, name), getattr(batch.posterior, name), rtol=1e-8)
 
 
-def test_an_update_is_a_scaled_natural_gradient_step(float64):
-    before = steps(MODELS["fixed"])
-    new = COUNTS[:6]
-    after = pt.update(before, new, pt.OnlineVB(local_steps=3, decay=0.7, delay=2))
-    q, gamma = before.posterior, np.ones((6, 3))
-    for _ in range(3):
+def expected_counts_of(new, q, local_steps):
+    gamma = np.ones((len(new), 3))
+    for _ in range(local_steps):
         weighted = new[:, :, None] * reference.eta(gamma, q.rho)
         gamma = q.alpha + weighted.sum(1)
-    rate = (2 + 24 / 256 + 1) ** -0.7
-    rho = (1 - rate) * q.rho + rate * (q.beta + 30 / 6 * weighted.sum(0).T)
+    return gamma, weighted.sum(0).T
+
+
+def test_an_update_adds_the_expected_counts_of_its_documents(float64):
+    before, new = steps(MODELS["fixed"]), COUNTS[:6]
+    after, q = pt.update(before, new), before.posterior
+    gamma, counts = expected_counts_of(new, q.replace(rho=q.beta + (q.rho - q.beta) * 30 / 24), 30)
     assert_allclose(after.posterior.gamma, gamma)
-    assert_allclose(after.posterior.rho, rho)
+    assert_allclose(after.posterior.rho, q.rho + counts)
     assert after.tuned["documents"] == 30
+
+
+def test_a_small_minibatch_gets_its_share_of_the_rate(float64):
+    before, new = steps(MODELS["fixed"]), COUNTS[:6]
+    after = pt.update(before, new, pt.OnlineVB(local_steps=3, decay=0.7, delay=2))
+    q = before.posterior
+    q = q.replace(rho=q.beta + (q.rho - q.beta) * 30 / 24)
+    rate = 6 / 256 * (2 + 30 / 256) ** -0.7
+    rho = (1 - rate) * q.rho + rate * (q.beta + 30 / 6 * expected_counts_of(new, q, 3)[1])
+    assert_allclose(after.posterior.rho, rho)
 
 
 def test_an_update_says_how_many_tokens_the_model_has_no_word_for(float64):
