@@ -53,7 +53,8 @@ def read_counts(folder: Path | None, name: str) -> sp.csr_matrix:
         return simulate(400, 500, 80)
     path = folder / CORPORA[name][0]
     if name != "m10":
-        return read_corpus(path).counts
+        # The headers of posts put a few words in every one, and all libraries do without those.
+        return read_corpus(path, **{"max_doc_share": 0.5} if name == "20ng" else {}).counts
     titles = [line.split("\t")[0] for line in path.read_text(encoding="utf-8").splitlines()]
     return CountVectorizer(analyzer=str.split).fit_transform(titles).sorted_indices()  # as prepared
 

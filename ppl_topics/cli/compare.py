@@ -36,4 +36,4 @@ def compare(
     note(corpus)
     keywords = run_options.keywords()
     result = pt.compare(models, corpus, chosen or None, test_share=test_share, **keywords)
-    output.deliver(result, corpus, corpus_options.describe(source))
+    output.deliver(result, corpus)

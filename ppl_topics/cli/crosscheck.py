@@ -46,9 +46,7 @@ def crosscheck(
         with atomic_write(out) as file:
             file.write(f"{json.dumps(result.to_dict(), indent=2)}\n".encode())
     if html:
-        from ppl_topics.report.page import write_page_from
-
-        write_page_from(corpus_options.describe(source), result, html, corpus)
+        pt.report.write_page(result, html, corpus)
     for path in filter(None, (out, html)):
         note(f"saved {path}")
     raise Exit(STATUS[result.verdict])

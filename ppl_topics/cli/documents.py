@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ppl_topics.cli.destinations import TABLE, check_outputs
-from ppl_topics.cli.model_files import corpus_of, load_model
+from ppl_topics.cli.model_files import corpus_files, corpus_of, load_model
 from ppl_topics.cli.options import AsJson, FileOptions, ModelFile
 from ppl_topics.cli.tables import TableFile, deliver_table
 from ppl_topics.errors import InputError
@@ -28,7 +28,7 @@ def documents(
     if count and topic is None:
         raise InputError("--count applies only with --topic")
     fit = load_model(model_file)
-    inputs = model_file, source, file_options, fit.settings.get("source")
+    inputs = model_file, source, file_options, corpus_files(fit)
     check_outputs({"--out": (out, TABLE)}, *inputs)
     if topic is not None:
         number, corpus = fit.topic_number(topic), corpus_of(fit, source, file_options, "no texts")

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 import ppl_topics as pt
 from ppl_topics.cli.destinations import PICTURE, TABLE, check_outputs
-from ppl_topics.cli.model_files import corpus_of, load_model
+from ppl_topics.cli.model_files import corpus_files, corpus_of, load_model
 from ppl_topics.cli.options import AsJson, FileOptions, ModelFile, Seed
 from ppl_topics.cli.output import note, print_json
 from ppl_topics.cli.tables import TableFile
@@ -45,14 +45,14 @@ def effects(
 
     fit, corpus = load_model(model_file), None
     outputs = {"--contrasts": (contrasts, PICTURE), "--trends": (trends, PICTURE)}
-    inputs = model_file, source, file_options, fit.settings.get("source")
+    inputs = model_file, source, file_options, corpus_files(fit)
     check_outputs({"--out": (out, TABLE), **outputs}, *inputs)
     if column is not None and not (contrasts or trends):
         raise InputError("--column would do nothing without --contrasts or --trends")
     if between is not None and not contrasts:
         raise InputError("--between would do nothing without --contrasts")
     formula = chosen_formula(fit, formula)
-    if source is not None or file_options != FileOptions() or fit.model.alpha_varies:
+    if source is not None or file_options != FileOptions():
         corpus = corpus_of(fit, source, file_options, None)
 
     found = pt.effects(fit, formula, corpus, cluster=cluster, level=level, seed=seed)
@@ -73,7 +73,10 @@ def effects(
 
 
 def chosen_formula(fit: "pt.Fit", formula: str | None) -> str:
+    from ppl_topics.results.documents import documents_of
+
     if formula is None and (formula := getattr(fit.model, "formula", None)) is None:
-        has = "" if fit.doc_metadata is None else f": {', '.join(fit.doc_metadata)}"
+        known = documents_of(fit, None)[0].metadata
+        has = "" if known is None else f": {', '.join(known)}"
         raise InputError(f"give a --formula of the metadata's columns{has}")
     return formula

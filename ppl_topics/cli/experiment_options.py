@@ -66,7 +66,7 @@ class OutputOptions:
 
             picture_format(self.plot)
 
-    def deliver(self, result: "pt.Comparison", corpus: "pt.Corpus", source: dict[str, Any]) -> None:
+    def deliver(self, result: "pt.Comparison", corpus: "pt.Corpus") -> None:
         """Print and write the result. The status is 1 if no run finished."""
         if self.as_json:
             print_json(result.to_dict())
@@ -81,8 +81,6 @@ class OutputOptions:
 
             write_picture(result, self.plot)
         if self.html:
-            from ppl_topics.report.page import write_page_from
-
-            write_page_from(source, result, self.html, corpus)
+            pt.report.write_page(result, self.html, corpus)
         for path in filter(None, (self.out, self.plot, self.html)):
             note(f"saved {path}")

@@ -12,6 +12,7 @@ from ppl_topics.cli.model_files import save_model
 from ppl_topics.cli.options import AsJson, CorpusOptions, ModelOptions, NumWords, Source
 from ppl_topics.cli.output import note, print_json, print_topics, topic_records, warn
 from ppl_topics.cli.training_options import TrainingOptions
+from ppl_topics.errors import InputError
 
 INTERRUPTED = 130
 
@@ -22,35 +23,39 @@ def fit(
     training: TrainingOptions,
     corpus_options: CorpusOptions,
     out: Annotated[Path | None, Option("--out", "-o", help="Save the model here.")] = None,
+    save_metadata: Annotated[
+        list[str] | None,
+        Option(help="Also save this column. Repeatable."),
+    ] = None,
     words: NumWords = 10,
     as_json: AsJson = False,
 ) -> None:
     """Fit a topic model, and print its topics."""
+    if save_metadata and not out:
+        raise InputError("--save-metadata would do nothing without --out")
     inputs = source, corpus_options, training.start
     check_outputs({"--out": (out, MODEL)}, *inputs)
     passing_checkpoint = Path(f"{out}.checkpoint") if out and not training.checkpoint else None
     checkpoint = training.checkpoint or passing_checkpoint
     check_outputs({"--checkpoint": (checkpoint, MODEL)}, *inputs)
-    described = corpus_options.describe(source)
     try:
         # They are printed below the topics, where they will be seen.
         with warnings.catch_warnings(action="ignore", category=pt.FitWarning):
-            result = _train(source, model_options.declare(), training, corpus_options, checkpoint)
+            model = model_options.declare()
+            result = _train(source, model, training, corpus_options, checkpoint, save_metadata)
     except pt.Interrupted as interruption:
         so_far = interruption.fit
-        so_far.settings["source"] = described
         _show(so_far, words, as_json)
         is_kept = checkpoint and checkpoint.exists()
         kept = f"{checkpoint} holds them, and --resume goes on" if is_kept else "no checkpoint"
         note(f"interrupted after {len(so_far.history)} steps: {kept}")
         if out and not out.exists():  # never in place of an earlier, finished model
-            save_model(so_far, out)
+            save_model(so_far, out, save_metadata)
             note(f"saved the unfinished model {out}")
         raise Exit(INTERRUPTED) from None
-    result.settings["source"] = described
     note(f"{result.status}: {result.history}")
     if out:
-        save_model(result, out)
+        save_model(result, out, save_metadata)
         note(f"saved {out}")
     if passing_checkpoint:
         passing_checkpoint.unlink(missing_ok=True)
@@ -65,10 +70,14 @@ def _train(
     training: TrainingOptions,
     corpus_options: CorpusOptions,
     checkpoint: Path | None,
+    to_save: list[str] | None,
 ) -> "pt.Fit":
+    from ppl_topics.results.training import requested_columns
+
     keywords = training.common_keywords(checkpoint)
     if training.stream:
         training.check_stream()
+        requested_columns(to_save, None)
         parts = corpus_options.stream(source)
         note(parts)
         return pt.fit_stream(model, parts, passes=training.max_steps or 1, **keywords)
@@ -76,6 +85,7 @@ def _train(
     earlier = checkpoint if training.resume and checkpoint else Path(training.start)
     corpus = corpus_options.continuing(earlier).read(source)
     note(corpus)
+    requested_columns(to_save, corpus.metadata)  # a misspelt name is refused before any training
     return pt.fit(training.steer(model, corpus), corpus, **keywords)
 
 

@@ -3,6 +3,7 @@
 import tempfile
 import uuid
 from pathlib import Path
+from typing import Any
 
 import ppl_topics as pt
 from ppl_topics.cli.options import FileOptions
@@ -17,28 +18,53 @@ def load_model(path: Path) -> "pt.Fit":
     return fit
 
 
+def corpus_files(fit: "pt.Fit") -> list[str]:
+    """The files that the model was fitted to, which no output may replace."""
+    return list(fit.training.source.located().files()) if fit.training.source else []
+
+
 def corpus_of(
     fit: "pt.Fit", source: str | None, file_options: FileOptions, without_it: str | None = None
 ) -> "pt.Corpus | None":
     """The corpus given, or else the one that was fitted. ``without_it`` makes that one optional."""
-    from ppl_topics.report.source import read_for_report, reread_training_corpus
+    from ppl_topics.results.rereading import CorpusNeededError, reread
 
     options = {name: value for name, value in vars(file_options).items() if value is not None}
     if source is not None:
-        return read_for_report(fit, source, options)
+        options = _recorded_options(fit, Path(source)) | options
+        return pt.read_corpus(source, settings=fit.new_text_settings, **options)
     try:
-        return reread_training_corpus(fit, options)
-    except InputError as error:
+        return reread(fit, **options)
+    except CorpusNeededError as error:
         if without_it is None:
             raise InputError(f"{error}; give CORPUS") from error
         note(f"{without_it}, since {error}; to add them, give CORPUS")
         return None
 
 
-def save_model(fit: "pt.Fit", path: Path) -> None:
+def _recorded_options(fit: "pt.Fit", given: Path) -> dict[str, Any]:
+    """How the training corpus was read, if this is that file, in its old place or a new one."""
+    from ppl_topics.data.sources import SIDE_FILES
+
+    if fit.training.source is None:
+        return {}
+    recorded = fit.training.source.located()
+    place = Path(recorded.path)
+    if not (place == given.resolve() if place.exists() else place.name == given.name):
+        return {}
+    options = dict(recorded.options)
+    for name in options.keys() & SIDE_FILES:
+        if not Path(options[name]).exists():  # it moved with the corpus
+            options[name] = given.with_name(Path(options[name]).name)
+    return options
+
+
+def save_model(fit: "pt.Fit", path: Path, metadata: list[str] | None) -> None:
     """If that fails, keep the fit wherever it can be written, and name both files."""
+    from ppl_topics.results.storage import write_fit
+
     try:
-        fit.save(path)
+        fit.save(path, metadata=metadata)
     except (InputError, OSError) as error:
         failure = (
             f"cannot write {path}: {error.strerror or error}"
@@ -48,7 +74,8 @@ def save_model(fit: "pt.Fit", path: Path) -> None:
         for find_folder in (Path.cwd, tempfile.gettempdir, Path.home):
             try:
                 spare = Path(find_folder(), f"ppl-topics-model-{uuid.uuid4().hex[:8]}.npz")
-                fit.save(spare)
+                # Others can read the temporary folder.
+                write_fit(spare, vars(fit), metadata=metadata, private=True)
             except (InputError, OSError, RuntimeError):
                 continue
             raise InputError(f"{failure}. The fit is kept in {spare} instead") from error

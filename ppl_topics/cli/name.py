@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ppl_topics.cli.destinations import MODEL, check_outputs
-from ppl_topics.cli.model_files import load_model
+from ppl_topics.cli.model_files import corpus_files, load_model
 from ppl_topics.cli.options import ModelFile, NumWords
 from ppl_topics.cli.output import note, print_topics, topic_records
 from ppl_topics.errors import InputError
@@ -24,7 +24,7 @@ def name(
     from ppl_topics.results.storage import is_checkpoint
 
     fit = load_model(model_file)
-    check_outputs({"--out": (out, MODEL)}, model_file, fit.settings.get("source"))
+    check_outputs({"--out": (out, MODEL)}, model_file, corpus_files(fit))
     if out is None and is_checkpoint(model_file):
         raise InputError(f"{model_file} is a checkpoint, and could no longer resume: give --out")
     fit = fit.named(_by_topic(names))

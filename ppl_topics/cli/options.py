@@ -54,15 +54,6 @@ class FileOptions:
     skip_rows: Annotated[list[str] | None, Option(help="Rows to leave out, such as 2,3.")] = None
     sheet: Annotated[str | None, Option(help="A workbook's sheet, by name or number.")] = None
 
-    def describe(self, source: str) -> dict[str, Any]:
-        """Where a corpus is and how it was read, so that a report can read it again."""
-        names = [field.name for field in fields(FileOptions)]
-        options = {name: value for name, value in _given(self).items() if name in names}
-        for name in options.keys() & {"vocabulary", "metadata"}:
-            options[name] = str(options[name].resolve())
-        path = str(Path(source).resolve()) if Path(source).exists() else source
-        return {"path": path, "options": options}
-
     def read_for(self, fit: "pt.Fit", source: str) -> "pt.Corpus":
         """New documents, counted as the fit's own were."""
         return pt.read_corpus(source, settings=fit.new_text_settings, **_given(self))
@@ -105,11 +96,13 @@ class CorpusOptions(FileOptions):
         from ppl_topics.data.archive import read_archive
         from ppl_topics.results.storage import FORMAT_VERSION
 
-        if self.rules is not None or not model_file.is_file():
+        if not model_file.is_file():
             return self
         stored = read_archive(model_file, "model", FORMAT_VERSION)[1].get("text_settings")
-        rules = pt.TextSettings.from_json(stored).rules if stored else None
-        return replace(self, rules=rules)
+        if not stored or not (earlier := pt.TextSettings.from_json(stored)).is_of_texts:
+            return self
+        share = self.max_doc_share or earlier.max_doc_share
+        return replace(self, rules=self.rules or earlier.rules, max_doc_share=share)
 
     def read(self, source: str) -> "pt.Corpus":
         from ppl_topics.data.readers.word_lists import entries_of_flags

@@ -44,7 +44,7 @@ def select(
     note(corpus)
     keywords = choices | run_options.keywords()
     result = pt.select(declared, corpus, test_share=test_share, **keywords)
-    output.deliver(result, corpus, corpus_options.describe(source))
+    output.deliver(result, corpus)
 
 
 def _parse_numbers(text: str) -> list[int]:

@@ -6,7 +6,7 @@ from typer import Option
 
 import ppl_topics as pt
 from ppl_topics.cli.destinations import TABLE, check_outputs
-from ppl_topics.cli.model_files import load_model
+from ppl_topics.cli.model_files import corpus_files, load_model
 from ppl_topics.cli.options import AsJson, ModelFile, NumWords
 from ppl_topics.cli.output import note, print_json, print_topics, topic_records
 from ppl_topics.cli.tables import TableFile
@@ -24,7 +24,7 @@ def topics(
 ) -> None:
     """Print a saved model's topics: number, share of the tokens, and top words."""
     fit = load_model(model_file)
-    check_outputs({"--out": (out, TABLE)}, model_file, fit.settings.get("source"))
+    check_outputs({"--out": (out, TABLE)}, model_file, corpus_files(fit))
     if out:
         pt.export_table(fit.top_words_frame(words, by=by.lower(), weight=weight), out)
         note(f"saved {out}")

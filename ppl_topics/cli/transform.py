@@ -3,7 +3,7 @@
 import sys
 
 from ppl_topics.cli.destinations import TABLE, check_outputs
-from ppl_topics.cli.model_files import load_model
+from ppl_topics.cli.model_files import corpus_files, load_model
 from ppl_topics.cli.options import AsJson, FileOptions, ModelFile, Source
 from ppl_topics.cli.output import note, print_json
 from ppl_topics.cli.tables import TableFile, save_table
@@ -24,7 +24,7 @@ def transform(
     if out and as_json:
         raise InputError("--json prints to standard output, so it cannot go with --out")
     fit = load_model(model_file)
-    inputs = model_file, source, file_options, fit.settings.get("source")
+    inputs = model_file, source, file_options, corpus_files(fit)
     check_outputs({"--out": (out, TABLE)}, *inputs)
     corpus = file_options.read_for(fit, source)
     if out:

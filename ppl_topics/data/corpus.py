@@ -20,6 +20,7 @@ from ppl_topics.data.readers.frames import documents_of_pandas, holds_texts, is_
 from ppl_topics.data.readers.table import Column, Places
 from ppl_topics.data.saved import read_saved, write_saved
 from ppl_topics.data.settings import TextSettings, with_options
+from ppl_topics.data.sources import Source
 from ppl_topics.data.text.removals import Removal
 from ppl_topics.data.text.stems import column_finder
 from ppl_topics.data.text.words import Texts, checked_documents, count_words
@@ -45,6 +46,8 @@ class Corpus:
         metadata: What else is known, as a DataFrame with a row for each document; or None.
         removed: What each rule left out when the corpus was read.
         texts: The texts themselves, from which a report takes its passages. They are not saved.
+        source: The file that `read_corpus` read, by which a saved model finds it again.
+        removed_from_whole: The ``removed`` of the corpus that this is a subset of.
     """
 
     counts: sparse.csr_matrix
@@ -56,6 +59,8 @@ class Corpus:
     metadata: "pd.DataFrame | None" = None
     removed: tuple[Removal, ...] = ()
     texts: list[Any] | None = field(default=None, kw_only=True)
+    source: Source | None = field(default=None, kw_only=True)
+    removed_from_whole: tuple[Removal, ...] = field(default=(), kw_only=True)
 
     @classmethod
     def from_counts(
@@ -186,7 +191,7 @@ class Corpus:
         if metadata is not None:
             ids = None if self.is_numbered else self.ids
             metadata = checked_metadata(metadata, self.num_docs, ids)
-        return replace(self, metadata=metadata)
+        return self._altered(metadata=metadata)
 
     def subset(self, document_indices: ArrayLike | slice) -> "Corpus":
         """The documents that positions, a slice or a mask choose, with the same columns."""
@@ -199,8 +204,7 @@ class Corpus:
         except IndexError as error:
             raise InputError(f"cannot choose among {self.num_docs} documents: {error}") from error
         known = self.metadata
-        return replace(
-            self,
+        return self._altered(
             counts=canonical_counts(self.counts[rows]),
             texts=self.texts and [self.texts[row] for row in rows],
             _ids=[self._ids[row] for row in rows.tolist()],
@@ -208,6 +212,7 @@ class Corpus:
             excerpts=self.excerpts and [self.excerpts[row] for row in rows],
             metadata=None if known is None else known.iloc[rows].reset_index(drop=True),
             removed=(),
+            removed_from_whole=self.removed or self.removed_from_whole,
         )
 
     def align(self, vocabulary: Sequence[str] | None, num_words: int) -> "Corpus":
@@ -233,7 +238,10 @@ class Corpus:
             (entries.data[known], (entries.row[known], columns[known])),
             shape=(self.num_docs, num_words),
         )
-        return replace(self, counts=canonical_counts(counts), vocabulary=words)
+        return self._altered(counts=canonical_counts(counts), vocabulary=words)
+
+    def _altered(self, **changes: Any) -> "Corpus":
+        return replace(self, source=self.source and replace(self.source, is_whole=False), **changes)
 
     def save(self, path: PathLike) -> None:
         """Write everything to one file, atomically. `read_corpus` reopens it."""

@@ -2,8 +2,11 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from ppl_topics.data import count_filters, datasets
 from ppl_topics.data.corpus import Corpus
@@ -18,6 +21,7 @@ from ppl_topics.data.readers.source import Documents, checked_encoding, naming
 from ppl_topics.data.readers.table import Column, Table, TableOptions, flag
 from ppl_topics.data.readers.zips import unpacked
 from ppl_topics.data.settings import TextSettings, with_options
+from ppl_topics.data.sources import Source
 from ppl_topics.errors import InputError
 from ppl_topics.files import PathLike
 
@@ -83,7 +87,7 @@ def read_corpus(
         raise InputError(f"{flag('words_in')} must be 'rows' or 'columns', not {words_in!r}")
     if first_word_id not in (None, 0, 1):
         raise InputError(f"{flag('first_word_id')} must be 0 or 1, not {first_word_id!r}")
-    encoding = checked_encoding(encoding)
+    named_encoding, encoding = None if encoding == "utf-8" else encoding, checked_encoding(encoding)
     columns = text_column, id_column, label_column
     request = Request(
         encoding,
@@ -107,8 +111,19 @@ def read_corpus(
         else:
             corpus = _filtered(found, text_options, chosen, settings or TextSettings())
     if table := request.second_table:
-        return with_second_table(corpus, table, request.for_second_table(table))
-    return corpus
+        corpus = with_second_table(corpus, table, request.for_second_table(table))
+    if is_frame(source):
+        return corpus
+    layout = {name: _as_json(value) for name, value in vars(request.table).items()}
+    layout |= {"format": format, "encoding": named_encoding, "first_word_id": first_word_id}
+    layout |= {"vocabulary": vocabulary, "metadata": metadata}
+    return replace(corpus, source=Source.of(source, **layout))
+
+
+def _as_json(option: Any) -> Any:
+    if isinstance(option, Iterable) and not isinstance(option, str):
+        return list(map(_as_json, sorted(option) if isinstance(option, frozenset) else option))
+    return option.item() if isinstance(option, np.generic) else option
 
 
 def _filtered(

@@ -24,8 +24,8 @@ class TextSettings:
             ``language``; without one, English and Chinese for strings and none for token lists.
         min_docs: Drop words that are in fewer documents. The default for strings rises from 1
             below 300 documents to 5 at 900.
-        max_doc_share: Drop words that are in a larger share of the documents. The default for
-            strings falls from 1 at 300 documents to 0.5 at 900, unless it drops 2% of the words.
+        max_doc_share: Drop words that are in a larger share of the documents. By default none is
+            dropped, since the commonest words of a corpus on one subject are often its key terms.
         max_words: Keep only this many of the most frequent words.
         bigrams: Also count neighbouring words, as ``new_york``.
         tokenizer: A function from a string to its tokens, in place of the built-in one.
@@ -97,6 +97,11 @@ class TextSettings:
             )
         for name, value in checked.items():
             object.__setattr__(self, name, value)
+
+    @property
+    def is_of_texts(self) -> bool:
+        """Whether these have counted texts. Those of a file of counts only left words out."""
+        return self.lowercase is not None
 
     def for_new_text(self) -> "TextSettings":
         """The same tokens with no frequency limits, since a model's vocabulary is the limit."""

@@ -15,6 +15,7 @@ import scipy.sparse as sp
 
 from ppl_topics import checks, metrics
 from ppl_topics.data import as_corpus
+from ppl_topics.data.recounting import counted_for
 from ppl_topics.errors import InputError
 from ppl_topics.experiments.candidates import Candidate, short_name
 from ppl_topics.experiments.given import Given
@@ -76,7 +77,8 @@ class Experiment:
         if test is None:
             self.train, self.test = metrics.split(corpus, test_share, seed=split_seed)
         else:
-            self.train, self.test = corpus, as_corpus(test, *models)
+            rules = corpus.text_settings, corpus.vocabulary, corpus.word_totals
+            self.train, self.test = corpus, counted_for(as_corpus(test, *models), *rules)
         test_counts = self.test.align(self.train.vocabulary, self.train.num_words).counts
         scored = test_counts[:, self.train.word_totals > 0]
         self.tokens = np.ravel(scored.sum(1)).astype(float)

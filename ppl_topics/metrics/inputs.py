@@ -9,7 +9,8 @@ import scipy.sparse as sp
 from jaxtyping import Bool, Float
 from numpy.typing import ArrayLike
 
-from ppl_topics.data import Corpus, as_corpus
+from ppl_topics.data import Corpus
+from ppl_topics.data.recounting import counted_for
 from ppl_topics.errors import InputError
 
 
@@ -40,9 +41,12 @@ def vocabulary_of(topics: Topics) -> list[str] | None:
 def in_order_of(topics: Topics, *corpora: Any) -> Topics:
     """A DataFrame with its words in the documents' order, on which halves and ties depend."""
     frame: Any = topics
-    orders = (one.vocabulary if isinstance(one, Corpus) else vocabulary_of(one) for one in corpora)
     if not (hasattr(frame, "columns") and (ours := vocabulary_of(frame))):
         return topics
+    orders = (
+        counted_for(one, None, ours).vocabulary if isinstance(one, Corpus) else vocabulary_of(one)
+        for one in corpora
+    )
     place = {word: column for column, word in enumerate(next(filter(None, orders), ours))}
     return frame.iloc[:, np.argsort([place.get(word, len(place)) for word in ours], stable=True)]
 
@@ -84,10 +88,11 @@ def own_priors(topics: Topics, documents: Corpus) -> Float[np.ndarray, "D K"] | 
 def as_documents(topics: Topics, documents: Any) -> Corpus:
     if isinstance(documents, str | os.PathLike):
         raise InputError("pass a corpus or a list of texts; read a file with read_corpus")
+    if counted_by_fit := attribute(topics, "as_corpus"):
+        return counted_by_fit(documents)
     if isinstance(documents, Corpus):
-        return as_corpus(documents, attribute(topics, "model"))
-    # A fit counts raw texts as it counted its own.
-    return attribute(topics, "as_corpus", Corpus.from_counts)(documents)
+        return counted_for(documents, None, vocabulary_of(topics))
+    return Corpus.from_counts(documents)
 
 
 def in_columns(topics: Topics, documents: Any, num_words: int) -> tuple[sp.csr_matrix, float]:

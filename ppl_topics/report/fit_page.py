@@ -12,11 +12,10 @@ from ppl_topics.report.captions import captions
 from ppl_topics.report.labels import label_shares
 from ppl_topics.report.passages import DOCUMENTS_SHOWN, Passage, passages_of_topics
 from ppl_topics.report.plots import plot_convergence
-from ppl_topics.report.reproduction import python_for_fit
-from ppl_topics.report.source import shareable
+from ppl_topics.report.reproduction import python_for_fit, shown
 from ppl_topics.report.topic_map import topic_map
 from ppl_topics.results import Fit
-from ppl_topics.results.documents import Documents
+from ppl_topics.results.documents import Documents, documents_of
 
 RELEVANCE_WEIGHTS = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
 WORDS_SHOWN = 20
@@ -26,8 +25,8 @@ TOPICS_OF_A_WORD = 8
 SMALLEST_SHARE_OF_A_WORD = 0.02
 
 
-def fit_content(fit: Fit, corpus: Corpus | None) -> dict[str, Any]:
-    documents = Documents.of(fit, corpus)
+def fit_content(fit: Fit, corpus: Corpus | None, quotes: bool) -> dict[str, Any]:
+    documents, _ = documents_of(fit, corpus)
     scores = None if corpus is None else coherence(fit, corpus)
     shares = fit.topic_shares
     centres, radii, distances = topic_map(fit.topic_word, shares)
@@ -41,7 +40,7 @@ def fit_content(fit: Fit, corpus: Corpus | None) -> dict[str, Any]:
     place[kept] = np.arange(len(kept))
     word_topic = normalise(fit.topic_word.T * shares)  # P(topic | word)
     one_word = captions(fit, 1)
-    passages = passages_of_topics(fit, corpus, documents, rankings)
+    passages = passages_of_topics(fit, corpus if quotes else None, documents, rankings)
     labels = documents.labels and label_shares(
         documents.labels, documents.doc_topic, documents.lengths
     )
@@ -73,7 +72,7 @@ def fit_content(fit: Fit, corpus: Corpus | None) -> dict[str, Any]:
         "top_words": fit.top_words(5),
         "captions": captions(fit, 2),
         "convergence": plot_convergence(fit) if fit.history else None,
-        "source": shareable(fit.settings.get("source")),
+        "source": shown(fit.training.source),
         "python": python_for_fit(fit),
         "data": {
             "topics": topics,

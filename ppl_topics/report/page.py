@@ -20,8 +20,7 @@ from ppl_topics.files import PathLike, atomic_write, check_writable
 from ppl_topics.report.effects_section import effects_content, own_effects
 from ppl_topics.report.experiment_plots import plot_comparison, plot_selection
 from ppl_topics.report.fit_page import fit_content
-from ppl_topics.report.reproduction import python_for_crosscheck, python_for_experiment
-from ppl_topics.report.source import shareable
+from ppl_topics.report.reproduction import python_for_crosscheck, python_for_experiment, shown
 from ppl_topics.results import Fit
 from ppl_topics.verification.result import CrossCheck
 
@@ -32,6 +31,7 @@ def write_page(
     corpus: Corpus | None = None,
     *,
     effects: Effects | None = None,
+    passages: bool = True,
 ) -> None:
     """Write a self-contained page about a fit, a cross-check, a comparison or a selection.
 
@@ -43,27 +43,19 @@ def write_page(
             is of, so that the page's code counts text in the same way.
         effects: what ``pt.effects`` returned for this fit, for a section of their own. A DMR
             has those of its formula by default.
+        passages: whether the page quotes the corpus. E-mail addresses are never quoted.
 
     Example:
         >>> write_page(fit(LDA(20), corpus), "report.html", corpus)
     """
-    write_page_from(None, result, path, corpus, effects)
-
-
-def write_page_from(
-    source: dict[str, Any] | None,
-    result: object,
-    path: PathLike,
-    corpus: Corpus | None,
-    effects: Effects | None = None,
-) -> None:
-    """:func:`write_page` for a command, which knows the file and options behind the corpus."""
     check_writable(path)
     if not isinstance(corpus, Corpus | None):
         raise InputError(f"corpus must be a Corpus, as read_corpus gives, not {corpus!r:.60}")
     if effects is not None and not (isinstance(effects, Effects) and _is_of(effects, result)):
         raise InputError("effects must be what pt.effects returned for the fit that the page shows")
-    template, content = _content(result, corpus, shareable(source))
+    if isinstance(result, Fit) and corpus is not None:
+        corpus = result.as_corpus(corpus)
+    template, content = _content(result, corpus, passages)
     if isinstance(result, Fit):
         content["effects"] = effects_content(effects or own_effects(result, corpus))
     page = _environment().get_template(template).render(content)
@@ -71,12 +63,11 @@ def write_page_from(
         file.write(page.encode(errors="backslashreplace"))  # a file's name need not be Unicode
 
 
-def _content(
-    result: object, corpus: Corpus | None, source: dict[str, Any] | None
-) -> tuple[str, dict[str, Any]]:
+def _content(result: object, corpus: Corpus | None, passages: bool) -> tuple[str, dict[str, Any]]:
     if isinstance(result, Fit):
-        return "fit.html", fit_content(result, corpus)
+        return "fit.html", fit_content(result, corpus, passages)
     text_settings = None if corpus is None else corpus.text_settings
+    source = None if corpus is None else shown(corpus.source)
     if isinstance(result, CrossCheck):
         python = python_for_crosscheck(result, source, text_settings)
         closest = max(result.checks, key=lambda check: check.tolerance_used, default=None)

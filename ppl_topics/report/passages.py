@@ -1,5 +1,6 @@
 """The passages that a page keeps of each topic: typical ones, and some for each word sought."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ MOST_PASSAGES = 3000  # of all topics together, which bounds the size of the pag
 MOST_CHARACTERS = 12_000_000  # of all documents searched together, which bounds the time
 SMALLEST_SHARE_OF_A_WORD = 0.02
 LEAD = 40  # the characters before a passage's first word of the topic, and after its last
+_ADDRESS = re.compile(r"(?<![\w.%+-])[\w.%+-]+@[\w-]+(?:\.[\w-]+)+")
 
 
 class Passage(NamedTuple):
@@ -56,6 +58,7 @@ def passages_of_topics(
 
     needed = sorted(set().union(*typical, *(found.values() for found in examples)))
     bodies = _within_bounds([body_of(texts[doc]) for doc in needed])
+    bodies = [_ADDRESS.sub("[address]", body) if "@" in body else body for body in bodies]
     marks = mark_words(fit, bodies, corpus.text_settings)
     whole = {passage.doc: passage for passage in map(Passage, needed, bodies, marks)}
     return [

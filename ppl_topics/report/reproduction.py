@@ -11,21 +11,25 @@ import numpy as np
 
 import ppl_topics as pt
 from ppl_topics.data import TextSettings
+from ppl_topics.data.sources import Source
 from ppl_topics.experiments import Comparison, Selection
 from ppl_topics.report.script import Script, arguments_of, keywords
-from ppl_topics.report.source import shareable
 from ppl_topics.results import Fit, Status
 from ppl_topics.verification.result import CrossCheck
 
-Source = dict[str, Any] | None
 LONGEST_LISTED = 500  # numbers of a prior that are written out
+
+
+def shown(source: Source | None) -> Source | None:
+    """The source that a page names: by the file's name alone, if it is all that was fitted."""
+    return source.by_name() if source and source.is_whole else None
 
 
 def python_for_fit(fit: Fit) -> str:
     settings, script = fit.settings, Script(fit.settings.get("dtype"))
     function = pt.fit_stream if settings.get("stream") else pt.fit
     reader = "stream_corpus" if settings.get("stream") else "read_corpus"
-    _read(script, shareable(settings.get("source")), fit.text_settings, reader)
+    _read(script, shown(fit.training.source), fit.text_settings, reader)
     if fit.status is Status.IMPORTED:
         given = [f"<the topics of {settings['method']}>", "corpus"]
         given += ["doc_topic=<their proportions>"] * (settings["proportions"] == "given")
@@ -39,7 +43,9 @@ def python_for_fit(fit: Fit) -> str:
     return code + _naming(fit)
 
 
-def python_for_experiment(result: Comparison, source: Source, text: TextSettings | None) -> str:
+def python_for_experiment(
+    result: Comparison, source: Source | None, text: TextSettings | None
+) -> str:
     setup, split = result.setup, result.setup["split"]
     script = Script(next((run.settings.get("dtype") for run in result.runs), None))
     _read(script, source, text)
@@ -69,7 +75,9 @@ def python_for_experiment(result: Comparison, source: Source, text: TextSettings
     return script.ending_in(function.__name__, given)
 
 
-def python_for_crosscheck(result: CrossCheck, source: Source, text: TextSettings | None) -> str:
+def python_for_crosscheck(
+    result: CrossCheck, source: Source | None, text: TextSettings | None
+) -> str:
     script = Script(None)
     _read(script, source, text)
     others = keywords({"seed": result.seed, "fit_both_ways": bool(result.fits)})
@@ -82,14 +90,14 @@ def _naming(fit: Fit) -> str:
 
 
 def _read(
-    script: Script, source: Source, text: TextSettings | None, reader: str = "read_corpus"
+    script: Script, source: Source | None, text: TextSettings | None, reader: str = "read_corpus"
 ) -> None:
     options = _text_options(text)
     if source:
-        if source["path"].endswith(".npz"):  # a saved corpus is already counted
+        if source.path.endswith(".npz"):  # a saved corpus is already counted
             options = {}
         script.comment("Run this in the corpus's folder, or add that folder to its name.")
-        given = [repr(source["path"]), *keywords(source["options"] | options)]
+        given = [repr(source.path), *keywords({**source.options, **options})]
     else:
         script.comment("The corpus was given in Python: put its path for the dots.")
         given = ["...", *keywords(options)]

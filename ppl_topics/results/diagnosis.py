@@ -24,7 +24,7 @@ LISTED = 8
 
 def diagnose(fit: "Fit") -> list[str]:
     # After a stream or an update, the proportions are those of the last documents alone.
-    unused = _unused(fit) & np.isclose(fit.doc_lengths.sum(), fit.word_totals.sum(), rtol=1e-3)
+    unused = _unused(fit) & fit.holds_all_documents
     return [
         *_equal_topics(fit, np.flatnonzero(~unused)),
         *_unused_topics(np.flatnonzero(unused), len(unused)),

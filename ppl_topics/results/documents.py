@@ -11,6 +11,7 @@ from ppl_topics.data import Corpus
 from ppl_topics.data.doubts import warn
 from ppl_topics.errors import InputError
 from ppl_topics.results.names import Topic
+from ppl_topics.results.rereading import CorpusNeededError, training_corpus
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -119,12 +120,29 @@ def documents_of(fit: "Fit", corpus: Any) -> tuple[Documents, list[str] | None]:
     if corpus is not None:
         corpus = fit.as_corpus(corpus)
         return Documents.of(fit, corpus), corpus.excerpts
-    if not np.isclose(fit.doc_lengths.sum(), fit.word_totals.sum(), rtol=1e-3):
+    left_out, is_whole = len(fit.training.left_out), fit.holds_all_documents
+    if is_whole and not left_out:
+        return Documents.of(fit, None), None
+    try:
+        corpus, cause = training_corpus(fit), "its file does not have them as they were fitted"
+    except CorpusNeededError as error:
+        cause = str(error)
+    documents = Documents.of(fit, corpus if left_out or fit.settings.get("stream") else None)
+    if lacking := left_out + _width(fit.doc_metadata) - _width(documents.metadata):
+        warn(
+            f"the saved model does not hold {lacking} of the corpus's columns, and {cause}; "
+            "give the corpus (CORPUS) to have them"
+        )
+    if not np.isclose(documents.lengths.sum(), fit.word_totals.sum()):
         warn(
             f"a streamed or updated fit keeps only its last {len(fit.doc_lengths):,} documents; "
             "give the corpus to have all of them"
         )
-    return Documents.of(fit, None), None
+    return documents, None
+
+
+def _width(frame: "pd.DataFrame | None") -> int:
+    return 0 if frame is None else len(frame.columns)
 
 
 def typicality(

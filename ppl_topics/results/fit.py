@@ -11,10 +11,12 @@ from jaxtyping import Float
 
 from ppl_topics import checks
 from ppl_topics.data import Corpus, TextSettings, as_corpus
+from ppl_topics.data.recounting import counted_for, new_text_settings
 from ppl_topics.data.settings import Tokenizer
 from ppl_topics.errors import InputError, NonFiniteError
 from ppl_topics.files import PathLike
 from ppl_topics.kernels.arrays import normalise
+from ppl_topics.kernels.fold_in import fold_in
 from ppl_topics.metrics import rank_words
 from ppl_topics.models import Model, checked_model
 from ppl_topics.posteriors import Posterior
@@ -27,10 +29,12 @@ from ppl_topics.results.documents import documents_frame, top_documents
 from ppl_topics.results.given_documents import counted
 from ppl_topics.results.history import History
 from ppl_topics.results.importing import imported_fields
+from ppl_topics.results.intervals import credible_intervals
 from ppl_topics.results.names import Topic, renamed, topic_number
 from ppl_topics.results.prediction import Prediction, ProgramPredictor
 from ppl_topics.results.status import Status
 from ppl_topics.results.storage import read_fit, write_fit
+from ppl_topics.results.training import Requested, Training
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -53,6 +57,7 @@ class Fit:
         tuned: what the method chose or counted on the way, such as ``tau``.
         prediction: how it treats new documents.
         given_names: every topic's name, once :meth:`named` has given any.
+        training: where it can get the training corpus, for intervals, effects and tables.
     """
 
     model: Model
@@ -71,6 +76,7 @@ class Fit:
     doc_metadata: "pd.DataFrame | None" = None
     prediction: Prediction = field(default_factory=Prediction)
     given_names: tuple[str, ...] = ()
+    training: Training = field(default_factory=Training)
 
     @classmethod
     def from_topics(
@@ -136,19 +142,41 @@ class Fit:
         """The number of a topic that is given by its name or its number."""
         return topic_number(self.topic_names, topic)
 
-    def intervals(self, level: float = 0.9) -> Intervals:
-        """Central credible intervals for ``doc_topic`` and ``topic_word``."""
-        return self.posterior.intervals(level)
+    def intervals(self, level: float = 0.9, corpus: Any = None, *, seed: int = 0) -> Intervals:
+        """Central credible intervals for ``doc_topic`` and ``topic_word``.
+
+        For LDA and DMR they come from an exact Gibbs chain that begins at the fit, unless the fit
+        holds draws of NUTS. ``posterior.intervals`` gives the method's own quantiles instead.
+
+        Args:
+            level: the share of the time that an interval should hold the truth.
+            corpus: all the documents that were fitted. A fit has them in memory, and a reopened
+                one reads them again if their file is still there.
+            seed: the same seed gives the same intervals.
+        """
+        return credible_intervals(self, level, corpus, checks.whole_number("seed", seed, 0))
 
     @property
     def topic_shares(self) -> Float[np.ndarray, " K"]:
         """The share of the training tokens that each topic explains."""
-        return normalise(self.doc_lengths @ self.doc_topic)
+        if self.holds_all_documents:
+            return normalise(self.doc_lengths @ self.doc_topic)
+        if (mixture := self.posterior.dirichlets()) is not None:
+            counts = mixture.rho.mean(0) - self.posterior.site_values()["beta"]
+            return normalise(np.maximum(counts, 0).sum(1))
+        # The shares that explain the words of the whole corpus, as if it were one document.
+        whole = self.known_counts(self.word_totals[None])
+        return normalise(fold_in(whole, self.topic_word, 0, max_steps=5000, tol=1e-7))[0]
+
+    @property
+    def holds_all_documents(self) -> bool:
+        """False after a stream, an update or a fit on several hosts, which keep some of them."""
+        return bool(np.isclose(self.doc_lengths.sum(), self.word_totals.sum(), rtol=1e-9))
 
     @property
     def new_text_settings(self) -> TextSettings:
         """The ``settings=`` that count new text as the training text was counted."""
-        return (self.text_settings or TextSettings(stop_words=None)).for_new_text()
+        return new_text_settings(self.text_settings, self.vocabulary)
 
     def top_words(
         self, count: int = 10, *, by: str = "probability", weight: float | None = None
@@ -231,13 +259,23 @@ class Fit:
             counts.eliminate_zeros()
         return counts
 
-    def save(self, path: PathLike) -> None:
-        """Write one file of arrays and JSON, atomically."""
-        write_fit(path, vars(self))
+    def save(self, path: PathLike, *, metadata: Requested = None) -> None:
+        """Write one file of arrays and JSON, atomically.
+
+        Of the metadata it holds the columns that the model reads, since people publish such files.
+
+        Args:
+            path: the file.
+            metadata: further columns to save; True for all, or False for none. By default there
+                are none, except that a reopened fit keeps those that its file had.
+        """
+        write_fit(path, vars(self), metadata=metadata)
 
     def as_corpus(self, documents: Any) -> Corpus:
-        """A corpus of texts, counted as the training text was, or of a count matrix."""
-        return as_corpus(counted(documents, len(self.word_totals), self._count_texts), self.model)
+        """A corpus, texts or a count matrix, as a corpus that is counted by the fit's rules."""
+        corpus = counted(documents, len(self.word_totals), self._count_texts)
+        corpus = counted_for(corpus, self.text_settings, self.vocabulary, self.word_totals)
+        return as_corpus(corpus, self.model)
 
     def _count_texts(self, texts: Any) -> Corpus:
         if self.vocabulary is None:

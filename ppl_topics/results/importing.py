@@ -22,6 +22,7 @@ from ppl_topics.results.given_documents import counted
 from ppl_topics.results.history import History
 from ppl_topics.results.libraries import foreign_topics
 from ppl_topics.results.status import Status
+from ppl_topics.results.training import fields_of_corpus
 
 TOP_WORDS = 10
 FLOOR = 0.01  # of a uniform distribution, so that one impossible word decides nothing
@@ -58,15 +59,9 @@ def imported_fields(
             "method": foreign.origin,
             "proportions": "folded in" if doc_topic is None else "given",
         },
-        "vocabulary": corpus.vocabulary,
-        "text_settings": corpus.text_settings,
-        "doc_ids": corpus.ids,
-        "doc_labels": corpus.labels,
-        "doc_lengths": corpus.doc_lengths,
-        "word_totals": corpus.word_totals,
         "doc_smoothing": float(ALPHA),
         "tuned": {},
-        "doc_metadata": None if corpus.metadata is None else corpus.metadata.copy(),
+        **fields_of_corpus(corpus),
     }
 
 

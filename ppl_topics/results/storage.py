@@ -9,14 +9,16 @@ from ppl_topics.data import TextSettings
 from ppl_topics.data.archive import read_archive, write_archive
 from ppl_topics.data.saved_frames import pack_frame, unpack_frame
 from ppl_topics.data.settings import Tokenizer
+from ppl_topics.data.sources import Source
 from ppl_topics.errors import InputError
 from ppl_topics.files import PathLike
 from ppl_topics.models.saved import stand_in
 from ppl_topics.results import prediction
 from ppl_topics.results.packing import Arrays, pack, unpack
 from ppl_topics.results.status import Status
+from ppl_topics.results.training import Requested, Training, to_publish
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 JSON_FIELDS = ("settings", "vocabulary", "doc_ids", "doc_labels", "doc_smoothing", "tuned")
 ARRAY_FIELDS = ("doc_lengths", "word_totals")
 PACKED_FIELDS = ("model", "posterior", "history")
@@ -27,9 +29,16 @@ def write_fit(
     fit: dict[str, Any],
     more_header: Mapping[str, Any] | None = None,
     more_arrays: Mapping[str, np.ndarray] | None = None,
+    *,
+    metadata: Requested = None,
+    private: bool = False,
 ) -> None:
     """Save the fields of a ``Fit``, and whatever a checkpoint adds."""
+    fit = to_publish(fit, metadata)
     header = {name: fit[name] for name in JSON_FIELDS}
+    training = fit["training"]
+    header |= {"counts_digest": training.digest, "left_out": training.left_out}
+    header["source"] = training.source and training.source.to_json(path)
     header |= {"status": str(fit["status"]), "given_names": fit["given_names"]}
     header["text_settings"] = fit["text_settings"] and fit["text_settings"].to_json()
     header["prediction"] = {name: getattr(fit["prediction"], name) for name in prediction.SAVED}
@@ -46,6 +55,7 @@ def write_fit(
         FORMAT_VERSION,
         {**header, **(more_header or {})},
         {**arrays, **(more_arrays or {})},
+        private=private,
     )
 
 
@@ -54,6 +64,7 @@ def read_fit(path: PathLike, tokenizer: Tokenizer | None) -> dict[str, Any]:
     version, header, arrays = read_archive(path, "model", FORMAT_VERSION)
     try:
         header = _from_version_1(header, arrays) if version == 1 else header
+        header = _from_version_2(header) if version <= 2 else header
         fit = {name: header[name] for name in JSON_FIELDS}
         fit |= {name: arrays[name] for name in ARRAY_FIELDS}
         fit |= {name: unpack(header[name], arrays) for name in PACKED_FIELDS}
@@ -63,6 +74,12 @@ def read_fit(path: PathLike, tokenizer: Tokenizer | None) -> dict[str, Any]:
         fit["text_settings"] = text and TextSettings.from_json(text, tokenizer)
         fit["prediction"] = prediction.Prediction(**header["prediction"])
         fit["doc_metadata"] = unpack_frame(header["doc_metadata"], arrays)
+        fit["training"] = Training(
+            source=header["source"] and Source.from_json(header["source"], path),
+            digest=header["counts_digest"],
+            saved=() if fit["doc_metadata"] is None else tuple(fit["doc_metadata"]),
+            left_out=tuple(header["left_out"]),
+        )
         _check_shapes(fit)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} is a damaged model file: {error}") from error
@@ -88,6 +105,13 @@ def _from_version_1(header: dict[str, Any], arrays: Arrays) -> dict[str, Any]:
                     fields[field]["dict"][key] = {"array": member}
         newer[part] = {"kind": fields.pop("kind"), "fields": fields}  # type: ignore[dict-item]
     return header | newer | {"doc_metadata": None}
+
+
+def _from_version_2(header: dict[str, Any]) -> dict[str, Any]:
+    """Version 2 held every column, and its command put an absolute path among the settings."""
+    settings = dict(header["settings"])
+    source = settings.pop("source", None)
+    return header | {"settings": settings, "source": source, "counts_digest": None, "left_out": []}
 
 
 def _check_shapes(fit: dict[str, Any]) -> None:

@@ -54,7 +54,7 @@ class Checkpoints:
         """A checkpoint that cannot be written must not end the fit that it is there to keep."""
         try:
             stored = {"checkpoint": self._own | header}
-            write_fit(self.path, vars(fit), stored, arrays)
+            write_fit(self.path, vars(fit), stored, arrays, private=True)
         except (InputError, OSError) as error:
             warnings.warn(f"the checkpoint {self.path} was not written: {error}", stacklevel=2)
         self._last_written = time.monotonic()

@@ -13,6 +13,7 @@ from ppl_topics.models import Learned, Model
 from ppl_topics.posteriors import Posterior
 from ppl_topics.results import Fit, History
 from ppl_topics.results.prediction import Prediction
+from ppl_topics.results.training import fields_of_corpus
 from ppl_topics.training.loop import Restart
 
 UNMOVED = 1e-6  # a relative change in a prior that is only rounding
@@ -72,15 +73,9 @@ class Setup:
             history=history,
             status=run.status,
             settings=settings | ({"learned": learned, "bounds": bounds} if initial else {}),
-            vocabulary=corpus.vocabulary,
-            text_settings=corpus.text_settings,
-            doc_ids=corpus.ids,
-            doc_labels=corpus.labels,
-            doc_lengths=corpus.doc_lengths,
-            word_totals=run.placement.word_totals,
             doc_smoothing=self.traits.doc_smoothing,
             tuned=tuned,
-            doc_metadata=None if corpus.metadata is None else corpus.metadata.copy(),
+            **fields_of_corpus(corpus, word_totals=run.placement.word_totals),
             prediction=replace(self.prediction, fold_in_name=_own_fold_in(posterior)),
         )
 

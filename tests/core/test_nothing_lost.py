@@ -28,7 +28,6 @@ def files(tmp_path, monkeypatch):
         Path(name).write_text("id,text\n=1+1,猫 café\nb\x07,cat dog\n", "utf-8")
     small().write("counts.uci")
     fit = fit_by_groups(pt.read_corpus("texts.csv"), [0, 1])
-    fit.settings["source"] = {"path": str(tmp_path / "texts.csv"), "options": {}}
     fit.save("model.npz")
     fit.save("new.checkpoint")
     Path("link.csv").symlink_to("texts.csv")
@@ -128,7 +127,7 @@ def test_ctrl_c_during_a_stream_keeps_its_parts(run_command, monkeypatch):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr("ppl_topics.training.streams.update", interrupt)
+        patch.setattr("ppl_topics.training.streams.after_a_pass", interrupt)
         status, _, notes = run_command(*FIT, "--stream", "-o", "new.npz")
     assert status == 130 and "new.npz.checkpoint holds them" in notes
     assert pt.load("new.npz").status == pt.load("new.npz.checkpoint").status == "running"
@@ -148,3 +147,29 @@ def test_words_that_the_terminal_lacks_are_escaped(as_json, run_command, monkeyp
         assert {"猫", "café"} <= set(json.loads(printed)[0]["words"])
     else:
         assert {"\\u732b", "café"} <= set(printed.split())
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such permissions")
+@pytest.mark.parametrize("mode", [0o600, 0o640, 0o664], ids=oct)
+@pytest.mark.parametrize(
+    ("name", "command"),
+    [
+        ("model.npz", "name model.npz 0=a"),
+        ("other.csv", "topics model.npz -o other.csv"),
+        ("page.html", "report model.npz -o page.html"),
+    ],
+)
+def test_a_file_that_is_rewritten_keeps_its_permissions(name, command, mode, run_command):
+    Path(name).touch()
+    Path(name).chmod(mode)
+    before = Path(name).read_bytes()
+    assert run_command(*command.split())[0] == 0
+    assert Path(name).read_bytes() != before
+    assert Path(name).stat().st_mode & 0o777 == mode
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such permissions")
+def test_a_new_model_follows_the_umask_and_a_new_checkpoint_is_private(run_command):
+    assert run_command(*FIT, "-o", "fresh.npz", "--checkpoint", "fresh.checkpoint")[0] == 0
+    assert Path("fresh.npz").stat().st_mode == Path("words.txt").stat().st_mode
+    assert Path("fresh.checkpoint").stat().st_mode & 0o777 == 0o600

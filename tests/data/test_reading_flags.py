@@ -60,7 +60,7 @@ def test_the_flags_reach_the_reader_and_the_report(tmp_path, write, run_command)
     assert "removed 2 words by extra_stop_words (2 tokens): cat, dog" in notes
     fit = pt.load(model)
     assert fit.vocabulary == ["on", "tax", "united_states"]
-    assert fit.doc_metadata["year"].tolist() == [1990, 2000]
+    assert fit.documents_frame()["year"].tolist() == [1990, 2000]
     assert "no coherence" not in run_command("report", model, "--out", tmp_path / "a.html")[2]
     assert fit.known_counts(["taxing united states"]).toarray().tolist() == [[0, 1, 1]]
     assert fit.known_counts([[(1, 2)]]).toarray().tolist() == [[0, 2, 0]]

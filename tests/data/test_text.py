@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from ppl_topics.data import Corpus, TextSettings, read_corpus
-from ppl_topics.data.text.limits import automatic_limits
+from ppl_topics.data.text.limits import automatic_min_docs
 from ppl_topics.errors import InputError
 
 
@@ -72,21 +72,21 @@ def test_frequency_limits():
     assert Corpus.from_texts(texts, max_words=1).vocabulary == ["dog"]
 
 
-def test_limits_are_automatic_for_many_strings():
-    texts = [f"common w{index % 100} rare{index}" for index in range(1000)]
+def test_rare_words_go_by_default_and_common_ones_stay():
+    texts = [f"rate w{index % 100} rare{index}" for index in range(1000)]
     corpus = Corpus.from_texts(texts)
-    assert set(corpus.vocabulary) == {f"w{index}" for index in range(100)}
-    assert (corpus.text_settings.min_docs, corpus.text_settings.max_doc_share) == (5, 0.5)
-    assert Corpus.from_texts(texts[1:]).num_words == 100
+    assert set(corpus.vocabulary) == {"rate", *(f"w{index}" for index in range(100))}
+    assert (corpus.text_settings.min_docs, corpus.text_settings.max_doc_share) == (5, 1)
+    assert Corpus.from_texts(texts, rules=1).num_words == 100
     assert Corpus.from_texts(texts[1:], rules=1).num_words == 1100
     assert Corpus.from_texts(map(str.split, texts)).num_words == 1101
     assert Corpus.from_texts(texts, settings=corpus.text_settings.for_new_text()).num_words == 1101
 
 
 def test_automatic_limits_tighten_by_small_steps():
-    limits = np.array([automatic_limits(num_docs, rules=2) for num_docs in range(1, 1200)])
-    assert (limits[:299] == (1, 1.0)).all() and (limits[899:] == (5, 0.5)).all()
-    assert set(map(tuple, np.diff(limits, axis=0).round(2))) <= {(0, 0), (1, 0), (0, -0.01)}
+    limits = np.array([automatic_min_docs(num_docs, rules=2) for num_docs in range(1, 1200)])
+    assert (limits[:299] == 1).all() and (limits[899:] == 5).all()
+    assert set(np.diff(limits)) == {0, 1}
 
 
 def test_what_was_removed_is_told_with_its_rule(tmp_path):

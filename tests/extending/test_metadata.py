@@ -136,7 +136,7 @@ def test_a_covariate_decides_an_empty_document_also_after_a_save(by_group, tmp_p
     by_group.save(tmp_path / "fit")
     loaded = pt.load(tmp_path / "fit", model=own.ByGroup)
     assert_array_equal(loaded.transform(new), by_group.transform(new))
-    pd.testing.assert_frame_equal(loaded.doc_metadata, own.grouped().metadata)
+    pd.testing.assert_frame_equal(loaded.doc_metadata, own.grouped().metadata[["group"]])
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import numpy as np
 
 import ppl_topics as pt
 from ppl_topics.posteriors import PointEstimate
+from ppl_topics.results.training import Training
 
 SETTINGS = {"method": "VariationalEM()", "start": "'annealed'", "seed": 0, "max_steps": 3}
 
@@ -25,6 +26,7 @@ def made_up_fit(corpus, topic_word, doc_topic):
         doc_smoothing=0.0,
         tuned={},
         doc_metadata=corpus.metadata,
+        training=Training.of(corpus),
     )
 
 

@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 
 import ppl_topics as pt
+from ppl_topics.data.sources import Source
+from ppl_topics.results.training import Training
 from ppl_topics.verification.result import Check, CrossCheck, FitSummary
 from tests.corpora import small
 from tests.report.fits import PETS_AND_SKY, pets_and_sky, twins
@@ -159,7 +161,7 @@ def test_the_command_rereads_the_corpus_while_it_is_there(fitted_table, run_comm
 
     table.unlink()
     status, _, errors = run_command("report", model, "--out", out)
-    assert status == 0 and f"no longer at {table}" in errors
+    assert status == 0 and "texts.csv has moved" in errors
     assert topics_in(out.read_text("utf-8"))[0]["coherence"] is None
     assert run_command("report", model, table, "--out", out)[0] == 2
 
@@ -174,10 +176,10 @@ def test_the_pages_python_repeats_the_fit(fitted_table, page_of, monkeypatch):
 @pytest.mark.parametrize("name", ["kos", "20newsgroups"])
 def test_the_command_never_downloads(name, tmp_path, run_command, monkeypatch):
     monkeypatch.setenv("PPL_TOPICS_DATA", str(tmp_path / "empty"))
-    monkeypatch.setattr("ppl_topics.report.source.read_corpus", lambda *_, **__: pytest.fail())
+    monkeypatch.setattr("ppl_topics.results.rereading.read_corpus", lambda *_, **__: pytest.fail())
     fit, _ = pets_and_sky()
     model = tmp_path / "model.npz"
-    replace(fit, settings=fit.settings | {"source": {"path": name, "options": {}}}).save(model)
+    replace(fit, training=Training(source=Source(name))).save(model)
     status, _, errors = run_command("report", model, "--out", tmp_path / "report.html")
     assert status == 0 and "not in the cache" in errors
 

@@ -23,7 +23,6 @@ def test_a_stream_and_a_vector_prior_are_repeated(tmp_path, monkeypatch):
     small().write("counts.uci")
     model = pt.LDA(3, np.array([0.1, 0.2, 1 / 3]), 0.1)
     fit = pt.fit_stream(model, pt.stream_corpus("counts.uci"), passes=2, seed=3, start="random")
-    fit.settings["source"] = {"path": "C:\\Users\\me\\counts.uci", "options": {}}
     assert repeated(fit).posterior == fit.posterior
 
 

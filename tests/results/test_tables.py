@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 
 import ppl_topics as pt
+from ppl_topics.results.training import Training
 from tests.report.fits import PETS_AND_SKY, fit_by_groups, made_up_fit
 
 KNOWN = {"year": [1790, 1791, 1990, 1991], "tokens": [*"wxyz"]}
@@ -126,8 +127,8 @@ def test_the_commands_write_the_same_tables(run_command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     fit, _ = pets_and_sky()
     pd.DataFrame({"id": [*"abcd"], "text": PETS_AND_SKY} | KNOWN).to_csv("texts.csv", index=False)
-    fit.settings["source"] = {"path": "texts.csv", "options": {"text_column": "text"}}
-    fit.save("model.npz")
+    fit = replace(fit, training=Training.of(pt.read_corpus("texts.csv")))
+    fit.save("model.npz", metadata=True)
     assert run_command("topics", "model.npz", "--by", "frex", "-o", "words.parquet")[0] == 0
     assert pd.read_parquet("words.parquet").equals(fit.top_words_frame(by="frex"))
     top = "documents model.npz --topic sky --count 1 --json"

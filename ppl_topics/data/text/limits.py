@@ -14,40 +14,32 @@ from ppl_topics.data.text.stems import stemmer
 from ppl_topics.data.text.stop_words import kept_keys
 from ppl_topics.errors import InputError
 
-# The automatic limits tighten with the number of documents, from none to the strictest.
-_MIN_DOCS = {100: 1, 900: 5}
-_MAX_DOC_SHARE = {300: 1.0, 900: 0.5}
-_FIRST_RULES_FROM_DOCS = 1000
-# In real text few words are in half of the documents; in a small made-up vocabulary many are.
-_LARGEST_AUTOMATIC_CUT = 0.02
+_MIN_DOCS = {100: 1, 900: 5}  # the automatic limit rises with the number of documents
+# The first rules of text had no limits below so many documents, and also dropped common words
+# unless those were a large part of the vocabulary.
+_FIRST_RULES_FROM_DOCS, _FIRST_RULES_DOC_SHARE, _FIRST_RULES_LARGEST_CUT = 1000, 0.5, 0.02
 
 
-def automatic_limits(num_docs: int, rules: int) -> tuple[int, float]:
-    if rules == 1:
-        num_docs = num_docs if num_docs >= _FIRST_RULES_FROM_DOCS else 0
-    min_docs, share = (
-        float(np.interp(num_docs, list(ends), list(ends.values())))
-        for ends in (_MIN_DOCS, _MAX_DOC_SHARE)
-    )
-    return int(min_docs), round(share, 2)
+def automatic_min_docs(num_docs: int, rules: int) -> int:
+    if rules == 1 and num_docs < _FIRST_RULES_FROM_DOCS:
+        return 1
+    return int(np.interp(num_docs, list(_MIN_DOCS), list(_MIN_DOCS.values())))
 
 
 def decide_limits(
-    settings: TextSettings,
-    docs_with_word: Int[np.ndarray, " words"],
-    num_docs: int,
-    automatic: bool,
+    settings: TextSettings, docs_with_word: Int[np.ndarray, " words"], num_docs: int
 ) -> TextSettings:
-    min_docs, share = automatic_limits(num_docs if automatic else 0, settings.rules)
+    """``num_docs`` is 0 for documents that get no automatic limit."""
     if settings.min_docs is None:
-        leaves_words = (docs_with_word >= min_docs).any()
-        settings = replace(settings, min_docs=min_docs if leaves_words else 1)
+        min_docs = automatic_min_docs(num_docs, settings.rules)
+        settings = replace(settings, min_docs=min_docs if docs_with_word.max() >= min_docs else 1)
     if settings.max_doc_share is None:
-        too_common = (docs_with_word > share * num_docs).sum()
-        cuts_few = (
-            too_common <= _LARGEST_AUTOMATIC_CUT * (docs_with_word >= settings.min_docs).sum()
+        too_common = (docs_with_word > _FIRST_RULES_DOC_SHARE * num_docs).sum()
+        are_few = (
+            too_common <= _FIRST_RULES_LARGEST_CUT * (docs_with_word >= settings.min_docs).sum()
         )
-        settings = replace(settings, max_doc_share=share if cuts_few else 1.0)
+        cuts = settings.rules == 1 and num_docs >= _FIRST_RULES_FROM_DOCS and are_few
+        settings = replace(settings, max_doc_share=_FIRST_RULES_DOC_SHARE if cuts else 1.0)
     return settings
 
 

@@ -10,6 +10,7 @@ from scipy import sparse
 from ppl_topics.data.counts import Indices, check_size
 from ppl_topics.data.doubts import warn
 from ppl_topics.data.settings import TextSettings
+from ppl_topics.data.sizes import check_document
 from ppl_topics.data.text import limits, segmenting, stop_words
 from ppl_topics.data.text.counting import WordReader
 from ppl_topics.data.text.phrases import Joiner, Phrase, find_phrases
@@ -59,7 +60,7 @@ def count_words(documents: list[Any], settings: TextSettings) -> Counted:
         counts = merge_by_stem(counts, words, settings)
 
     docs_with_word = counts.getnnz(axis=0)
-    settings = limits.decide_limits(settings, docs_with_word, num_docs, automatic=are_strings)
+    settings = limits.decide_limits(settings, docs_with_word, num_docs if are_strings else 0)
     kept, limited = limits.apply_limits(counts, words, docs_with_word > 0, settings)
     columns = sorted(np.flatnonzero(kept).tolist(), key=words.__getitem__)
     # By way of columns, which is quicker than sorting every row.
@@ -95,6 +96,7 @@ def checked_documents(texts: Any) -> list[Any]:
         raise InputError("the corpus has no documents")
     for index, document in enumerate(documents):
         if isinstance(document, str) and isinstance(documents[0], str):
+            check_document(f"document {index}", len(document))
             continue
         if isinstance(document, bytes | Mapping) or not isinstance(document, Iterable):
             raise InputError(
@@ -131,7 +133,7 @@ def _decide_tokens(settings: TextSettings, documents: list[Any], are_strings: bo
 
 def _with_found_phrases(settings: TextSettings, reader: WordReader, num_docs: int) -> TextSettings:
     # A phrase that was then dropped as too rare would take its words with it.
-    min_docs = settings.min_docs or limits.automatic_limits(num_docs, settings.rules)[0]
+    min_docs = settings.min_docs or limits.automatic_min_docs(num_docs, settings.rules)
     found = find_phrases(
         reader.streams, reader.lexicon.stop_words.phrases, reader.lexicon, min_docs
     )

@@ -1,0 +1,84 @@
+"""Getting a fit's training corpus back: from memory, or else from the file that it came from."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ppl_topics.data import Corpus, datasets, read_corpus
+from ppl_topics.errors import InputError
+from ppl_topics.identity import digest_of_counts
+from ppl_topics.results.training import digest_of_column
+
+if TYPE_CHECKING:
+    from ppl_topics.results.fit import Fit
+
+
+class CorpusNeededError(InputError):
+    """The training corpus cannot be had, so the caller must give it. The message says why."""
+
+
+def training_corpus(fit: "Fit") -> Corpus:
+    """The counts and metadata of the documents that were fitted."""
+    counts, is_streamed = fit.training.counts, fit.settings.get("stream")
+    if counts is None or (is_streamed and not fit.holds_all_documents):
+        return reread(fit)
+    return Corpus(counts, fit.vocabulary, fit.doc_ids, fit.doc_labels, metadata=fit.doc_metadata)
+
+
+def reread(fit: "Fit", **options: Any) -> Corpus:
+    """The training documents with their texts, and just the metadata that they were fitted with.
+
+    ``options`` are those of ``read_corpus``. With any, all the metadata that they give is taken.
+    """
+    if fit.training.source is None:
+        raise CorpusNeededError("the model does not record where its corpus is")
+    source = fit.training.source.located()
+    if source.is_data_set and (
+        source.path not in datasets.NAMES or datasets.needs_download(source.path)
+    ):
+        raise CorpusNeededError(f"the data set {source.path} is not in the cache")
+    for file in map(Path, source.files()):
+        if not file.exists():
+            raise CorpusNeededError(f"{file.name} has moved, or the model was moved away from it")
+    try:
+        given = {**source.options, **options}
+        corpus = _fitted_part(
+            fit, read_corpus(source.path, settings=fit.new_text_settings, **given)
+        )
+    except InputError as error:
+        if options:
+            raise
+        raise CorpusNeededError(f"{source.name} can no longer be read ({error})") from error
+    if corpus is None:
+        raise CorpusNeededError(f"{source.name} no longer holds the documents that were fitted")
+    return corpus if options or corpus.metadata is None else _with_own_metadata(fit, corpus)
+
+
+def _fitted_part(fit: "Fit", corpus: Corpus) -> Corpus | None:
+    """The fit may be of a part of the file, such as one side of a split."""
+    is_streamed = fit.settings.get("stream")
+    if not is_streamed and len(corpus) != len(fit.doc_ids):
+        place = {name: row for row, name in enumerate(corpus.ids)}
+        if len(place) < len(corpus) or not place.keys() >= set(fit.doc_ids):
+            return None
+        corpus = corpus.subset([place[name] for name in fit.doc_ids])
+    known = corpus.align(fit.vocabulary, len(fit.word_totals))
+    if is_streamed or fit.training.digest is None:  # earlier files have no digest
+        has_lengths = is_streamed or np.allclose(known.doc_lengths, fit.doc_lengths)
+        return corpus if has_lengths and np.allclose(known.word_totals, fit.word_totals) else None
+    return corpus if digest_of_counts(known.counts) == fit.training.digest else None
+
+
+def _with_own_metadata(fit: "Fit", corpus: Corpus) -> Corpus:
+    """A column that was edited, in the file or in Python, is not the one that the fit had."""
+    assert corpus.metadata is not None
+    own = {} if fit.doc_metadata is None else dict(fit.doc_metadata.items())
+    columns = {
+        name: column
+        for name, column in corpus.metadata.items()
+        if name in own or digest_of_column(column) in fit.training.left_out
+    }
+    frame = corpus.metadata[[]].assign(**columns | own)
+    return replace(corpus, metadata=frame if len(frame.columns) else None)

@@ -1,0 +1,120 @@
+"""What a fit knows of its training corpus, and how much of that its saved file may hold."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Self
+
+import scipy.sparse as sp
+
+from ppl_topics.data import Corpus
+from ppl_topics.data.readers.table import LABEL_NAMES, key
+from ppl_topics.data.sources import Source
+from ppl_topics.errors import InputError
+from ppl_topics.identity import digest, digest_of_counts
+from ppl_topics.kernels.priors import WIDEST
+from ppl_topics.models import Learned
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ppl_topics.results.fit import Fit
+
+# Which columns of the metadata to save beside those that the model reads: all, none, or these.
+Requested = bool | str | Iterable[str] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """Where a fit can get its training corpus.
+
+    Attributes:
+        counts: the documents' counts, which are never saved.
+        source: the file that they were read from, if any.
+        digest: of the counts, by which a reopened fit knows them again.
+        saved: the columns of the metadata that the fit's own file held, if it was reopened.
+        left_out: a digest of each column that its file did not hold.
+    """
+
+    counts: sp.csr_matrix | None = None
+    source: Source | None = None
+    digest: str | None = None
+    saved: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, corpus: Corpus) -> Self:
+        return cls(corpus.counts, corpus.source)
+
+
+def fields_of_corpus(corpus: Corpus, **others: Any) -> dict[str, Any]:
+    """The fields that a ``Fit`` takes from its training corpus. ``others`` replace some."""
+    return {
+        "vocabulary": corpus.vocabulary,
+        "text_settings": corpus.text_settings,
+        "doc_ids": corpus.ids,
+        "doc_labels": corpus.labels,
+        "doc_lengths": corpus.doc_lengths,
+        "word_totals": corpus.word_totals,
+        "doc_metadata": None if corpus.metadata is None else corpus.metadata.copy(),
+        "training": Training.of(corpus),
+        **others,
+    }
+
+
+def to_publish(fit: Mapping[str, Any], requested: Requested) -> dict[str, Any]:
+    """The fields of a fit, less the columns that its model does not read and nobody asked for."""
+    training, frame, labels = fit["training"], fit["doc_metadata"], fit["doc_labels"]
+    if training.counts is not None:
+        training = replace(training, digest=digest_of_counts(training.counts))
+    held = [] if frame is None else list(frame)
+    requested = training.saved if requested is None else requested_columns(requested, frame)
+    wanted = {*fit["model"].metadata_columns, *requested}
+    others = [name for name in held if name not in wanted]
+    was_chosen = training.source and "label_column" in training.source.options
+    found_by_name = [name for name in others if key(name) in LABEL_NAMES and not was_chosen]
+    if labels and any(_group_alike(labels, frame[name]) for name in found_by_name):
+        labels = None
+    left_out = *training.left_out, *(digest_of_column(frame[name]) for name in others)
+    return {
+        **fit,
+        "doc_labels": labels,
+        "doc_metadata": frame.drop(columns=others) if len(others) < len(held) else None,
+        "training": replace(training, left_out=left_out),
+    }
+
+
+def digest_of_column(column: "pd.Series") -> str:
+    """By its text, so that it does not depend on the types that a version of pandas chooses."""
+    cells = [str(cell) for cell in column.astype(object).where(column.notna(), "")]
+    return digest(json.dumps([str(column.name), cells]).encode())
+
+
+def requested_columns(requested: Requested, frame: "pd.DataFrame | None") -> list[str]:
+    held = [] if frame is None else list(frame)
+    if requested is None or isinstance(requested, bool):
+        return held if requested else []
+    if not isinstance(requested, Iterable):
+        raise InputError(f"metadata must be True, False or names of columns, not {requested!r:.40}")
+    names = [requested] if isinstance(requested, str) else list(requested)
+    if missing := [name for name in names if name not in held]:
+        has = f"only {', '.join(map(repr, held))}" if held else "no metadata"
+        raise InputError(f"cannot save the column {missing[0]!r:.40}: the documents have {has}")
+    return names
+
+
+def _group_alike(labels: list[str], column: "pd.Series") -> bool:
+    """Labels are the cells as they were typed, and the column has them as numbers or dates."""
+    pairs = set(zip(labels, column.factorize()[0].tolist(), strict=True))
+    return len(pairs) == len(set(labels))
+
+
+def learning_again(fit: "Fit", *names: str) -> Any:
+    """The fit's model, in which those of these priors that it learned go on from their values."""
+    how, bounds = fit.settings.get("learned", {}), fit.settings.get("bounds", {})
+    learned = {
+        name: Learned(how[name] == "symmetric", bounds=bounds.get(name, WIDEST))
+        for name in how.keys() & names
+    }
+    values = {name: getattr(fit.model, name) for name in learned}
+    return fit.model.replace(**learned).with_prior_values(values, fixed=False)
