@@ -83,7 +83,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpora", type=int, default=200)
     parser.add_argument("--documents", type=int, default=400)
-    parser.add_argument("--lengths", type=int, nargs="+", default=[20, 200])
+    parser.add_argument("--lengths", type=int, nargs="+", default=[8, 20, 200])
     parser.add_argument("--effect", type=float, default=1.0)
     parser.add_argument("--models", nargs="+", choices=["DMR", "LDA"], default=["DMR", "LDA"])
     parser.add_argument("--store", type=Path, help="a file that keeps each result")

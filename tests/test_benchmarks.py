@@ -70,6 +70,20 @@ def test_intervals(run_benchmark, tmp_path):
 
 
 @pytest.mark.slow
+def test_credible(run_benchmark):
+    printed = run_benchmark("credible", "--quick")
+    assert float(re.search(r"`fit.intervals` \| ([\d.]+)%", printed)[1]) > 80
+
+
+@pytest.mark.slow
+def test_streams(run_benchmark, tmp_path):
+    planted.table().rename(columns={"party": "label"}).to_csv(tmp_path / "texts.csv")
+    printed = run_benchmark("streams", tmp_path / "texts.csv", TOPICS=3, SEEDS=1, UPDATES=2)
+    scores = [float(score) for score in re.findall(r"\| ([\d.]+) \|", printed)]
+    assert len(scores) == 4 and max(scores) < 1.1 * min(scores)
+
+
+@pytest.mark.slow
 def test_covariates(run_benchmark, tmp_path):
     titles = planted.table()
     titles[["text", "party"]].to_csv(tmp_path / "titles.tsv", sep="\t", header=False, index=False)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 import numpy as np
+from jaxtyping import Float, Int
 
 from ppl_topics import checks
 from ppl_topics.analysis import proportions
@@ -19,6 +20,7 @@ from ppl_topics.results.documents import documents_of
 from ppl_topics.results.rereading import CorpusNeededError, training_corpus
 
 LISTED = 5
+FEWEST_CLUSTERS, CLUSTERS_A_COLUMN = 30, 3
 
 
 def effects(
@@ -43,7 +45,8 @@ def effects(
         corpus: by default the documents that were fitted, which a reopened fit reads again.
             Other documents are folded in.
         cluster: a column whose groups are independent although their documents are not, as the
-            paragraphs of one speech are not. Without it, such intervals are too narrow.
+            paragraphs of one speech are not. By default they are the documents that agree in
+            all the formula's columns, if that gives many groups.
         level: of the intervals.
         draws: how many draws of the proportions to take.
         seed: the same seed gives the same result.
@@ -81,11 +84,11 @@ def effects(
 
     texts = [formula, *(formula_of_one(formula, column) for column in columns)]
     designs = {text: Design.learn(text, known, len(known), standardise=False) for text in texts}
-    groups = None if cluster is None else known[cluster].factorize()[0]
-    regressions = {
-        text: Regression.on(design.matrix(known, len(known)), groups)
-        for text, design in designs.items()
-    }
+    matrices = {text: design.matrix(known, len(known)) for text, design in designs.items()}
+    groups = _alike(matrices[formula]) if cluster is None else known[cluster].factorize()[0]
+    regressions = {text: Regression.on(x, groups) for text, x in matrices.items()}
+    if cluster is None and any(len(one.unknown) for one in regressions.values()):
+        groups, regressions = None, {text: Regression.on(x, None) for text, x in matrices.items()}
     rng = np.random.default_rng(seed)
     if corpus is None or fit.prediction.is_mixture is False:
         found = proportions.of_the_fit(fit, documents, draws, rng)
@@ -101,6 +104,8 @@ def effects(
     notes = list(_lone_terms(design, regression, cluster))
     for note in notes:
         warn(note)
+    if cluster is None and groups is not None:
+        notes.append(f"documents with the same {' and '.join(columns)} count as one cluster")
     if documents.folded_in:
         notes.append("the documents are not those that were fitted, so they were folded in")
     if not used.all():
@@ -112,6 +117,16 @@ def effects(
     return Effects(
         fit, level, cluster, metadata, found.source, notes, design, regression, mean, alone
     )
+
+
+def _alike(x: Float[np.ndarray, "D P"]) -> Int[np.ndarray, " D"] | None:
+    """Groups of documents with equal covariates, if there are enough groups to show their spread.
+
+    Such documents often come from one source. If they are independent after all, nothing is lost.
+    """
+    rows, groups = np.unique(x, axis=0, return_inverse=True)
+    fewest = max(FEWEST_CLUSTERS, CLUSTERS_A_COLUMN * x.shape[1])
+    return groups.ravel() if fewest <= len(rows) <= len(x) / 2 else None
 
 
 def _training_corpus(fit: Fit) -> Corpus | None:

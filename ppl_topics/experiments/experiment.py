@@ -291,10 +291,12 @@ class Experiment:
 
 
 def _fair_fold_in(models: Iterable[Model], scored: sp.csr_matrix) -> str:
-    """EM would give DMR a learned α and the rest 0.1, and credit the gain to the covariates."""
+    """EM ignores α, except that it would give DMR its own and credit the gain to the covariates."""
     models = list(models)
     has_priors = all(model.is_textbook for model in models)
-    wanted = has_priors and any(model.alpha_varies for model in models)
+    alphas = [settings_of(m.settings().get("alpha")) for m in models if "alpha" in m.prior_names]
+    alphas_differ = any(alpha != alphas[0] for alpha in alphas)
+    wanted = has_priors and (alphas_differ or any(model.alpha_varies for model in models))
     return "sampled" if wanted and can_be_sampled(scored) else "em"
 
 

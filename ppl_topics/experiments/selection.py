@@ -190,7 +190,7 @@ def select(
         seconds=seconds,
         tol=tol,
         fold_in=fold_in,
-        models=[template],
+        models=list(variants.values()),
         store=store,
         progress=progress,
     )

@@ -7,7 +7,6 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from ppl_topics import checks
-from ppl_topics.data.doubts import warn
 from ppl_topics.errors import InputError
 from ppl_topics.metrics.inputs import (
     Topics,
@@ -72,13 +71,11 @@ def _joint_probabilities(
     if counts.sum(1).max() > size:
         if windows := Windows.of(corpus, vocabulary_of(topics), counts, int(size)):
             return windows.joint
-        lacking = (
-            f"a window of {size} tokens needs their order, which only a corpus that was just "
-            "made from text, without bigrams, has"
+        raise InputError(
+            f"a window of {size} tokens needs their order, which only a corpus that was just made "
+            f"from text, without bigrams, has; to use whole documents instead, give "
+            f"window={int(np.ceil(counts.sum(1).max()))}, or a measure other than c_v and no window"
         )
-        if window is not None:
-            raise InputError(f"{lacking}; leave window out to use whole documents")
-        warn(f"{lacking}; whole documents stand in for it, so this c_v differs from the usual one")
     present = (counts > 0).astype(float).tocsc()
     return lambda words: (present[:, words].T @ present[:, words]).toarray() / corpus.num_docs
 

@@ -83,7 +83,6 @@ def test_the_planted_effect_is_found(name):
     party, year = table.iloc[order(found.fit)], table.iloc[TOPICS:]
     assert ((party.low < planted.DIFFERENCE) & (party.high > planted.DIFFERENCE)).all()
     assert ((year.low < 0) & (year.high > 0)).all()
-    assert not found.notes
     pd.testing.assert_frame_equal(pt.effects(fitted(name), FORMULA, corpus()).to_frame(), table)
 
 
@@ -174,6 +173,19 @@ def test_a_contrast_holds_the_other_columns_fixed_where_both_categories_occur():
     lines = (np.polyfit(own - middle, found.proportions[own.index], 1) for own in years)
     difference = np.subtract(*(intercepts for _, intercepts in lines))
     np.testing.assert_allclose(found.contrast("party", "left", "right").estimate, difference)
+
+
+def test_the_paragraphs_of_one_speech_are_no_independent_evidence_by_default():
+    rng, year = np.random.default_rng(0), np.repeat(np.arange(1900, 1940), 6)
+    speeches = rng.dirichlet(np.full(TOPICS, 0.3), 40) @ planted.TOPIC_WORD
+    counts = rng.multinomial(planted.LENGTH, speeches[year - 1900])
+    fit = pt.fit(
+        pt.LDA(TOPICS), pt.Corpus.from_counts(counts, metadata={"year": year, "own": range(240)})
+    )
+    default, named, single = (pt.effects(fit, "year", cluster=one) for one in (None, "year", "own"))
+    pd.testing.assert_frame_equal(default.to_frame(), named.to_frame())
+    assert (default.to_frame().std_error > 1.5 * single.to_frame().std_error).all()
+    assert "same year count as one cluster" in str(default)
 
 
 def test_values_are_checked():

@@ -105,3 +105,8 @@ def test_with_no_finished_run_there_is_no_recommendation(monkeypatch):
 def test_bad_input_names_its_cause(model, options, cause):
     with pytest.raises(pt.InputError, match=cause):
         pt.select(model, small(), **options)
+
+
+def test_values_of_alpha_are_judged_by_a_score_that_uses_them():
+    found = pt.select(pt.LDA, small(), [3], alpha=[50, 0.3], seeds=1, max_steps=3, start="random")
+    assert found.fold_in == "sampled"

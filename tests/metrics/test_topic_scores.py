@@ -1,3 +1,4 @@
+import re
 from itertools import permutations
 from types import SimpleNamespace
 
@@ -72,12 +73,14 @@ def test_a_window_follows_stems_and_phrases():
     assert found == wanted != metrics.coherence([np.ones(5)], corpora[1])
 
 
-def test_a_window_without_the_order_of_words_is_never_dropped_in_silence():
+def test_a_window_without_the_order_of_words_is_refused():
     texts = ["cat dog " * 100, "cat sun"]
     for corpus in pt.Corpus.from_texts(texts, bigrams=True), pt.Corpus.from_counts([[99, 99]]):
         topics = [np.ones(corpus.num_words)]
-        with pytest.warns(pt.InputWarning, match="whole documents stand in"):
+        with pytest.raises(pt.InputError, match="needs their order") as refusal:
             metrics.coherence(topics, corpus, "c_v")
+        whole = int(re.search(r"window=(\d+)", str(refusal.value))[1])
+        assert metrics.coherence(topics, corpus, window=whole) == metrics.coherence(topics, corpus)
         with pytest.raises(pt.InputError, match="needs their order"):
             metrics.coherence(topics, corpus, window=10)
 
