@@ -29,7 +29,7 @@ def part_of_sotu(stride):
 @pytest.mark.parametrize(
     ("stride", "pages"),
     [
-        (80, "README docs/tutorial docs/covariates"),
+        (80, "README docs/tutorial docs/covariates docs/uncertainty"),
         (400, "docs/reports docs/interop docs/metrics docs/experiments docs/extending"),
         pytest.param(80, "docs/methods", marks=pytest.mark.slow),
     ],

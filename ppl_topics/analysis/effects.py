@@ -1,6 +1,7 @@
 """``effects``: from a fit and a formula to draws of the proportions, and regressions on them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -13,11 +14,14 @@ from ppl_topics.data import Corpus
 from ppl_topics.data.design import Design
 from ppl_topics.data.doubts import warn
 from ppl_topics.data.formulas import formula_of_one, read_formula
-from ppl_topics.data.metadata import complete_column, with_labels
+from ppl_topics.data.metadata import as_frame, complete_column, with_labels
 from ppl_topics.errors import InputError
 from ppl_topics.results import Fit
-from ppl_topics.results.documents import documents_of
+from ppl_topics.results.documents import Documents, documents_of
 from ppl_topics.results.rereading import CorpusNeededError, training_corpus
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 LISTED = 5
 FEWEST_CLUSTERS, CLUSTERS_A_COLUMN = 30, 3
@@ -65,30 +69,16 @@ def effects(
         raise InputError("level must be below 1; for 95% intervals, give 0.95")
     draws, seed = checks.whole_number("draws", draws, 2), checks.whole_number("seed", seed, 0)
 
+    is_reread = corpus is None and bool(fit.training.left_out)
     corpus = _training_corpus(fit) if corpus is None else fit.as_corpus(corpus)
     documents = documents_of(fit, corpus)[0]
-    known = documents.metadata
-    if not documents.folded_in and known is not None and fit.doc_metadata is not None:
-        known = fit.doc_metadata.assign(**known)
-    known = with_labels(known, documents.labels)
-    for name in (*columns, *([] if cluster is None else [cluster])):
-        if fit.training.left_out and (known is None or name not in known):
-            raise InputError(
-                f"the saved model does not hold the column {name!r}, and its corpus does not have "
-                "it as it was fitted; give the corpus (CORPUS) with that column"
-            )
-        complete_column(known, name, "formula" if name in columns else "cluster")
-    assert known is not None
+    known = _metadata(fit, documents, columns, cluster, is_reread=is_reread)
     used = documents.lengths > 0
     known = known[used].reset_index(drop=True)
 
     texts = [formula, *(formula_of_one(formula, column) for column in columns)]
     designs = {text: Design.learn(text, known, len(known), standardise=False) for text in texts}
-    matrices = {text: design.matrix(known, len(known)) for text, design in designs.items()}
-    groups = _alike(matrices[formula]) if cluster is None else known[cluster].factorize()[0]
-    regressions = {text: Regression.on(x, groups) for text, x in matrices.items()}
-    if cluster is None and any(len(one.unknown) for one in regressions.values()):
-        groups, regressions = None, {text: Regression.on(x, None) for text, x in matrices.items()}
+    regressions = _regressions(designs, known, cluster)
     rng = np.random.default_rng(seed)
     if corpus is None or fit.prediction.is_mixture is False:
         found = proportions.of_the_fit(fit, documents, draws, rng)
@@ -104,7 +94,7 @@ def effects(
     notes = list(_lone_terms(design, regression, cluster))
     for note in notes:
         warn(note)
-    if cluster is None and groups is not None:
+    if cluster is None and regression.is_clustered:
         notes.append(f"documents with the same {' and '.join(columns)} count as one cluster")
     if documents.folded_in:
         notes.append("the documents are not those that were fitted, so they were folded in")
@@ -117,6 +107,39 @@ def effects(
     return Effects(
         fit, level, cluster, metadata, found.source, notes, design, regression, mean, alone
     )
+
+
+def _metadata(
+    fit: Fit, documents: Documents, columns: Sequence[str], cluster: str | None, *, is_reread: bool
+) -> "pd.DataFrame":
+    """All that is known of the documents, once the columns that are needed have been checked."""
+    known = documents.metadata
+    if not documents.folded_in and known is not None and fit.doc_metadata is not None:
+        known = as_frame(dict(fit.doc_metadata.items()) | dict(known.items()))
+    known = with_labels(known, documents.labels)
+    for name in (*columns, *([] if cluster is None else [cluster])):
+        if is_reread and (known is None or name not in known):
+            others = "" if known is None else f" (they have {', '.join(known)})"
+            raise InputError(
+                f"neither the saved model nor its corpus has a column {name!r} as it was fitted"
+                f"{others}; give the corpus (CORPUS) with that column"
+            )
+        complete_column(known, name, "formula" if name in columns else "cluster")
+    assert known is not None
+    return known
+
+
+def _regressions(
+    designs: Mapping[str, Design], known: "pd.DataFrame", cluster: str | None
+) -> dict[str, Regression]:
+    """The first design is the whole formula's. A default cluster may not cost any interval."""
+    matrices = {text: design.matrix(known, len(known)) for text, design in designs.items()}
+    whole = next(iter(matrices.values()))
+    groups = _alike(whole) if cluster is None else known[cluster].factorize()[0]
+    regressions = {text: Regression.on(x, groups) for text, x in matrices.items()}
+    if cluster is None and any(len(one.unknown) for one in regressions.values()):
+        return {text: Regression.on(x, None) for text, x in matrices.items()}
+    return regressions
 
 
 def _alike(x: Float[np.ndarray, "D P"]) -> Int[np.ndarray, " D"] | None:

@@ -48,6 +48,10 @@ class Regression(NamedTuple):
         weights, unknown = _of_documents(q) if groups is None else _of_clusters(q, groups)
         return cls(q, r, weights, np.arange(len(q)) if groups is None else groups, unknown)
 
+    @property
+    def is_clustered(self) -> bool:
+        return bool(self.groups.max() + 1 < len(self.groups))
+
     def with_draw(self, theta: Float[np.ndarray, "D K"]) -> Self:
         coefficients = self.q.T @ theta
         within = self.within + self._sandwich(theta - self.q @ coefficients)
@@ -95,7 +99,7 @@ class Regression(NamedTuple):
     def _sandwich(self, residuals: Float[np.ndarray, "D K"]) -> Float[np.ndarray, "K P P"]:
         """The variance with Bell and McCaffrey's correction, which for single documents is HC2."""
         (num_docs, size), num_groups = self.weights.shape, self.groups.max() + 1
-        if num_groups == num_docs:
+        if not self.is_clustered:
             return np.array([(self.weights.T * own**2) @ self.weights for own in residuals.T])
         places = (self.groups[:, None] * size + np.arange(size)).ravel()
         summing = sp.csc_matrix((self.weights.ravel(), places, size * np.arange(num_docs + 1)))

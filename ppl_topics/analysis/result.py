@@ -63,10 +63,6 @@ class Effects:
         """The formula's coefficients, without the intercept."""
         return [name for name in self.design.names if name != INTERCEPT]
 
-    @property
-    def is_clustered(self) -> bool:
-        return bool(self.regression.groups.max() + 1 < len(self.metadata))
-
     def to_frame(self) -> "pd.DataFrame":
         """Each topic's change in prevalence for each term, with the other terms held fixed.
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ppl_topics.data import Corpus, datasets, read_corpus
+from ppl_topics.data.metadata import as_frame
 from ppl_topics.errors import InputError
 from ppl_topics.identity import digest_of_counts
 from ppl_topics.results.training import digest_of_column
@@ -80,5 +81,4 @@ def _with_own_metadata(fit: "Fit", corpus: Corpus) -> Corpus:
         for name, column in corpus.metadata.items()
         if name in own or digest_of_column(column) in fit.training.left_out
     }
-    frame = corpus.metadata[[]].assign(**columns | own)
-    return replace(corpus, metadata=frame if len(frame.columns) else None)
+    return replace(corpus, metadata=as_frame(columns | own) if columns or own else None)

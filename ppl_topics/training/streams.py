@@ -65,8 +65,10 @@ def fit_stream(
     seed, checkpoints, so_far = checks.whole_number("seed", seed, minimum=0), None, None
     if checkpoint is not None:
         identity = _identity(model, method, passes, seed, start)
-        checkpoints = Checkpoints(checkpoint, checkpoint_every, identity)
+        checkpoints = Checkpoints(checkpoint, checkpoint_every, dict(identity))
         if checks.flag("resume", resume) and _was_in_order(checkpoint):
+            del identity["method"]  # its default has changed since
+            Checkpoints(checkpoint, checkpoint_every, identity).get(resume=True)
             start = load(checkpoint)
         else:
             so_far = Streamed.resumed(checkpoints, model, resume=resume)

@@ -76,7 +76,9 @@ def test_two_processes_equal_one_and_outlive_no_peer(tmp_path):
     first, second = (json.loads((tmp_path / f"found{n}.json").read_text()) for n in range(2))
     assert first["default tol"] == second["default tol"]
     assert first["default tol"][0] == "converged"
+    tokens = np.add(first["own shares"], second["own shares"])
     for found in first, second:
+        assert_allclose(found["shares"], tokens / tokens.sum(), atol=0.003)
         assert found["start"] == "'annealed'"
         assert "fractional weights" in found["fractions"]
         assert "different values of seed" in found["seed"]

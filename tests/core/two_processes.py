@@ -48,6 +48,10 @@ def unequal_parts(folder, process, mesh):
     watching = {"callback": lambda fit: steps.append(len(fit.history)), "callback_at": [3]}
     fit = pt.fit(pt.PLSA(16), own, mesh=mesh, start="random", **watching if process else {})
     found["default tol"] = [fit.status, fit.settings["tol"], fit.history.objective.tolist()]
+    found["shares"], found["own shares"] = (
+        fit.topic_shares.tolist(),
+        (fit.doc_lengths @ fit.doc_topic).tolist(),
+    )
     assert steps == [3] * process
 
     few = own.subset(slice(9))

@@ -41,3 +41,13 @@ def test_a_corpus_opens_whole(make):
     assert_frame_equal(stored.metadata, wanted.metadata)
     for name in "vocabulary", "ids", "labels", "excerpts", "text_settings", "removed":
         assert getattr(stored, name) == getattr(wanted, name)
+
+
+def test_a_streams_checkpoint_goes_on_from_its_topics(tmp_path):
+    """It is of `LDA(3)` with two passes, and was stopped after the first."""
+    path, parts = shutil.copy(SAVED / "checkpoint-stream.npz", tmp_path), [cases.corpus()]
+    stored, options = pt.load(path), {"passes": 2, "checkpoint": path, "resume": True}
+    with pytest.raises(pt.InputError, match="another seed"):
+        pt.fit_stream(pt.LDA(3), parts, seed=1, **options)
+    resumed = pt.fit_stream(pt.LDA(3), parts, **options)
+    assert resumed.posterior == pt.fit_stream(pt.LDA(3), parts, passes=2, start=stored).posterior
