@@ -18,7 +18,7 @@ from ppl_topics.data.metadata import as_frame, complete_column, with_labels
 from ppl_topics.errors import InputError
 from ppl_topics.results import Fit
 from ppl_topics.results.documents import Documents, documents_of
-from ppl_topics.results.rereading import CorpusNeededError, training_corpus
+from ppl_topics.results.rereading import CorpusNeededError, has_all_tokens, whole_corpus
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -76,7 +76,10 @@ def effects(
     used = documents.lengths > 0
     known = known[used].reset_index(drop=True)
 
-    texts = [formula, *(formula_of_one(formula, column) for column in columns)]
+    texts = [
+        formula,
+        *(formula_of_one(formula, c) if known[c].nunique() > 1 else "1" for c in columns),
+    ]
     designs = {text: Design.learn(text, known, len(known), standardise=False) for text in texts}
     regressions = _regressions(designs, known, cluster)
     rng = np.random.default_rng(seed)
@@ -84,7 +87,7 @@ def effects(
         found = proportions.of_the_fit(fit, documents, draws, rng)
     else:
         x = Design.learn(formula, known, len(known), standardise=True).matrix(known, len(known))
-        found = proportions.sampled(fit, fit.known_counts(corpus), documents, x, draws, rng)
+        found = proportions.sampled(fit, corpus, documents, x, draws, rng)
     mean = np.zeros((len(known), fit.model.num_topics))
     for theta in found.draws:
         mean += theta / draws
@@ -96,7 +99,7 @@ def effects(
         warn(note)
     if cluster is None and regression.is_clustered:
         notes.append(f"documents with the same {' and '.join(columns)} count as one cluster")
-    if documents.folded_in:
+    if corpus is not None and not has_all_tokens(fit, corpus):
         notes.append("the documents are not those that were fitted, so they were folded in")
     if not used.all():
         notes.append(f"{(~used).sum():,} documents have no tokens, and are left out")
@@ -155,10 +158,10 @@ def _alike(x: Float[np.ndarray, "D P"]) -> Int[np.ndarray, " D"] | None:
 def _training_corpus(fit: Fit) -> Corpus | None:
     """None if it cannot be had, and the fit's own draws serve as well."""
     try:
-        return training_corpus(fit)
+        return whole_corpus(fit)
     except CorpusNeededError as error:
         can_do_without = fit.prediction.is_mixture is False or proportions.prior_is_negligible(fit)
-        if can_do_without and not fit.training.left_out:
+        if can_do_without and fit.holds_all_documents and not fit.training.left_out:
             return None
         raise CorpusNeededError(
             f"effects need the corpus, and {error}; give CORPUS, or corpus="

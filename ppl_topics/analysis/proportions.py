@@ -9,6 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 from jaxtyping import Float
 
+from ppl_topics.data import Corpus
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import to_device
 from ppl_topics.kernels.doc_priors import RegressedPrior
@@ -17,6 +18,7 @@ from ppl_topics.posteriors.base import draw_dirichlets
 from ppl_topics.posteriors.chain import Chain, tokens_of
 from ppl_topics.results import Fit
 from ppl_topics.results.documents import Documents
+from ppl_topics.results.rereading import has_all_tokens
 
 # The chain makes as many passes as these tokens allow, within limits. A quarter are its burn-in,
 # and the draws are spread over the rest, however few they are.
@@ -38,7 +40,7 @@ class Proportions(NamedTuple):
 
 def sampled(
     fit: Fit,
-    counts: sp.csr_matrix,
+    corpus: Corpus,
     documents: Documents,
     x: Float[np.ndarray, "D P"],
     count: int,
@@ -49,12 +51,12 @@ def sampled(
     A prior that all documents share would pull their proportions together, and shrink every effect.
     The draws, like ``x``, have a row for each document that has tokens.
     """
-    used = documents.lengths > 0
+    counts, used = fit.known_counts(corpus), documents.lengths > 0
 
     def draws() -> Iterator[Float[np.ndarray, "D K"]]:
         with on_cpu():
             tokens = tokens_of(_shortened(counts[used]), fit.model.num_topics, rng)
-            priors = _regressed_prior(fit, x), _anchored_prior(fit, documents), None
+            priors = _regressed_prior(fit, x), _anchored_prior(fit, corpus), None
             chain = Chain.at(tokens, documents.doc_topic[used], fit.topic_word, priors, rng)
             burn_in = int(np.clip(SAMPLED_TOKENS / len(tokens.word), *PASSES)) // 4
             thin = -(-3 * burn_in // count)
@@ -101,13 +103,13 @@ def _regressed_prior(fit: Fit, x: Float[np.ndarray, "D P"]) -> RegressedPrior:
     return RegressedPrior.at(to_device(x), to_device(coefficients), jnp.asarray(SIGMA, float))
 
 
-def _anchored_prior(fit: Fit, documents: Documents) -> Float[np.ndarray, "K V"]:
+def _anchored_prior(fit: Fit, corpus: Corpus) -> Float[np.ndarray, "K V"]:
     """β. A mean field's topics are too distinct in short texts, which also shrinks effects.
 
     So the topics are drawn too, if the model has a prior on them and these are its own documents.
     """
     counts = (fit.topic_shares * fit.word_totals.sum())[:, None] * fit.topic_word
     priors = fit.posterior.fitted_priors() if fit.model.is_textbook else None
-    if priors is None or documents.folded_in:
+    if priors is None or not has_all_tokens(fit, corpus):
         return HELD_FIXED * counts + LEAST_CONCENTRATION
     return ANCHOR * counts + np.asarray(priors[1])

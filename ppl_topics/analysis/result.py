@@ -119,7 +119,7 @@ class Effects:
         """
         rows = self._mean_rows(column, self._as_values_of(column, [value, reference]))
         found = self.regression.estimates(rows[:1] - rows[1:], self.level)
-        found = found._replace(low=found.low.clip(-1), high=found.high.clip(max=1))
+        found = Estimates(*(part.clip(-1, 1) for part in found))._replace(std_error=found.std_error)
         return self._table("term", [f"{column}: {value} − {reference}"], found)
 
     def is_categorical(self, column: str) -> bool:

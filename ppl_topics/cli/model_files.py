@@ -2,6 +2,8 @@
 
 import tempfile
 import uuid
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -31,8 +33,7 @@ def corpus_of(
 
     options = {name: value for name, value in vars(file_options).items() if value is not None}
     if source is not None:
-        options = _recorded_options(fit, Path(source)) | options
-        return pt.read_corpus(source, settings=fit.new_text_settings, **options)
+        return _read_given(fit, source, options)
     try:
         return reread(fit, **options)
     except CorpusNeededError as error:
@@ -42,21 +43,25 @@ def corpus_of(
         return None
 
 
-def _recorded_options(fit: "pt.Fit", given: Path) -> dict[str, Any]:
-    """How the training corpus was read, if this is that file, in its old place or a new one."""
+def _read_given(fit: "pt.Fit", source: str, options: dict[str, Any]) -> "pt.Corpus":
+    """The training corpus is read as it was before, in its old place or a new one."""
     from ppl_topics.data.sources import SIDE_FILES
+    from ppl_topics.results.rereading import fitted_part
 
-    if fit.training.source is None:
-        return {}
-    recorded = fit.training.source.located()
-    place = Path(recorded.path)
-    if not (place == given.resolve() if place.exists() else place.name == given.name):
-        return {}
-    options = dict(recorded.options)
-    for name in options.keys() & SIDE_FILES:
-        if not Path(options[name]).exists():  # it moved with the corpus
-            options[name] = given.with_name(Path(options[name]).name)
-    return options
+    read = partial(pt.read_corpus, source, settings=fit.new_text_settings)
+    if not (fit.training.source and fit.training.source.options):
+        return read(**options)
+    recorded, given = fit.training.source.located(), Path(source).resolve()
+    earlier = dict(recorded.options)
+    for name in earlier.keys() & SIDE_FILES:
+        if not Path(earlier[name]).exists():  # it moved with the corpus
+            earlier[name] = given.parent / Path(earlier[name]).name
+    if given == Path(recorded.path).resolve():
+        return read(**earlier | options)
+    with suppress(InputError):  # it is another corpus
+        if fitted_part(fit, corpus := read(**earlier | options)) is not None:
+            return corpus
+    return read(**options)
 
 
 def save_model(fit: "pt.Fit", path: Path, metadata: list[str] | None) -> None:

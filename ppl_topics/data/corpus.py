@@ -17,7 +17,7 @@ from ppl_topics.data.excerpts import excerpt_of
 from ppl_topics.data.metadata import LABEL, checked_metadata, with_labels
 from ppl_topics.data.readers.cells import typed_frame
 from ppl_topics.data.readers.frames import documents_of_pandas, holds_texts, is_frame, is_series
-from ppl_topics.data.readers.table import Column, Places
+from ppl_topics.data.readers.table import Column, Places, has_label_column
 from ppl_topics.data.saved import read_saved, write_saved
 from ppl_topics.data.settings import TextSettings, with_options
 from ppl_topics.data.sources import Source
@@ -48,6 +48,7 @@ class Corpus:
         texts: The texts themselves, from which a report takes its passages. They are not saved.
         source: The file that `read_corpus` read, by which a saved model finds it again.
         removed_from_whole: The ``removed`` of the corpus that this is a subset of.
+        labels_are_unasked: Whether the labels are a column that was taken only for its name.
     """
 
     counts: sparse.csr_matrix
@@ -61,6 +62,7 @@ class Corpus:
     texts: list[Any] | None = field(default=None, kw_only=True)
     source: Source | None = field(default=None, kw_only=True)
     removed_from_whole: tuple[Removal, ...] = field(default=(), kw_only=True)
+    labels_are_unasked: bool = field(default=False, kw_only=True)
 
     @classmethod
     def from_counts(
@@ -137,6 +139,7 @@ class Corpus:
         The index of a pandas Series gives the ids. A DataFrame is read as `read_corpus` reads a
         table: ``text_column`` holds the texts, and the other columns are metadata.
         """
+        is_unasked = is_frame(texts) and labels is None
         if is_frame(texts) or is_series(texts):
             found = documents_of_pandas(texts, text_column)
             texts = found.texts
@@ -149,7 +152,9 @@ class Corpus:
         counts, vocabulary, settings, removed = count_words(documents, settings)
         corpus = cls._of_canonical(counts, vocabulary, ids, labels, metadata)
         corpus = replace(corpus, texts=documents, excerpts=list(map(excerpt_of, documents)))
-        return replace(corpus, text_settings=settings, removed=tuple(removed))
+        return replace(
+            corpus, text_settings=settings, removed=tuple(removed), labels_are_unasked=is_unasked
+        )
 
     @cached_property
     def ids(self) -> list[str]:
@@ -282,7 +287,9 @@ def as_corpus(documents: Any, *models: Any) -> Corpus:
 def load_corpus(path: PathLike) -> Corpus:
     """Reopen what :meth:`Corpus.save` wrote."""
     with read_saved(path) as (arguments, others):
-        return replace(Corpus.from_counts(**arguments), **others)
+        corpus = replace(Corpus.from_counts(**arguments), **others)
+    columns = () if corpus.metadata is None else corpus.metadata
+    return replace(corpus, labels_are_unasked=has_label_column(columns))
 
 
 def _strings(name: str, values: Iterable[object], size: int, unit: str) -> list[str]:

@@ -112,6 +112,8 @@ def read_corpus(
             corpus = _filtered(found, text_options, chosen, settings or TextSettings())
     if table := request.second_table:
         corpus = with_second_table(corpus, table, request.for_second_table(table))
+    if request.found_labels_by_name:
+        corpus = replace(corpus, labels_are_unasked=True)
     if is_frame(source):
         return corpus
     layout = {name: _as_json(value) for name, value in vars(request.table).items()}

@@ -7,7 +7,7 @@ from ppl_topics.errors import InputError
 
 LONGEST_DOCUMENT = 10**8  # bytes of a file, or characters of a text
 ALWAYS_UNPACKED = 10**8  # bytes
-MOST_EXPANSION = 100  # real text and counts pack to no less than a twentieth
+MOST_EXPANSION = 100  # text and sparse counts pack to no less than about a twentieth
 MOST_UNPACKED = 20 * 10**9  # bytes
 
 

@@ -84,7 +84,9 @@ class Source:
 
 
 def _absolute(path: PathLike) -> str:
-    return os.path.realpath(os.path.expanduser(path))  # noqa: PTH111 (pathlib's raises on "~name")
+    """A link to a file keeps its own name, whose suffix tells the format."""
+    given = Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib's raises on "~name")
+    return str(given.resolve() if given.is_dir() else given.parent.resolve() / given.name)
 
 
 def _name(path: str) -> str:
@@ -94,7 +96,7 @@ def _name(path: str) -> str:
 def _hidden(path: str, start: Path) -> str:
     folders: tuple[str, ...] = ()
     with suppress(ValueError):  # no relative path leads to another drive
-        folders = Path(os.path.relpath(path, start)).parts[:-1]
+        folders = Path(os.path.relpath(Path(path).parent, start)).parts
     return "/".join([".", *map(_digest, folders), _name(path)])
 
 

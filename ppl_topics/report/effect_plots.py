@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
@@ -88,7 +89,7 @@ def plot_trends(effects: Effects, column: str | None = None, *, topics: Topics =
     """
     column, chosen = _column(effects, column, categorical=False), _chosen(effects, topics)
     values = effects.values_of(column)
-    if any(isinstance(value, str) for value in values):
+    if any(isinstance(value, str | pd.Period | pd.Interval) for value in values):
         raise InputError(f"{column} holds categories, which have no trend: use plot_contrasts")
     table, num_topics = effects.prevalence(column, values), effects.fit.model.num_topics
     observed, is_span = effects.observed(column), table["value"].dtype.kind == "m"

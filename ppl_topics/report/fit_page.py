@@ -10,7 +10,12 @@ from ppl_topics.kernels.arrays import normalise
 from ppl_topics.metrics import coherence, rank_words
 from ppl_topics.report.captions import captions
 from ppl_topics.report.labels import label_shares
-from ppl_topics.report.passages import DOCUMENTS_SHOWN, Passage, passages_of_topics
+from ppl_topics.report.passages import (
+    DOCUMENTS_SHOWN,
+    Passage,
+    passages_of_topics,
+    without_addresses,
+)
 from ppl_topics.report.plots import plot_convergence
 from ppl_topics.report.reproduction import python_for_fit, shown
 from ppl_topics.report.topic_map import topic_map
@@ -27,6 +32,10 @@ SMALLEST_SHARE_OF_A_WORD = 0.02
 
 def fit_content(fit: Fit, corpus: Corpus | None, quotes: bool) -> dict[str, Any]:
     documents, _ = documents_of(fit, corpus)
+    documents = documents._replace(
+        ids=without_addresses(documents.ids),
+        labels=documents.labels and without_addresses(documents.labels),
+    )
     scores = None if corpus is None else coherence(fit, corpus)
     shares = fit.topic_shares
     centres, radii, distances = topic_map(fit.topic_word, shares)

@@ -58,13 +58,17 @@ def passages_of_topics(
 
     needed = sorted(set().union(*typical, *(found.values() for found in examples)))
     bodies = _within_bounds([body_of(texts[doc]) for doc in needed])
-    bodies = [_ADDRESS.sub("[address]", body) if "@" in body else body for body in bodies]
+    bodies = without_addresses(bodies)
     marks = mark_words(fit, bodies, corpus.text_settings)
     whole = {passage.doc: passage for passage in map(Passage, needed, bodies, marks)}
     return [
         _of_topic(whole, typical[topic], examples[topic], word_topic[:, topic] * phi**0.5)[:room]
         for topic, phi in enumerate(fit.topic_word)
     ]
+
+
+def without_addresses(texts: list[str]) -> list[str]:
+    return [_ADDRESS.sub("[address]", text) if "@" in text else text for text in texts]
 
 
 def _examples(

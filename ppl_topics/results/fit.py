@@ -32,6 +32,7 @@ from ppl_topics.results.importing import imported_fields
 from ppl_topics.results.intervals import credible_intervals
 from ppl_topics.results.names import Topic, renamed, topic_number
 from ppl_topics.results.prediction import Prediction, ProgramPredictor
+from ppl_topics.results.rereading import reread
 from ppl_topics.results.status import Status
 from ppl_topics.results.storage import read_fit, write_fit
 from ppl_topics.results.training import Requested, Training
@@ -269,7 +270,11 @@ class Fit:
             metadata: further columns to save; True for all, or False for none. By default there
                 are none, except that a reopened fit keeps those that its file had.
         """
-        write_fit(path, vars(self), metadata=metadata)
+        fields = vars(self)
+        if metadata and self.training.left_out:  # a reopened fit gets them from its corpus
+            corpus, training = reread(self), replace(self.training, left_out=())
+            fields = fields | {"doc_metadata": corpus.metadata, "training": training}
+        write_fit(path, fields, metadata=metadata)
 
     def as_corpus(self, documents: Any) -> Corpus:
         """A corpus, texts or a count matrix, as a corpus that is counted by the fit's rules."""

@@ -13,7 +13,7 @@ from ppl_topics.posteriors.base import Intervals, tails_of
 from ppl_topics.posteriors.chain import Chain, tokens_of
 from ppl_topics.posteriors.marginals import BYTES_AN_ENTRY, Marginals
 from ppl_topics.results.documents import Documents
-from ppl_topics.results.rereading import CorpusNeededError, training_corpus
+from ppl_topics.results.rereading import CorpusNeededError, has_all_tokens, whole_corpus
 from ppl_topics.results.training import learning_again
 
 if TYPE_CHECKING:
@@ -29,9 +29,9 @@ def credible_intervals(fit: "Fit", level: float, corpus: Any, seed: int) -> Inte
     tails = tails_of(level)
     if not (fit.model.is_textbook and fit.posterior.dirichlets()):
         return fit.posterior.intervals(level)
-    model, found = learning_again(fit, "alpha", "beta"), fit.posterior.other_values()
+    model, found = learning_again(fit), fit.posterior.other_values()
     model = model.replace(**{COEFFICIENTS: None}) if COEFFICIENTS in found else model
-    corpus = _whole_corpus(fit, corpus)
+    corpus = _checked_corpus(fit, corpus)
     entries = model.num_topics * (len(corpus) + len(fit.word_totals))
     check_room("these intervals", BYTES_AN_ENTRY * entries, "use fewer topics or words")
     documents, counts = Documents.of(fit, corpus), fit.known_counts(corpus)
@@ -49,14 +49,11 @@ def credible_intervals(fit: "Fit", level: float, corpus: Any, seed: int) -> Inte
     return Intervals(docs.interval(*tails), words.interval(*tails))
 
 
-def _whole_corpus(fit: "Fit", given: Any) -> Corpus:
+def _checked_corpus(fit: "Fit", given: Any) -> Corpus:
     try:
-        corpus = training_corpus(fit) if given is None else fit.as_corpus(given)
+        corpus = whole_corpus(fit) if given is None else fit.as_corpus(given)
     except CorpusNeededError as error:
         raise CorpusNeededError(f"intervals need the corpus, and {error}; give corpus=") from None
-    if not np.allclose(np.ravel(fit.known_counts(corpus).sum(0)), fit.word_totals):
-        raise InputError(
-            "intervals need all the documents that were fitted, and no others, also after an "
-            "update or a stream; give them as corpus="
-        )
+    if not has_all_tokens(fit, corpus):
+        raise InputError("intervals need all the documents that were fitted, and no others")
     return corpus

@@ -28,6 +28,17 @@ def training_corpus(fit: "Fit") -> Corpus:
     return Corpus(counts, fit.vocabulary, fit.doc_ids, fit.doc_labels, metadata=fit.doc_metadata)
 
 
+def whole_corpus(fit: "Fit") -> Corpus:
+    """All the documents that were fitted, of which an updated fit has only the last."""
+    if not has_all_tokens(fit, corpus := training_corpus(fit)):
+        raise CorpusNeededError(f"this fit keeps only {len(corpus):,} of its documents")
+    return corpus
+
+
+def has_all_tokens(fit: "Fit", corpus: Corpus) -> bool:
+    return bool(np.allclose(np.ravel(fit.known_counts(corpus).sum(0)), fit.word_totals))
+
+
 def reread(fit: "Fit", **options: Any) -> Corpus:
     """The training documents with their texts, and just the metadata that they were fitted with.
 
@@ -45,9 +56,7 @@ def reread(fit: "Fit", **options: Any) -> Corpus:
             raise CorpusNeededError(f"{file.name} has moved, or the model was moved away from it")
     try:
         given = {**source.options, **options}
-        corpus = _fitted_part(
-            fit, read_corpus(source.path, settings=fit.new_text_settings, **given)
-        )
+        corpus = fitted_part(fit, read_corpus(source.path, settings=fit.new_text_settings, **given))
     except InputError as error:
         if options:
             raise
@@ -57,14 +66,15 @@ def reread(fit: "Fit", **options: Any) -> Corpus:
     return corpus if options or corpus.metadata is None else _with_own_metadata(fit, corpus)
 
 
-def _fitted_part(fit: "Fit", corpus: Corpus) -> Corpus | None:
+def fitted_part(fit: "Fit", corpus: Corpus) -> Corpus | None:
     """The fit may be of a part of the file, such as one side of a split."""
     is_streamed = fit.settings.get("stream")
-    if not is_streamed and len(corpus) != len(fit.doc_ids):
-        place = {name: row for row, name in enumerate(corpus.ids)}
-        if len(place) < len(corpus) or not place.keys() >= set(fit.doc_ids):
-            return None
+    place = {name: row for row, name in enumerate(corpus.ids)}
+    has_ids = len(place) == len(corpus) and place.keys() >= set(fit.doc_ids)
+    if not is_streamed and has_ids and corpus.ids != fit.doc_ids:
         corpus = corpus.subset([place[name] for name in fit.doc_ids])
+    if not is_streamed and len(corpus) != len(fit.doc_ids):
+        return None
     known = corpus.align(fit.vocabulary, len(fit.word_totals))
     if is_streamed or fit.training.digest is None:  # earlier files have no digest
         has_lengths = is_streamed or np.allclose(known.doc_lengths, fit.doc_lengths)

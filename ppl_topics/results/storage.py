@@ -7,6 +7,7 @@ import numpy as np
 
 from ppl_topics.data import TextSettings
 from ppl_topics.data.archive import read_archive, write_archive
+from ppl_topics.data.readers.table import has_label_column
 from ppl_topics.data.saved_frames import pack_frame, unpack_frame
 from ppl_topics.data.settings import Tokenizer
 from ppl_topics.data.sources import Source
@@ -74,10 +75,12 @@ def read_fit(path: PathLike, tokenizer: Tokenizer | None) -> dict[str, Any]:
         fit["text_settings"] = text and TextSettings.from_json(text, tokenizer)
         fit["prediction"] = prediction.Prediction(**header["prediction"])
         fit["doc_metadata"] = unpack_frame(header["doc_metadata"], arrays)
+        saved = () if fit["doc_metadata"] is None else tuple(fit["doc_metadata"])
         fit["training"] = Training(
             source=header["source"] and Source.from_json(header["source"], path),
+            labels_are_unasked=has_label_column(saved),
             digest=header["counts_digest"],
-            saved=() if fit["doc_metadata"] is None else tuple(fit["doc_metadata"]),
+            saved=saved,
             left_out=tuple(header["left_out"]),
         )
         _check_shapes(fit)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import scipy.sparse as sp
 
 from ppl_topics.data import Corpus
-from ppl_topics.data.readers.table import LABEL_NAMES, key
+from ppl_topics.data.readers.table import has_label_column
 from ppl_topics.data.sources import Source
 from ppl_topics.errors import InputError
 from ppl_topics.identity import digest, digest_of_counts
@@ -31,6 +31,7 @@ class Training:
     Attributes:
         counts: the documents' counts, which are never saved.
         source: the file that they were read from, if any.
+        labels_are_unasked: whether the labels are a column that was taken only for its name.
         digest: of the counts, by which a reopened fit knows them again.
         saved: the columns of the metadata that the fit's own file held, if it was reopened.
         left_out: a digest of each column that its file did not hold.
@@ -38,13 +39,14 @@ class Training:
 
     counts: sp.csr_matrix | None = None
     source: Source | None = None
+    labels_are_unasked: bool = False
     digest: str | None = None
     saved: tuple[str, ...] = ()
     left_out: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, corpus: Corpus) -> Self:
-        return cls(corpus.counts, corpus.source)
+        return cls(corpus.counts, corpus.source, corpus.labels_are_unasked)
 
 
 def fields_of_corpus(corpus: Corpus, **others: Any) -> dict[str, Any]:
@@ -68,13 +70,11 @@ def to_publish(fit: Mapping[str, Any], requested: Requested) -> dict[str, Any]:
     if training.counts is not None:
         training = replace(training, digest=digest_of_counts(training.counts))
     held = [] if frame is None else list(frame)
-    requested = training.saved if requested is None else requested_columns(requested, frame)
-    wanted = {*fit["model"].metadata_columns, *requested}
+    asked = training.saved if requested is None else requested_columns(requested, frame)
+    wanted = {*fit["model"].metadata_columns, *asked}
     others = [name for name in held if name not in wanted]
-    was_chosen = training.source and "label_column" in training.source.options
-    found_by_name = [name for name in others if key(name) in LABEL_NAMES and not was_chosen]
-    if labels and any(_group_alike(labels, frame[name]) for name in found_by_name):
-        labels = None
+    are_wanted = requested is True or has_label_column(wanted)
+    labels = None if training.labels_are_unasked and not are_wanted else labels
     left_out = *training.left_out, *(digest_of_column(frame[name]) for name in others)
     return {
         **fit,
@@ -103,18 +103,12 @@ def requested_columns(requested: Requested, frame: "pd.DataFrame | None") -> lis
     return names
 
 
-def _group_alike(labels: list[str], column: "pd.Series") -> bool:
-    """Labels are the cells as they were typed, and the column has them as numbers or dates."""
-    pairs = set(zip(labels, column.factorize()[0].tolist(), strict=True))
-    return len(pairs) == len(set(labels))
-
-
-def learning_again(fit: "Fit", *names: str) -> Any:
-    """The fit's model, in which those of these priors that it learned go on from their values."""
+def learning_again(fit: "Fit") -> Any:
+    """The fit's model, in which the priors that it learned go on from their values."""
     how, bounds = fit.settings.get("learned", {}), fit.settings.get("bounds", {})
     learned = {
         name: Learned(how[name] == "symmetric", bounds=bounds.get(name, WIDEST))
-        for name in how.keys() & names
+        for name in how.keys() & set(fit.model.prior_names)
     }
     values = {name: getattr(fit.model, name) for name in learned}
     return fit.model.replace(**learned).with_prior_values(values, fixed=False)

@@ -1,7 +1,7 @@
 """From a stream's parts, which may be sorted by subject, to parts that each sample all of it."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -41,26 +41,49 @@ class Read(NamedTuple):
 
 
 def mixed_parts(
-    parts: Iterable[Any], passes: int, seed: int, show_progress: ShowProgress
+    parts: Iterable[Any],
+    passes: int,
+    seed: int,
+    show_progress: ShowProgress,
+    earlier_ends: Sequence[int],
+    is_due: Callable[[], bool],
 ) -> Iterator[tuple[Corpus, Read]]:
-    """Each part to fit, in every pass, and what had been read by then."""
+    """Each part to fit, in every pass, and what had been read by then.
+
+    The documents are mixed a batch at a time. A batch is the whole stream, except that an
+    iterator's also ends once it is large, or once a checkpoint ``is_due``. A fit that is resumed
+    ends its batches where they ended before, after so many documents.
+    """
     source, size = (parts.source, parts.part_size) if isinstance(parts, CorpusStream) else (None, 0)
     remaining, rng, read = iter(parts), np.random.default_rng(seed), None
-    most = MIXED_AT_ONCE if remaining is parts else np.inf
-    remaining = _in_one_vocabulary(remaining)
+    is_iterator, remaining = remaining is parts, _in_one_vocabulary(remaining)
     for first in remaining:
         read = read or Read(first, 0, np.zeros(first.num_words, int), "", source)
         with Spool() as spool:
-            for part in itertools.chain([first], remaining):
-                spool.add(part.counts)
-                read, size = read.after(part), size if source else max(size, len(part), PART_SIZE)
-                show_progress("reading", read.num_docs, getattr(parts, "num_docs", read.num_docs))
-                if spool.num_docs >= most:
-                    break
+            interruption = None
+            try:
+                for part in itertools.chain([first], remaining):
+                    spool.add(part.counts)
+                    read = read.after(part)
+                    size = size if source else max(size, len(part), PART_SIZE)
+                    show_progress(
+                        "reading", read.num_docs, getattr(parts, "num_docs", read.num_docs)
+                    )
+                    is_new = is_iterator and read.num_docs > max(earlier_ends, default=0)
+                    is_full = is_new and (spool.num_docs >= MIXED_AT_ONCE or is_due())
+                    if is_full or read.num_docs in earlier_ends:
+                        break
+            except KeyboardInterrupt as error:
+                # An iterator cannot give its first documents again, so one part of them is fitted.
+                if not is_iterator or earlier_ends or spool.num_docs != read.num_docs or not size:
+                    raise
+                interruption = error
             done = 0
             for documents in itertools.chain(*(spool.mixed(size, rng) for _ in range(passes))):
                 if (counts := spool.rows(documents)).nnz:
                     yield Corpus(counts, first.vocabulary, range(len(documents))), read
+                if interruption:
+                    raise interruption
                 done += len(documents)
                 show_progress("documents", done, passes * spool.num_docs)
 

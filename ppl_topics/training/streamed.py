@@ -27,12 +27,14 @@ class Streamed:
         settings: those of the whole call.
         steps: each part's objective, seconds, passes over itself and compile seconds.
         seen: a digest of the documents that had been read by then.
+        ends: how many documents had been read at the end of each batch that was mixed.
     """
 
     last: Fit
     settings: dict[str, Any]
     steps: Float[np.ndarray, "parts 4"] = field(default_factory=lambda: np.empty((0, 4)))
     seen: str = ""
+    ends: tuple[int, ...] = ()
 
     @classmethod
     def resumed(cls, checkpoints: Checkpoints, model: Model, *, resume: bool) -> Self | None:
@@ -45,32 +47,38 @@ class Streamed:
         if not fit.model.has_program:
             fit = load(checkpoints.path, model=type(model))
         last = replace(fit, tuned=header["tuned"], status=Status(header["status"]))
-        return cls(last, fit.settings, arrays[STEPS_MEMBER], header["seen"])
+        return cls(last, fit.settings, arrays[STEPS_MEMBER], header["seen"], tuple(header["ends"]))
 
-    def after(self, fit: Fit, seen: str) -> Self:
+    @property
+    def documents_met(self) -> float:
+        """Each pass counts again."""
+        return self.last.tuned.get("seen", len(self.last.doc_lengths))
+
+    def after(self, fit: Fit, read: Read) -> Self:
         made = fit.history
         step = made.objective[-1], made.total_seconds, made.passes[-1], made.compile_seconds
         steps = np.vstack([self.steps, step])
-        return type(self)(fit, self.settings, steps, seen)
+        ends = tuple(dict.fromkeys([*self.ends, read.num_docs]))
+        return type(self)(fit, self.settings, steps, read.digest, ends)
 
     def keep(self, checkpoints: Checkpoints | None, read: Read, passes: int | None = None) -> Fit:
         """The fit so far, which also goes to the checkpoint. ``passes`` is given at the end."""
         q, part = self.last.posterior.mean_field(), read.last_part
         gamma = fold_in(part.counts, q.rho, q.alpha, variational=True).astype(float_type())
-        training = Training(part.counts, read.source)
-        seen = self.last.tuned.get("seen", len(self.last.doc_lengths))
+        training = replace(Training.of(part), source=read.source)
         fit = replace(
             self.last,
             posterior=q.replace(gamma=gamma),
-            history=self._history(passes or seen / read.num_docs),
+            history=self._history(passes or self.documents_met / read.num_docs),
             status=self.last.status if passes else Status.RUNNING,
             settings=dict(self.settings),
-            tuned=self.last.tuned | {"documents": read.num_docs, "seen": seen},
+            tuned=self.last.tuned | {"documents": read.num_docs, "seen": self.documents_met},
             **fields_of_corpus(part, word_totals=read.word_totals, training=training),
         )
         if checkpoints:
             header = {"tuned": fit.tuned, "status": self.last.status, "seen": self.seen}
-            checkpoints.put(fit, header | {"complete": bool(passes)}, {STEPS_MEMBER: self.steps})
+            more = {"ends": self.ends, "complete": bool(passes)}
+            checkpoints.put(fit, header | more, {STEPS_MEMBER: self.steps})
         return fit
 
     def _history(self, passes: float) -> History:

@@ -20,7 +20,7 @@ from ppl_topics.runtime.progress import progress_bar
 from ppl_topics.starts import AUTO, Start
 from ppl_topics.training.checkpoints import Checkpoints
 from ppl_topics.training.fitting import CHECKPOINT_EVERY
-from ppl_topics.training.mixing import mixed_parts
+from ppl_topics.training.mixing import Read, mixed_parts
 from ppl_topics.training.restarts import Interrupted
 from ppl_topics.training.streamed import STEPS_MEMBER, Streamed
 from ppl_topics.training.updates import after_a_pass, checked_online, first_pass
@@ -43,8 +43,9 @@ def fit_stream(
 
     The documents are first copied to a temporary file, and then fitted in a mixed order, so that
     their own order does not matter. An iterator, which may be endless, is mixed 65,536 documents
-    at a time. The history has a step for each mixed part, with that part's bound. ``doc_topic``
-    is that of the last part that was given: use ``transform`` for any others.
+    at a time, or as many as came since the last checkpoint. The history has a step for each mixed
+    part, with that part's bound. ``doc_topic`` is that of the last part that was given: use
+    ``transform`` for any others.
 
     Args:
         model: the model.
@@ -62,23 +63,29 @@ def fit_stream(
     method.check_model(checked_model(model))
     if checks.whole_number("passes", passes) > 1 and iter(parts) is parts:
         raise InputError("an iterator can be read only once: give a list, or passes=1")
-    seed, checkpoints, so_far = checks.whole_number("seed", seed, minimum=0), None, None
+    seed = checks.whole_number("seed", seed, minimum=0)
+    checkpoints, so_far, unmixed = None, None, None
     if checkpoint is not None:
         identity = _identity(model, method, passes, seed, start)
         checkpoints = Checkpoints(checkpoint, checkpoint_every, dict(identity))
         if checks.flag("resume", resume) and _was_in_order(checkpoint):
             del identity["method"]  # its default has changed since
             Checkpoints(checkpoint, checkpoint_every, identity).get(resume=True)
-            start = load(checkpoint)
+            start = unmixed = load(checkpoint)
         else:
             so_far = Streamed.resumed(checkpoints, model, resume=resume)
     elif resume or checkpoint_every != CHECKPOINT_EVERY:
         raise InputError("resume and checkpoint_every would do nothing without a checkpoint")
     declared = {"method": repr(method), "stream": True, "passes": passes}
     step, read = 0, None
+
+    def is_due() -> bool:
+        return checkpoints is not None and checkpoints.due
+
     try:
         with progress_bar(progress) as show_progress:
-            mixed = mixed_parts(parts, passes, seed, show_progress)
+            ends = so_far.ends if so_far else ()
+            mixed = mixed_parts(parts, passes, seed, show_progress, ends, is_due)
             for step, (part, read) in enumerate(mixed, 1):
                 if so_far and step <= len(so_far):  # it was fitted before the resume
                     if step == len(so_far) and read.digest != so_far.seen:
@@ -86,11 +93,15 @@ def fit_stream(
                     continue
                 sized = method.replace(total_docs=method.total_docs or read.num_docs)
                 if so_far:
-                    fit = after_a_pass(so_far.last, part, sized, seed + len(so_far))
+                    fit = after_a_pass(
+                        so_far.last, part, sized, seed + step - 1, so_far.documents_met
+                    )
+                elif unmixed and not _may_be_of(unmixed, read):
+                    raise _another_corpus(checkpoint)
                 else:
                     fit = first_pass(model, part, sized, seed=seed, start=start)
-                so_far = (so_far or Streamed(fit, fit.settings | declared)).after(fit, read.digest)
-                if checkpoints and checkpoints.due:
+                so_far = (so_far or Streamed(fit, fit.settings | declared)).after(fit, read)
+                if is_due():
                     so_far.keep(checkpoints, read)
     except KeyboardInterrupt:
         if so_far is None or read is None:
@@ -111,6 +122,13 @@ def _was_in_order(checkpoint: PathLike) -> bool:
         return False
     version, _, arrays = read_archive(checkpoint, "model", FORMAT_VERSION)
     return version <= 2 and STEPS_MEMBER in arrays
+
+
+def _may_be_of(fit: Fit, read: Read) -> bool:
+    if len(fit.word_totals) != len(read.word_totals):
+        return False
+    has_all = read.num_docs >= fit.tuned["documents"]
+    return not has_all or bool((fit.word_totals <= read.word_totals * (1 + 1e-9)).all())
 
 
 def _identity(

@@ -14,7 +14,7 @@ from ppl_topics.kernels.arrays import to_device
 from ppl_topics.kernels.compiling import TunedJit
 from ppl_topics.kernels.priors import newton_prior
 from ppl_topics.methods.online_vb import OnlineVB
-from ppl_topics.models import Learned, Model, checked_model
+from ppl_topics.models import Model, checked_model
 from ppl_topics.posteriors import MeanField
 from ppl_topics.results import Fit
 from ppl_topics.results.diagnosis import announce, unannounced
@@ -48,7 +48,7 @@ def update(fit: Fit, documents: Any, method: OnlineVB | None = None, *, seed: in
     corpus = in_columns(fit.as_corpus(documents), fit.vocabulary, len(fit.word_totals))
     before = fit.tuned.get("documents", len(fit.doc_lengths))
     total = method.total_docs or before + corpus.num_docs
-    result = after_a_pass(fit, corpus, method.replace(total_docs=total), seed)
+    result = after_a_pass(fit, corpus, method.replace(total_docs=total), seed, before)
     result = replace(
         result,
         word_totals=fit.word_totals + corpus.word_totals,
@@ -76,29 +76,23 @@ def first_pass(model: Model, corpus: Corpus, method: OnlineVB, **options: Any) -
 
 
 @unannounced()
-def after_a_pass(fit: Fit, corpus: Corpus, method: OnlineVB, seed: int) -> Fit:
+def after_a_pass(fit: Fit, corpus: Corpus, method: OnlineVB, seed: int, seen: float) -> Fit:
     """The fit of these documents, going on from ``fit``, as a part of ``method.total_docs``.
 
-    In ``tuned``, "total_docs" is how many documents the topics stand for, and "seen" how many
-    they have met, where each pass counts again.
+    The topics have met ``seen`` documents, where each pass counts again. They stand for
+    ``fit.tuned["total_docs"]``, or else for the documents that were fitted.
     """
     q, total = fit.posterior.mean_field(), method.total_docs or corpus.num_docs
-    fitted = fit.tuned.get("documents", len(fit.doc_lengths))
-    seen, stood_for = (fit.tuned.get(name, fitted) for name in ("seen", "total_docs"))
+    stood_for = fit.tuned.get("total_docs", fit.tuned.get("documents", len(fit.doc_lengths)))
     rho = q.beta + np.maximum(q.rho - q.beta, 0) * (total / stood_for)
     paced, weight = _paced(method, seen, corpus.num_docs)
 
-    # The α that suits a few documents is extreme, so it is learned after the pass, from all.
-    model, learns_alpha = (
-        learning_again(fit, "beta"),
-        learning_again(fit, "alpha").learning("alpha"),
-    )
-    equal_proportions = np.ones((corpus.num_docs, model.num_topics))
+    equal_proportions = np.ones((corpus.num_docs, fit.model.num_topics))
     start = MeanFieldStart(MeanField(equal_proportions, rho, q.alpha, q.beta))
-    moved = fitting.fit(model, corpus, paced, start=start, seed=seed, **ONE_PASS)
+    moved = fitting.fit(fit.model, corpus, paced, start=start, seed=seed, **ONE_PASS)
     kept = {name: fit.settings[name] for name in ("learned", "bounds") if name in fit.settings}
     return replace(
-        _with_pooled_alpha(moved, weight, learns_alpha) if learns_alpha else moved,
+        _with_pooled_priors(moved, learning_again(fit), weight),
         settings=moved.settings | {"updated": True} | kept,
         text_settings=fit.text_settings,
         given_names=fit.given_names,
@@ -127,17 +121,22 @@ def _paced(method: OnlineVB, seen: float, num_docs: int) -> tuple[OnlineVB, floa
     return method.replace(delay=delay), float(1 - np.prod(1 - rates))
 
 
-def _with_pooled_alpha(fit: Fit, weight: float, learned: Learned) -> Fit:
-    """α is the optimum for the earlier documents, so it tells their mean of E log θ."""
-    q = fit.posterior.mean_field()
-    earlier, new = (
-        digamma(rows, dtype=float) - digamma(rows.sum(-1, keepdims=True), dtype=float)
-        for rows in (q.alpha, q.gamma)
-    )
-    pooled = to_device((1 - weight) * earlier + weight * new.mean(0))
-    best = TunedJit(newton_prior, *learned.limits)(q.alpha, pooled, **learned.limits)
-    alpha = np.asarray(best)
-    model = fit.model.replace(
-        alpha=alpha if np.ndim(fit.model.settings()["alpha"]) else float(alpha[0])
-    )
-    return replace(fit, model=model, posterior=q.replace(alpha=alpha))
+def _with_pooled_priors(fit: Fit, model: Model, weight: float) -> Fit:
+    """The priors that suit a few documents are extreme, so they are learned from all so far.
+
+    A prior is the optimum for the earlier documents, and so tells their mean of E log θ or E log φ.
+    """
+    q, found = fit.posterior.mean_field(), {}
+    for name, learned in model.learned_priors.items():
+        prior, rows = (q.alpha, q.gamma) if name == "alpha" else (q.beta, q.rho)
+        earlier, new = (
+            digamma(x, dtype=float) - digamma(x.sum(-1, keepdims=True), dtype=float)
+            for x in (prior, rows)
+        )
+        pooled = to_device((1 - weight) * earlier + weight * new.mean(0))
+        best = TunedJit(newton_prior, *learned.limits)(prior, pooled, **learned.limits)
+        found[name] = np.asarray(best)
+    rho = np.maximum(q.rho - q.beta, 0) + found["beta"] if "beta" in found else q.rho
+    # A prior that came as a number for each topic or word stays so.
+    values = {n: x if np.ndim(getattr(fit.model, n)) else float(x[0]) for n, x in found.items()}
+    return replace(fit, model=fit.model.replace(**values), posterior=q.replace(rho=rho, **found))

@@ -181,3 +181,35 @@ def test_new_documents_weigh_what_their_number_deserves():
     more = train.subset(slice(300))  # all of one subject, and a seventh of the whole
     shares = (6 * first.topic_shares + first.transform(more).mean(0)) / 7
     np.testing.assert_allclose(pt.update(first, more).topic_shares, shares, atol=0.01)
+
+
+@pytest.mark.parametrize("method", [pt.CVB0(), pt.OnlineVB()], ids=repr)
+def test_an_update_moves_the_priors_of_any_method_little(method):
+    first = pt.fit(pt.LDA(6), by_subject()[0], method)
+    updated = pt.update(first, by_subject()[0].subset(slice(3)))
+    for name in "alpha", "beta":
+        np.testing.assert_allclose(getattr(updated.model, name), getattr(first.model, name), 0.02)
+
+
+def test_an_update_after_several_passes_has_its_full_weight():
+    fit = pt.fit_stream(pt.LDA(3, 0.3, 0.1), [small()], passes=4)
+    gain = pt.update(fit, small()).posterior.rho - fit.posterior.rho
+    assert gain.min() > -1e-3 and gain.sum() == pytest.approx(small().num_tokens, rel=1e-4)
+
+
+@pytest.mark.parametrize("every", [0, 60])
+def test_a_slow_feed_loses_nothing_to_ctrl_c(every, tmp_path):
+    def feed():
+        yield from [small()] * 2
+        raise KeyboardInterrupt
+
+    model, options = (
+        pt.LDA(3, 0.3, 0.1),
+        {"checkpoint": tmp_path / "a.npz", "checkpoint_every": every},
+    )
+    with pytest.raises(pt.Interrupted) as stop:
+        pt.fit_stream(model, feed(), **options)
+    assert stop.value.fit.tuned["documents"] == 48
+    resumed = pt.fit_stream(model, iter([small()] * 4), resume=True, **options)
+    q = resumed.posterior
+    assert (q.rho - q.beta).sum() == pytest.approx(4 * small().num_tokens, rel=1e-4)

@@ -188,8 +188,16 @@ def test_the_paragraphs_of_one_speech_are_no_independent_evidence_by_default():
     assert "same year count as one cluster" in str(default)
 
 
+def test_an_updated_fit_does_not_pass_its_last_documents_off_as_all():
+    updated = pt.update(fitted("lda"), corpus().subset(slice(20)))
+    with pytest.raises(pt.InputError, match="keeps only 20 of its documents"):
+        pt.effects(updated, "party")
+
+
 def test_values_are_checked():
     found = pt.effects(fitted("lda"), "party * year")
+    far = found.contrast("year", 10**6, 0)
+    assert ((far.low >= -1) & (far.low <= far.estimate) & (far.high <= 1)).all()
     assert found.prevalence("party").value.tolist() == ["left"] * 3 + ["right"] * 3
     with pytest.raises(pt.InputError, match="'party' holds left, right"):
         found.contrast("party", "left", "green")
@@ -208,8 +216,6 @@ def test_documents_in_another_order_are_not_taken_for_the_training_ones():
     renumbered = pt.Corpus.from_counts(shuffled.counts, metadata=shuffled.metadata)
     found, usual = (pt.effects(fitted("lda"), "party", one) for one in (renumbered, corpus()))
     np.testing.assert_allclose(found.to_frame().estimate, usual.to_frame().estimate, atol=0.03)
-    assert "folded in" in str(found)
-    assert "folded in" not in str(usual)
 
 
 def test_metadata_may_come_after_the_fit():
@@ -222,7 +228,9 @@ def test_metadata_may_come_after_the_fit():
 def test_new_documents_get_their_own_effects_and_not_the_models():
     known = corpus(seed=1).metadata
     unrelated = corpus(seed=1).with_metadata(known.assign(party=known.party[::-1].to_numpy()))
-    table = pt.effects(fitted(), FORMULA, unrelated).to_frame()
+    found = pt.effects(fitted(), FORMULA, unrelated)
+    table = found.to_frame()
+    assert "folded in" in str(found)
     assert ((table.low < 0) & (table.high > 0)).all()
 
 

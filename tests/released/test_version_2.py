@@ -49,5 +49,7 @@ def test_a_streams_checkpoint_goes_on_from_its_topics(tmp_path):
     stored, options = pt.load(path), {"passes": 2, "checkpoint": path, "resume": True}
     with pytest.raises(pt.InputError, match="another seed"):
         pt.fit_stream(pt.LDA(3), parts, seed=1, **options)
+    with pytest.raises(pt.InputError, match="another corpus"):
+        pt.fit_stream(pt.LDA(3), [cases.corpus().subset([0] * 24)], **options)
     resumed = pt.fit_stream(pt.LDA(3), parts, **options)
     assert resumed.posterior == pt.fit_stream(pt.LDA(3), parts, passes=2, start=stored).posterior

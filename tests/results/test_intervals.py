@@ -67,8 +67,9 @@ def test_intervals_need_all_the_documents_that_were_fitted():
         reopened.intervals()
     np.testing.assert_array_equal(reopened.intervals(0.9, small())[1], fit.intervals(0.9)[1])
     updated = pt.update(fit, half)
-    for wrong in lambda: fit.intervals(0.9, half), updated.intervals:
-        with pytest.raises(pt.InputError, match="all the documents that were fitted"):
-            wrong()
+    with pytest.raises(pt.InputError, match="all the documents that were fitted"):
+        fit.intervals(0.9, half)
+    with pytest.raises(pt.InputError, match="keeps only 12 of its documents"):
+        updated.intervals()
     both = np.vstack([small().counts.toarray(), half.counts.toarray()])
     assert updated.intervals(0.9, both).doc_topic.low.shape == (36, 3)

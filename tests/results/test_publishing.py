@@ -107,6 +107,36 @@ def test_a_part_of_a_file_is_found_again():
     np.testing.assert_array_equal(pt.load(MODEL).intervals().doc_topic, fit.intervals().doc_topic)
 
 
+def test_a_shuffled_corpus_behind_a_link_is_found_again():
+    SURVEY.rename("blob")
+    SURVEY.symlink_to(Path("blob").resolve())
+    fit = pt.fit(pt.LDA(3), pt.read_corpus(SURVEY).subset(slice(None, None, -1)))
+    fit.save(MODEL)
+    pd.testing.assert_frame_equal(pt.load(MODEL).documents_frame(), fit.documents_frame())
+    pt.load(MODEL).save(MODEL, metadata="email")
+    assert list(pt.load(MODEL).doc_metadata) == ["email"]
+
+
+def test_a_renamed_corpus_is_read_as_it_was(run_command):
+    assert run_command("fit", SURVEY, "-k", 3, "--skip-rows", "2,3", "-o", MODEL)[0] == 0
+    before = run_command("documents", MODEL)
+    assert run_command("documents", MODEL, SURVEY.rename("renamed.csv")) == before
+
+
+def test_labels_are_saved_only_if_they_were_asked_for(survey):
+    pt.read_corpus(SURVEY).save("corpus.npz")
+    for corpus, is_saved in [
+        (pt.read_corpus(SURVEY, metadata_columns=["party"]), False),
+        (pt.read_corpus(SURVEY).with_metadata(None), False),
+        (pt.read_corpus("corpus.npz"), False),
+        (pt.Corpus.from_texts(survey), False),
+        (pt.read_corpus(survey, label_column="category"), True),
+        (pt.Corpus.from_texts(survey, labels=survey.category), True),
+    ]:
+        pt.fit(pt.LDA(3), corpus).save(MODEL)
+        assert (b"sensitive" in MODEL.read_bytes()) == is_saved
+
+
 def test_what_has_changed_is_not_passed_off_as_what_was_fitted(survey):
     corpus = pt.read_corpus(SURVEY)
     corpus.metadata["year"] = 2000 - corpus.metadata["year"]
@@ -137,13 +167,15 @@ def test_a_file_of_version_2_keeps_its_columns_and_finds_its_corpus(run_command)
 
 
 def test_a_page_quotes_no_address_and_can_quote_nothing(run_command, survey):
-    survey.assign(text=survey.text + " " + survey.email).to_csv(SURVEY, index=False)
+    survey.assign(text=survey.text + " " + survey.email, id=survey.email).to_csv(
+        SURVEY, index=False
+    )
     assert run_command("fit", SURVEY, "-k", 3, "-o", MODEL)[0] == 0
     assert run_command("report", MODEL)[0] == 0
     page = Path("report.html").read_text()
     assert "word [address]" in page and "@example.org" not in page and "study" not in page
     assert run_command("report", MODEL, "--no-passages")[0] == 0
-    assert "[address]" not in Path("report.html").read_text()
+    assert "word [address]" not in Path("report.html").read_text()
 
 
 def test_a_pickled_estimator_does_not_hold_its_training_counts():

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ppl_topics.data.readers.table import Table, TableOptions, flag
+from ppl_topics.data.readers.table import LABEL_NAMES, Table, TableOptions, flag
 from ppl_topics.errors import InputError
 
 # These choose columns of the second table, unless the documents' own table has them.
@@ -22,6 +22,12 @@ class Request:
     table: TableOptions
     second_table: Table | None = None
     _used: set[str] = field(default_factory=set)
+    _label_columns: list[bool] = field(default_factory=list)
+
+    @property
+    def found_labels_by_name(self) -> bool:
+        """Whether any table so far had a column of labels that the options did not choose."""
+        return self.table.label_column is None and any(self._label_columns)
 
     @property
     def asks_for_table(self) -> bool:
@@ -43,6 +49,7 @@ class Request:
 
     def for_own_table(self, table: Table) -> TableOptions:
         """The options less those that name a column which only the second table has."""
+        self._label_columns.append(bool(table.named(LABEL_NAMES)))
         if not self.second_table:
             return self.table
         theirs = {
@@ -55,6 +62,7 @@ class Request:
 
     def for_second_table(self, table: Table) -> TableOptions:
         """The options that the documents' own table left, and an id column that both name."""
+        self._label_columns.append(bool(table.named(LABEL_NAMES)))
         is_shared = table.has(self.table.id_column)
         used = self._used - {"id_column"} if is_shared else self._used
         return replace(self.table, **dict.fromkeys(used))

@@ -3,7 +3,7 @@
 import itertools
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -228,3 +228,8 @@ def is_numeric(cells: list[Any]) -> bool:
     known = (cell for cell in cells if not is_blank(cell) and not is_missing_mark(cell))
     filled = list(itertools.islice(known, _SAMPLE_CELLS))
     return 2 * sum(map(is_number, filled)) > len(filled)
+
+
+def has_label_column(names: Iterable[str]) -> bool:
+    """Whether a table with these columns gives labels when no option asks for any."""
+    return any(key(name) in LABEL_NAMES for name in names)
