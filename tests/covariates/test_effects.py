@@ -51,14 +51,15 @@ def test_the_regression_follows_rubins_rules(clustered):
     )
 
 
-def test_two_draws_still_cover():
-    """Here the draws hold most of the uncertainty, and two say little about how much that is."""
-    rng, x = np.random.default_rng(0), np.column_stack([np.ones(60), np.arange(60) % 2])
-    centre, *noise = (
-        0.5 * x[:, 1:] * rng.normal(size=3000) + rng.normal(size=(60, 3000)) for _ in range(3)
-    )
-    found = pooled(x, [centre + one for one in noise], None).estimates(np.array([[0.0, 1]]), 0.95)
-    assert ((found.low < 0) & (found.high > 0)).mean() > 0.86  # with normal quantiles, 0.8
+def test_two_draws_give_wider_intervals_than_many():
+    """Two say little about how much the draws vary, and their degrees of freedom allow for that."""
+
+    def standard_errors_wide(draws, seed):
+        table = pt.effects(fitted("lda"), "party", draws=draws, seed=seed).to_frame()
+        return ((table.high - table.estimate) / table.std_error).max()
+
+    assert max(standard_errors_wide(2, seed) for seed in range(4)) > 2.3
+    assert standard_errors_wide(50, 0) == pytest.approx(2, abs=0.05)
 
 
 def test_only_clustered_intervals_cover_when_documents_go_together():
