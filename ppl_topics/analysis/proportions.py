@@ -14,21 +14,23 @@ from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import to_device
 from ppl_topics.kernels.doc_priors import RegressedPrior
 from ppl_topics.kernels.platforms import on_cpu
+from ppl_topics.models import Learned
 from ppl_topics.posteriors.base import draw_dirichlets
 from ppl_topics.posteriors.chain import Chain, tokens_of
 from ppl_topics.results import Fit
 from ppl_topics.results.documents import Documents
 from ppl_topics.results.rereading import has_all_tokens
+from ppl_topics.results.training import learning_again
 
-# The chain makes as many passes as these tokens allow, within limits. A quarter are its burn-in,
+# The chain makes as many passes as these tokens allow, within limits. A third are its burn-in,
 # and the draws are spread over the rest, however few they are.
-SAMPLED_TOKENS, PASSES = 1.5e8, (200, 400)
+SAMPLED_TOKENS, PASSES = 1.5e8, (150, 450)
 LONGEST_SAMPLED = 2000  # tokens of a document, which tell its proportions to about 1%
 SIGMA = 2.5  # of the prior's coefficients, as in DMR
 FIRST_ALPHA, LEAST_CONCENTRATION = 0.1, 1e-10
 NEGLIGIBLE_SHRINKAGE = 0.02
 # The fit's own counts, times one of these, are a prior that holds the chain's topics near its own.
-ANCHOR, HELD_FIXED = 0.02, 1e4
+ANCHOR, HELD_FIXED = 0.01, 1e4
 
 
 class Proportions(NamedTuple):
@@ -56,11 +58,13 @@ def sampled(
     def draws() -> Iterator[Float[np.ndarray, "D K"]]:
         with on_cpu():
             tokens = tokens_of(_shortened(counts[used]), fit.model.num_topics, rng)
-            priors = _regressed_prior(fit, x), _anchored_prior(fit, corpus), None
+            beta, learning, anchor = _prior_on_topics(fit, corpus)
+            priors = _regressed_prior(fit, x), beta, learning
+            burn_in = int(np.clip(SAMPLED_TOKENS / len(tokens.word), *PASSES)) // 3
             chain = Chain.at(tokens, documents.doc_topic[used], fit.topic_word, priors, rng)
-            burn_in = int(np.clip(SAMPLED_TOKENS / len(tokens.word), *PASSES)) // 4
-            thin = -(-3 * burn_in // count)
-            for sample in chain.burnt_in(tokens, burn_in).samples(tokens, count, thin):
+            chain = chain.burnt_in(tokens, burn_in)
+            chain = chain._replace(beta=to_device(np.asarray(chain.beta) + anchor))
+            for sample in chain.samples(tokens, count, -(-2 * burn_in // count)):
                 alpha = np.asarray(sample.prior.alpha, float)
                 yield draw_dirichlets(np.asarray(sample.drawn.docs) + alpha, rng)
 
@@ -103,13 +107,16 @@ def _regressed_prior(fit: Fit, x: Float[np.ndarray, "D P"]) -> RegressedPrior:
     return RegressedPrior.at(to_device(x), to_device(coefficients), jnp.asarray(SIGMA, float))
 
 
-def _anchored_prior(fit: Fit, corpus: Corpus) -> Float[np.ndarray, "K V"]:
-    """β. A mean field's topics are too distinct in short texts, which also shrinks effects.
+def _prior_on_topics(
+    fit: Fit, corpus: Corpus
+) -> tuple[Float[np.ndarray, "*K V"], Learned | None, Float[np.ndarray, "K V"] | float]:
+    """β, how it is learned during the burn-in, and what is added to it afterwards.
 
-    So the topics are drawn too, if the model has a prior on them and these are its own documents.
+    In short texts a mean field's β is too small and its topics too distinct, which also shrinks
+    effects. So both are found again, if the model has a β and these are its own documents.
     """
     counts = (fit.topic_shares * fit.word_totals.sum())[:, None] * fit.topic_word
     priors = fit.posterior.fitted_priors() if fit.model.is_textbook else None
     if priors is None or not has_all_tokens(fit, corpus):
-        return HELD_FIXED * counts + LEAST_CONCENTRATION
-    return ANCHOR * counts + np.asarray(priors[1])
+        return HELD_FIXED * counts + LEAST_CONCENTRATION, None, 0.0
+    return np.asarray(priors[1]), learning_again(fit).learning("beta"), ANCHOR * counts
