@@ -12,6 +12,12 @@ def whole_number(name: str, value: object, minimum: int = 1) -> int:
     return int(value)
 
 
+def level(value: object, *, usual: float) -> None:
+    """The level of an interval. The message gives the ``usual`` one as an example."""
+    if number("level", value, high=1, above=True) == 1:
+        raise InputError(f"level must be below 1; for {usual:.0%} intervals, give {usual}")
+
+
 def flag(name: str, value: object) -> bool:
     """Any word, "no" included, would count as true."""
     if getattr(value, "shape", ()) or value not in (True, False):

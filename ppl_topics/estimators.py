@@ -201,11 +201,9 @@ class LDAEstimator(_TopicEstimator):
             return self._keep(updates.update(self.result_, corpus, online, seed=self._seed()))
         with self._unchanged_on_error():
             model = self._model(checks.whole_number("n_components", self.n_components))
-            corpus, options = (
-                self._corpus(X, reset=True),
-                {"seed": self._seed(), "start": self.init},
-            )
-            return self._keep(updates.first_pass(model, corpus, online, **options))
+            corpus = self._corpus(X, reset=True)
+            first = updates.first_pass(model, corpus, online, seed=self._seed(), start=self.init)
+            return self._keep(first)
 
     def _model(self, num_topics: int) -> Model:
         return LDA(num_topics, self.doc_topic_prior, self.topic_word_prior)

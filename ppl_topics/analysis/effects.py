@@ -65,8 +65,7 @@ def effects(
     columns = read_formula(formula).columns
     if not columns:
         raise InputError(f"the formula {formula!r} names no column of the metadata")
-    if checks.number("level", level, high=1, above=True) == 1:
-        raise InputError("level must be below 1; for 95% intervals, give 0.95")
+    checks.level(level, usual=0.95)
     draws, seed = checks.whole_number("draws", draws, 2), checks.whole_number("seed", seed, 0)
 
     is_reread = corpus is None and bool(fit.training.left_out)

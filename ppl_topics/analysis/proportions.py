@@ -14,7 +14,8 @@ from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import to_device
 from ppl_topics.kernels.doc_priors import RegressedPrior
 from ppl_topics.kernels.platforms import on_cpu
-from ppl_topics.models import Learned
+from ppl_topics.models import DMR, Learned
+from ppl_topics.models.smoothed import INITIAL_PRIOR
 from ppl_topics.posteriors.base import draw_dirichlets
 from ppl_topics.posteriors.chain import Chain, tokens_of
 from ppl_topics.results import Fit
@@ -26,8 +27,7 @@ from ppl_topics.results.training import learning_again
 # and the draws are spread over the rest, however few they are.
 SAMPLED_TOKENS, PASSES = 1.5e8, (150, 450)
 LONGEST_SAMPLED = 2000  # tokens of a document, which tell its proportions to about 1%
-SIGMA = 2.5  # of the prior's coefficients, as in DMR
-FIRST_ALPHA, LEAST_CONCENTRATION = 0.1, 1e-10
+LEAST_CONCENTRATION = 1e-10
 NEGLIGIBLE_SHRINKAGE = 0.02
 # The fit's own counts, times one of these, are a prior that holds the chain's topics near its own.
 ANCHOR, HELD_FIXED = 0.01, 1e4
@@ -102,9 +102,10 @@ def _shortened(counts: sp.csr_matrix) -> sp.csr_matrix:
 def _regressed_prior(fit: Fit, x: Float[np.ndarray, "D P"]) -> RegressedPrior:
     """It begins at the fit's α, where the fit has one for all documents."""
     x = x if (np.ptp(x, axis=0) == 0).any() else np.column_stack([np.ones(len(x)), x])
-    alpha = np.full(fit.model.num_topics, FIRST_ALPHA) if fit.doc_prior is None else fit.doc_prior
+    usual = np.full(fit.model.num_topics, INITIAL_PRIOR["alpha"])
+    alpha = usual if fit.doc_prior is None else fit.doc_prior
     coefficients = np.outer(np.log(alpha), np.ptp(x, axis=0) == 0)
-    return RegressedPrior.at(to_device(x), to_device(coefficients), jnp.asarray(SIGMA, float))
+    return RegressedPrior.at(to_device(x), to_device(coefficients), jnp.asarray(DMR.sigma, float))
 
 
 def _prior_on_topics(

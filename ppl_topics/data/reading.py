@@ -87,18 +87,18 @@ def read_corpus(
         raise InputError(f"{flag('words_in')} must be 'rows' or 'columns', not {words_in!r}")
     if first_word_id not in (None, 0, 1):
         raise InputError(f"{flag('first_word_id')} must be 0 or 1, not {first_word_id!r}")
-    named_encoding, encoding = None if encoding == "utf-8" else encoding, checked_encoding(encoding)
+    codec = checked_encoding(encoding)
     columns = text_column, id_column, label_column
     request = Request(
-        encoding,
+        codec,
         None if vocabulary is None else Path(vocabulary).expanduser(),
         first_word_id,
         TableOptions(
             *columns, header, delimiter, words_in, metadata_columns, checked_rows(skip_rows), sheet
         ),
-        None if metadata is None else _second_table(metadata, encoding),
+        None if metadata is None else _second_table(metadata, codec),
     )
-    text_options = word_lists.with_files_read(text_options, encoding)
+    text_options = word_lists.with_files_read(text_options, codec)
     chosen = with_options(settings, text_options)
 
     found = _read(source, format and formats.checked_format(format), request)
@@ -117,7 +117,7 @@ def read_corpus(
     if is_frame(source):
         return corpus
     layout = {name: _as_json(value) for name, value in vars(request.table).items()}
-    layout |= {"format": format, "encoding": named_encoding, "first_word_id": first_word_id}
+    layout |= {"format": format, "encoding": encoding, "first_word_id": first_word_id}
     layout |= {"vocabulary": vocabulary, "metadata": metadata}
     return replace(corpus, source=Source.of(source, **layout))
 

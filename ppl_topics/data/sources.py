@@ -36,6 +36,8 @@ class Source:
     def of(cls, path: PathLike, **options: Any) -> Self:
         """Metadata that is no file cannot be read again, and so is not recorded."""
         given = {name: value for name, value in options.items() if value is not None}
+        if given.get("encoding") == "utf-8":  # the default
+            del given["encoding"]
         is_whole = isinstance(given.get("metadata", ""), str | os.PathLike)
         if not is_whole:
             del given["metadata"]

@@ -58,8 +58,7 @@ def stream_corpus(
 
     The options are those of :func:`read_corpus`. A UCI file must be in order of document.
     """
-    named_encoding = None if encoding == "utf-8" else encoding
-    source = Source.of(path, format=format, encoding=named_encoding, vocabulary=vocabulary)
+    source = Source.of(path, format=format, encoding=encoding, vocabulary=vocabulary)
     file, encoding = Path(path), checked_encoding(encoding)
     part_size = checks.whole_number("part_size", part_size)
     if not file.is_file():

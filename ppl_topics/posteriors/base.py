@@ -234,8 +234,7 @@ class PointEstimate(Posterior):
 
 
 def tails_of(level: float) -> tuple[float, float]:
-    if checks.number("level", level, high=1, above=True) == 1:
-        raise InputError("level must be below 1; for 90% intervals, give 0.9")
+    checks.level(level, usual=0.9)
     return (1 - level) / 2, (1 + level) / 2
 
 

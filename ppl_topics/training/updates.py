@@ -46,7 +46,7 @@ def update(fit: Fit, documents: Any, method: OnlineVB | None = None, *, seed: in
     if fit.posterior.mean_field() is None or not method.applies_to(checked_model(fit.model)):
         raise InputError("only an LDA fit that has gamma and rho can be updated")
     corpus = in_columns(fit.as_corpus(documents), fit.vocabulary, len(fit.word_totals))
-    before = fit.tuned.get("documents", len(fit.doc_lengths))
+    before = _documents_fitted(fit)
     total = method.total_docs or before + corpus.num_docs
     result = after_a_pass(fit, corpus, method.replace(total_docs=total), seed, before)
     result = replace(
@@ -83,7 +83,7 @@ def after_a_pass(fit: Fit, corpus: Corpus, method: OnlineVB, seed: int, seen: fl
     ``fit.tuned["total_docs"]``, or else for the documents that were fitted.
     """
     q, total = fit.posterior.mean_field(), method.total_docs or corpus.num_docs
-    stood_for = fit.tuned.get("total_docs", fit.tuned.get("documents", len(fit.doc_lengths)))
+    stood_for = fit.tuned.get("total_docs", _documents_fitted(fit))
     rho = q.beta + np.maximum(q.rho - q.beta, 0) * (total / stood_for)
     paced, weight = _paced(method, seen, corpus.num_docs)
 
@@ -104,6 +104,11 @@ def checked_online(method: OnlineVB | None) -> OnlineVB:
     if method is not None and not isinstance(method, OnlineVB):
         raise InputError(f"streams and updates are fitted by OnlineVB, not {method!r:.60}")
     return ADDING if method is None else method
+
+
+def _documents_fitted(fit: Fit) -> float:
+    """After a stream or an update, ``doc_lengths`` are of the last documents only."""
+    return fit.tuned.get("documents", len(fit.doc_lengths))
 
 
 def _paced(method: OnlineVB, seen: float, num_docs: int) -> tuple[OnlineVB, float]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ppl_topics.data.readers.table import LABEL_NAMES, Table, TableOptions, flag
+from ppl_topics.data.readers.table import Table, TableOptions, flag, has_label_column
 from ppl_topics.errors import InputError
 
 # These choose columns of the second table, unless the documents' own table has them.
@@ -49,7 +49,7 @@ class Request:
 
     def for_own_table(self, table: Table) -> TableOptions:
         """The options less those that name a column which only the second table has."""
-        self._label_columns.append(bool(table.named(LABEL_NAMES)))
+        self._label_columns.append(has_label_column(table.names or ()))
         if not self.second_table:
             return self.table
         theirs = {
@@ -62,7 +62,7 @@ class Request:
 
     def for_second_table(self, table: Table) -> TableOptions:
         """The options that the documents' own table left, and an id column that both name."""
-        self._label_columns.append(bool(table.named(LABEL_NAMES)))
+        self._label_columns.append(has_label_column(table.names or ()))
         is_shared = table.has(self.table.id_column)
         used = self._used - {"id_column"} if is_shared else self._used
         return replace(self.table, **dict.fromkeys(used))
