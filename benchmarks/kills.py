@@ -15,7 +15,7 @@ import numpy as np
 from common import simulate
 
 import ppl_topics as pt
-from ppl_topics.data.archive import read_archive
+from ppl_topics.corpus.archive import read_archive
 from ppl_topics.results.storage import FORMAT_VERSION
 
 # Each kind of fit, in turn. The stream's file has three parts.

@@ -3,11 +3,9 @@ from . import report as report
 from . import testing as testing
 from .analysis import Effects as Effects
 from .analysis import effects as effects
-from .data import Corpus as Corpus
-from .data import TextSettings as TextSettings
-from .data import read_corpus as read_corpus
-from .data.exports import export_table as export_table
-from .data.streams import stream_corpus as stream_corpus
+from .corpus import Corpus as Corpus
+from .corpus import TextSettings as TextSettings
+from .corpus.exports import export_table as export_table
 from .errors import FitWarning as FitWarning
 from .errors import InputError as InputError
 from .errors import InputWarning as InputWarning
@@ -43,6 +41,8 @@ from .posteriors import MeanField as MeanField
 from .posteriors import PointEstimate as PointEstimate
 from .posteriors import Posterior as Posterior
 from .pytree import static as static
+from .readers.reading import read_corpus as read_corpus
+from .readers.streams import stream_corpus as stream_corpus
 from .results import Fit as Fit
 from .results import History as History
 from .results import Status as Status

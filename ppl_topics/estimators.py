@@ -14,7 +14,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
 from ppl_topics import checks, metrics
-from ppl_topics.data import Corpus
+from ppl_topics.corpus import Corpus
 from ppl_topics.methods.base import Method
 from ppl_topics.methods.catalog import parse_method
 from ppl_topics.methods.online_vb import OnlineVB

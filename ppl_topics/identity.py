@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from ppl_topics.data import Corpus
-from ppl_topics.data.saved_frames import pack_frame
+from ppl_topics.corpus import Corpus
+from ppl_topics.corpus.saved_frames import pack_frame
 from ppl_topics.fingerprints import fingerprint
 
 

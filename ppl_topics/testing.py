@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import jax
 import numpy as np
 
-from ppl_topics.data import Corpus, as_corpus
+from ppl_topics.corpus import Corpus, as_corpus
 from ppl_topics.kernels.platforms import platform
 from ppl_topics.methods.base import Method
 from ppl_topics.methods.catalog import checked_method

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.covariates import planted
+from tests import planted
 
 BENCHMARKS = Path(__file__).parents[1] / "benchmarks"
 

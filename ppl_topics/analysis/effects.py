@@ -10,11 +10,11 @@ from ppl_topics import checks
 from ppl_topics.analysis import proportions
 from ppl_topics.analysis.regression import Regression
 from ppl_topics.analysis.result import Effects
-from ppl_topics.data import Corpus
-from ppl_topics.data.design import Design
-from ppl_topics.data.doubts import warn
-from ppl_topics.data.formulas import formula_of_one, read_formula
-from ppl_topics.data.metadata import as_frame, complete_column, with_labels
+from ppl_topics.corpus import Corpus
+from ppl_topics.corpus.design import Design
+from ppl_topics.corpus.doubts import warn
+from ppl_topics.corpus.formulas import formula_of_one, read_formula
+from ppl_topics.corpus.metadata import as_frame, complete_column, with_labels
 from ppl_topics.errors import InputError
 from ppl_topics.results import Fit
 from ppl_topics.results.documents import Documents, documents_of

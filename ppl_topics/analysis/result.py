@@ -9,8 +9,8 @@ from jaxtyping import Float, Int
 
 from ppl_topics.analysis.regression import Estimates, Regression
 from ppl_topics.analysis.trends import Trend
-from ppl_topics.data.design import Design, category_name, numbers_of
-from ppl_topics.data.formulas import INTERCEPT, read_formula
+from ppl_topics.corpus.design import Design, category_name, numbers_of
+from ppl_topics.corpus.formulas import INTERCEPT, read_formula
 from ppl_topics.errors import InputError
 from ppl_topics.results import Fit
 

@@ -60,15 +60,15 @@ def check_outputs(outputs: Mapping[str, tuple[Path | None, Format]], *inputs: ob
             raise InputError(f"{flag} would overwrite {earlier[target]}: both name {path}")
         format.check(path)
         if format is TABLE:
-            from ppl_topics.data.exports import check_exportable
+            from ppl_topics.corpus.exports import check_exportable
 
             check_exportable(path)
 
 
 def _files(inputs: Iterable[object]) -> Iterator[Path]:
     """Each file that may be read: those named, those in folders, and their vocabularies."""
-    from ppl_topics.data.readers.plain import visible_files
-    from ppl_topics.data.readers.vocabulary import find_vocabulary
+    from ppl_topics.readers.plain import visible_files
+    from ppl_topics.readers.vocabulary import find_vocabulary
 
     for given in inputs:
         if is_dataclass(given):

@@ -41,7 +41,7 @@ def effects(
     as_json: AsJson = False,
 ) -> None:
     """Estimate how topics' prevalence changes with metadata, with intervals."""
-    from ppl_topics.data.exports import records_of
+    from ppl_topics.corpus.exports import records_of
 
     fit, corpus = load_model(model_file), None
     outputs = {"--contrasts": (contrasts, PICTURE), "--trends": (trends, PICTURE)}

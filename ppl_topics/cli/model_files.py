@@ -45,7 +45,7 @@ def corpus_of(
 
 def _read_given(fit: "pt.Fit", source: str, options: dict[str, Any]) -> "pt.Corpus":
     """The training corpus is read as it was before, in its old place or a new one."""
-    from ppl_topics.data.sources import SIDE_FILES
+    from ppl_topics.corpus.sources import SIDE_FILES
     from ppl_topics.results.rereading import fitted_part
 
     read = partial(pt.read_corpus, source, settings=fit.new_text_settings)

@@ -16,8 +16,8 @@ from ppl_topics.cli.output import note
 from ppl_topics.errors import InputError
 
 if TYPE_CHECKING:
-    from ppl_topics.data.streams import CorpusStream
     from ppl_topics.models import Learned
+    from ppl_topics.readers.streams import CorpusStream
 
 Source = Annotated[
     str, Argument(metavar="CORPUS", help="A file, a folder, or a name such as sotu.")
@@ -93,7 +93,7 @@ class CorpusOptions(FileOptions):
 
     def continuing(self, model_file: Path) -> "CorpusOptions":
         """The same options, by the rules of text that a saved model or checkpoint had."""
-        from ppl_topics.data.archive import read_archive
+        from ppl_topics.corpus.archive import read_archive
         from ppl_topics.results.storage import FORMAT_VERSION
 
         if not model_file.is_file():
@@ -105,7 +105,7 @@ class CorpusOptions(FileOptions):
         return replace(self, rules=self.rules or earlier.rules, max_doc_share=share)
 
     def read(self, source: str) -> "pt.Corpus":
-        from ppl_topics.data.readers.word_lists import entries_of_flags
+        from ppl_topics.readers.word_lists import entries_of_flags
 
         options, encoding = _given(self), self.encoding or "utf-8"
         if self.phrase:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
 import numpy as np
 from jaxtyping import Float
 
-from ppl_topics.data import Corpus, as_corpus
+from ppl_topics.corpus import Corpus, as_corpus
 from ppl_topics.errors import InputError
 from ppl_topics.experiments.candidates import pair_up
 from ppl_topics.experiments.differences import LEVEL, Difference, paired_difference

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ppl_topics import metrics
-from ppl_topics.data import Corpus
+from ppl_topics.corpus import Corpus
 from ppl_topics.results import Fit
 
 

@@ -14,8 +14,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from ppl_topics import checks, metrics
-from ppl_topics.data import as_corpus
-from ppl_topics.data.recounting import counted_for
+from ppl_topics.corpus import as_corpus
+from ppl_topics.corpus.recounting import counted_for
 from ppl_topics.errors import InputError
 from ppl_topics.experiments.candidates import Candidate, short_name
 from ppl_topics.experiments.given import Given

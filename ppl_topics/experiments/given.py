@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ppl_topics.data import Corpus
+from ppl_topics.corpus import Corpus
 from ppl_topics.errors import InputError
 from ppl_topics.experiments.candidates import Candidate, as_list
 from ppl_topics.results import Fit

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ppl_topics import checks
-from ppl_topics.data import Corpus, as_corpus
+from ppl_topics.corpus import Corpus, as_corpus
 from ppl_topics.errors import InputError
 from ppl_topics.experiments.candidates import Candidate, as_list
 from ppl_topics.experiments.comparison import Comparison

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ppl_topics.data.archive import read_archive, write_archive
+from ppl_topics.corpus.archive import read_archive, write_archive
 from ppl_topics.errors import InputError
 from ppl_topics.experiments.scored_run import ScoredRun
 from ppl_topics.files import PathLike, check_writable

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 from jaxtyping import Array, Real
 
-from ppl_topics.data.metadata import Encoded
+from ppl_topics.corpus.metadata import Encoded
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import float_type
 from ppl_topics.pytree import Value, static

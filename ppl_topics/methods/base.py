@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 from jaxtyping import PRNGKeyArray
 
-from ppl_topics.data import Corpus
+from ppl_topics.corpus import Corpus
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import Scalar
 from ppl_topics.kernels.layouts import DeviceCounts

@@ -4,7 +4,7 @@ import dataclasses
 import json
 from typing import Any
 
-from ppl_topics.data import Corpus
+from ppl_topics.corpus import Corpus
 from ppl_topics.errors import InputError
 from ppl_topics.methods.base import Method
 from ppl_topics.methods.cvb0 import CVB0

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from ppl_topics.data import Corpus
+from ppl_topics.corpus import Corpus
 from ppl_topics.kernels.arrays import Scalar
 from ppl_topics.kernels.layouts import DeviceCounts, entry_slots
 from ppl_topics.kernels.layouts.base import Revised

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jaxtyping import PRNGKeyArray
 
 from ppl_topics import checks
-from ppl_topics.data import Corpus
+from ppl_topics.corpus import Corpus
 from ppl_topics.kernels.arrays import Scalar, choose, normalise
 from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.kernels.smoothing import log_pseudo_prior

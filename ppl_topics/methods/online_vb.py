@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from ppl_topics import checks
-from ppl_topics.data import Corpus
+from ppl_topics.corpus import Corpus
 from ppl_topics.kernels.arrays import Scalar
 from ppl_topics.kernels.dirichlet import divergence, expected_log
 from ppl_topics.kernels.layouts import DeviceCounts

@@ -14,7 +14,7 @@ from numpyro.infer.svi import SVIState
 from numpyro.optim import Adam
 
 from ppl_topics import checks
-from ppl_topics.data import Corpus
+from ppl_topics.corpus import Corpus
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import Scalar
 from ppl_topics.methods.base import Method, Traits

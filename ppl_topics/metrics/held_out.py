@@ -8,7 +8,7 @@ from jaxtyping import Float
 from numpy.typing import ArrayLike
 
 from ppl_topics import checks
-from ppl_topics.data import Corpus
+from ppl_topics.corpus import Corpus
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import normalise
 from ppl_topics.kernels.fold_in import fold_in as smoothed_em

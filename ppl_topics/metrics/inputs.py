@@ -9,8 +9,8 @@ import scipy.sparse as sp
 from jaxtyping import Bool, Float
 from numpy.typing import ArrayLike
 
-from ppl_topics.data import Corpus
-from ppl_topics.data.recounting import counted_for
+from ppl_topics.corpus import Corpus
+from ppl_topics.corpus.recounting import counted_for
 from ppl_topics.errors import InputError
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from ppl_topics import checks
-from ppl_topics.data import Corpus
+from ppl_topics.corpus import Corpus
 from ppl_topics.errors import InputError
 
 

@@ -6,9 +6,9 @@ import numpy as np
 import scipy.sparse as sp
 from jaxtyping import Float, Int
 
-from ppl_topics.data import Corpus
-from ppl_topics.data.text.stems import column_finder
-from ppl_topics.data.text.words import words_in_order
+from ppl_topics.corpus import Corpus
+from ppl_topics.corpus.text.stems import column_finder
+from ppl_topics.corpus.text.words import words_in_order
 
 Places = Int[np.ndarray, " places"]
 

@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 from numpyro import handlers
 
 from ppl_topics import checks
-from ppl_topics.data import Corpus, as_corpus
-from ppl_topics.data.counts import Totals
-from ppl_topics.data.metadata import Levels, checked_metadata, encode
+from ppl_topics.corpus import Corpus, as_corpus
+from ppl_topics.corpus.counts import Totals
+from ppl_topics.corpus.metadata import Levels, checked_metadata, encode
 from ppl_topics.errors import InputError
 from ppl_topics.host_memory import check_room
 from ppl_topics.kernels.arrays import AnyArray

@@ -10,9 +10,9 @@ import numpyro
 from jaxtyping import Array, Float, Int
 from numpyro.distributions import Dirichlet, Normal
 
-from ppl_topics.data.design import Design
-from ppl_topics.data.formulas import INTERCEPT, read_formula
-from ppl_topics.data.metadata import Levels
+from ppl_topics.corpus.design import Design
+from ppl_topics.corpus.formulas import INTERCEPT, read_formula
+from ppl_topics.corpus.metadata import Levels
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import PRECISION, AnyArray, float_type
 from ppl_topics.kernels.doc_priors import COEFFICIENTS, DocPrior, FixedPrior, RegressedPrior

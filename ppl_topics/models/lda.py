@@ -8,7 +8,7 @@ import numpyro
 from jaxtyping import Array, Float, Int
 from numpyro.distributions import Dirichlet
 
-from ppl_topics.data import Corpus
+from ppl_topics.corpus import Corpus
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import AnyArray
 from ppl_topics.kernels.doc_priors import DocPrior, FixedPrior, SharedPrior

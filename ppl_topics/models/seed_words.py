@@ -6,9 +6,9 @@ import numpy as np
 from jaxtyping import Float
 
 from ppl_topics import checks
-from ppl_topics.data import Corpus, TextSettings
-from ppl_topics.data.text.stems import column_finder
-from ppl_topics.data.text.tokens import EntryReader, joined
+from ppl_topics.corpus import Corpus, TextSettings
+from ppl_topics.corpus.text.stems import column_finder
+from ppl_topics.corpus.text.tokens import EntryReader, joined
 from ppl_topics.errors import InputError
 from ppl_topics.host_memory import check_room
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from numpyro import handlers
 from numpyro.infer.util import log_density
 
-from ppl_topics.data import Corpus
+from ppl_topics.corpus import Corpus
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import normalise, to_device
 from ppl_topics.ppl.entries import Entries

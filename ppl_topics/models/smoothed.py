@@ -10,8 +10,8 @@ import numpyro
 from jaxtyping import Array, Float
 from numpyro.distributions import constraints
 
-from ppl_topics.data import Corpus
-from ppl_topics.data.counts import Totals
+from ppl_topics.corpus import Corpus
+from ppl_topics.corpus.counts import Totals
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import to_device
 from ppl_topics.kernels.doc_priors import DocPrior

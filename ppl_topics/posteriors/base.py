@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from scipy.special import softmax
 
 from ppl_topics import checks
-from ppl_topics.data import Corpus
+from ppl_topics.corpus import Corpus
 from ppl_topics.errors import InputError
 from ppl_topics.host_memory import check_room
 from ppl_topics.kernels.arrays import AnyArray, normalise

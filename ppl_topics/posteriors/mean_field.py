@@ -11,7 +11,7 @@ from jaxtyping import Float
 from numpy.typing import ArrayLike
 from scipy.special import betaincinv, digamma
 
-from ppl_topics.data import Corpus
+from ppl_topics.corpus import Corpus
 from ppl_topics.kernels.arrays import AnyArray, Scalar, normalise, to_device
 from ppl_topics.kernels.dirichlet import expected_log, expected_log_density
 from ppl_topics.kernels.fold_in import fold_in

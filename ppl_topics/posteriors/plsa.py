@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Float
 from scipy.special import xlogy
 
-from ppl_topics.data import Corpus
+from ppl_topics.corpus import Corpus
 from ppl_topics.kernels.arrays import AnyArray, normalise, to_device
 from ppl_topics.kernels.layouts import DeviceCounts, lay_out
 from ppl_topics.kernels.sweep import sweep

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from ppl_topics.analysis import Effects
-from ppl_topics.data.design import category_name
+from ppl_topics.corpus.design import category_name
 from ppl_topics.errors import InputError
 from ppl_topics.report.captions import captions
 from ppl_topics.report.figures import ACCENT, literal_text, new_figure

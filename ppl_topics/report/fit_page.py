@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float, Int
 
-from ppl_topics.data import Corpus
+from ppl_topics.corpus import Corpus
 from ppl_topics.kernels.arrays import normalise
 from ppl_topics.metrics import coherence, rank_words
 from ppl_topics.report.captions import captions

@@ -9,7 +9,7 @@ import numpy as np
 import regex
 from jaxtyping import Int
 
-from ppl_topics.data import Corpus, TextSettings
+from ppl_topics.corpus import Corpus, TextSettings
 from ppl_topics.errors import InputWarning
 from ppl_topics.results import Fit
 

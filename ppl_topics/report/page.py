@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ppl_topics.analysis import Effects
-from ppl_topics.data import Corpus
+from ppl_topics.corpus import Corpus
 from ppl_topics.errors import InputError
 from ppl_topics.experiments.comparison import Comparison
 from ppl_topics.experiments.selection import Selection

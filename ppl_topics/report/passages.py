@@ -7,8 +7,8 @@ import numpy as np
 import scipy.sparse as sp
 from jaxtyping import Float, Int
 
-from ppl_topics.data import Corpus
-from ppl_topics.data.excerpts import EXCERPT_LENGTH, body_of
+from ppl_topics.corpus import Corpus
+from ppl_topics.corpus.excerpts import EXCERPT_LENGTH, body_of
 from ppl_topics.kernels.arrays import normalise
 from ppl_topics.report.marking import Marks, mark_words
 from ppl_topics.results import Fit

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 import ppl_topics as pt
-from ppl_topics.data import TextSettings
-from ppl_topics.data.sources import Source
+from ppl_topics.corpus import TextSettings
+from ppl_topics.corpus.sources import Source
 from ppl_topics.experiments import Comparison, Selection
 from ppl_topics.report.script import Script, arguments_of, keywords
 from ppl_topics.results import Fit, Status

@@ -10,9 +10,9 @@ import scipy.sparse as sp
 from jaxtyping import Float
 
 from ppl_topics import checks
-from ppl_topics.data import Corpus, TextSettings, as_corpus
-from ppl_topics.data.recounting import counted_for, new_text_settings
-from ppl_topics.data.settings import Tokenizer
+from ppl_topics.corpus import Corpus, TextSettings, as_corpus
+from ppl_topics.corpus.recounting import counted_for, new_text_settings
+from ppl_topics.corpus.settings import Tokenizer
 from ppl_topics.errors import InputError, NonFiniteError
 from ppl_topics.files import PathLike
 from ppl_topics.kernels.arrays import normalise

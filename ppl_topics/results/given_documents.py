@@ -4,10 +4,10 @@ import os
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from ppl_topics.data import Corpus
-from ppl_topics.data.counts import are_bags, counts_from_bags
-from ppl_topics.data.readers.frames import holds_texts
+from ppl_topics.corpus import Corpus
+from ppl_topics.corpus.counts import are_bags, counts_from_bags
 from ppl_topics.errors import InputError
+from ppl_topics.readers.frames import holds_texts
 
 
 def counted(

@@ -6,9 +6,9 @@ import numpy as np
 import scipy.sparse as sp
 from jaxtyping import Float
 
-from ppl_topics.data import Corpus
-from ppl_topics.data.counts import are_bags, counts_from_bags
-from ppl_topics.data.doubts import warn
+from ppl_topics.corpus import Corpus
+from ppl_topics.corpus.counts import are_bags, counts_from_bags
+from ppl_topics.corpus.doubts import warn
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import normalise
 from ppl_topics.kernels.fold_in import fold_in

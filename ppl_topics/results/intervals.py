@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ppl_topics.data import Corpus
+from ppl_topics.corpus import Corpus
 from ppl_topics.errors import InputError
 from ppl_topics.host_memory import check_room
 from ppl_topics.kernels.doc_priors import COEFFICIENTS

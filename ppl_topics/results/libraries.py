@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ppl_topics.data.readers.mallet import read_mallet
 from ppl_topics.errors import InputError
 from ppl_topics.metrics.inputs import attribute, vocabulary_of
+from ppl_topics.readers.mallet import read_mallet
 
 # tomotopy's others have levels of topics, or topics that are no longer in use.
 FLAT_TOMOTOPY_MODELS = ("LDAModel", "DMRModel", "CTModel")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import jax.numpy as jnp
 
-from ppl_topics.data import Corpus
+from ppl_topics.corpus import Corpus
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import Scalar
 from ppl_topics.kernels.metadata import Metadata

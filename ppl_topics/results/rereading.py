@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ppl_topics.data import Corpus, datasets, read_corpus
-from ppl_topics.data.metadata import as_frame
+from ppl_topics.corpus import Corpus
+from ppl_topics.corpus.metadata import as_frame
 from ppl_topics.errors import InputError
 from ppl_topics.identity import digest_of_counts
+from ppl_topics.readers import datasets
+from ppl_topics.readers.reading import read_corpus
 from ppl_topics.results.training import digest_of_column
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import jax
 
-from ppl_topics.data import Corpus
+from ppl_topics.corpus import Corpus
 from ppl_topics.host_memory import check_room
 from ppl_topics.kernels.arrays import float_type
 from ppl_topics.kernels.layouts import layout_floats

@@ -9,8 +9,8 @@ import numpy as np
 from jax.experimental import multihost_utils
 from jax.sharding import Mesh
 
-from ppl_topics.data import Corpus
-from ppl_topics.data.counts import Totals
+from ppl_topics.corpus import Corpus
+from ppl_topics.corpus.counts import Totals
 from ppl_topics.errors import InputError
 
 

@@ -10,8 +10,8 @@ from jax.tree_util import Partial
 from jaxtyping import Array, Float
 from numpy.typing import ArrayLike
 
-from ppl_topics.data import Corpus
-from ppl_topics.data.counts import Totals
+from ppl_topics.corpus import Corpus
+from ppl_topics.corpus.counts import Totals
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import AnyArray, Tree, float_type, normalise
 from ppl_topics.kernels.doc_priors import DocPrior

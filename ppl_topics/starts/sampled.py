@@ -8,8 +8,8 @@ import numpy as np
 from jaxtyping import Array, Float, Int, UInt32
 
 from ppl_topics import checks
-from ppl_topics.data import Corpus
-from ppl_topics.data.counts import Totals
+from ppl_topics.corpus import Corpus
+from ppl_topics.corpus.counts import Totals
 from ppl_topics.kernels.arrays import in_place_if, normalise
 from ppl_topics.kernels.collapsed import LEARNING_EVERY, learn_priors
 from ppl_topics.kernels.doc_priors import DocPrior

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ppl_topics import checks
-from ppl_topics.data.archive import read_archive
+from ppl_topics.corpus.archive import read_archive
 from ppl_topics.errors import InputError
 from ppl_topics.files import PathLike, check_writable
 from ppl_topics.results.fit import Fit

@@ -5,7 +5,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from ppl_topics.data import Corpus
+from ppl_topics.corpus import Corpus
 from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.runtime.placement import SHARED, UNKNOWN, Placement
 from ppl_topics.starts.base import point_at

@@ -12,7 +12,7 @@ import jax
 from jax.sharding import Mesh
 
 from ppl_topics import checks
-from ppl_topics.data import Corpus, as_corpus
+from ppl_topics.corpus import Corpus, as_corpus
 from ppl_topics.errors import InputError
 from ppl_topics.files import PathLike, check_writable
 from ppl_topics.fingerprints import fingerprint

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Real
 
-from ppl_topics.data import Corpus, as_corpus
-from ppl_topics.data.recounting import counted_for
-from ppl_topics.data.shuffling import Spool
-from ppl_topics.data.sources import Source
-from ppl_topics.data.streams import PART_SIZE, CorpusStream
+from ppl_topics.corpus import Corpus, as_corpus
+from ppl_topics.corpus.recounting import counted_for
+from ppl_topics.corpus.shuffling import Spool
+from ppl_topics.corpus.sources import Source
 from ppl_topics.identity import digest, digest_of_counts
+from ppl_topics.readers.streams import PART_SIZE, CorpusStream
 from ppl_topics.results.given_documents import counted
 from ppl_topics.runtime.progress import ShowProgress
 from ppl_topics.training.updates import in_columns

@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from ppl_topics.data import Corpus
+from ppl_topics.corpus import Corpus
 from ppl_topics.methods.base import Method, Traits
 from ppl_topics.models import Learned, Model
 from ppl_topics.posteriors import Posterior

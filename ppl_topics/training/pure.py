@@ -11,7 +11,7 @@ import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from ppl_topics import checks
-from ppl_topics.data import Corpus, as_corpus
+from ppl_topics.corpus import Corpus, as_corpus
 from ppl_topics.errors import InputError
 from ppl_topics.identity import settings_of
 from ppl_topics.kernels.arrays import Scalar, normalise, to_device

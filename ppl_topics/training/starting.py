@@ -5,8 +5,8 @@ import warnings
 import jax
 import numpy as np
 
-from ppl_topics.data import Corpus
-from ppl_topics.data.counts import Totals
+from ppl_topics.corpus import Corpus
+from ppl_topics.corpus.counts import Totals
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.tokens import MOST_TOKENS
 from ppl_topics.methods.base import Method, Traits

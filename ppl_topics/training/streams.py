@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ppl_topics import checks
-from ppl_topics.data.archive import read_archive
+from ppl_topics.corpus.archive import read_archive
 from ppl_topics.errors import InputError
 from ppl_topics.files import PathLike
 from ppl_topics.fingerprints import fingerprint

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy.special import digamma
 
-from ppl_topics.data import Corpus
-from ppl_topics.data.doubts import warn
+from ppl_topics.corpus import Corpus
+from ppl_topics.corpus.doubts import warn
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import to_device
 from ppl_topics.kernels.compiling import TunedJit

@@ -13,7 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from ppl_topics.data import Corpus
+from ppl_topics.corpus import Corpus
 from ppl_topics.kernels.arrays import float_type
 from ppl_topics.kernels.metadata import Metadata
 from ppl_topics.methods.claims import GibbsSweep, MarkovKernel

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
-from ppl_topics.data import Corpus
+from ppl_topics.corpus import Corpus
 from ppl_topics.verification.enumeration import tokens_of
 from ppl_topics.verification.result import Check
 from ppl_topics.verification.tolerances import bounded_sum

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ppl_topics import checks, metrics
-from ppl_topics.data import Corpus, as_corpus
+from ppl_topics.corpus import Corpus, as_corpus
 from ppl_topics.errors import InputError, NonFiniteError
 from ppl_topics.kernels.compiling import as_written
 from ppl_topics.kernels.platforms import in_float64

@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Float, Int
 from scipy.special import gammaln, logsumexp
 
-from ppl_topics.data import Corpus
+from ppl_topics.corpus import Corpus
 
 
 class ExactPosterior(NamedTuple):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import jax
 import numpy as np
 
-from ppl_topics.data import Corpus
+from ppl_topics.corpus import Corpus
 from ppl_topics.kernels.arrays import float_type
 from ppl_topics.kernels.metadata import Metadata
 from ppl_topics.kernels.platforms import kernels_in_use

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Int
 
-from ppl_topics.data import Corpus
+from ppl_topics.corpus import Corpus
 from ppl_topics.models import Model
 
 MOST_PARAMETERS = 8_000  # K (D + V), which is what a draw from the guide costs

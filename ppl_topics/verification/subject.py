@@ -10,7 +10,7 @@ import jax
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ppl_topics.data import Corpus
+from ppl_topics.corpus import Corpus
 from ppl_topics.methods.base import Method, Traits
 from ppl_topics.models import Entries, Learned
 from ppl_topics.runtime.processes import Processes

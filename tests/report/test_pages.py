@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import ppl_topics as pt
-from ppl_topics.data.sources import Source
+from ppl_topics.corpus.sources import Source
 from ppl_topics.results.training import Training
 from ppl_topics.verification.result import Check, CrossCheck, FitSummary
 from tests.corpora import small

@@ -9,8 +9,8 @@ from scipy import special
 import ppl_topics as pt
 from ppl_topics.posteriors.marginals import Marginals
 from ppl_topics.results.training import Training
+from tests import planted as covariates
 from tests.corpora import planted, small
-from tests.covariates import planted as covariates
 
 
 def coverage(intervals, fit, truth):

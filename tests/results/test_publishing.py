@@ -11,9 +11,9 @@ import pandas as pd
 import pytest
 
 import ppl_topics as pt
-from ppl_topics.data.archive import read_archive, write_archive
+from ppl_topics.corpus.archive import read_archive, write_archive
 from ppl_topics.estimators import LDAEstimator
-from tests.covariates import planted
+from tests import planted
 
 SURVEY = Path("home-of-a-user/study/survey.csv")
 MODEL = Path("home-of-a-user/models/model.npz")

@@ -117,7 +117,7 @@ def test_odd_cells_keep_their_meaning(tmp_path):
     ],
 )
 def test_a_table_that_would_be_spoiled_is_refused(frame, name, cause, tmp_path, monkeypatch):
-    monkeypatch.setattr("ppl_topics.data.exports.find_spec", lambda _: None)
+    monkeypatch.setattr("ppl_topics.corpus.exports.find_spec", lambda _: None)
     with pytest.raises(pt.InputError, match=cause):
         pt.export_table(frame, tmp_path / name)
     assert not list(tmp_path.iterdir())

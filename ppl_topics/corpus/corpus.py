@@ -1,0 +1,330 @@
+"""The corpus: sparse counts, with the words, ids, labels and metadata that belong to them."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from jaxtyping import Real
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from ppl_topics.corpus.counts import are_bags, canonical_counts, check_size, counts_from_bags
+from ppl_topics.corpus.doubts import warn_of_duplicate_ids
+from ppl_topics.corpus.excerpts import excerpt_of
+from ppl_topics.corpus.metadata import LABEL, checked_metadata, with_labels
+from ppl_topics.corpus.saved import read_saved, write_saved
+from ppl_topics.corpus.settings import TextSettings, with_options
+from ppl_topics.corpus.sources import Source
+from ppl_topics.corpus.text.removals import Removal
+from ppl_topics.corpus.text.stems import column_finder
+from ppl_topics.corpus.text.words import Texts, checked_documents, count_words
+from ppl_topics.corpus.writers import write_counts
+from ppl_topics.errors import InputError
+from ppl_topics.files import PathLike
+from ppl_topics.readers.cells import typed_frame
+from ppl_topics.readers.frames import documents_of_pandas, holds_texts, is_frame, is_series
+from ppl_topics.readers.table import Column, Places, has_label_column
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Corpus:
+    """Documents as word counts. Build one with `from_counts`, `from_texts` or `read_corpus`.
+
+    Attributes:
+        counts: Documents x words, with sorted indices, no duplicates and no stored zeros.
+            The type is int64 if every count is whole, and float64 otherwise.
+        vocabulary: The words in column order, if they are known.
+        labels: A label for each document, if there are any.
+        text_settings: How the counts were made from text, if they were.
+        excerpts: The first 300 characters of each text, if there were texts.
+        metadata: What else is known, as a DataFrame with a row for each document; or None.
+        removed: What each rule left out when the corpus was read.
+        texts: The texts themselves, from which a report takes its passages. They are not saved.
+        source: The file that `read_corpus` read, by which a saved model finds it again.
+        removed_from_whole: The ``removed`` of the corpus that this is a subset of.
+        labels_are_unasked: Whether the labels are a column that was taken only for its name.
+    """
+
+    counts: sparse.csr_matrix
+    vocabulary: list[str] | None
+    _ids: Sequence[object]
+    labels: list[str] | None = None
+    text_settings: TextSettings | None = None
+    excerpts: list[str] | None = None
+    metadata: "pd.DataFrame | None" = None
+    removed: tuple[Removal, ...] = ()
+    texts: list[Any] | None = field(default=None, kw_only=True)
+    source: Source | None = field(default=None, kw_only=True)
+    removed_from_whole: tuple[Removal, ...] = field(default=(), kw_only=True)
+    labels_are_unasked: bool = field(default=False, kw_only=True)
+
+    @classmethod
+    def from_counts(
+        cls,
+        matrix: Any,
+        vocabulary: Iterable[str] | None = None,
+        *,
+        ids: Iterable[object] | None = None,
+        labels: Iterable[object] | None = None,
+        metadata: Any = None,
+    ) -> "Corpus":
+        """Copy a documents x words matrix: dense, sparse, a DataFrame or gensim's (id, count)s.
+
+        A DataFrame's columns become the words, and its index the ids. The vocabulary may
+        also be a mapping from word to column, as scikit-learn's ``vocabulary_`` is.
+        ``metadata`` is a DataFrame, or a mapping of columns, in the order of the documents.
+        """
+        if hasattr(matrix, "columns"):
+            if vocabulary is None and not hasattr(matrix.columns, "step"):  # pandas' 0, 1, 2, ...
+                vocabulary = matrix.columns
+            ids = getattr(matrix, "index", None) if ids is None else ids
+            if hasattr(matrix, "sparse") and all(kind.fill_value == 0 for kind in matrix.dtypes):
+                matrix = matrix.sparse.to_coo()
+        elif isinstance(matrix, Iterable) and not (
+            hasattr(matrix, "shape") or isinstance(matrix, str | bytes | Mapping)
+        ):
+            matrix = list(matrix)  # gensim's corpora can only be walked through
+        if are_bags(matrix):
+            vocabulary = list(vocabulary) if isinstance(vocabulary, Iterator) else vocabulary
+            matrix = counts_from_bags(
+                matrix, len(vocabulary) if isinstance(vocabulary, Sized) else None
+            )
+        return cls._of_canonical(canonical_counts(matrix), vocabulary, ids, labels, metadata)
+
+    @classmethod
+    def _of_canonical(
+        cls,
+        counts: sparse.csr_matrix,
+        vocabulary: Iterable[str] | None,
+        ids: Iterable[object] | None,
+        labels: Iterable[object] | None,
+        metadata: Any,
+    ) -> "Corpus":
+        num_docs, num_words = counts.shape
+        has_ids = ids is not None and not isinstance(ids, Places)
+        if ids is None:
+            ids = range(num_docs)
+        if not (isinstance(ids, range) and len(ids) == num_docs):
+            ids = _checked_ids(ids, num_docs)
+        if metadata is not None:
+            metadata = checked_metadata(metadata, num_docs, [*map(str, ids)] if has_ids else None)
+        return cls(
+            counts,
+            None if vocabulary is None else _checked_vocabulary(vocabulary, num_words),
+            ids,
+            None if labels is None else _strings("labels", labels, num_docs, "documents"),
+            metadata=metadata,
+        )
+
+    @classmethod
+    def from_texts(
+        cls,
+        texts: Texts,
+        *,
+        ids: Iterable[object] | None = None,
+        labels: Iterable[object] | None = None,
+        metadata: Any = None,
+        settings: TextSettings | None = None,
+        text_column: Column = None,
+        **text_options: Any,
+    ) -> "Corpus":
+        """Count the words of strings or token lists. The options are `TextSettings`' fields.
+
+        The index of a pandas Series gives the ids. A DataFrame is read as `read_corpus` reads a
+        table: ``text_column`` holds the texts, and the other columns are metadata.
+        """
+        is_unasked = is_frame(texts) and labels is None
+        if is_frame(texts) or is_series(texts):
+            found = documents_of_pandas(texts, text_column)
+            texts = found.texts
+            ids = found.ids if ids is None else ids
+            labels = found.labels if labels is None else labels
+            metadata = typed_frame(found.columns) if metadata is None else metadata
+        elif text_column is not None:
+            raise InputError("text_column applies to a DataFrame, and these texts are not one")
+        settings, documents = with_options(settings, text_options), checked_documents(texts)
+        counts, vocabulary, settings, removed = count_words(documents, settings)
+        corpus = cls._of_canonical(counts, vocabulary, ids, labels, metadata)
+        corpus = replace(corpus, texts=documents, excerpts=list(map(excerpt_of, documents)))
+        return replace(
+            corpus, text_settings=settings, removed=tuple(removed), labels_are_unasked=is_unasked
+        )
+
+    @cached_property
+    def ids(self) -> list[str]:
+        """A name for each document that traces it to its source."""
+        return [str(name) for name in self._ids]
+
+    @property
+    def is_numbered(self) -> bool:
+        """Whether the ids are only the documents' places, such as the lines of a file."""
+        return isinstance(self._ids, range | Places)
+
+    @property
+    def num_docs(self) -> int:
+        return int(self.counts.shape[0])
+
+    @property
+    def num_words(self) -> int:
+        return int(self.counts.shape[1])
+
+    @property
+    def num_tokens(self) -> float:
+        """The sum of all counts: an int when they are whole."""
+        return self.counts.data.sum().item()
+
+    @property
+    def doc_lengths(self) -> Real[np.ndarray, " docs"]:
+        return np.asarray(self.counts.sum(axis=1)).ravel()
+
+    @property
+    def word_totals(self) -> Real[np.ndarray, " words"]:
+        return np.asarray(self.counts.sum(axis=0)).ravel()
+
+    @property
+    def has_whole_counts(self) -> bool:
+        return self.counts.dtype.kind == "i"
+
+    def with_metadata(self, metadata: Any) -> "Corpus":
+        """The same documents, with these columns, in their order, in place of any others."""
+        if metadata is not None:
+            ids = None if self.is_numbered else self.ids
+            metadata = checked_metadata(metadata, self.num_docs, ids)
+        return self._altered(metadata=metadata)
+
+    def subset(self, document_indices: ArrayLike | slice) -> "Corpus":
+        """The documents that positions, a slice or a mask choose, with the same columns."""
+        choice = document_indices
+        if not isinstance(choice, slice):
+            choice = np.atleast_1d(choice)
+            check_size(len(choice), self.num_words)
+        try:
+            rows = np.arange(self.num_docs)[choice].ravel()
+        except IndexError as error:
+            raise InputError(f"cannot choose among {self.num_docs} documents: {error}") from error
+        known = self.metadata
+        return self._altered(
+            counts=canonical_counts(self.counts[rows]),
+            texts=self.texts and [self.texts[row] for row in rows],
+            _ids=[self._ids[row] for row in rows.tolist()],
+            labels=None if self.labels is None else [self.labels[row] for row in rows],
+            excerpts=self.excerpts and [self.excerpts[row] for row in rows],
+            metadata=None if known is None else known.iloc[rows].reset_index(drop=True),
+            removed=(),
+            removed_from_whole=self.removed or self.removed_from_whole,
+        )
+
+    def align(self, vocabulary: Sequence[str] | None, num_words: int) -> "Corpus":
+        """The same documents in a model's columns. Words that the model lacks are dropped."""
+        words = None if vocabulary is None else _checked_vocabulary(vocabulary, num_words)
+        own = self.vocabulary
+        if own is None and words and num_words != self.num_words and _are_numbers(words):
+            own = [str(column) for column in range(self.num_words)]  # a filter kept these columns
+        if words is None or own is None:
+            if num_words != self.num_words:
+                raise InputError(
+                    f"the documents have {self.num_words:,} word columns and the model has "
+                    f"{num_words:,}, and the {'model has' if words is None else 'documents have'} "
+                    "no vocabulary to match them by"
+                )
+            return replace(self, vocabulary=words or self.vocabulary)
+        if words == self.vocabulary:
+            return self
+        entries = self.counts.tocoo()
+        columns = np.array([*map(column_finder(words, self.text_settings), own)])[entries.col]
+        known = columns >= 0
+        counts = sparse.coo_matrix(
+            (entries.data[known], (entries.row[known], columns[known])),
+            shape=(self.num_docs, num_words),
+        )
+        return self._altered(counts=canonical_counts(counts), vocabulary=words)
+
+    def _altered(self, **changes: Any) -> "Corpus":
+        return replace(self, source=self.source and replace(self.source, is_whole=False), **changes)
+
+    def save(self, path: PathLike) -> None:
+        """Write everything to one file, atomically. `read_corpus` reopens it."""
+        write_saved(path, vars(self) | {"ids": self.ids})
+
+    def write(self, path: PathLike, format: str | None = None) -> None:
+        """Write the counts as "uci", "ldac" or "mm", with the vocabulary in a file beside them."""
+        write_counts(self.counts, self.vocabulary, path, format)
+
+    def __len__(self) -> int:
+        return self.num_docs
+
+    def __repr__(self) -> str:
+        tokens = f"{self.num_tokens:,}" if self.has_whole_counts else f"{self.num_tokens:,.2f}"
+        labels = "" if self.labels is None else f", {len(set(self.labels)):,} labels"
+        columns = "" if self.metadata is None else f", metadata {list(self.metadata)}"
+        removed = ", ".join(removal.in_short for removal in self.removed)
+        return (
+            f"Corpus({self.num_docs:,} documents, {self.num_words:,} words, "
+            f"{tokens} tokens{labels}{columns}{removed and '; removed '}{removed})"
+        )
+
+
+def as_corpus(documents: Any, *models: Any) -> Corpus:
+    """A corpus as it is, or one made from a count matrix or a DataFrame of texts.
+
+    If one of the models reads a column "label" that the metadata lacks, the labels become it.
+    """
+    if isinstance(documents, str):
+        raise InputError(f"expected a Corpus, not a string: use read_corpus({documents!r:.60})")
+    if not isinstance(documents, Corpus):
+        documents = (Corpus.from_texts if holds_texts(documents) else Corpus.from_counts)(documents)
+    if not any(LABEL in getattr(model, "metadata_columns", ()) for model in models):
+        return documents
+    return replace(documents, metadata=with_labels(documents.metadata, documents.labels))
+
+
+def load_corpus(path: PathLike) -> Corpus:
+    """Reopen what :meth:`Corpus.save` wrote."""
+    with read_saved(path) as (arguments, others):
+        corpus = replace(Corpus.from_counts(**arguments), **others)
+    columns = () if corpus.metadata is None else corpus.metadata
+    return replace(corpus, labels_are_unasked=has_label_column(columns))
+
+
+def _strings(name: str, values: Iterable[object], size: int, unit: str) -> list[str]:
+    if isinstance(values, str | bytes | set | frozenset) or not isinstance(values, Iterable):
+        raise InputError(f"{name} must be a list, not a {type(values).__name__}")
+    strings = [str(value) for value in values]
+    if len(strings) != size:
+        raise InputError(f"{name}: there are {len(strings):,} entries for {size:,} {unit}")
+    return strings
+
+
+def _are_numbers(words: list[str]) -> bool:
+    return all(map(str.isdecimal, words))
+
+
+def _checked_ids(ids: Iterable[object], num_docs: int) -> Sequence[object]:
+    names = _strings("ids", ids, num_docs, "documents")
+    warn_of_duplicate_ids(names)
+    return ids if isinstance(ids, Places) else names
+
+
+def _checked_vocabulary(vocabulary: Any, num_words: int) -> list[str]:
+    if isinstance(vocabulary, Mapping):
+        vocabulary = _in_column_order(vocabulary)
+    words = _strings("vocabulary", vocabulary, num_words, "word columns")
+    if len(set(words)) < len(words):
+        word, times = Counter(words).most_common(1)[0]
+        raise InputError(f"the vocabulary holds {word!r} {times} times; words must be unique")
+    return words
+
+
+def _in_column_order(vocabulary: Mapping[Any, Any]) -> list[str]:
+    """The words of a mapping from word to column (scikit-learn) or back (gensim)."""
+    columns = range(len(vocabulary))
+    for word_at in (dict(vocabulary), {column: word for word, column in vocabulary.items()}):
+        if set(word_at) == set(columns):
+            return [word_at[column] for column in columns]
+    raise InputError(f"a vocabulary mapping must number its words 0 to {len(vocabulary) - 1}")

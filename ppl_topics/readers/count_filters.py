@@ -1,0 +1,50 @@
+"""The stop lists and limits of text, for a corpus that came as counts."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ppl_topics.corpus.corpus import Corpus
+from ppl_topics.corpus.counts import canonical_counts
+from ppl_topics.corpus.settings import TextSettings, with_options
+from ppl_topics.corpus.text.limits import apply_limits
+from ppl_topics.corpus.text.removals import removal_of
+from ppl_topics.corpus.text.stop_words import RULES, StopWords, warn_of_idle_lists
+from ppl_topics.errors import InputError
+
+_NEED_WORDS = ("stop_words", "extra_stop_words", "keep_words", "language")
+FILTERS = (*_NEED_WORDS, "min_docs", "max_doc_share", "max_words")
+
+
+def filtered(corpus: Corpus, options: Mapping[str, Any]) -> Corpus:
+    """Apply these `FILTERS` and no others, since counts have been prepared once already."""
+    settings = with_options(
+        TextSettings(stop_words="auto" if "language" in options else None), options
+    )
+    if settings == TextSettings(stop_words=None):
+        return corpus
+    if corpus.vocabulary is None and any(getattr(settings, name) for name in _NEED_WORDS):
+        raise InputError("a list of words needs the counts' own: give vocabulary= (--vocabulary)")
+    # Columns with no words are named by their old numbers, which new documents still use.
+    words = corpus.vocabulary or [str(column) for column in range(corpus.num_words)]
+    rules = np.array(StopWords(settings).rules_of(words), object)
+    totals = corpus.word_totals
+    removed = [
+        removal
+        for rule in RULES
+        for removal in removal_of(rule, np.flatnonzero(rules == rule), words, totals)
+    ]
+    warn_of_idle_lists(settings, removed)
+    candidates = ~rules.astype(bool)
+    if not totals[candidates].any():
+        raise InputError("no words are left: all are stop words; change stop_words= (--stop-words)")
+    kept, limited = apply_limits(corpus.counts, words, candidates, settings)
+    return replace(
+        corpus,
+        counts=canonical_counts(corpus.counts[:, kept]),
+        vocabulary=[words[column] for column in np.flatnonzero(kept)],
+        text_settings=corpus.text_settings or settings,
+        removed=(*corpus.removed, *removed, *limited),
+    )

@@ -1,0 +1,126 @@
+"""A folder: of texts, of tables, or of one data file with its vocabulary."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from ppl_topics.corpus.corpus import Corpus
+from ppl_topics.errors import InputError
+from ppl_topics.readers import formats, plain
+from ppl_topics.readers.cells import Cells
+from ppl_topics.readers.files import NoRowsError, read_file
+from ppl_topics.readers.frames import cells_of
+from ppl_topics.readers.request import Request
+from ppl_topics.readers.source import Documents
+from ppl_topics.readers.table import Columns, flag
+
+# A larger folder is one of texts unless a name says otherwise, which saves opening each twice.
+_MOST_FILES_TO_INSPECT = 20
+_NOTE_NAMES = ("readme", "license", "licence", "copying")
+# What Spark, Hadoop and Dask leave beside the parts of one table.
+_JOB_FILE = re.compile(r"_(?:SUCCESS|metadata|common_metadata|(?:committed|started)_.*)")
+_PART = re.compile(r"part[-.]\w?-?\d|.*=.*/")
+
+
+def read_folder(folder: Path, format: str | None, request: Request) -> Corpus | Documents:
+    files = _files(folder, request)
+    if not files:
+        raise InputError(f"the folder {folder} holds no files")
+    kinds = {} if format == "folder" else _data_files(files, format, request)
+    if not kinds:
+        if format is None and formats.look_like_tables(files, request.encoding):
+            raise InputError(
+                f"the files in {folder} look like tables: choose their texts with "
+                f"{flag('text_column')}, or give {flag('format')} folder if each is one document"
+            )
+        request.allow_only(f"the folder of texts {folder}")
+        return plain.read_document_files(folder, files, request.encoding)
+    names = [file.relative_to(folder).as_posix() for file in kinds]
+    if (
+        len(kinds) == len(files)
+        and set(kinds.values()) == {"parquet"}
+        and all(map(_PART.match, names))
+    ):
+        return read_file(folder, "parquet", request)
+    only_data = all(file in kinds or _is_companion(file, request) for file in files)
+    if only_data and len(kinds) == 1:
+        return read_file(*kinds.popitem(), request)
+    is_of_texts = only_data and set(kinds.values()).isdisjoint(formats.COUNT_FORMATS)
+    if is_of_texts and (parts := _parts(dict(zip(names, kinds.items(), strict=True)), request)):
+        return _joined(parts)
+    raise InputError(
+        f"the folder {folder} holds {'several data files' if only_data else 'texts and data files'}"
+        f" ({', '.join(names[:4])}): name one file, or give {flag('format')} folder to read "
+        "every file as a text"
+    )
+
+
+def _files(folder: Path, request: Request) -> list[Path]:
+    files = [file for file in plain.visible_files(folder) if not _JOB_FILE.fullmatch(file.name)]
+    if request.second_table:
+        table = Path(request.second_table.path).resolve()
+        return [file for file in files if file.name != table.name or file.resolve() != table]
+    return files
+
+
+def _data_files(files: list[Path], format: str | None, request: Request) -> dict[Path, str]:
+    """The files that hold many documents each, and their formats."""
+    kinds = {}
+    is_small = len(files) <= _MOST_FILES_TO_INSPECT
+    may_be_tables = request.asks_for_table and formats.look_like_tables(files, request.encoding, 1)
+    for file in files:
+        kind = format or formats.format_by_name(file)
+        if not kind and is_small and not _is_companion(file, request):
+            kind = formats.detect_format(file, request.encoding)
+        if kind in (None, "lines") and not format:
+            kind = "tsv" if may_be_tables else None
+        if kind and not _is_companion(file, request):
+            kinds[file] = kind
+    return kinds
+
+
+def _is_companion(file: Path, request: Request) -> bool:
+    parts = file.name.lower().split(".")
+    is_vocabulary = request.vocabulary and file.resolve() == request.vocabulary.resolve()
+    return bool(is_vocabulary) or "vocab" in parts or parts[0] in _NOTE_NAMES
+
+
+def _parts(files: dict[str, tuple[Path, str]], request: Request) -> dict[str, Documents]:
+    """The texts of each file that has any; or nothing, if one holds counts."""
+    parts = {}
+    for name, (file, kind) in files.items():
+        try:
+            part = read_file(file, kind, request) if file.stat().st_size else None
+        except NoRowsError:
+            continue
+        if isinstance(part, Corpus):
+            return {}
+        if part:
+            parts[name] = part
+    return parts
+
+
+def _joined(parts: dict[str, Documents]) -> Documents:
+    texts: list[Any] = []
+    ids: list[str] = []
+    labels: list[str] = []
+    for name, part in parts.items():
+        texts += part.texts
+        ids += [f"{name}:{own}" for own in part.ids]
+        labels += part.labels or [""] * len(part.texts)
+    return Documents(
+        texts, ids, labels if any(labels) else None, _joined_columns([*parts.values()])
+    )
+
+
+def _joined_columns(parts: list[Documents]) -> Columns:
+    """Types are found once all the rows are together, so that the files cannot disagree."""
+    columns: Columns = {}
+    for name in dict.fromkeys(name for part in parts for name in part.columns):
+        pieces = [part.columns.get(name, Cells([None] * len(part.texts))) for part in parts]
+        cells = [piece if isinstance(piece, Cells) else Cells(cells_of(piece)) for piece in pieces]
+        columns[name] = Cells(
+            [value for piece in cells for value in piece.values],
+            any(piece.may_have_decimal_commas for piece in cells),
+        )
+    return columns

@@ -1,0 +1,65 @@
+"""A pandas DataFrame as a table. Nothing here imports pandas."""
+
+from typing import TYPE_CHECKING, Any
+
+from ppl_topics.errors import InputError
+from ppl_topics.readers.source import Documents
+from ppl_topics.readers.table import Column, Places, Table, TableOptions
+from ppl_topics.readers.table_kinds import holds_counts
+from ppl_topics.readers.text_table import documents_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def is_frame(value: object) -> bool:
+    return hasattr(value, "iloc") and getattr(value, "ndim", 0) == 2
+
+
+def is_series(value: object) -> bool:
+    return hasattr(value, "iloc") and getattr(value, "ndim", 0) == 1
+
+
+def holds_texts(value: Any) -> bool:
+    """Whether this is a Series of strings, or a DataFrame that is not one of counts."""
+    if is_series(value):
+        return any(isinstance(cell, str) for cell in value)
+    if not is_frame(value) or all(kind.kind in "biufc" for kind in value.dtypes):
+        return False
+    return len(value) > 0 and not holds_counts(table_of_frame(value), TableOptions())
+
+
+def documents_of_pandas(texts: Any, text_column: Column) -> Documents:
+    if is_frame(texts):
+        return documents_of(table_of_frame(texts), TableOptions(text_column))
+    if text_column is not None:
+        raise InputError("text_column applies to a DataFrame, and a Series is one column")
+    cells, index = cells_of(texts), texts.index.tolist()
+    blank: Any = "" if holds_texts(texts) or not any(cells) else []
+    ids = Places(index) if index == list(range(len(index))) else index
+    return Documents([blank if cell is None else cell for cell in cells], ids)
+
+
+def table_of_frame(frame: "pd.DataFrame", title: str = "the DataFrame") -> Table:
+    """The index comes first, as in a CSV file. It names the rows unless a column does."""
+    index = frame.index.to_flat_index()
+    columns = [index.to_series(), *(frame.iloc[:, place] for place in range(frame.shape[1]))]
+    names = ["" if index.name is None else str(index.name), *map(str, frame.columns)]
+    rows = list(map(list, zip(*map(cells_of, columns), strict=True)))
+    return Table(
+        title,
+        names,
+        rows,
+        list(range(len(rows))),
+        len(names),
+        typed=columns.__getitem__,
+        has_index=True,
+    )
+
+
+def cells_of(column: "pd.Series") -> list[Any]:
+    """Python's own values, with None for every kind of missing one."""
+    return [
+        None if missing else value.tolist() if hasattr(value, "tolist") else value
+        for value, missing in zip(column.tolist(), column.isna().tolist(), strict=True)
+    ]

@@ -1,0 +1,86 @@
+"""Reading a count file in parts, for corpora that do not fit in memory."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ppl_topics import checks
+from ppl_topics.corpus.corpus import Corpus
+from ppl_topics.corpus.sources import Source
+from ppl_topics.errors import InputError
+from ppl_topics.files import PathLike
+from ppl_topics.readers import formats, pairs, triplets
+from ppl_topics.readers.source import checked_encoding
+from ppl_topics.readers.vocabulary import find_vocabulary, read_vocabulary
+
+PART_SIZE = 4096
+
+
+@dataclass(frozen=True)
+class CorpusStream:
+    """A UCI or LDA-C file. Each iteration reads it again, ``part_size`` documents at a time."""
+
+    path: Path
+    format: str
+    encoding: str
+    vocabulary: list[str] | None
+    num_docs: int
+    num_words: int
+    part_size: int
+    source: Source
+
+    def __iter__(self) -> Iterator[Corpus]:
+        if self.format == "uci":
+            first_ids = itertools.count(1, self.part_size)
+            for counts in triplets.read_uci_parts(self.path, self.encoding, self.part_size):
+                first = next(first_ids)
+                counts.resize(counts.shape[0], self.num_words)
+                yield Corpus(counts, self.vocabulary, range(first, first + counts.shape[0]))
+        else:
+            yield from pairs.read_ldac_parts(
+                self.path, self.encoding, self.vocabulary, self.num_words, self.part_size
+            )
+
+    def __repr__(self) -> str:
+        return f"CorpusStream({self.num_docs:,} documents, {self.num_words:,} words)"
+
+
+def stream_corpus(
+    path: PathLike,
+    *,
+    part_size: int = PART_SIZE,
+    format: str | None = None,
+    encoding: str = "utf-8",
+    vocabulary: PathLike | None = None,
+) -> CorpusStream:
+    """Open a UCI or LDA-C file for :func:`ppl_topics.fit_stream`, without loading it.
+
+    The options are those of :func:`read_corpus`. A UCI file must be in order of document.
+    """
+    source = Source.of(path, format=format, encoding=encoding, vocabulary=vocabulary)
+    file, encoding = Path(path), checked_encoding(encoding)
+    part_size = checks.whole_number("part_size", part_size)
+    if not file.is_file():
+        raise InputError(f"only a file can be streamed, and {path} is none")
+    format = formats.checked_format(format) if format else formats.detect_format(file, encoding)
+    if format not in ("uci", "ldac"):
+        raise InputError(f"only UCI and LDA-C files can be streamed, and {path} is {format}")
+    words_path = Path(vocabulary) if vocabulary else find_vocabulary(file)
+    listed = read_vocabulary(words_path, encoding) if words_path else None
+    if format == "uci":
+        num_docs, num_words = triplets.read_uci_header(file, encoding)[:2]
+        words = listed.of_matrix(file, num_words, None) if listed else None
+    else:
+        num_docs = num_words = 0
+        for part in pairs.read_ldac_parts(file, encoding, None, None, part_size):
+            num_docs, num_words = num_docs + part.num_docs, max(num_words, part.num_words)
+        words = listed.of_pairs(file, num_words) if listed else None
+        if words and len(words) < num_words:
+            raise InputError(
+                f"{words_path} has {len(words):,} words, and {path} has word id {num_words - 1}"
+            )
+    num_words = len(words) if words else num_words
+    if not (num_docs and num_words):
+        raise InputError(f"{path} holds no documents")
+    return CorpusStream(file, format, encoding, words, num_docs, num_words, part_size, source)
