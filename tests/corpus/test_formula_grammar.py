@@ -120,7 +120,7 @@ def test_the_audit_sees_what_formulaic_does(audited):
 @pytest.mark.parametrize("attack", ATTACKS[:3])
 def test_a_saved_model_runs_no_code(attack, tmp_path, monkeypatch, run_command):
     monkeypatch.chdir(tmp_path)
-    saved = __file__.replace("covariates/test_formula_grammar.py", "released/version-2")
+    saved = __file__.replace("corpus/test_formula_grammar.py", "released/version-2")
     version, header, arrays = read_archive(f"{saved}/model-dmr.npz", "model", 2)
     fields = header["model"]["fields"]
     fields["coding"] = json.dumps(json.loads(fields["coding"]) | {"formula": attack})
