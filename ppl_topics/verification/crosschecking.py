@@ -23,11 +23,11 @@ from ppl_topics.results.diagnosis import unannounced
 from ppl_topics.starts import AnnealedStart
 from ppl_topics.training.fitting import fit
 from ppl_topics.verification import samples
-from ppl_topics.verification.relations import claimed_checks, suited
+from ppl_topics.verification.relations.claimed import claimed_checks, suited
+from ppl_topics.verification.relations.unclaimed import unclaimed_checks
 from ppl_topics.verification.result import LEARNING, PARTS, Check, CrossCheck, FitSummary
 from ppl_topics.verification.runs import Arithmetic, forget_replaced_code
 from ppl_topics.verification.subject import Findings, Subject, Trial
-from ppl_topics.verification.unclaimed import unclaimed_checks
 
 SHARED_START = AnnealedStart(sweeps=20)  # has chosen a basin, and is far from its optimum
 FEWEST_DOCS_TO_SPLIT = 10

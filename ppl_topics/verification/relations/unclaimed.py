@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from ppl_topics.methods.claims import Density
-from ppl_topics.verification import mean_field_checks as mean_field
-from ppl_topics.verification import point_checks
-from ppl_topics.verification.bound_checks import bound_checks, under_the_evidence
 from ppl_topics.verification.enumeration import log_joint
-from ppl_topics.verification.moment_checks import moment_checks
+from ppl_topics.verification.relations import mean_field_checks as mean_field
+from ppl_topics.verification.relations import point_checks
+from ppl_topics.verification.relations.bound_checks import bound_checks, under_the_evidence
+from ppl_topics.verification.relations.moment_checks import moment_checks
 from ppl_topics.verification.result import LEARNING, OBJECTIVE, POSTERIOR, UPDATE, Check
 from ppl_topics.verification.runs import Stage
 from ppl_topics.verification.subject import FIRST_STEPS, Subject
@@ -97,11 +97,11 @@ def _of_a_point(subject: Subject, last: Stage) -> Iterator[Check]:
         word_smoothing=getattr(subject.method, "word_smoothing", 0.0),
         tau=None,
     )
-    density, stages = point_checks.Climbed(subject, plain), (subject.first, last)
+    density, stages = point_checks.ClaimedDensity(subject, plain), (subject.first, last)
     if subject.model.has_priors and "tau" not in last.tuned:
         others = replace(plain, priors="mode"), replace(plain, reports="log joint")
         for claim in plain, replace(plain, reports="likelihood"), *others:
-            reading = point_checks.Climbed(subject, claim)
+            reading = point_checks.ClaimedDensity(subject, claim)
             found = [point_checks.reported_objective(reading, stage) for stage in stages]
             if all(check.passed for check in found):
                 yield from found

@@ -10,8 +10,9 @@ from scipy.special import digamma, gammaln
 
 from ppl_topics.kernels.arrays import normalise
 from ppl_topics.methods.claims import CoordinateAscent
-from ppl_topics.verification import prior_checks, reference
+from ppl_topics.verification import reference
 from ppl_topics.verification.reference import GAMMA, RHO, ExactElbo, Params
+from ppl_topics.verification.relations import prior_checks
 from ppl_topics.verification.result import LEARNING, OBJECTIVE, POSTERIOR, UPDATE, Check
 from ppl_topics.verification.runs import Stage
 from ppl_topics.verification.subject import Subject

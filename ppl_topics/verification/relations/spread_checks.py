@@ -7,7 +7,7 @@ from jaxtyping import Bool, Float
 from scipy.special import betainc
 
 from ppl_topics.posteriors import Posterior
-from ppl_topics.verification.point_checks import NAMES
+from ppl_topics.verification.relations.point_checks import NAMES
 from ppl_topics.verification.result import POSTERIOR, Check
 from ppl_topics.verification.runs import Stage
 from ppl_topics.verification.subject import Subject

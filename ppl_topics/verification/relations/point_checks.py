@@ -10,7 +10,8 @@ from scipy.special import xlogy
 
 from ppl_topics.kernels.arrays import normalise
 from ppl_topics.methods.claims import Density, EMStep
-from ppl_topics.verification import prior_checks, reference
+from ppl_topics.verification import reference
+from ppl_topics.verification.relations import prior_checks
 from ppl_topics.verification.result import OBJECTIVE, POSTERIOR, UPDATE, Check
 from ppl_topics.verification.runs import Stage
 from ppl_topics.verification.subject import FIRST_STEPS, LARGE_STEPS, Subject
@@ -22,7 +23,7 @@ LARGEST_RATIO, LEAST_EXTRAPOLATED = 2.0, 1e-12
 
 
 @dataclass
-class Climbed:
+class ClaimedDensity:
     """The density that a claim names, from the subject's program."""
 
     subject: Subject
@@ -77,7 +78,7 @@ def point_of(stage: Stage) -> tuple[np.ndarray, np.ndarray]:
 
 
 def em_checks(subject: Subject, claim: EMStep) -> Iterator[Check]:
-    density = Climbed(subject, claim)
+    density = ClaimedDensity(subject, claim)
     yield from estimate_checks(density, subject.first)
     yield from closest(
         _plain_step(density, claim, point, subject.beginning.stage, subject.first)
@@ -103,7 +104,7 @@ def _first_points(subject: Subject) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     yield point_of(subject.beginning.stage)
 
 
-def estimate_checks(density: Climbed, stage: Stage) -> Iterator[Check]:
+def estimate_checks(density: ClaimedDensity, stage: Stage) -> Iterator[Check]:
     """The objective that a stage reports, and what its posterior holds beside the point."""
     subject, tau, values = density.subject, density.tau_after(stage), stage.posterior.site_values()
     yield reported_objective(density, stage)
@@ -116,14 +117,14 @@ def estimate_checks(density: Climbed, stage: Stage) -> Iterator[Check]:
         yield from both_forms(density, stage)
 
 
-def reported_objective(density: Climbed, stage: Stage, added: float = 0.0) -> Check:
+def reported_objective(density: ClaimedDensity, stage: Stage, added: float = 0.0) -> Check:
     subject, tau = density.subject, density.tau_after(stage)
     expected = density.value(point_of(stage), tau, density.claim.reports) + added / tau
     title = "Reported objective = NumPyro's log density"
     return subject.exact(OBJECTIVE, title, stage.objective, expected, subject.tokens, stage)
 
 
-def fixed_point(density: Climbed) -> Check:
+def fixed_point(density: ClaimedDensity) -> Check:
     subject, stage = density.subject, density.subject.settled
     point, tau = point_of(stage), density.tau_after(stage)
     counts = density.smoothed(*density.e_step(point, tau)[1:])
@@ -146,7 +147,7 @@ def fixed_point(density: Climbed) -> Check:
 
 
 def _plain_step(
-    density: Climbed, claim: EMStep, point: tuple[Any, Any], before: Stage, after: Stage
+    density: ClaimedDensity, claim: EMStep, point: tuple[Any, Any], before: Stage, after: Stage
 ) -> Iterator[Check]:
     subject = density.subject
     _, docs, words = density.e_step(point, density.tau_after(before))
@@ -168,7 +169,7 @@ def _plain_step(
         yield subject.exact(UPDATE, title, found, expected, SMALL_PROBABILITY + cancelled, after)
 
 
-def _extrapolated_steps(density: Climbed, momentum: Any) -> Iterator[Check]:
+def _extrapolated_steps(density: ClaimedDensity, momentum: Any) -> Iterator[Check]:
     """The first step is a plain one, as is each one after a step that was discarded."""
     subject, before = density.subject, density.subject.first
     sites = subject.model.latent_shapes(subject.entries)
@@ -208,7 +209,7 @@ def _carried_on(new: np.ndarray, old: np.ndarray, power: float) -> np.ndarray:
     return normalise(np.where(new > 0, np.maximum(far, power * LEAST_EXTRAPOLATED), 0))
 
 
-def both_forms(density: Climbed, stage: Stage) -> Iterator[Check]:
+def both_forms(density: ClaimedDensity, stage: Stage) -> Iterator[Check]:
     subject, estimate = density.subject, stage.posterior
     model, values = subject.model, estimate.site_values()
     at_maximum = model.sites_at(subject.entries, *point_of(stage))

@@ -12,10 +12,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ppl_topics.methods.claims import NaturalGradient
-from ppl_topics.verification import mean_field_checks as mean_field
-from ppl_topics.verification import prior_checks
-from ppl_topics.verification.mean_field_checks import SMALL_COUNT, expected_counts, mean_log
 from ppl_topics.verification.reference import Params
+from ppl_topics.verification.relations import mean_field_checks as mean_field
+from ppl_topics.verification.relations import prior_checks
+from ppl_topics.verification.relations.mean_field_checks import (
+    SMALL_COUNT,
+    expected_counts,
+    mean_log,
+)
 from ppl_topics.verification.result import LEARNING, UPDATE, Check
 from ppl_topics.verification.runs import Stage
 from ppl_topics.verification.subject import Subject

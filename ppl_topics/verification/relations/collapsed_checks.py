@@ -10,9 +10,9 @@ from jaxtyping import Float, Int
 
 from ppl_topics.kernels.arrays import normalise
 from ppl_topics.methods.claims import ExpectedConditional
-from ppl_topics.verification import mean_field_checks as mean_field
-from ppl_topics.verification import prior_checks
-from ppl_topics.verification.mean_field_checks import SMALL_COUNT
+from ppl_topics.verification.relations import mean_field_checks as mean_field
+from ppl_topics.verification.relations import prior_checks
+from ppl_topics.verification.relations.mean_field_checks import SMALL_COUNT
 from ppl_topics.verification.result import LEARNING, UPDATE, Check
 from ppl_topics.verification.runs import Stage
 from ppl_topics.verification.subject import Subject

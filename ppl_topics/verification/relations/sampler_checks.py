@@ -11,15 +11,15 @@ from scipy.spatial.distance import cdist
 
 from ppl_topics.kernels.arrays import normalise
 from ppl_topics.methods.claims import GibbsSweep, MarkovKernel, Schedule
-from ppl_topics.verification import prior_checks
-from ppl_topics.verification.chain_checks import chain_checks
 from ppl_topics.verification.conditionals import Tally, conditionals
 from ppl_topics.verification.enumeration import log_joint, topic_counts
-from ppl_topics.verification.moment_checks import moment_checks
 from ppl_topics.verification.reference import Declared
+from ppl_topics.verification.relations import prior_checks
+from ppl_topics.verification.relations.chain_checks import chain_checks
+from ppl_topics.verification.relations.moment_checks import moment_checks
+from ppl_topics.verification.relations.spread_checks import spread_checks
 from ppl_topics.verification.result import LEARNING, OBJECTIVE, POSTERIOR, UPDATE, Check
 from ppl_topics.verification.runs import Stage
-from ppl_topics.verification.spread_checks import spread_checks
 from ppl_topics.verification.subject import Subject, Trial
 from ppl_topics.verification.tolerances import holds
 

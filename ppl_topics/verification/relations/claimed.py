@@ -5,16 +5,17 @@ from dataclasses import replace
 
 from ppl_topics.errors import InputError
 from ppl_topics.methods import claims
-from ppl_topics.verification import mean_field_checks as mean_field
-from ppl_topics.verification import point_checks, prior_checks, samples
-from ppl_topics.verification.bound_checks import bound_checks
-from ppl_topics.verification.collapsed_checks import expected_conditional_checks
-from ppl_topics.verification.online_checks import natural_gradient_checks
+from ppl_topics.verification import samples
+from ppl_topics.verification.relations import mean_field_checks as mean_field
+from ppl_topics.verification.relations import point_checks, prior_checks
+from ppl_topics.verification.relations.bound_checks import bound_checks
+from ppl_topics.verification.relations.collapsed_checks import expected_conditional_checks
+from ppl_topics.verification.relations.online_checks import natural_gradient_checks
+from ppl_topics.verification.relations.sampler_checks import sampler_checks
+from ppl_topics.verification.relations.spread_checks import spread_checks
+from ppl_topics.verification.relations.unclaimed import distribution_checks
 from ppl_topics.verification.result import POSTERIOR, Check
-from ppl_topics.verification.sampler_checks import sampler_checks
-from ppl_topics.verification.spread_checks import spread_checks
 from ppl_topics.verification.subject import Subject
-from ppl_topics.verification.unclaimed import distribution_checks
 
 OF_A_MEAN_FIELD = claims.CoordinateAscent | claims.NaturalGradient | claims.ExpectedConditional
 
@@ -85,7 +86,7 @@ def _ascent_of_a_mean_field(subject: Subject, claim: claims.FixedPoint) -> Itera
 
 
 def _ascent_of_a_point(subject: Subject, claim: claims.FixedPoint) -> Iterator[Check]:
-    density = point_checks.Climbed(subject, claim)
+    density = point_checks.ClaimedDensity(subject, claim)
     for _, stage in subject.steps():
         yield from point_checks.estimate_checks(density, stage)
     if not subject.is_large:

@@ -6,11 +6,11 @@ from dataclasses import replace
 import jax
 import numpy as np
 
-from ppl_topics.verification import mean_field_checks as mean_field
 from ppl_topics.verification import reference, samples
 from ppl_topics.verification.enumeration import enumerate_topics
-from ppl_topics.verification.mean_field_checks import LABELS
 from ppl_topics.verification.reference import GAMMA, RHO
+from ppl_topics.verification.relations import mean_field_checks as mean_field
+from ppl_topics.verification.relations.mean_field_checks import LABELS
 from ppl_topics.verification.result import OBJECTIVE, POSTERIOR, Check
 from ppl_topics.verification.subject import Subject
 from ppl_topics.verification.tolerances import (
