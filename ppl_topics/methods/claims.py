@@ -7,8 +7,8 @@ Example:
     ...     claim = claims.EMStep(priors="mode")
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, get_args, get_origin, get_type_hints
 
 from ppl_topics.errors import InputError
@@ -23,6 +23,7 @@ __all__ = [
     "MarkovKernel",
     "NaturalGradient",
     "Schedule",
+    "StochasticCounts",
 ]
 
 
@@ -84,56 +85,110 @@ class EMStep(Density):
 
 
 @dataclass(frozen=True, kw_only=True)
-class FixedPoint(Density):
-    """Steps of any kind end where the gradient is zero: of a mean field's ELBO, or the density.
+class Bound(Claim):
+    """The ELBO of the posterior's ``guide`` on the model's program, with q(z) at its optimum.
 
     Attributes:
-        learns: whether a mean field's priors are learned, if the model leaves them open.
+        learns: whether the method also sets the program's parameters, such as open priors.
+        softmax_bound: for a method that puts log E Σ exp η in the place of E log Σ exp η. It maps
+            "doc_topic" or "topic_word" to the site that holds its logits η. If they are one short,
+            the last logit is zero.
     """
 
-    statement = "it ends at a stationary point of the model's objective"
-
     learns: bool = True
+    softmax_bound: Mapping[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        bound = self.softmax_bound
+        if not isinstance(bound, Mapping) or bound.keys() - {"doc_topic", "topic_word"}:
+            raise InputError(
+                "softmax_bound must map 'doc_topic' or 'topic_word' to the site of its logits, "
+                f"such as {{'doc_topic': 'eta'}}, not {bound!r:.40}"
+            )
 
 
 @dataclass(frozen=True, kw_only=True)
-class CoordinateAscent(Claim):
-    """A step sets γ and ρ to their optimum under the last q(z), then the priors, and then q(z).
+class CoordinateAscent(Bound):
+    """Each step reports a :class:`Bound` and raises it, until nothing can raise it further.
 
-    Attributes:
-        learns: whether priors are learned, if the model leaves them open. Each step sets them
-            to their optimum.
+    For a ``MeanField`` of LDA or DMR it says more: a step sets γ and ρ to their optimum under the
+    last q(z), then the open priors to theirs, and then q(z).
     """
 
     statement = "each step is coordinate ascent on the model's ELBO"
 
-    learns: bool = True
+
+@dataclass(frozen=True, kw_only=True)
+class FixedPoint(Density, Bound):
+    """Steps on the whole corpus end at a maximum of a :class:`Bound`, or of a :class:`Density`.
+
+    It cannot pass a method that takes random steps or minibatches, since with a falling rate a
+    wrong step ends as near to that maximum as the right one.
+    """
+
+    statement = "it ends at a stationary point of the model's objective"
 
 
 @dataclass(frozen=True, kw_only=True)
-class NaturalGradient(Claim):
-    """A step visits each minibatch once, and moves ρ along the natural gradient of the ELBO.
-
-    With n minibatches, document d is in minibatch d mod n.
+class Minibatched(Claim):
+    """A step visits each of the minibatches of ``placement.minibatches(batch_size)`` once.
 
     Attributes:
         batch_size: the most documents in a minibatch.
-        rate: the length of the t-th move, counting from one.
-        local_steps: the E steps on a minibatch before each move.
+        rate: the length of the t-th move of the topics, counting from one.
+        local_steps: the E steps on a minibatch. The last of them also gives the counts of words.
+        doc_rate: how far each E step moves a document, as a number or a function of t.
+        scale: whether a minibatch stands for the corpus by its share of the "documents" or of the
+            "tokens".
         total_docs: the documents that a minibatch stands for; by default those of the corpus.
         shuffles: whether the key chooses the order of the minibatches.
-        learns: whether an open α moves at that rate to its optimum for the minibatch, and an open
+    """
+
+    batch_size: int
+    rate: Callable[[int], float]
+    local_steps: int = 1
+    doc_rate: float | Callable[[int], float] = 1.0
+    scale: Literal["documents", "tokens"] = "documents"
+    total_docs: float | None = None
+    shuffles: bool = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class NaturalGradient(Minibatched):
+    """Each minibatch moves ρ along the natural gradient of the ELBO, as in online VB.
+
+    Attributes:
+        learns: whether an open α moves at ``rate`` to its optimum for the minibatch, and an open
             β is the optimum for ρ.
     """
 
     statement = "each minibatch takes a natural-gradient step on the model's ELBO"
 
-    batch_size: int
-    rate: Callable[[int], float]
-    local_steps: int = 1
-    total_docs: float | None = None
-    shuffles: bool = True
     learns: bool = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class StochasticCounts(Minibatched):
+    """Each minibatch moves the expected counts, as in stochastic CVB0 and online EM.
+
+        E step:  P(z | d, w) ∝ θ[d,z] φ[z,w], where θ ∝ α + docs and φ ∝ β + words
+        docs  ← (1 − doc_rate) docs + doc_rate × the document's counts
+        words ← (1 − rate) words + rate × scale × the minibatch's counts
+
+    The priors stay as they are.
+
+    Attributes:
+        counts: from the state, ``docs`` (D x K) and ``words`` (V x K). By default they are read
+            from a ``MeanField`` whose γ is α + docs, and whose ρ is β + words.
+        reports: the objective: the "likelihood" of the corpus at θ and φ, or the "density" that
+            adds Σ α log θ + Σ β log φ to it.
+    """
+
+    statement = "each minibatch moves the expected counts towards its own, scaled up"
+
+    counts: Callable[[Any], tuple[Any, Any]] | None = None
+    reports: Literal["likelihood", "density"] = "likelihood"
 
 
 @dataclass(frozen=True, kw_only=True)

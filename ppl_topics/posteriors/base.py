@@ -17,7 +17,7 @@ from ppl_topics.host_memory import check_room
 from ppl_topics.kernels.arrays import AnyArray, normalise
 from ppl_topics.kernels.fold_in import fold_in
 from ppl_topics.kernels.metadata import Metadata
-from ppl_topics.models import Model
+from ppl_topics.models import Entries, Model
 from ppl_topics.ppl import new_documents
 from ppl_topics.ppl.new_documents import FoldedIn
 from ppl_topics.ppl.sites import Program
@@ -75,6 +75,13 @@ class Posterior(Value):
         @property
         def topic_word(self) -> Float[AnyArray, "K V"]: ...
 
+    def guide(self, entries: Entries) -> None:
+        """Its q, as NumPyro statements over its fields, for the cross-check and new documents.
+
+        A site of the program that it does not sample is a point. Its value is that of the
+        guide's ``numpyro.param`` of that name, or else of the posterior's field of that name.
+        """
+
     def on_host(self) -> Self:
         """The finished result, once its arrays are NumPy's: for work that ``jit`` cannot do."""
         return self
@@ -113,10 +120,10 @@ class Posterior(Value):
         return None if np.ndim(alpha) > 1 else alpha  # type: ignore[arg-type]
 
     def site_values(self) -> dict[str, AnyArray]:
-        """A point or a mean for each site and parameter that it knows, by name."""
-        values = {"doc_topic": self.doc_topic, "topic_word": self.topic_word}
-        values |= dict(zip(("alpha", "beta"), self.fitted_priors() or (), strict=False))
-        return values | self.other_values()
+        """Its arrays by name. One that has the name of a site is a point or a mean of that site."""
+        arrays = {name: value for name, value in fields_of(self).items() if hasattr(value, "shape")}
+        results = {"doc_topic": self.doc_topic, "topic_word": self.topic_word}
+        return arrays | results | self.other_values()
 
     def other_values(self) -> dict[str, AnyArray]:
         """The arrays among its ``parameters``."""

@@ -6,9 +6,11 @@ from typing import NamedTuple, Self
 
 import jax
 import numpy as np
+import numpyro
 import scipy.sparse as sp
 from jaxtyping import Float
 from numpy.typing import ArrayLike
+from numpyro.distributions import Dirichlet
 from scipy.special import betaincinv, digamma
 
 from ppl_topics.corpus import Corpus
@@ -18,6 +20,7 @@ from ppl_topics.kernels.fold_in import fold_in
 from ppl_topics.kernels.layouts import DeviceCounts, lay_out
 from ppl_topics.kernels.platforms import in_float64
 from ppl_topics.kernels.sweep import sweep_from_logs
+from ppl_topics.models import Entries
 from ppl_topics.posteriors.base import Dirichlets, Interval, Intervals, Posterior
 
 
@@ -59,6 +62,12 @@ class MeanField(Posterior):
     @property
     def topic_word(self) -> Float[AnyArray, "K V"]:
         return normalise(self.rho)
+
+    def guide(self, entries: Entries) -> None:
+        with numpyro.plate("topics", len(self.rho)):
+            numpyro.sample("topic_word", Dirichlet(self.rho))
+        with entries.documents() as docs:
+            numpyro.sample("doc_topic", Dirichlet(self.gamma[docs]))
 
     def mean_field(self) -> Self:
         return self

@@ -66,6 +66,17 @@ def mean_field_guide(model: Declared, entries: Entries) -> Program:
     return guide
 
 
+def stated_points(trace: dict[str, Site]) -> dict[str, Array]:
+    """The values that a guide gives outright, by ``param``, ``deterministic`` or a Delta."""
+    points = {
+        x: site["value"] for x, site in trace.items() if site["type"] in ("param", "deterministic")
+    }
+    for name, site in trace.items():
+        if sites.is_latent(site) and sites.is_delta(site):
+            points[name] = jnp.broadcast_to(sites.bare_distribution(site).v, site["fn"].shape())
+    return points
+
+
 def parameter_name(site: Site) -> str:
     """The guide's parameter that places the site's factor."""
     return f"{site['name']}_{'concentration' if has_dirichlet_factor(site) else 'free'}"

@@ -10,9 +10,11 @@ import numpyro
 from jaxtyping import Array, PRNGKeyArray
 from numpyro import handlers
 from numpyro.distributions import (
+    Delta,
     Dirichlet,
     Distribution,
     ExpandedDistribution,
+    Independent,
     MaskedDistribution,
     biject_to,
     constraints,
@@ -135,6 +137,11 @@ def is_latent(site: Site) -> bool:
     return site["type"] == "sample" and not site["is_observed"]
 
 
+def is_of_a_document(site: Site) -> bool:
+    """Whether it is a latent site of which each document has its own."""
+    return is_latent(site) and plate_axis(site, "documents") is not None
+
+
 def is_simplex(site: Site) -> bool:
     return site["fn"].support is constraints.simplex
 
@@ -146,13 +153,21 @@ def has_no_prior(site: Site) -> bool:
     )
 
 
+def is_delta(site: Site) -> bool:
+    return isinstance(bare_distribution(site), Delta)
+
+
+def is_masked(site: Site) -> bool:
+    return any(isinstance(layer, MaskedDistribution) for layer in _layers(site))
+
+
 def is_point(site: Site) -> bool:
     """Whether the derived guide gives the site one value, and no spread."""
     return has_no_prior(site) or AS_POINT.items() <= site["infer"].items()
 
 
 def bare_distribution(site: Site) -> Distribution:
-    """The site's distribution, without what plates and masks wrap it in."""
+    """The site's distribution, without what plates, masks and ``to_event`` wrap it in."""
     return _layers(site)[-1]
 
 
@@ -197,6 +212,6 @@ def floored_log(probabilities: Array) -> Array:
 
 def _layers(site: Site) -> list[Distribution]:
     layers = [site["fn"]]
-    while isinstance(layers[-1], ExpandedDistribution | MaskedDistribution):
+    while isinstance(layers[-1], ExpandedDistribution | Independent | MaskedDistribution):
         layers.append(layers[-1].base_dist)
     return layers

@@ -23,7 +23,7 @@ from ppl_topics.results.diagnosis import unannounced
 from ppl_topics.starts import AnnealedStart
 from ppl_topics.training.fitting import fit
 from ppl_topics.verification import samples
-from ppl_topics.verification.relations.claimed import claimed_checks, suited
+from ppl_topics.verification.relations.claimed import claimed_checks, suited, why_unusable
 from ppl_topics.verification.relations.unclaimed import unclaimed_checks
 from ppl_topics.verification.result import LEARNING, PARTS, Check, CrossCheck, FitSummary
 from ppl_topics.verification.runs import Arithmetic, forget_replaced_code
@@ -50,7 +50,7 @@ def crosscheck(
     A large corpus is checked on a sample.
 
     Args:
-        model: ``PLSA``, ``LDA`` or ``DMR``.
+        model: a built-in model or your own.
         corpus: the documents; a count matrix also works.
         method: a built-in method or your own; by default the one that ``fit`` would use.
         seed: chooses the sample, the start and the Monte Carlo draws.
@@ -63,7 +63,7 @@ def crosscheck(
     began = time.perf_counter()
     corpus, seed = as_corpus(corpus), checks.whole_number("seed", seed, minimum=0)
     method = checked_method(model, corpus, method)
-    _refuse_what_has_no_relations(model, method)
+    _check_claim(method)
     coded = model.coded_for(corpus.metadata)  # a sample may lack some of its categories
     small_model, sample = samples.affordable(coded, corpus, seed)
     train, test, findings = sample, None, Findings()
@@ -113,11 +113,7 @@ def crosscheck(
     )
 
 
-def _refuse_what_has_no_relations(model: Model, method: Method) -> None:
-    if not model.is_textbook:
-        raise InputError(
-            f"crosscheck knows the relations of PLSA, LDA and DMR, not of {model!r:.60}"
-        )
+def _check_claim(method: Method) -> None:
     if isinstance(method, SVI | NUTS):
         raise InputError(
             f"{type(method).__name__} is NumPyro's side of the cross-check; "
@@ -139,7 +135,7 @@ def _all_checks(precise: Subject, own: Arithmetic, whole: tuple[Model, Corpus]) 
         return
     for trial in _trials(precise, own, whole):
         subject = suited(trial, claim)
-        if why := _unreadable(subject, claim):
+        if why := why_unusable(subject, claim):
             yield from unclaimed_checks(precise, why)
             return
         findings.arithmetic.add(subject.arithmetic.name)
@@ -163,24 +159,11 @@ def _trials(precise: Subject, own: Arithmetic, whole: tuple[Model, Corpus]) -> I
         yield replace(precise, model=model, corpus=corpus, arithmetic=own, trial=Trial.LARGE)
 
 
-def _unreadable(subject: Subject, claim: claims.Claim) -> str:
-    """Why an inherited claim does not suit a subclass that has another state, if it does not."""
-    stage = subject.first
-    try:
-        if isinstance(claim, claims.MarkovKernel):
-            stage.read(lambda state: (claim.topics(state), claim.values and claim.values(state)))
-        elif isinstance(claim, claims.ExpectedConditional):
-            stage.read(claim.shares, with_data=True)
-    except AttributeError as error:
-        return f"its claim cannot read its state: {error}"
-    return ""
-
-
 def _fit_both_ways(
     subject: Subject, train: Corpus, test: Corpus | None
 ) -> tuple[list[FitSummary], float | None]:
     method, svi, svi_steps = subject.method, SVI(), SAMPLED_SVI_STEPS
-    if not subject.model.has_priors:
+    if not subject.has_priors:
         word_smoothing = getattr(method.claim or method, "word_smoothing", 0.0)
         svi = SVI(doc_smoothing=subject.traits.doc_smoothing, word_smoothing=word_smoothing)
         svi_steps = svi.describe(subject.model, train).max_steps

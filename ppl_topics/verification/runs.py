@@ -3,14 +3,16 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple, Self
 
 import jax
 import numpy as np
+from numpyro.ops.provenance import eval_provenance
 
 from ppl_topics.corpus import Corpus
 from ppl_topics.kernels.arrays import float_type
+from ppl_topics.kernels.layouts.minibatches import Minibatches
 from ppl_topics.kernels.metadata import Metadata
 from ppl_topics.kernels.platforms import kernels_in_use
 from ppl_topics.methods.base import Method
@@ -77,6 +79,15 @@ class Stage:
         data = [self.restart.problem.data] if with_data else []
         with self.arithmetic.entered():
             return jax.device_get(view(*data, self.restart.position.state))
+
+    def takes_random_steps(self) -> bool:
+        """Whether a step reads its key, or minibatches."""
+        method, model, data = self.restart.problem
+        parts = jax.tree.leaves(data, is_leaf=lambda part: isinstance(part, Minibatches))
+        with self.arithmetic.entered():
+            step = partial(method.step, model, data, self.restart.position.state)
+            sources = eval_provenance(lambda key: step(key), key=jax.random.key(0))
+        return any(jax.tree.leaves(sources)) or any(isinstance(x, Minibatches) for x in parts)
 
     def advanced_to(self, step: int) -> "Stage":
         return self._advanced(ENDLESS._replace(max_steps=step))

@@ -9,14 +9,18 @@ from typing import Any
 import jax
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import gammaln
 
 from ppl_topics.corpus import Corpus
 from ppl_topics.methods.base import Method, Traits
+from ppl_topics.methods.claims import Bound
 from ppl_topics.models import Entries, Learned
 from ppl_topics.runtime.processes import Processes
 from ppl_topics.starts import AUTO, RandomStart
 from ppl_topics.training import starting
 from ppl_topics.verification import reference, runs, tolerances
+from ppl_topics.verification.elbo import Elbo, Reading
+from ppl_topics.verification.guided import Guided
 from ppl_topics.verification.reference import Declared, Params
 from ppl_topics.verification.result import OBJECTIVE, Check
 from ppl_topics.verification.runs import CONCENTRATIONS, Arithmetic, Stage
@@ -71,6 +75,14 @@ class Subject:
     @property
     def is_large(self) -> bool:
         return self.trial is Trial.LARGE
+
+    @property
+    def is_conjugate(self) -> bool:
+        return self.model.is_textbook
+
+    @property
+    def has_priors(self) -> bool:
+        return self.model.has_priors
 
     # The method's side.
 
@@ -130,6 +142,21 @@ class Subject:
     def regressors(self) -> list[str]:
         """The other parameters, from which α follows. They have a row for each topic."""
         return [name for name in self.initial if name not in self.learning]
+
+    @cached_property
+    def elbo(self) -> Elbo:
+        """The ELBO that the method's claim names."""
+        claim = self.method.claim
+        bounds = tuple(claim.softmax_bound.items()) if isinstance(claim, Bound) else ()
+        return Elbo(self.guided(self.first), Reading(bounds), self.seed)
+
+    def guided(self, stage: Stage) -> Guided:
+        return Guided.of(self.model, self.entries, stage.posterior)
+
+    def size_at(self, stage: Stage) -> float:
+        """Roughly the size of the terms that cancel in the bound."""
+        dirichlets = stage.posterior.dirichlets() or ()
+        return max(self.tokens, 0.1 * sum(np.abs(gammaln(x)).sum() for x in dirichlets))
 
     def parameters(self, values: Mapping[str, Any]) -> Params:
         """Those parameters, at the values that the method has for them."""

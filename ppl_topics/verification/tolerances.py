@@ -1,6 +1,7 @@
 """The three sources of a tolerance: rounding, Monte Carlo error, and unfinished convergence."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -49,6 +50,15 @@ def monte_carlo(
     """A relation up to the standard error of its difference; of arrays, their worst entry."""
     tolerances = STANDARD_ERRORS * np.asarray(error) + DOUBLE * np.maximum(np.abs(reference), floor)
     return worst_entry(part, name, value, reference, relation, tolerances, MONTE_CARLO)
+
+
+def with_error(check: Check, error: ArrayLike) -> Check:
+    """The check, whose tolerance also allows for a standard error, if there is any."""
+    if not error:
+        return check
+    tolerance = check.tolerance + STANDARD_ERRORS * float(error)  # type: ignore[arg-type]
+    source = f"{MONTE_CARLO}, and {check.tolerance_source}"
+    return replace(check, tolerance=tolerance, tolerance_source=source)
 
 
 def bounded_sum(

@@ -99,7 +99,7 @@ def test_each_fault_planted_in_a_users_method_is_rejected(fault):
         names = " | ".join(result.to_frame()["name"])
         for row in (
             "A step's rho",
-            "sampled gradient",
+            "no move along the gradient in gamma",
             "q(z), sampled",
             "summed out <= log evidence",
         ):

@@ -1,7 +1,7 @@
-"""The relations of natural-gradient steps on minibatches.
+"""The relations of steps on minibatches: natural gradients, and stochastic expected counts.
 
-Times the Dirichlet's Fisher matrix, prior + scaled counts − ρ is the gradient of the ELBO with the
-minibatch scaled up to the corpus. The counts come from NumPyro's gradient.
+Both move ρ towards β + the minibatch's counts, scaled up to the corpus. Those counts come from
+NumPyro's gradient, at exp E log θ and exp E log φ or else at the means.
 """
 
 from collections.abc import Iterator
@@ -11,16 +11,25 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ppl_topics.methods.claims import NaturalGradient
+from ppl_topics.errors import InputError
+from ppl_topics.kernels.arrays import normalise
+from ppl_topics.methods.claims import Density, Minibatched, NaturalGradient, StochasticCounts
 from ppl_topics.verification.reference import Params
 from ppl_topics.verification.relations import mean_field_checks as mean_field
 from ppl_topics.verification.relations import prior_checks
+from ppl_topics.verification.relations.guide_checks import reported_bound
 from ppl_topics.verification.relations.mean_field_checks import (
     SMALL_COUNT,
     expected_counts,
     mean_log,
 )
-from ppl_topics.verification.result import LEARNING, UPDATE, Check
+from ppl_topics.verification.relations.point_checks import (
+    NAMES,
+    ClaimedDensity,
+    point_of,
+    reported_objective,
+)
+from ppl_topics.verification.result import LEARNING, POSTERIOR, UPDATE, Check
 from ppl_topics.verification.runs import Stage
 from ppl_topics.verification.subject import Subject
 from ppl_topics.verification.tolerances import closest, holds
@@ -39,30 +48,29 @@ class Moment(NamedTuple):
     moves: int
 
 
-def natural_gradient_checks(subject: Subject, claim: NaturalGradient) -> Iterator[Check]:
+def minibatch_checks(subject: Subject, claim: Minibatched) -> Iterator[Check]:
     if others := subject.regressors:
-        why = f"a natural-gradient step says nothing of {', '.join(others)}"
+        why = f"a step on a minibatch says nothing of {', '.join(others)}"
         subject.findings.unchecked |= dict.fromkeys((UPDATE, LEARNING), why)
-        return
-    if subject.is_large:  # the orders of many minibatches are too many to search
-        yield mean_field.reported_bound(subject, subject.first)
         return
     num_docs = subject.corpus.num_docs
     replay = Replay(subject, claim, -(-num_docs // claim.batch_size))
+    yield from (first := list(replay.returned(subject.first)))
+    # The orders of a large corpus's many minibatches are too many to search.
+    if subject.is_large or not all(check.passed for check in first):
+        return
     subject.findings.note(
         f"Its steps were checked on {num_docs:,} documents, repeated if need be, so that the "
         f"batch size of {claim.batch_size:,} gives {replay.batches} minibatches."
     )
-    first = subject.beginning.stage.posterior.site_values()
-    yield from prior_checks.begun_as_declared(subject, first)
-    yield mean_field.reported_bound(subject, subject.first)
+    yield from prior_checks.begun_as_declared(
+        subject, subject.beginning.stage.posterior.site_values()
+    )
     for before, after in subject.steps(FIRST_PASSES):
-        if not (positive := mean_field.is_dirichlet(after)).passed:
-            yield positive
+        yield from (returned := list(replay.returned(after)))
+        if not returned[0].passed:
             return
         yield from replay.compared(before, after)
-        yield mean_field.reported_bound(subject, after)
-        yield from mean_field.posterior_checks(subject, after)
     if claim.shuffles and subject.is_precise and replay.order_matters(subject.first):
         ends = [subject.first.with_key(key).advanced_to(2).objective for key in range(KEYS)]
         yield holds(UPDATE, "The key chooses the order of the minibatches", len(set(ends)) > 1)
@@ -73,8 +81,25 @@ class Replay:
     """A pass, from the program. The method may visit the minibatches in any order."""
 
     subject: Subject
-    claim: NaturalGradient
+    claim: Minibatched
     batches: int
+
+    def returned(self, stage: Stage) -> Iterator[Check]:
+        """The objective and the posterior after a pass, once its concentrations are positive."""
+        subject, claim = self.subject, self.claim
+        if not (isinstance(claim, StochasticCounts) and claim.counts):
+            yield (positive := mean_field.is_dirichlet(stage))
+            if not positive.passed:
+                return
+            yield from mean_field.posterior_checks(subject, stage)
+        if not isinstance(claim, StochasticCounts):
+            yield reported_bound(subject, stage)
+            return
+        for name, found, counts in zip(NAMES, point_of(stage), self._moment(stage), strict=False):
+            title = f"The returned {name} = prior + counts, normalised"
+            yield subject.exact(POSTERIOR, title, found, normalise(counts), 1e-9, stage)
+        density = Density(priors="pseudo-counts", reports=claim.reports)
+        yield reported_objective(ClaimedDensity(subject, density), stage)
 
     def compared(self, before: Stage, after: Stage) -> list[Check]:
         """The checks under the order that fits best."""
@@ -89,12 +114,26 @@ class Replay:
 
     def _moment(self, stage: Stage) -> Moment:
         parameters = self.subject.parameters(stage.posterior.site_values())
-        return Moment(*mean_field.concentrations(stage), parameters, stage.step * self.batches)
+        if isinstance(self.claim, StochasticCounts) and self.claim.counts:
+            (docs, words), (alpha, beta, _) = (
+                stage.read(self.claim.counts),
+                self.subject.declared({}),
+            )
+            if (docs.shape, words.shape) != (alpha.shape, beta.T.shape):
+                raise InputError("a claim's counts must be documents x topics, and words x topics")
+            return Moment(alpha + docs, beta + words.T, parameters, stage.step * self.batches)
+        gamma, rho = mean_field.concentrations(stage)
+        return Moment(gamma, rho, parameters, stage.step * self.batches)
+
+    def _counts(self, gamma: np.ndarray, rho: np.ndarray, entries: Any = None) -> list[Any]:
+        if isinstance(self.claim, NaturalGradient):
+            return expected_counts(self.subject, gamma, rho, entries)
+        return self.subject.counts_at(normalise(gamma), normalise(rho), entries)[1:]
 
     def _compared(self, found: Moment, expected: Moment, stage: Stage) -> Iterator[Check]:
         pairs: list[tuple[str, str, Any, Any]] = [
             (UPDATE, "gamma = prior + NumPyro's counts", found.gamma, expected.gamma),
-            (UPDATE, "rho = steps along NumPyro's natural gradient", found.rho, expected.rho),
+            (UPDATE, "rho = steps towards NumPyro's scaled counts", found.rho, expected.rho),
         ]
         for name, value in expected.parameters.items():
             pairs.append((LEARNING, f"{name} follows its optimum", found.parameters[name], value))
@@ -110,8 +149,13 @@ class Replay:
             return
         alpha, beta, _ = self.subject.declared(now.parameters)
         last = gamma = now.gamma
+        rate = self.claim.doc_rate
+        rate = rate(now.moves + 1) if callable(rate) else rate
         for _ in range(self.claim.local_steps):
-            last, gamma = gamma, alpha + expected_counts(self.subject, gamma, now.rho)[0]
+            last, gamma = (
+                gamma,
+                (1 - rate) * gamma + rate * (alpha + self._counts(gamma, now.rho)[0]),
+            )
         misfit = np.abs(gamma - hint).sum(1)
         for batch in sorted(left, key=lambda batch: misfit[batch :: self.batches].mean()):
             own = np.arange(len(gamma)) % self.batches == batch
@@ -123,12 +167,14 @@ class Replay:
     def _moved(self, now: Moment, own: np.ndarray, last: np.ndarray, beta: np.ndarray) -> Moment:
         """``last`` is the γ under which the minibatch's last E step was taken."""
         subject, claim, entries = self.subject, self.claim, self.subject.entries
-        scale = (claim.total_docs or len(own)) / own.sum()
+        sizes = subject.corpus.doc_lengths if claim.scale == "tokens" else np.ones(len(own))
+        scale = (claim.total_docs or len(own)) * sizes.mean() / sizes[own].sum()
         scaled = entries.replace(count=np.asarray(entries.count) * own[entries.doc] * scale)
-        natural = beta + expected_counts(subject, last, now.rho, scaled)[1] - now.rho
+        natural = beta + self._counts(last, now.rho, scaled)[1] - now.rho
         rate = claim.rate(now.moves + 1)
         rho, parameters = now.rho + rate * natural, dict(now.parameters)
-        for name, learned in subject.learning.items() if claim.learns else ():
+        learns = isinstance(claim, NaturalGradient) and claim.learns
+        for name, learned in subject.learning.items() if learns else ():
             rows, share = (now.gamma[own], rate) if name == "alpha" else (rho, 1)
             if rows.shape[1] > 1:  # every one-dimensional Dirichlet is the same distribution
                 best = prior_checks.best_concentration(mean_log(rows).mean(0), learned)

@@ -63,9 +63,7 @@ class ClaimedDensity:
     def of_documents(self) -> float:
         """The log probability of the documents themselves, which PLSA's program includes."""
         lengths = self.subject.corpus.doc_lengths
-        return (
-            0 if self.subject.model.has_priors else xlogy(lengths, normalise(1.0 * lengths)).sum()
-        )
+        return 0 if self.subject.has_priors else xlogy(lengths, normalise(1.0 * lengths)).sum()
 
     def smoothed(self, docs: Any, words: Any) -> list[np.ndarray]:
         pairs = zip((docs, words), self.pseudo_counts, strict=True)
@@ -128,7 +126,7 @@ def fixed_point(density: ClaimedDensity) -> Check:
     subject, stage = density.subject, density.subject.settled
     point, tau = point_of(stage), density.tau_after(stage)
     counts = density.smoothed(*density.e_step(point, tau)[1:])
-    if not subject.model.has_priors and tau == 1:
+    if not subject.has_priors and tau == 1:
         name = "At the fixed point, the gradient of SVI's point estimates is zero"
         values = subject.model.sites_at(subject.entries, *point)
         smoothing = map(float, density.pseudo_counts)

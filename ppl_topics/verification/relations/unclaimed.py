@@ -11,9 +11,10 @@ import numpy as np
 
 from ppl_topics.methods.claims import Density
 from ppl_topics.verification.enumeration import log_joint
+from ppl_topics.verification.relations import fixed_points, point_checks
 from ppl_topics.verification.relations import mean_field_checks as mean_field
-from ppl_topics.verification.relations import point_checks
 from ppl_topics.verification.relations.bound_checks import bound_checks, under_the_evidence
+from ppl_topics.verification.relations.guide_checks import reported_bound
 from ppl_topics.verification.relations.moment_checks import moment_checks
 from ppl_topics.verification.result import LEARNING, OBJECTIVE, POSTERIOR, UPDATE, Check
 from ppl_topics.verification.runs import Stage
@@ -40,12 +41,14 @@ def distribution_checks(subject: Subject) -> Iterator[Check]:
 def unclaimed_checks(subject: Subject, why: str) -> Iterator[Check]:
     subject.findings.unchecked |= dict.fromkeys((UPDATE, LEARNING), why)
     yield from distribution_checks(subject)
-    posterior, has_priors = subject.first.posterior, subject.model.has_priors
+    posterior, has_priors = subject.first.posterior, subject.has_priors
     last = subject.first.advanced_to(max(subject.traits.max_steps, FIRST_STEPS))
     if subject.model.num_topics > 1 and np.count_nonzero(subject.corpus.word_totals) > 1:
         moved = _distance(subject.first, last) or _distance(subject.beginning.stage, last)
         yield Check("Steps change the posterior", LEAST_MOVE, moved, "at most", 0, "none", UPDATE)
-    if has_priors and posterior.mean_field():
+    if not subject.is_conjugate:
+        subject.findings.unchecked |= dict.fromkeys((OBJECTIVE, POSTERIOR), why)
+    elif has_priors and posterior.mean_field():
         yield from _of_a_mean_field(subject, last)
     elif posterior.chains() is None:
         yield from _of_a_point(subject, last)
@@ -72,7 +75,7 @@ def _of_a_mean_field(subject: Subject, last: Stage) -> Iterator[Check]:
     yield from mean_field.posterior_checks(subject, last)
     bounds, likelihoods = (
         [reported(subject, stage) for stage in stages]
-        for reported in (mean_field.reported_bound, mean_field.reported_likelihood)
+        for reported in (reported_bound, mean_field.reported_likelihood)
     )
     is_likelihood = all(check.passed for check in likelihoods)
     yield from likelihoods if is_likelihood else bounds
@@ -84,7 +87,9 @@ def _of_a_mean_field(subject: Subject, last: Stage) -> Iterator[Check]:
         title = "Rho less beta sums to each word's count"
         yield subject.exact(UPDATE, title, (rho - priors.beta).sum(0), corpus.word_totals, 1)
     elif _should_settle(subject):
-        yield from bound_checks(subject, learns=True)
+        yield from (ends := list(fixed_points.of_a_guide(subject, learns=True)))
+        if all(check.passed for check in (*bounds, *ends)):
+            yield from bound_checks(subject)
     else:
         yield from under_the_evidence(subject)
 
@@ -98,7 +103,7 @@ def _of_a_point(subject: Subject, last: Stage) -> Iterator[Check]:
         tau=None,
     )
     density, stages = point_checks.ClaimedDensity(subject, plain), (subject.first, last)
-    if subject.model.has_priors and "tau" not in last.tuned:
+    if subject.has_priors and "tau" not in last.tuned:
         others = replace(plain, priors="mode"), replace(plain, reports="log joint")
         for claim in plain, replace(plain, reports="likelihood"), *others:
             reading = point_checks.ClaimedDensity(subject, claim)
@@ -115,7 +120,7 @@ def _of_a_point(subject: Subject, last: Stage) -> Iterator[Check]:
     if "doc_prob" in last.posterior.site_values():
         yield from point_checks.both_forms(density, last)
     if _should_settle(subject):
-        yield point_checks.fixed_point(density)
+        yield from fixed_points.if_telling(subject, point_checks.fixed_point(density))
 
 
 def _of_a_sampler(subject: Subject) -> Iterator[Check]:

@@ -1,0 +1,128 @@
+"""How a program's statements depend on its data, read from the program without running it."""
+
+from typing import Any, NamedTuple
+
+import jax
+from numpyro.distributions import Dirichlet, Unit
+from numpyro.ops.provenance import eval_provenance
+
+from ppl_topics.errors import InputError
+from ppl_topics.ppl import sites
+from ppl_topics.ppl.distributions import WordGivenDocument
+from ppl_topics.ppl.entries import Entries
+from ppl_topics.ppl.sites import Declared, Program, Site
+
+WORDS = " words"  # stands beside the names of columns, which are stripped of spaces
+
+
+class Structure(NamedTuple):
+    """What a program says of its documents.
+
+    Attributes:
+        is_mixture: whether it ends in ``observe_words`` of its ``doc_topic`` and ``topic_word``.
+        has_one_dirichlet: whether one Dirichlet is all that bears on a new document's proportions.
+        covariates: the columns of the metadata on which a document's words or own sites depend.
+        responses: the columns that it only observes, which new documents need not have.
+        hidden: the observed sites that are not the words, which new documents must not see.
+    """
+
+    is_mixture: bool
+    has_one_dirichlet: bool
+    covariates: frozenset[str] = frozenset()
+    responses: frozenset[str] = frozenset()
+    hidden: tuple[str, ...] = ()
+
+
+@sites.unvalidated()
+def structure_of(model: Declared, entries: Entries) -> Structure:
+    """It also refuses a program whose fit would fail obscurely, or be silently wrong."""
+    trace: dict[str, Site] = {}
+
+    def outputs(entries: Entries) -> dict[str, Any]:
+        trace.update(sites.trace_program(model, entries))
+        _check(model, entries, trace)
+        drawn = {name: site for name, site in trace.items() if site["type"] == "sample"}
+        return {
+            "density": {name: sites.log_density(site) for name, site in drawn.items()},
+            "value": {name: trace[name]["value"] for name in (*drawn, *sites.RESULT_SITES)},
+        }
+
+    sources = _sources(outputs, entries)
+    density, value = sources["density"], sources["value"]
+    seen = {site["name"] for site in sites.observed(trace)}
+    of_words = {name for name in seen if WORDS in density[name] and value[name] <= {WORDS}}
+    penalties = {name for name in seen if _is_factor(trace[name]) and not density[name]}
+    hidden = seen - of_words - penalties
+    own = {name for name, site in trace.items() if sites.is_of_a_document(site)}
+    read = [density[name] for name in own | of_words] + [value[x] for x in sites.RESULT_SITES]
+    covariates = frozenset().union(*read) - {WORDS}
+    responses = frozenset().union(*(density[name] for name in hidden)) - covariates - {WORDS}
+
+    words, prior = word_site(trace), trace["doc_topic"]
+    is_mixture = words is not None and all(
+        getattr(words["fn"], name) is trace[name]["value"] for name in sites.RESULT_SITES
+    )
+    is_alone = len(of_words) == 1 and not (penalties or covariates)
+    is_dirichlet = prior["type"] == "sample" and _is_one_dirichlet(prior)
+    return Structure(
+        is_mixture, is_alone and is_dirichlet, covariates, responses, tuple(sorted(hidden))
+    )
+
+
+@sites.unvalidated()
+def columns_read_by(guide: Program, entries: Entries) -> frozenset[str]:
+    """The columns of the metadata on which a guide's factors for single documents depend."""
+
+    def outputs(entries: Entries) -> list[Any]:
+        own = filter(sites.is_of_a_document, sites.trace_with(guide, entries).values())
+        return [sites.log_density(site) for site in own]
+
+    return frozenset().union(*_sources(outputs, entries)) - {WORDS}
+
+
+def word_site(trace: dict[str, Site]) -> Site | None:
+    """The site of ``observe_words``, if the program has one."""
+    observed = sites.observed(trace)
+    return next((site for site in observed if isinstance(site["fn"], WordGivenDocument)), None)
+
+
+def _sources(outputs: Any, entries: Entries) -> Any:
+    """For each output, the names of the columns that it depends on, and ``WORDS`` if on those."""
+
+    def of_data(**data: Any) -> Any:
+        columns = {name: data[f"column {name}"] for name in entries.metadata.columns}
+        metadata = entries.metadata.replace(columns=columns)
+        return outputs(entries.replace(word=data[WORDS], metadata=metadata))
+
+    columns = {f"column {name}": column for name, column in entries.metadata.columns.items()}
+    found = eval_provenance(of_data, **{WORDS: entries.word}, **columns)
+    return jax.tree.map(lambda names: frozenset(x.removeprefix("column ") for x in names), found)
+
+
+def _is_factor(site: Site) -> bool:
+    return isinstance(sites.bare_distribution(site), Unit)
+
+
+def _is_one_dirichlet(site: Site) -> bool:
+    prior = sites.bare_distribution(site)
+    is_shared = isinstance(prior, Dirichlet) and prior.concentration.ndim == 1
+    return is_shared and site["scale"] is None and not sites.has_no_prior(site)
+
+
+def _check(model: Declared, entries: Entries, trace: dict[str, Site]) -> None:
+    name, num_topics = type(model).__name__, model.num_topics
+    shapes = (entries.num_docs, num_topics), (num_topics, entries.num_words)
+    for result, shape in zip(sites.RESULT_SITES, shapes, strict=True):
+        if result not in trace or trace[result]["value"].shape != shape:
+            raise InputError(f"{name}.program needs a site {result!r} of shape {shape}")
+    if not (observed := sites.observed(trace)):
+        raise InputError(f"{name}.program observes nothing: end it with observe_words")
+    if any(
+        x["name"] == "word" and x["cond_indep_stack"] and sites.is_over_entries(x) for x in observed
+    ):
+        raise InputError(f"{name}.program must call observe_words outside every plate")
+    if entries.batch_size and "documents" not in trace:
+        raise InputError(
+            f"batch_size would do nothing: {name}.program must declare its documents "
+            "inside `with entries.documents() as docs`"
+        )

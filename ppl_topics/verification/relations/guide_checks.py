@@ -1,0 +1,138 @@
+"""The relations of any posterior that states its q as a guide: its bound, its rise and its end."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, PRNGKeyArray
+
+from ppl_topics.errors import InputError
+from ppl_topics.kernels.arrays import normalise
+from ppl_topics.methods.claims import Bound, CoordinateAscent
+from ppl_topics.ppl import sites
+from ppl_topics.ppl.structure import word_site
+from ppl_topics.verification.expectations import padded
+from ppl_topics.verification.guided import Guided
+from ppl_topics.verification.relations import fixed_points, prior_checks
+from ppl_topics.verification.relations.point_checks import NAMES, point_of
+from ppl_topics.verification.result import OBJECTIVE, POSTERIOR, UPDATE, Check
+from ppl_topics.verification.runs import Stage
+from ppl_topics.verification.subject import LARGE_STEPS, Subject
+from ppl_topics.verification.tolerances import mean_and_error, with_error, worst_entry
+
+REPORTED = "Reported bound = NumPyro's ELBO of the posterior's guide"
+SAMPLED_STEP = 5  # where draws make the ELBO dear, it stands for all between the first and the last
+SPREAD_DRAWS, SPREADS, LEAST_SPREAD = 128, 2, 1e-3
+MOST_NOISE = 0.01  # of the bound's tolerance, in nats for each token
+
+
+def ascent_checks(subject: Subject, claim: Bound) -> Iterator[Check]:
+    _check_logits(subject, claim)
+    for stage in _stages(subject):
+        yield (reported := reported_bound(subject, stage))
+        if not reported.passed:
+            _suggest_the_softmax_bound(subject, claim, reported)
+            return
+        if not claim.learns:
+            yield from prior_checks.unchanged(subject, {}, subject.guided(stage).points, stage)
+    yield from returned_means(subject, stage)
+    if isinstance(claim, CoordinateAscent):
+        yield rise(subject, stage)
+    # Draws hide what float32 could add to the run in float64.
+    if subject.is_precise or not (subject.is_large or subject.elbo.draws):
+        yield from fixed_points.of_a_guide(subject, learns=claim.learns)
+
+
+def reported_bound(subject: Subject, stage: Stage) -> Check:
+    elbo, error = mean_and_error(subject.elbo.estimates(subject.guided(stage)))
+    exact = subject.exact(OBJECTIVE, REPORTED, stage.objective, elbo, subject.size_at(stage), stage)
+    check = with_error(exact, error)
+    if check.tolerance - exact.tolerance > MOST_NOISE * subject.tokens:
+        why = f"draws from its guide tell the ELBO only to within {check.tolerance:.2g}"
+        subject.findings.unchecked |= dict.fromkeys((UPDATE, OBJECTIVE), why)
+    return check
+
+
+def rise(subject: Subject, stage: Stage) -> Check:
+    """Every step up to this one, by the bound that the method reports."""
+    before, after = np.array(stage.objectives[:-1]), np.array(stage.objectives[1:])
+    worst = int(np.argmax(before - after))
+    title, size = "No step lowers the bound", subject.size_at(stage)
+    check = subject.exact(OBJECTIVE, title, before[worst], after[worst], size, relation="at most")
+    return replace(check, part=UPDATE).at(f"step {worst + 2}")
+
+
+def returned_means(subject: Subject, stage: Stage) -> Iterator[Check]:
+    """The mean of a softmax has no closed form, so any value well within q's spread may stand."""
+    moments = jax.device_get(_moments(subject.guided(stage), jax.random.key(subject.seed)))
+    for name, returned, (mean, spread) in zip(NAMES, point_of(stage), moments, strict=True):
+        title = f"The returned {name} are the means of q"
+        if spread.max() <= subject.rounding:
+            yield subject.exact(POSTERIOR, title, returned, mean, 1e-9, stage)
+        else:
+            allowed = SPREADS * spread + LEAST_SPREAD / mean.shape[1]
+            source = f"{SPREADS} standard deviations of q"
+            yield worst_entry(POSTERIOR, title, returned, mean, "equal", allowed, source)
+
+
+def _stages(subject: Subject) -> Iterator[Stage]:
+    if subject.is_large:
+        yield subject.first.advanced_to(LARGE_STEPS)
+        return
+    yield subject.first
+    if not subject.elbo.draws:
+        yield from (after for _, after in subject.steps())
+    elif subject.is_precise:
+        yield subject.first.advanced_to(SAMPLED_STEP)
+    yield subject.settled
+
+
+@jax.jit
+@sites.unvalidated()
+def _moments(guided: Guided, key: PRNGKeyArray) -> list[tuple[Array, Array]]:
+    """The mean and the standard deviation of θ and of φ. A Dirichlet's mean is exact."""
+
+    def tables(key: PRNGKeyArray) -> list[Array]:
+        factors, trace = guided.traces(guided.draw(key))
+        found = []
+        for value in (trace[name]["value"] for name in sites.RESULT_SITES):
+            own = (
+                sites.dirichlet_concentration(x) for x in factors.values() if x["value"] is value
+            )
+            found.append(value if (exact := next(own, None)) is None else normalise(exact))
+        return found
+
+    keys = jax.random.split(key, SPREAD_DRAWS)
+    return [(drawn.mean(0), drawn.std(0)) for drawn in jax.vmap(tables)(keys)]
+
+
+def _check_logits(subject: Subject, claim: Bound) -> None:
+    for table, logits in claim.softmax_bound.items():
+        if not _is_softmax(subject.guided(subject.first), table, logits):
+            raise InputError(
+                f"the claim's softmax_bound needs a site {logits!r} whose softmax is the {table} "
+                "of observe_words, with a zero for its last entry if it is one short"
+            )
+
+
+@partial(jax.jit, static_argnums=(1, 2))
+@sites.unvalidated()
+def _is_softmax(guided: Guided, table: str, logits: str) -> Array | bool:
+    trace = guided.traces(guided.draw(jax.random.key(0)))[1]
+    if logits not in trace or (words := word_site(trace)) is None:
+        return False
+    rows, values = getattr(words["fn"], table), trace[logits]["value"]
+    if values.shape not in (rows.shape, (len(rows), rows.shape[1] - 1)):
+        return False
+    return jnp.allclose(jax.nn.softmax(padded(values, rows.shape[1])), rows)
+
+
+def _suggest_the_softmax_bound(subject: Subject, claim: Bound, reported: Check) -> None:
+    if subject.elbo.draws and not claim.softmax_bound and reported.value < reported.reference:
+        subject.findings.note(
+            "The reported bound is below the ELBO. If the method puts log E sum exp in the place "
+            "of a softmax's E log sum exp, its claim must say so with softmax_bound=."
+        )
