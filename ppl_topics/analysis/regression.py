@@ -1,6 +1,6 @@
 """Least squares of every topic's proportions on one design, pooled over draws of those."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -9,12 +9,12 @@ from scipy.linalg import solve_triangular
 from scipy.special import stdtrit
 
 NEGLIGIBLE = 1e-7
-PAIRED_CLUSTERS = 2000  # where more than these matter, Student's distribution is the normal
+PAIRED_CLUSTERS = 2000  # with more clusters than this, Student's distribution is the normal
 MOST_UNSEEN = 0.1  # the share of an estimate's variance that may rest on lone clusters
 
 
 class Estimates(NamedTuple):
-    """For each contrast and topic. Where no error can be estimated, all but the first are NaN."""
+    """An estimate for each contrast and topic. An error that cannot be estimated is NaN."""
 
     estimate: Float[np.ndarray, "contrasts K"]
     std_error: Float[np.ndarray, "contrasts K"]
@@ -23,14 +23,14 @@ class Estimates(NamedTuple):
 
 
 class Regression(NamedTuple):
-    """All is in the orthonormal basis Q of the design X = QR, where least squares is Qᵀθ.
+    """A regression in the orthonormal basis Q of the design X = QR, where least squares is Qᵀθ.
 
     Attributes:
-        weights: Q, with the correction for each cluster's pull on the fit.
+        weights: Q, with Bell and McCaffrey's correction, which for single documents is HC2.
         groups: numbers the documents' clusters, which are taken to be independent.
         unknown: directions that one cluster alone decides, and whose error nothing shows.
         each: the coefficients of each draw so far.
-        within: the sum of their covariances.
+        scatter: the draws' sum of :meth:`_scatter`, from which their covariance follows.
     """
 
     q: Float[np.ndarray, "D P"]
@@ -39,11 +39,11 @@ class Regression(NamedTuple):
     groups: Int[np.ndarray, " D"]
     unknown: Float[np.ndarray, "directions P"]
     each: tuple[Float[np.ndarray, "P K"], ...] = ()
-    within: Float[np.ndarray, "K P P"] | float = 0.0
+    scatter: Any = 0.0
 
     @classmethod
     def on(cls, x: Float[np.ndarray, "D P"], groups: Int[np.ndarray, " D"] | None) -> Self:
-        """As yet with no draw. Without ``groups``, each document is a cluster."""
+        """Begin a regression that has no draws yet. Without ``groups``, a document is a cluster."""
         q, r = np.linalg.qr(x)
         weights, unknown = _of_documents(q) if groups is None else _of_clusters(q, groups)
         return cls(q, r, weights, np.arange(len(q)) if groups is None else groups, unknown)
@@ -54,22 +54,21 @@ class Regression(NamedTuple):
 
     def with_draw(self, theta: Float[np.ndarray, "D K"]) -> Self:
         coefficients = self.q.T @ theta
-        within = self.within + self._sandwich(theta - self.q @ coefficients)
-        return self._replace(each=(*self.each, coefficients), within=within)
+        scatter = self.scatter + self._scatter(theta - self.q @ coefficients)
+        return self._replace(each=(*self.each, coefficients), scatter=scatter)
 
     def with_residuals(
         self, mean: Float[np.ndarray, "D K"], fitted: Float[np.ndarray, "D K"]
     ) -> Self:
-        """With the scatter of the draws' ``mean`` measured from other ``fitted`` values."""
-        own = self._sandwich(mean - self.q @ (self.q.T @ mean))
-        change = len(self.each) * (self._sandwich(mean - fitted) - own)
-        return self._replace(within=self.within + change)
+        """Measure the scatter of the draws' ``mean`` from another model's ``fitted`` values."""
+        change = self._scatter(mean - fitted) - self._scatter(mean - self.q @ (self.q.T @ mean))
+        return self._replace(scatter=self.scatter + len(self.each) * change)
 
     def in_basis(self, x: Float[np.ndarray, "rows P"]) -> Float[np.ndarray, "rows P"]:
         return solve_triangular(self.r, x.T, trans="T").T
 
     def estimates(self, contrasts: Float[np.ndarray, "contrasts P"], level: float) -> Estimates:
-        """Of combinations of the design's coefficients, with Student's intervals."""
+        """Estimate combinations of the design's coefficients, with Student's intervals."""
         rows = self.in_basis(contrasts)
         estimate = rows @ np.mean(self.each, 0)
         error, reach = self.uncertainty(rows, rows[None], level)
@@ -84,23 +83,24 @@ class Regression(NamedTuple):
         the mean one within a draw, plus that among the draws. Each part has its own degrees of
         freedom, and Satterthwaite's rule joins them. With many clusters that gives Rubin's.
         """
-        count = len(self.each)
-        within = ((slopes @ self.within) * slopes).sum(-1).clip(0).T / count
+        count, covariances = len(self.each), self.scatter
+        if not self.is_clustered:  # the sandwich is linear in the squares, so one serves all draws
+            covariances = np.array([(self.weights.T * own) @ self.weights for own in covariances.T])
+        within = ((slopes @ covariances) * slopes).sum(-1).clip(0).T / count
         among = (1 + 1 / count) * (slopes @ np.transpose(self.each)).var(-1, ddof=1).T
         # A small part that shows no error of its own is taken to be as noisy as the rest.
         unseen = ((rows @ self.unknown.T) ** 2).sum(1) / np.maximum((rows**2).sum(1), 1e-300)
         seen = np.where(unseen <= MOST_UNSEEN, 1 - unseen, np.nan)[:, None]
-        error = np.sqrt((within + among) / seen)
-        share = among / np.maximum(within + among, 1e-300)
+        error, share = np.sqrt((within + among) / seen), among / np.maximum(within + among, 1e-300)
         of_clusters = np.array([self._freedom(row) for row in rows])[:, None]
         freedom = 1 / (share**2 / (count - 1) + (1 - share) ** 2 / of_clusters)
         return error, stdtrit(freedom, (1 + level) / 2) * error
 
-    def _sandwich(self, residuals: Float[np.ndarray, "D K"]) -> Float[np.ndarray, "K P P"]:
-        """The variance with Bell and McCaffrey's correction, which for single documents is HC2."""
-        (num_docs, size), num_groups = self.weights.shape, self.groups.max() + 1
+    def _scatter(self, residuals: Float[np.ndarray, "D K"]) -> np.ndarray:
+        """The clusters' sandwich, K x P x P. Without clusters, the squared residuals suffice."""
         if not self.is_clustered:
-            return np.array([(self.weights.T * own**2) @ self.weights for own in residuals.T])
+            return residuals**2
+        (num_docs, size), num_groups = self.weights.shape, self.groups.max() + 1
         places = (self.groups[:, None] * size + np.arange(size)).ravel()
         summing = sp.csc_matrix((self.weights.ravel(), places, size * np.arange(num_docs + 1)))
         scores = (summing @ residuals).T.reshape(-1, num_groups, size)

@@ -1,7 +1,7 @@
 """How topics' prevalence changes with what is known about the documents."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -33,7 +33,7 @@ class Effects:
     """What :func:`effects` returns. Prevalence is a topic's mean proportion in documents.
 
     Attributes:
-        fit: the fit that it is of.
+        fit: the fit whose topics are described.
         level: the share of the time that an interval should hold the truth.
         cluster: the column whose groups were taken to be independent, if there is one.
         metadata: the formula's columns, for the documents that were used.
@@ -53,6 +53,7 @@ class Effects:
     regression: Regression
     proportions: Float[np.ndarray, "D K"]
     alone: Mapping[str, tuple[Design, Regression]]
+    _trends: dict[str, Trend] = field(default_factory=dict, init=False)  # fitted on first use
 
     @property
     def formula(self) -> str:
@@ -78,8 +79,8 @@ class Effects:
         The other columns are as they are in such documents, and so it follows the data.
 
         Args:
-            column: one that the formula names.
-            values: by default its categories, or points across its range.
+            column: a column that the formula names.
+            values: where to estimate; by default at its categories, or at points across its range.
         """
         import pandas as pd
 
@@ -88,8 +89,9 @@ class Effects:
             values = [values]
         given = pd.DataFrame({column: self._as_values_of(column, values := list(values))})
         design, regression = self.alone[column]
-        trend = Trend.of(regression, self.proportions)
-        found = trend.estimates(design.matrix(given, len(given)), self.level)
+        if column not in self._trends:
+            self._trends[column] = Trend.of(regression, self.proportions)
+        found = self._trends[column].estimates(design.matrix(given, len(given)), self.level)
         return self._table("value", values, found)
 
     def observed(self, column: str) -> "pd.DataFrame":
@@ -135,10 +137,9 @@ class Effects:
             return sorted(distinct, key=lambda value: levels.index(category_name(value)))
         if len(distinct) <= GRID_POINTS:
             return sorted(distinct)
-        if distinct.dtype.kind in "MO":
-            return list(pd.date_range(distinct.min(), distinct.max(), GRID_POINTS))
-        if distinct.dtype.kind == "m":
-            return list(pd.timedelta_range(distinct.min(), distinct.max(), GRID_POINTS))
+        if distinct.dtype.kind in "mMO":
+            times = pd.timedelta_range if distinct.dtype.kind == "m" else pd.date_range
+            return list(times(distinct.min(), distinct.max(), GRID_POINTS))
         points = np.linspace(distinct.min(), distinct.max(), GRID_POINTS)
         return (points.round().astype(int) if distinct.dtype.kind in "iu" else points).tolist()
 
@@ -151,10 +152,9 @@ class Effects:
 
     def _mean_rows(self, column: str, given: Iterable[Any]) -> Float[np.ndarray, "values P"]:
         """For each value, the design's mean row once the documents are given that value."""
-        is_compared = (
-            _overlap(self.metadata, column, given) if self.is_categorical(column) else slice(None)
-        )
-        others = self.metadata[is_compared].assign(**{column: 0})
+        others = self.metadata.assign(**{column: 0})
+        if self.is_categorical(column):
+            others = others[_overlap(self.metadata, column, given)]
         sizes = others.groupby(list(others), observed=True).size()
         if len(sizes) > AVERAGED_ROWS:  # documents at equal steps through their sorted order
             steps = (np.arange(AVERAGED_ROWS) + 0.5) * len(others) / AVERAGED_ROWS
@@ -164,7 +164,7 @@ class Effects:
         return np.array([np.average(row, 0, sizes) for row in rows])
 
     def _as_values_of(self, column: str, values: list[Any]) -> Iterable[Any]:
-        """Numbers and dates may be given as text, and a category by its name."""
+        """Convert values to the column's type, since users may give any of them as text."""
         import pandas as pd
 
         if not values:

@@ -20,7 +20,7 @@ class Trend(NamedTuple):
     of a topic's log odds follows from that of its regression, by the inverse of its information.
 
     Attributes:
-        regression: of the same design, with the residuals of this fit.
+        regression: the least-squares regression on the same design, with this fit's residuals.
         coefficients: B, in that regression's orthonormal basis.
         information: Qᵀ diag(p (1 − p)) Q, for each topic.
 
@@ -40,7 +40,7 @@ class Trend(NamedTuple):
         return cls(regression.with_residuals(mean, fitted), coefficients, information)
 
     def estimates(self, x: Float[np.ndarray, "values P"], level: float) -> Estimates:
-        """The interval is Wilson's. One in the log odds would reach 1 where a topic is absent."""
+        """Estimate with Wilson's interval. One in log odds would reach 1 for an absent topic."""
         rows = self.regression.in_basis(x)
         estimate = softmax(rows @ self.coefficients, axis=1)
         slopes = np.linalg.solve(self.information, rows.T).swapaxes(1, 2)
@@ -55,7 +55,7 @@ class Trend(NamedTuple):
 def _softmax_coefficients(
     q: Float[np.ndarray, "D P"], theta: Float[np.ndarray, "D K"]
 ) -> Float[np.ndarray, "P K"]:
-    """Documents with equal rows go as one, and each topic is scaled to a like curvature."""
+    """Fit B by L-BFGS. For speed, equal rows are merged and topics scaled to a like curvature."""
     rows, sizes = np.unique(q.round(12), axis=0, return_counts=True)
     totals, shares = q.T @ theta, theta.mean(0) + RIDGE
     first, scale = np.outer(q.sum(0), np.log(shares)), shares**-0.5
