@@ -13,13 +13,13 @@ def whole_number(name: str, value: object, minimum: int = 1) -> int:
 
 
 def level(value: object, *, usual: float) -> None:
-    """The level of an interval. The message gives the ``usual`` one as an example."""
+    """Check the level of an interval. The message gives the ``usual`` one as an example."""
     if number("level", value, high=1, above=True) == 1:
         raise InputError(f"level must be below 1; for {usual:.0%} intervals, give {usual}")
 
 
 def flag(name: str, value: object) -> bool:
-    """Any word, "no" included, would count as true."""
+    """Accept only True or False, since Python takes any word, even "no", as true."""
     if getattr(value, "shape", ()) or value not in (True, False):
         raise InputError(f"{name} must be True or False, not {value!r:.40}")
     return bool(value)
@@ -28,7 +28,7 @@ def flag(name: str, value: object) -> bool:
 def number(
     name: str, value: object, low: float = 0, high: float = math.inf, *, above: bool = False
 ) -> float:
-    """A finite number from ``low`` to ``high``; ``above`` excludes ``low`` itself."""
+    """Accept a finite number from ``low`` to ``high``. With ``above``, ``low`` is refused."""
     if not isinstance(value, bool) and isinstance(value, Real):
         real = float(value)
         if math.isfinite(real) and low <= real <= high and not (above and real == low):

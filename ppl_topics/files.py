@@ -48,7 +48,7 @@ def _copy_permissions(earlier: Path, draft: Path) -> None:
     with suppress(OSError):  # some file systems have no permissions
         shutil.copystat(earlier, draft)
         if draft.stat().st_gid != known.st_gid:
-            draft.chmod(known.st_mode & ~stat.S_IRWXG)  # those rights were another group's
+            draft.chmod(known.st_mode & ~stat.S_IRWXG)  # they were granted to another group
 
 
 def check_writable(path: PathLike) -> None:

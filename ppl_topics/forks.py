@@ -18,7 +18,7 @@ def check_not_forked() -> None:
 
 
 def watch_for_forks() -> None:
-    """The package may first be imported after the fork. JAX then has none of its own threads."""
+    """Note later forks. A fork before this import shows as a JAX that has lost its threads."""
     global _owner
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(before=_note_owner)

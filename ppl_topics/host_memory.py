@@ -10,7 +10,7 @@ import psutil
 from ppl_topics.errors import InputError
 
 OWN_GROUPS, GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
-# For each version of Linux's control groups: the limit, the use, and the cache that it would drop.
+# Each version of Linux's control groups has its own names for the limit, the use and idle cache.
 GROUP_FILES = {
     "": ("memory.max", "memory.current", "inactive_file"),
     "memory": ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
@@ -18,7 +18,7 @@ GROUP_FILES = {
 
 
 def check_room(what: str, needed: float, remedy: str, room: tuple[int, str] | None = None) -> None:
-    """Refuse work that needs more bytes than there is ``room`` for; by default on the host."""
+    """Refuse work that needs more bytes than ``room``, which by default is the host's."""
     available, where = room or available_bytes()
     if needed > available:
         raise InputError(
@@ -28,7 +28,7 @@ def check_room(what: str, needed: float, remedy: str, room: tuple[int, str] | No
 
 
 def available_bytes() -> tuple[int, str]:
-    """The bytes, and the words for what limits them."""
+    """Return the bytes that are free under the tightest limit, and a phrase that names it."""
     limits = [(psutil.virtual_memory().available, "on this machine")]
     if sys.platform == "linux":
         limits += [(left, "under the limit of this process") for left in _left_to_process()]
@@ -45,7 +45,7 @@ def _left_to_process() -> Iterator[int]:
 
 
 def _left_to_group() -> Iterator[int]:
-    """A group is bound by its parents too. A container sees its own group as the root."""
+    """Yield the bytes left to this control group and to its parents, whose limits bind it too."""
     for line in OWN_GROUPS.read_text().splitlines() if OWN_GROUPS.exists() else ():
         _, controller, path = line.split(":", 2)
         if controller not in GROUP_FILES:

@@ -58,12 +58,12 @@ def fields_of(value: Any) -> dict[str, Any]:
 
 
 def is_traced(value: object) -> bool:
-    """Whether any of it belongs to ``jit``, ``vmap`` or ``grad``, so that it cannot be read."""
+    """Whether ``jit``, ``vmap`` or ``grad`` is tracing any leaf, which then cannot be read."""
     return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(value))
 
 
 def traceable_number(name: str, value: Any, *, high: float = np.inf, above: bool = False) -> Any:
-    """:func:`checks.number`. A traced number cannot be refused, so out of range it becomes NaN."""
+    """Check a number's range. A traced one cannot be refused, so out of range it becomes NaN."""
     if not is_traced(value):
         scalar = value.item() if getattr(value, "shape", None) == () else value
         return checks.number(name, scalar, high=high, above=above)

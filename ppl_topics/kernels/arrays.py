@@ -22,7 +22,7 @@ PRECISION = jax.lax.Precision.HIGHEST
 
 
 def float_type() -> np.dtype:
-    """float64 when JAX has it on, else float32."""
+    """The working precision is float64 when JAX has it on, and float32 otherwise."""
     return jax.dtypes.canonicalize_dtype(np.float64)
 
 
@@ -40,12 +40,12 @@ def normalise(rows: SameArray) -> SameArray:
 
 
 def choose(condition: Array, if_true: Tree, if_false: Tree) -> Tree:
-    """``jnp.where`` on two pytrees."""
+    """Choose between two pytrees leaf by leaf, as ``jnp.where`` does between arrays."""
     return jax.tree.map(lambda yes, no: jnp.where(condition, yes, no), if_true, if_false)
 
 
 def in_place_if(condition: Any, change: Callable[..., Tree], state: Tree, *given: Any) -> Tree:
-    """``change(state, *given)`` if the condition holds. ``lax.cond`` would copy the state."""
+    """Apply ``change(state, *given)`` if the condition holds, without the copy of ``lax.cond``."""
 
     def turn(index: Array, state: Tree) -> Tree:
         # Without the barrier, XLA moves work out of the loop, and does it every time.
@@ -55,5 +55,5 @@ def in_place_if(condition: Any, change: Callable[..., Tree], state: Tree, *given
 
 
 def round_up_to_bucket(size: int) -> int:
-    """The next of 1, 2, 4, 8, ..., so that similar inputs share one compiled program."""
+    """Round up to a power of two, so that similar inputs share one compiled program."""
     return 1 << max(size - 1, 0).bit_length()

@@ -44,7 +44,7 @@ def _inverse(totals: Float[np.ndarray, " n"]) -> Float[np.ndarray, "n 1"]:
 def _orthonormal(
     columns: Float[np.ndarray, "V n"],
 ) -> tuple[Float[np.ndarray, "V n"], Float[np.ndarray, " n"]]:
-    """A basis of the columns, and their singular values in rising order; faster than QR."""
+    """Find a basis of the columns and their singular values, smallest first. QR is slower."""
     precise = columns.astype(float)
     squares, rotation = np.linalg.eigh(precise.T @ precise)
     lengths = np.sqrt(np.maximum(squares, 1e-12 * squares[-1]))

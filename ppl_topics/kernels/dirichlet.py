@@ -94,7 +94,7 @@ def _with_twin(
     shapes: list[tuple[int, ...]],
     transposed: bool = False,
 ) -> list[Array]:
-    """``shapes`` are those of the results."""
+    """Run the native ``kernel`` on a CPU, else its ``definition``. The results have ``shapes``."""
     kernels, outputs = native.chosen(), [(shape, tables[-1].dtype) for shape in shapes]
 
     def natively(*tables: Array) -> list[Array]:

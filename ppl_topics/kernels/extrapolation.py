@@ -1,4 +1,4 @@
-"""Going on past an EM step, in the direction that it took."""
+"""Extrapolation, which speeds up EM by going on in the direction that a step took."""
 
 import math
 
@@ -8,11 +8,11 @@ from jaxtyping import Array
 from ppl_topics.kernels.arrays import Scalar
 
 LARGEST_RATIO = 2.0
-FLOOR = 1e-12  # from much further down, a probability that is wanted again would never come back
+FLOOR = 1e-12  # a much smaller probability could never grow again when the data call for it
 
 
 def carry_on(new: Array, old: Array, weight: float | Scalar) -> Array:
-    """new (new / old)^weight: a straight line in the logarithms, so it stays positive."""
+    """Extrapolate to new (new / old)^weight. That is linear in the logs, so it stays positive."""
     # Dividing by zero would give the same value, and a gradient of NaN.
     ratio = jnp.where(old > 0, new / jnp.where(old > 0, old, 1), LARGEST_RATIO)
     ratio = jnp.clip(ratio, 1 / LARGEST_RATIO, LARGEST_RATIO)
@@ -21,6 +21,6 @@ def carry_on(new: Array, old: Array, weight: float | Scalar) -> Array:
 
 
 def carry_on_logs(new: Array, old: Array, weight: Scalar) -> Array:
-    """The same, from finite logarithms to logarithms."""
+    """Extrapolate as :func:`carry_on` does, for values that are given as finite logarithms."""
     largest = math.log(LARGEST_RATIO)
     return jnp.maximum(new + weight * jnp.clip(new - old, -largest, largest), math.log(FLOOR))

@@ -26,14 +26,14 @@ def fold_in(
     max_steps: int = 200,
     tol: float = 1e-5,
 ) -> Float[np.ndarray, "D K"]:
-    """α plus each document's expected topic counts, iterated from equal proportions.
+    """Return α plus each document's expected topic counts, iterating from equal proportions.
 
     Args:
         counts: the documents. Every word in them must be possible under some topic.
         topics: word probabilities, for smoothed EM; or ρ, if ``variational``.
-        alpha: pseudo-counts, one number, K, or a row of K for each document.
-        variational: update γ by mean field instead.
-        max_steps: the most sweeps.
+        alpha: the pseudo-counts, as one number, K numbers, or a row of K for each document.
+        variational: whether to update γ by mean field, in place of smoothed EM.
+        max_steps: the largest number of sweeps to run.
         tol: a document stops once no proportion moves by more than this. Each stops by
             itself, so its result does not depend on the others.
     """

@@ -13,7 +13,7 @@ from ppl_topics.kernels.arrays import float_type
 from ppl_topics.pytree import Value, static
 
 COVARIATES = "covariates"  # the design matrix of a model that has a formula
-ROUNDING = 0.01  # the most that a column may lose, as a share of its range
+ROUNDING = 0.01  # the largest rounding error that a column may have, as a share of its range
 
 
 class Metadata(Value):
@@ -29,7 +29,7 @@ class Metadata(Value):
 
     @classmethod
     def of(cls, encoded: Encoded, *, for_training: bool) -> Self:
-        """On the host, in the working precision."""
+        """Convert the columns to the working precision. They stay on the host."""
         columns = {
             name: column.astype(float_type()) if column.dtype.kind == "f" else column
             for name, column in encoded.columns.items()
@@ -59,9 +59,9 @@ class Metadata(Value):
         return dict(self.categories)[name]
 
     def take(self, rows: Any) -> Self:
-        """The rows that positions or a slice choose."""
+        """Keep the documents at the given positions, or in the given slice."""
         return jax.tree.map(lambda column: column[rows], self)
 
     def padded(self, rows: int) -> Self:
-        """On the host. Padding repeats real rows, which no model finds out of range."""
+        """Pad on the host by repeating real rows, since a model may find other values invalid."""
         return jax.tree.map(lambda column: np.resize(column, (rows, *column.shape[1:])), self)

@@ -11,7 +11,7 @@ from ppl_topics.kernels import native
 
 
 def platform() -> str:
-    """That of the default device, which need not be the machine's best."""
+    """The platform of JAX's default device, which need not be the machine's fastest."""
     check_not_forked()
     pinned: Any = jax.default_device.value
     return jax.default_backend() if pinned is None else getattr(pinned, "platform", pinned)
@@ -24,7 +24,7 @@ def kernels_in_use() -> str:
 
 @contextmanager
 def on_cpu() -> Iterator[None]:
-    """Unless JAX was told to leave the CPU out."""
+    """Make the CPU the default device, unless JAX was told to leave the CPU out."""
     with ExitStack() as stack:
         with suppress(RuntimeError):
             stack.enter_context(jax.default_device(jax.devices("cpu")[0]))
@@ -33,6 +33,6 @@ def on_cpu() -> Iterator[None]:
 
 @contextmanager
 def in_float64() -> Iterator[None]:
-    """On the CPU, since some accelerators have no float64."""
+    """Compute in float64, and on the CPU, since some accelerators have no float64."""
     with jax.enable_x64(True), on_cpu():
         yield

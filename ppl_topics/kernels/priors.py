@@ -16,14 +16,14 @@ Bounds = tuple[float, float]
 
 PRIOR_FLOOR = 1e-6  # the β of a word that never occurs would tend to zero
 WIDEST: Bounds = (PRIOR_FLOOR, float("inf"))
-LOG_ALPHA_RANGE = (-25.0, 15.0)  # of a prior that follows covariates, so that float32 stays finite
+LOG_ALPHA_RANGE = (-25.0, 15.0)  # bounds a log α that follows covariates, to keep float32 finite
 MAX_NEWTON_STEPS = 50
 LARGEST_FALL = 0.9  # the share of itself that an entry may lose in one step
 SHORTEST_STEP = 2.0**-30
 
 
 class Domain(NamedTuple):
-    """Where Newton's method looks. A symmetric prior is one entry that has many ``copies``."""
+    """The range that Newton's method searches. A symmetric prior is one entry in many copies."""
 
     copies: float
     low: float
@@ -81,7 +81,7 @@ def minka_step(
     symmetric: bool,
     bounds: Bounds,
 ) -> Float[Array, " n"]:
-    """That step, from the two sums over rows."""
+    """Take the step of :func:`minka_prior`, given the sums above and below its fraction bar."""
     ratio = (above.mean() if symmetric else above) / below
     return jnp.clip(prior * jnp.where(below > 0, ratio, 1), *bounds)
 
@@ -139,7 +139,7 @@ def _gradient(
 def _direction(
     a: Float[Array, " n"], g: Float[Array, " n"], held: Bool[Array, " n"], domain: Domain
 ) -> Float[Array, " n"]:
-    """−H⁻¹g in linear time, since H = diag(h) + z 11ᵀ. An entry that a bound holds stays."""
+    """Solve for −H⁻¹g in linear time, using H = diag(h) + z 11ᵀ. ``held`` entries do not move."""
     h, z = -trigamma(a), domain.copies * trigamma(domain.copies * a.sum())
     inverse_h = jnp.where(held, 0, 1 / h)
     c = (g * inverse_h).sum() / (1 / z + inverse_h.sum())
@@ -154,7 +154,7 @@ def _shortened_step(
 ) -> Float[Array, " n"]:
     """Shorten the step until the prior stays positive and the objective does not fall."""
     longest = 1 / jnp.maximum(jnp.max(-direction / a) / LARGEST_FALL, 1)
-    # So close that the parabola is exact, while rounding decides the sign of the gain.
+    # Near the optimum, Newton's step is exact, while rounding would decide the sign of its gain.
     nearly_there = jnp.max(jnp.abs(direction) / a) < float(jnp.finfo(a.dtype).eps) ** (1 / 3)
 
     def moved(length: Scalar) -> Float[Array, " n"]:

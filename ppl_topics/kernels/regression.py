@@ -1,6 +1,6 @@
 """Updates of λ, where document d has the Dirichlet prior α[d,k] = exp(x[d] · λ[k]).
 
-All climb a likelihood plus the log prior of λ ~ Normal(0, σ²), and have the gradient
+Each update climbs a likelihood plus the log prior of λ ~ Normal(0, σ²), whose gradient is
 
     g[k] = Σ_d x[d] α[d,k] (ψ(Σ_j α[d,j]) − ψ(α[d,k]) + E log θ[d,k]) − λ[k] / σ²
 """
@@ -24,14 +24,14 @@ ByDocument = Float[Array, "D K"]
 
 MAX_SCORING_STEPS = 40
 MAX_SOLVER_STEPS = 30
-LARGEST_MOVE = 1.0  # of any log α in one step
-STEP_LENGTHS = (0.25, 4.0)  # in Newton steps
+LARGEST_MOVE = 1.0  # the most that one step may change any log α
+STEP_LENGTHS = (0.25, 4.0)  # the shortest and longest step, as multiples of Newton's
 LANGEVIN_STEP = 0.5
 LEAST_CURVATURE = 4.0  # keeps the noise small where few documents say anything of a coefficient
 
 
 def concentration(x: Covariates, coefficients: Coefficients) -> ByDocument:
-    """α."""
+    """Each document's prior α[d,k] = exp(x[d] · λ[k]), clipped so that it stays finite."""
     return jnp.exp(jnp.clip(_by_document(x, coefficients), *LOG_ALPHA_RANGE))
 
 
@@ -129,7 +129,7 @@ def langevin_coefficients(
 ) -> Coefficients:
     """A Langevin step, whose chain has nearly the posterior of λ given the topic counts.
 
-    It takes h/2 of that Newton step H⁻¹g, and adds Normal(0, h H⁻¹). No step is rejected, which
+    It takes h/2 of the Newton step H⁻¹g, and adds Normal(0, h H⁻¹). No step is rejected, which
     makes the chain's variance too large by at most a seventh. H must stay the same from step to
     step: one that followed λ would push the chain to where H is large.
     """
@@ -147,7 +147,7 @@ def _evidence_slopes(
     counts: Int[Array, "D K"],
     sigma: Scalar,
 ) -> tuple[Coefficients, ByDocument]:
-    """The gradient, and b α."""
+    """The evidence's gradient in λ, and the weights b α of its curvature in Minka's bound."""
     alpha = concentration(x, coefficients)
     a = jnp.where(counts > 0, alpha * (digamma(counts + alpha) - digamma(alpha)), 0)
     expected = _expected_draws(data, alpha)
@@ -155,7 +155,7 @@ def _evidence_slopes(
 
 
 def _expected_draws(data: DeviceCounts, alpha: ByDocument) -> ByDocument:
-    """b α, which is the mean of a under the prior."""
+    """The term b α of Minka's bound, which is the mean of the term a under the prior."""
     total = alpha.sum(1, keepdims=True)
     return alpha * (digamma(data.doc_lengths[:, None] + total) - digamma(total))
 
@@ -175,7 +175,7 @@ def _capped(data: DeviceCounts, x: Covariates, step: Coefficients) -> Coefficien
 def _scoring_direction(
     data: DeviceCounts, x: Covariates, alpha: ByDocument, g: Coefficients, sigma: Scalar
 ) -> Coefficients:
-    """F⁻¹g by conjugate gradients, since F has (K P)² entries and a product with it is cheap.
+    """Solve for F⁻¹g by conjugate gradients: F has (K P)² entries, but a product with it is cheap.
 
     In one document's log α, the information is diag(α² ψ′(α)) − ψ′(Σα) ααᵀ.
     """
@@ -198,19 +198,19 @@ def _scoring_direction(
 
 
 def _with_prior(curvature: Float[Array, "*K P P"], sigma: Scalar) -> Float[Array, "*K P P"]:
-    """The diagonal also grows by a little more than its rounding, to stay positive definite."""
+    """Add the prior's curvature, and a margin for rounding that keeps the sum positive definite."""
     return curvature + jnp.eye(curvature.shape[-1]) * (
         1 / sigma**2 + 10 * jnp.finfo(curvature.dtype).eps * curvature
     )
 
 
 def _by_document(x: Covariates, coefficients: Coefficients) -> ByDocument:
-    """x[d] · λ[k]."""
+    """The product x[d] · λ[k], for each document and topic."""
     return jnp.matmul(x, coefficients.T, precision=PRECISION)
 
 
 def _by_covariate(data: DeviceCounts, x: Covariates, weights: ByDocument) -> Coefficients:
-    """Σ_d weights[d,k] x[d]."""
+    """The sum Σ_d weights[d,k] x[d], over the documents of all devices."""
     weights = jnp.where(data.is_document[:, None], weights, 0)
     return data.across_devices(jnp.matmul(weights.T, x, precision=PRECISION))
 

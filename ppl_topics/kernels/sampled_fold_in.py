@@ -11,7 +11,7 @@ from ppl_topics.kernels.compiling import TunedJit
 from ppl_topics.kernels.tokens import mixed
 
 LANES = 32  # documents that are sampled side by side
-SHORTEST_BLOCK = 128  # so that short documents share one compiled program
+SHORTEST_BLOCK = 128  # shorter documents are padded to this, to share one compiled program
 BLOCK_FLOATS = 2**24
 
 
@@ -96,7 +96,7 @@ def _mean_counts(
 def _draw(
     weights: Float[Array, "K lanes"], uniforms: Float[Array, " lanes"]
 ) -> tuple[Int[Array, " lanes"], Float[Array, " lanes"]]:
-    """A topic in proportion to its weight, and the sum of the weights."""
+    """Draw a topic in proportion to its weight, and also return the sum of the weights."""
     running = jnp.cumsum(weights, 0)
     mass = running[-1]
     return (running[:-1] <= uniforms * mass).sum(0, dtype=jnp.int32), mass

@@ -21,13 +21,13 @@ def log_pseudo_prior(
 
 
 def _weighted_log(weight: float | Array, x: AnyArray) -> Array:
-    """weight log x, which is zero, with a finite gradient, where both are zero."""
+    """Compute weight × log x. Where both are zero, the result is zero and its gradient finite."""
     return weight * jnp.log(jnp.where((weight == 0) & (x == 0), 1, x))
 
 
 def light_smoothing(
     num_tokens: float, num_docs: int, num_words: int, num_topics: int
 ) -> tuple[float, float]:
-    """The usual 0.1 and 0.01, but never above a twentieth of the counts that they join."""
+    """The pseudo-counts 0.1 for documents and 0.01 for words, capped at 5% of the real counts."""
     budget = 0.05 * num_tokens / num_topics
     return min(0.1, budget / num_docs), min(0.01, budget / num_words)

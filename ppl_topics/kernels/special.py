@@ -44,7 +44,7 @@ digamma.defjvps(lambda change, _, x: change * trigamma(x))
 
 
 def _distance(x: AnyArray) -> int:
-    """From here up, the series is exact to the precision of x."""
+    """The smallest argument at which Stirling's series is exact in the precision of x."""
     return 12 if x.dtype == jnp.float64 else 4
 
 

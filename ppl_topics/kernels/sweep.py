@@ -23,7 +23,7 @@ from ppl_topics.kernels.layouts import DeviceCounts, definitions
 
 
 class Expected(NamedTuple):
-    """Expected topic counts, each summing to the number of tokens, and ℓ."""
+    """The expected topic counts of documents and of words, and ℓ. Each table sums to the tokens."""
 
     docs: Float[Array, "D K"]
     words: Float[Array, "V K"]  # None if the counts were laid out with ``docs_only``

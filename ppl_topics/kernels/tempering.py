@@ -20,5 +20,5 @@ def tempered_sweep(
 
 
 def _power(x: Float[AnyArray, "rows K"], tau: float | Scalar) -> Float[Array, "rows K"]:
-    """exp(τ log x) is three times as fast as a power on a CPU. At zero its gradient is zero."""
+    """Compute x^τ as exp(τ log x), which is three times as fast on a CPU. Its slope at 0 is 0."""
     return jnp.where(x == 0, 0, jnp.exp(tau * jnp.log(jnp.where(x == 0, 1, x))))

@@ -13,9 +13,9 @@ from ppl_topics.kernels.arrays import Scalar, float_type
 from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.pytree import Value, static
 
-BLOCK_FLOATS = 2**22  # weights that exist at once in the JAX kernels
+BLOCK_FLOATS = 2**22  # the JAX kernels hold at most this many weights at once
 MOST_TOKENS = 2**31 - 1
-FLOATS_PER_TOKEN = 6  # its three places in `Tokens`, their making, and its uniform number
+FLOATS_PER_TOKEN = 6  # three in `Tokens`, two while those are built, and one uniform number
 
 
 class Tokens(Value):
@@ -26,7 +26,7 @@ class Tokens(Value):
         earlier: how many tokens the devices before this one hold.
         documents: the same corpus as a sweep takes it.
         lanes: how many runs of whole documents an accelerator samples side by side.
-        kernels: "jax", or the native ones to run on a CPU.
+        kernels: the name of the native kernels to run on a CPU, or "jax" for none.
     """
 
     doc: Int[Array, " N"]
@@ -41,7 +41,7 @@ class Tokens(Value):
 
     @classmethod
     def of(cls, counts: sp.csr_matrix, documents: DeviceCounts, num_topics: int) -> Self:
-        """All of a corpus, on one device."""
+        """List the tokens of a whole corpus, and put them on one device."""
         lengths = np.ravel(counts.sum(1))
         lanes = lanes_for(lengths.sum(), lengths.max(), num_topics)
         tokens = cls.build(counts, len(lengths), lengths.sum(), lanes, earlier=0)
@@ -51,7 +51,7 @@ class Tokens(Value):
     def build(
         cls, counts: sp.csr_matrix, rows: int, capacity: int, lanes: int, earlier: int
     ) -> Self:
-        """On the host, with room for so many documents and tokens, and as yet no ``documents``."""
+        """List the tokens on the host, padded to ``capacity``. The caller adds ``documents``."""
         lengths = np.pad(np.ravel(counts.sum(1)), (0, rows - counts.shape[0]))
         word = np.repeat(counts.indices.astype(np.int32), counts.data)
         places = np.arange(len(word), dtype=np.int32)
@@ -71,7 +71,7 @@ class Tokens(Value):
         return cls(*arrays, lanes=lanes, kernels=native.chosen())  # type: ignore[misc]
 
     def uniforms(self, key: PRNGKeyArray) -> Float[Array, " N"]:
-        """A hash of the key and of each token's place in the corpus, so the same on any mesh."""
+        """Hash the key with each token's place in the corpus, so that any mesh draws alike."""
         first, second = jax.random.bits(key, (2,), jnp.uint32)
         places = self.earlier + jnp.arange(len(self.word), dtype=jnp.uint32)
         return (mixed(mixed(places + first) ^ second) >> 8).astype(float_type()) * 2.0**-24
@@ -86,7 +86,7 @@ class Assignments(NamedTuple):
 
 
 def lanes_for(tokens: int, longest: int, num_topics: int) -> int:
-    """No pass is shorter than the longest document, so more lanes than this would only wait."""
+    """Choose how many lanes to run. More would only wait for the longest document to end."""
     return int(np.clip(tokens // max(longest, 1), 1, max(BLOCK_FLOATS // num_topics, 1)))
 
 
@@ -149,7 +149,7 @@ def resample_topics(
 
 
 def topic_totals(tokens: Tokens, assignments: Assignments) -> Int[Array, " K"]:
-    """n[k], from the smaller table."""
+    """Count each topic's tokens, n[k], from whichever table of counts is smaller."""
     if len(assignments.docs) < len(assignments.words):
         return tokens.documents.across_devices(assignments.docs.sum(0, dtype=jnp.int32))
     return assignments.words.sum(0, dtype=jnp.int32)
@@ -158,7 +158,7 @@ def topic_totals(tokens: Tokens, assignments: Assignments) -> Int[Array, " K"]:
 def _conditional(
     own: Int[Array, " K"], doc: Array, word: Array, totals: Array, priors: tuple[Array, ...]
 ) -> Float[Array, " K"]:
-    """(n[d,k] + α[k]) (n[v,k] + β[v]) / (n[k] + Σβ), where no count holds the token's ``own``."""
+    """(n[d,k] + α[k]) (n[v,k] + β[v]) / (n[k] + Σβ), with the token's ``own`` taken out."""
     alpha, beta, beta_totals = priors
     return (doc - own + alpha) * (word - own + beta) / (totals - own + beta_totals)
 

@@ -15,13 +15,13 @@ BYTES_A_SECOND = 30e6  # a thirtieth of what a CPU copies into fresh memory
 
 
 def chunk_seconds(state: Any) -> float:
-    """How long a chunk should run. Each begins by copying its state, which may be gigabytes."""
+    """Choose how long a chunk of steps runs. Each first copies the state, which may be large."""
     size = sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(state))
     return min(max(size / BYTES_A_SECOND, CHUNK_SECONDS), LONGEST_CHUNK_SECONDS)
 
 
 class Clock:
-    """Adds up only what runs through it, so scoring or saving in between costs nothing."""
+    """The clock counts only the work that runs through it, and so no scoring or saving."""
 
     def __init__(self) -> None:
         self.seconds = 0.0
@@ -35,7 +35,7 @@ class Clock:
 
     @contextmanager
     def running_algebra(self) -> Iterator[None]:
-        """For NumPy's products. Its threads would spin on afterwards, and slow the next sweeps."""
+        """Time NumPy's products on one thread, since idle BLAS threads spin and slow the sweeps."""
         with self.running(), threadpool_limits(1, "blas"):
             yield
 

@@ -10,14 +10,14 @@ from ppl_topics.kernels.arrays import float_type
 from ppl_topics.kernels.layouts import layout_floats
 from ppl_topics.kernels.platforms import platform
 
-# From the peaks that benchmarks/memory.py measures.
+# These constants were fitted to the peaks that benchmarks/memory.py measures.
 COMPILER_BYTES = 100 * 2**20
-TABLES = 9  # of K x (D + V), in a start or a step
+TABLES = 9  # a start or a step holds this many tables of K x (D + V) floats
 STATE_COPIES = 2  # a chunk's input stays whole while its output is written
 
 
 class Needed(NamedTuple):
-    """Bytes, by what would make them fewer."""
+    """The bytes that a fit needs, split by cause so that a refusal can name the remedy."""
 
     by_document: float
     by_word: float
@@ -28,7 +28,7 @@ class Needed(NamedTuple):
 def needed_bytes(
     corpus: Corpus, num_topics: int, state_floats: int, working_floats: int, num_devices: int = 1
 ) -> Needed:
-    """The rise of the peak. The two numbers of floats are as in ``Traits``."""
+    """Estimate what a fit adds to the peak. The method's ``Traits`` give its counts of floats."""
     floats = (
         layout_floats(corpus.counts, num_topics) + TABLES * num_topics * corpus.num_docs,
         TABLES * num_topics * corpus.num_words * num_devices,
@@ -48,7 +48,7 @@ def check_memory(needed: Needed, num_devices: int) -> None:
 
 
 def _room_on_devices(num_devices: int) -> tuple[int, str] | None:
-    """None for a CPU, which uses the host's memory."""
+    """The bytes that are free on the devices, or None for a CPU, which uses the host's memory."""
     stats = jax.local_devices(backend=platform())[0].memory_stats()
     if stats and "bytes_limit" in stats:
         return num_devices * (stats["bytes_limit"] - stats["bytes_in_use"]), "on the device"

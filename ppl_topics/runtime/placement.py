@@ -16,7 +16,7 @@ from ppl_topics.kernels.layouts.minibatches import Minibatches, deal
 from ppl_topics.kernels.metadata import Metadata
 from ppl_topics.kernels.tokens import Tokens
 
-SHARED, UNKNOWN = -1, -2  # in place of the axis of documents: there is none; or there are several
+SHARED, UNKNOWN = -1, -2  # mark an array that has no axis of documents, or has several
 
 
 class Placement:
@@ -25,7 +25,7 @@ class Placement:
     Attributes:
         counts: this process's documents, on the host.
         metadata: the columns of those documents that the model reads, on the host.
-        laid_out: the same, as a sweep takes them.
+        laid_out: those documents and columns on the device, as a sweep takes them.
         total_docs: the number of documents in all processes.
         first_doc: how many of those come before this process's own.
         lockstep: whether other processes must make the same calls at the same time.
@@ -48,7 +48,7 @@ class Placement:
         return critical_tau(self.counts, self.num_topics, self.sum_over_processes)
 
     def program(self, function: Callable[..., Any]) -> Any:
-        """A function of one device's documents, jitted to run on every device."""
+        """Compile a function of one device's documents, so that it runs on every device."""
         return TunedJit(function)
 
     def put_docs(self, rows: Float[np.ndarray, "D K"]) -> Any:
@@ -56,26 +56,26 @@ class Placement:
         return to_device(rows)
 
     def get_docs(self, rows: Any) -> Float[np.ndarray, "D K"]:
-        """Undo :meth:`put_docs`."""
+        """Fetch the rows of this process's documents to the host. It undoes :meth:`put_docs`."""
         return np.asarray(rows)
 
     def put_everywhere(self, values: Float[np.ndarray, "K V"]) -> Any:
-        """Send every device a copy."""
+        """Send every device a copy of the values."""
         return to_device(values)
 
     def read(self, shared: Tree) -> Tree:
-        """An output of a program that is the same on every device."""
+        """Read one copy of a program's output that is the same on every device."""
         return shared
 
     def collect(self, tree: Tree, axes: Sequence[int] | None, *, strict: bool) -> Tree:
-        """An output with the rows of all of this process's documents, along each leaf's axis.
+        """Join the devices' parts of an output, along each leaf's axis of documents in ``axes``.
 
         If ``strict``, a leaf that is neither by document nor the same everywhere is refused.
         """
         return tree
 
     def with_spare_row(self) -> Self | None:
-        """The same, with room for one more document on each device; None if there is no padding."""
+        """Copy the placement with one more padded row a device. One that never pads gives None."""
         return None
 
     def sum_over_processes(self, values: Any) -> np.ndarray:
@@ -86,6 +86,20 @@ class Placement:
         return Tokens.of(self.counts, self.laid_out, self.num_topics)
 
     def minibatches(self, batch_size: int) -> Minibatches:
+        """Deal the documents into minibatches, for a method's ``prepare`` to return.
+
+        The method's ``init``, ``step`` and ``posterior`` then get the result as their ``data``.
+        ``data.scan`` visits each batch once, and ``data.whole`` is the corpus in one piece.
+
+        Args:
+            batch_size: the most documents in a batch, over all devices together. D documents make
+                ⌈D / batch_size⌉ batches of nearly equal size, so a batch may have fewer. The
+                batches stay the same throughout a fit, and only their order is random.
+
+        Example:
+            >>> def prepare(self, model, corpus, placement):
+            ...     return placement.minibatches(self.batch_size)
+        """
         num_batches = -(-self.total_docs // batch_size)
         batches = deal(self.counts, self.metadata, self.num_topics, num_batches)
         return Minibatches(self.laid_out, batches, 0)

@@ -15,7 +15,7 @@ from ppl_topics.errors import InputError
 
 
 class Processes(NamedTuple):
-    """Every process must call the same methods in the same order. Alone, they cost nothing."""
+    """All processes must call these methods in the same order. A lone process never waits."""
 
     are_several: bool = False
 
@@ -24,7 +24,7 @@ class Processes(NamedTuple):
         return cls(isinstance(mesh, Mesh) and mesh.is_multi_process)
 
     def each(self, value: Any) -> list[Any]:
-        """The value that each process gave, by way of JSON."""
+        """Gather the value that each process gave. The values travel as JSON."""
         if not self.are_several:
             return [value]
         text = json.dumps(value).encode()
@@ -33,7 +33,7 @@ class Processes(NamedTuple):
         return [json.loads(np.asarray(text).tobytes()) for text in texts]
 
     def totals(self, corpus: Corpus) -> Totals:
-        """Those of all the processes' documents together."""
+        """Count the tokens and entries of all the processes' documents together."""
         own = corpus.num_tokens, corpus.counts.nnz, corpus.has_whole_counts
         tokens, entries, are_whole = zip(*self.each(own), strict=True)
         return Totals(sum(tokens), sum(entries), corpus.num_words, all(are_whole))

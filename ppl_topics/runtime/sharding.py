@@ -162,7 +162,7 @@ class Sharded(Placement):
         return self._stack([part.replace(mesh_axes=(AXIS,)) for part in parts])
 
     def _stack(self, parts: list[Any]) -> Any:
-        """One pytree for each local device, as one pytree of ``PerDevice`` arrays."""
+        """Join the local devices' pytrees into one pytree of ``PerDevice`` arrays."""
         sharding = NamedSharding(self.mesh, PartitionSpec(AXIS))
 
         def stack(*arrays: np.ndarray) -> PerDevice:
@@ -183,7 +183,7 @@ class Sharded(Placement):
 
 
 def _all_alike(parts: list[np.ndarray]) -> bool:
-    """Up to the order in which an accelerator adds."""
+    """Whether the parts are equal, allowing for an accelerator that adds in any order."""
     return all(np.allclose(part, parts[0], rtol=1e-4, atol=0, equal_nan=True) for part in parts[1:])
 
 

@@ -29,8 +29,8 @@ class Revised(NamedTuple):
     score: Scalar
 
 
-# From one entry's rows of a and b, its responsibilities, and any arrays that all entries share:
-# new responsibilities, and a positive score.
+# A rule takes one entry's rows of a and b, its responsibilities, and any arrays that all entries
+# share. It returns the entry's new responsibilities, and a positive score.
 Rule = Callable[..., tuple[Float[Array, " K"], Scalar]]
 
 

@@ -14,10 +14,10 @@ from ppl_topics.kernels.layouts.base import Layout, Revised, Rule, Sums, Triplet
 from ppl_topics.pytree import Value
 
 ROW_LENGTH = 32
-BLOCK_FLOATS = 2**27  # the weights gathered at once: few launches, in bounded memory
+BLOCK_FLOATS = 2**27  # a block gathers this many weights, for few launches in bounded memory
 
-# From a block's owner weights (R x K), partner weights (R x L x K) and counts (R x L):
-# what each row's owner gains, and each entry's log normaliser and normaliser.
+# A visit takes a block's owner weights (R x K), partner weights (R x L x K) and counts (R x L).
+# It returns what each row's owner gains, and each entry's log normaliser and normaliser.
 Visit = Callable[[Array, Array, Array], tuple[Array, Array, Array]]
 
 
@@ -77,12 +77,12 @@ class Blocked(Layout):
 
     @staticmethod
     def slots(capacity: int, owners: int) -> int:
-        """The most that ``capacity`` entries can need, so that the shape follows from it."""
+        """The most slots that ``capacity`` entries can need, so that equal sizes share a shape."""
         return (capacity // ROW_LENGTH + min(owners, capacity)) * ROW_LENGTH
 
     @staticmethod
     def peak_floats(capacity: int, shape: tuple[int, int], num_topics: int) -> int:
-        """A partner and a count in each slot of both sides, and two blocks of gathered weights."""
+        """The peak holds a partner and a count for each slot, and two blocks of weights."""
         slots = [Blocked.slots(capacity, owners) for owners in shape]
         return 2 * sum(slots) + 2 * min(max(slots) * num_topics, BLOCK_FLOATS)
 
@@ -106,7 +106,7 @@ class Blocked(Layout):
         shifted, smallest = self._both_sides(_from_weights, *weights)
         doc, word, count = self.entries()
         shifts = (count * (doc_shift[doc] + word_shift[word])).sum()
-        # That is not enough when a document and one of its words peak at different topics.
+        # Shifting is not enough when a document and one of its words peak at different topics.
         return jax.lax.cond(
             smallest < float(jnp.finfo(a.dtype).tiny) ** (2 / 3),
             lambda: self._both_sides(_from_logs, a, b)[0],
@@ -148,7 +148,7 @@ class Blocked(Layout):
     def _both_sides(
         self, visit: Visit, a: Float[AnyArray, "D K"], b: Float[AnyArray, "V K"]
     ) -> tuple[Sums, Scalar]:
-        """The sums, and the smallest normaliser that was met."""
+        """Sweep by document and by word. The smallest normaliser tells whether any underflowed."""
         docs, log_likelihood, smallest = self.by_doc.visit_all(visit, a, b)
         words = None if self.by_word is None else self.by_word.visit_all(visit, b, a)[0]
         return Sums(docs, words, log_likelihood), smallest

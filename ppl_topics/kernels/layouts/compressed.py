@@ -24,12 +24,12 @@ class Side(NamedTuple):
 
 
 class Compressed(Layout):
-    """With both copies, each row of the result has one writer, so the cores need not agree.
+    """The entries are held twice, so that each row of a result has one writer and needs no lock.
 
     Attributes:
         doc: the document of each entry of ``by_doc``.
         place: for each entry of ``by_word``, its place in ``by_doc``.
-        kernels: "jax", or the native ones to run.
+        kernels: the name of the native kernels to run, or "jax" for none.
     """
 
     by_doc: Side
@@ -66,7 +66,7 @@ class Compressed(Layout):
 
     @staticmethod
     def peak_floats(capacity: int, shape: tuple[int, int], num_topics: int) -> int:
-        return 10 * capacity  # six arrays, and SciPy's while it turns the matrix
+        return 10 * capacity  # the layout has six arrays, and SciPy's transposition needs four
 
     @property
     def counts_words(self) -> bool:

@@ -15,16 +15,16 @@ from jaxtyping import Array, Float
 from ppl_topics.kernels.arrays import Scalar, Tree
 from ppl_topics.kernels.layouts.base import Layout, Revised, Rule, Sums
 
-BLOCK_FLOATS = 2**20  # responsibilities that exist at once, also while a gradient is taken
+BLOCK_FLOATS = 2**20  # at most this many responsibilities exist at once, also under `grad`
 
-# From an entry's rows of a and b, and its stored row: its responsibilities, and a log score.
+# It maps an entry's rows of a and b, and its stored row, to its responsibilities and a log score.
 Responsibility = Callable[[Array, Array, Any], tuple[Float[Array, " K"], Scalar]]
 
 
 def with_definition(
     fast: Callable[..., Tree], definition: Callable[..., Tree]
 ) -> Callable[..., Tree]:
-    """``fast``, with the derivatives of ``definition``. A batch takes its members in turn."""
+    """Give ``fast`` the derivatives of ``definition``. Under ``vmap`` its calls run in turn."""
     joined = jax.custom_jvp(sequential_vmap(fast))
     joined.defjvp(lambda primals, tangents: jax.jvp(definition, primals, tangents))
     return joined
@@ -66,7 +66,7 @@ def _over_entries(
     b: Float[Array, "V K"],
     stored: Float[Array, "*entries K"] | None = None,
 ) -> Revised:
-    """The counts that the responsibilities imply. They are returned only if some are stored."""
+    """Sum the counts that the responsibilities imply. Only ``stored`` ones are returned too."""
     doc, word, count = layout.entries()
     num_topics = a.shape[1]
     size = min(max(BLOCK_FLOATS // num_topics, 1), count.size)

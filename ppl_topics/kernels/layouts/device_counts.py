@@ -45,7 +45,7 @@ class DeviceCounts(Value):
         return self.sum_over_docs(values) / self.count_docs()
 
     def max_over_docs(self, sizes: Float[Array, "D *rest"]) -> Float[Array, "*rest"]:
-        """Of values that are not negative."""
+        """The maximum over all documents. Padding counts as zero, so no size may be negative."""
         largest = self._without_padding(sizes).max(0)
         return jax.lax.pmax(largest, self.mesh_axes) if self.mesh_axes else largest
 
@@ -68,9 +68,9 @@ class DeviceCounts(Value):
         *shared: Array,
         twin: str | None = None,
     ) -> Revised:
-        """:meth:`Layout.revise`, with the word counts and the score of all devices.
+        """Run :meth:`Layout.revise`, and sum the word counts and the score over all devices.
 
-        None stands for zeros. ``shared`` follows the rule's three arguments: ``grad`` and
+        Responsibilities of None are zeros. Pass the rule's other arrays as ``shared``: ``grad`` and
         ``vmap`` cannot see arrays that it closes over.
         """
         if responsibilities is None:
@@ -107,12 +107,12 @@ def lay_out(
     """Lay out a documents x words matrix for sweeps with ``num_topics`` topics.
 
     Args:
-        counts: with no stored zeros.
+        counts: the matrix, which must store no zeros.
         num_topics: K, which sets the size of tiles and blocks.
         rows: pad to this many documents.
         capacity: pad to this many entries. Parts with equal padding have equal shapes.
         docs_only: sweeps will give no counts of words, at about half the cost.
-        metadata: of these documents.
+        metadata: the columns that the model reads, with an entry for each of these documents.
     """
     is_document = np.arange(rows or counts.shape[0]) < counts.shape[0]
     if rows is not None:
@@ -134,7 +134,7 @@ def entry_slots(counts: sp.csr_matrix) -> int:
 
 
 def layout_floats(counts: sp.csr_matrix, num_topics: int) -> int:
-    """The peak of building the layout and sweeping it, without the tables of K x (D + V)."""
+    """The most floats that building and sweeping the layout hold, besides K x (D + V) tables."""
     return _kind().peak_floats(_room_for(counts.nnz), counts.shape, num_topics)
 
 
@@ -143,7 +143,7 @@ def _kind() -> Any:
 
 
 def _room_for(entries: int) -> int:
-    """Similar corpora share a size, and so a compiled program. Large ones gain under 7%."""
+    """Round up so that similar corpora share a compiled program. A large one grows by under 7%."""
     whole = round_up_to_bucket(max(entries, 1024))
     step = whole if whole <= SHARED_SIZES else whole // 32
     return -(-max(entries, 1) // step) * step

@@ -27,7 +27,7 @@ compiling_for = jax.make_user_context(None)
 
 @cache
 def available() -> tuple[str, ...]:
-    """The native kernels that this machine can run, from the slowest; none if none were built."""
+    """List the native kernels that were built and that this machine can run, slowest first."""
     try:
         library = ctypes.CDLL(str(LIBRARY))
     except OSError:
@@ -39,7 +39,7 @@ def available() -> tuple[str, ...]:
 
 
 def chosen() -> str:
-    """The kernels for a CPU: "jax", or the name of a width of register."""
+    """Name the kernels that a CPU will run: "jax", or a width of register such as "avx2"."""
     wanted = os.environ.get(SETTING, "").strip().lower()
     if wanted == JAX:
         return JAX
@@ -56,7 +56,7 @@ def chosen() -> str:
 def twin(
     kernels: str, native: Callable[..., Tree], definition: Callable[..., Tree], *arguments: Any
 ) -> Tree:
-    """``native`` if the program is compiled for a CPU, and ``definition`` anywhere else."""
+    """Call ``native`` if the program is compiled for a CPU, and ``definition`` anywhere else."""
     if kernels == JAX:
         return definition(*arguments)
     if compiling_for.value == "cpu":  # tracing the definition too would slow every first fit
@@ -71,7 +71,7 @@ def call(
     outputs: Sequence[tuple[tuple[int, ...], Any]],
     reused: dict[int, int] | None = None,
 ) -> Sequence[Array]:
-    """Run one. ``outputs`` are shapes and types; ``reused`` maps an input to an output in place."""
+    """Run a kernel. ``outputs`` are shapes and types; ``reused`` lets outputs overwrite inputs."""
     results = [jax.ShapeDtypeStruct(*output) for output in outputs]
     twice = any(array.dtype == np.float64 for array in inputs)
     function = jax.ffi.ffi_call(

@@ -18,7 +18,7 @@ using Size = std::int64_t;
 using Index = std::int32_t;
 
 constexpr Size ANY = -1;
-constexpr Size CHUNK_WORK = 1 << 17;  // numbers a chunk handles: worth waking a thread for
+constexpr Size CHUNK_WORK = 1 << 17;  // a chunk of this many numbers is worth waking a thread for
 constexpr Size SHARES_A_THREAD = 8;   // so that a thread that starts late holds the others up little
 
 // A matrix by rows. A vector is one column.
@@ -32,7 +32,7 @@ struct Table {
   T& operator[](Size index) const { return data[index]; }
 };
 
-// Rows in chunks. They follow from the shapes alone, so no sum depends on the threads.
+// Rows are split into chunks by the shapes alone, so that no sum depends on the threads.
 struct Chunks {
   Size rows, length, count;
 

@@ -1,6 +1,6 @@
 // The twins of dirichlet.py. A table has a Dirichlet to a row or, BY_COLUMNS, to a column.
 
-constexpr Size SPECIAL_WORK = 8;  // a special function, in multiplications
+constexpr Size SPECIAL_WORK = 8;  // a special function costs about this many multiplications
 
 // ψ or log Γ of each number. It takes no notice of rows, so short ones waste no lanes.
 template <bool OF_DIGAMMA>
@@ -11,7 +11,7 @@ void apply(const Real* from, const Real* end, Real* to) {
   }
 }
 
-// The same in a new table, from which a whole vector may be loaded at any entry.
+// Put ψ or log Γ of each number in a new table, from which a whole vector may be loaded at any entry.
 template <bool OF_DIGAMMA>
 std::unique_ptr<Real[]> applied(const Real* from, const Real* end) {
   std::unique_ptr<Real[]> results(new Real[end - from + 2 * WIDTH]);

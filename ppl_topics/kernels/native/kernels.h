@@ -1,7 +1,7 @@
 // Every kernel, for one BYTES and one Real.
 
 #include "vectors.h"
-// In this order: each uses those above it.
+// Keep the headers in this order, since each uses those above it.
 #include "special.h"
 #include "sweep.h"
 #include "dirichlet.h"

@@ -210,7 +210,7 @@ inline void resample_in_turn(Call& call) {
 
 // `scale` is 1 / (n[k] + Σβ), and `scale_without` leaves one token out of n[k].
 inline void resample_documents(const Pass& shared, Size doc, Size end, const Real* scale, const Real* scale_without) {
-  const Pass pass = shared;  // a copy, which no store can be feared to change
+  const Pass pass = shared;  // the compiler knows that no store changes a local copy
   const Size topics = pass.words.cols, last = pass.tokens.first_of_doc[end] - 1;
   check_tokens(pass, doc, end);
   struct Turn {

@@ -2,9 +2,9 @@
 // own copy of the entries, so no thread writes where another does.
 
 constexpr int BLOCK = WIDTH < 4 ? WIDTH : 4;  // entries whose sums are held in registers together
-constexpr int AHEAD = 8;                      // entries from the fetching of a row to its use
+constexpr int AHEAD = 8;                      // a row is fetched this many entries before its use
 
-// Documents or words: their entries, and their weights.
+// One side of the counts, either documents or words, with its entries and weights.
 struct Side {
   Table<const Real> given;
   Table<const Index> partner, first;
@@ -55,7 +55,7 @@ inline double sum_logs(const Side& side, const Side& other, Size begin, Size end
 // A row of HEIGHT vectors keeps its sums in registers. Zero stands for any greater height.
 template <int HEIGHT>
 double sum_rows(const Side& given, const Side& other, Size begin, Size end, bool from_logs, bool scored) {
-  const Side side = given;  // copies, which no store can be feared to change
+  const Side side = given;  // the compiler knows that no store changes a local copy
   const Table<Real> others = other.weights;
   const Size topics = side.given.cols, height = HEIGHT ? HEIGHT : (topics + WIDTH - 1) / WIDTH;
   const Size first_entry = side.first[begin], last_entry = side.first[end];

@@ -24,7 +24,7 @@ INLINE Vector load(const Real* from) {
 }
 INLINE void store(Real* to, Vector values) { std::memcpy(to, &values, sizeof values); }
 
-// These three may run on into the next row, but never past `end`.
+// The next three functions may run on into the next row, but never past `end`.
 INLINE Vector load(const Real* from, const Real* end) {
   if (__builtin_expect(end - from >= WIDTH, 1)) return load(from);
   Real values[WIDTH] = {};
