@@ -43,7 +43,7 @@ class Minibatches(NamedTuple):
         """Make one pass over the corpus, calling ``update`` on each batch in a random order.
 
         All batches have B rows, so that one compiled ``update`` serves them. A smaller batch ends
-        in empty documents, whose rows of ``per_doc`` come in as zeros and are then discarded.
+        in empty documents, whose rows of ``per_doc`` may come in as zeros, and are discarded.
         ``batch.sum_over_docs`` and ``batch.count_docs`` leave those out.
 
         Args:
