@@ -1,9 +1,10 @@
-"""The fits whose files are kept. They use only what the first release offered."""
+"""The fits whose files are kept, made with only what the first release offered."""
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import numpyro
+from numpy.testing import assert_array_equal
 from numpyro.distributions import Dirichlet, Normal
 
 import ppl_topics as pt
@@ -68,3 +69,13 @@ SELECTION = {"num_topics": [2, 3], "seeds": 1, "max_steps": 4, "tol": 0}
 def fit(name, steps, **options):
     model, method = FITS[name]
     return pt.fit(model, corpus(), method, max_steps=steps, tol=0, **options)
+
+
+def open_whole(path, scratch, **code):
+    """Open a model, and check that saving it again loses none of the file's arrays."""
+    fit = pt.load(path, **code)
+    fit.save(scratch / "again.npz")
+    with np.load(path) as before, np.load(scratch / "again.npz") as after:
+        for member in set(before) - {"ppl_topics_header"}:
+            assert_array_equal(after[member], before[member], strict=True)
+    return fit

@@ -1,4 +1,4 @@
-"""Record what the installed release offers and saves: python -m tests.released.record FOLDER
+"""Record what the installed release saves: python -m tests.released.record FOLDER
 
 Run it with the first release installed to remake ``version-1``.
 """
@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import ppl_topics as pt
-from tests.released import cases, interface
+from tests.released import cases
 
 
 def write_json(path, content):
@@ -20,8 +20,6 @@ def write_json(path, content):
 
 def record(folder):
     folder.mkdir()
-    write_json(folder / "python.json", interface.python_interface())
-    write_json(folder / "commands.json", interface.command_interface())
     results = {}
     for name in cases.FITS:
         cases.fit(name, cases.CHECKPOINT_STEPS, checkpoint=folder / f"checkpoint-{name}.npz")

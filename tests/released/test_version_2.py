@@ -4,7 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
 import ppl_topics as pt
@@ -16,16 +16,11 @@ RESULTS = dict(np.load(SAVED / "results.npz"))
 
 @pytest.mark.parametrize("name", version_2.FITS)
 def test_a_model_opens_whole_and_its_checkpoint_resumes(name, tmp_path):
-    fit, corpus = pt.load(SAVED / f"model-{name}.npz"), version_2.corpus()
+    fit, corpus = cases.open_whole(SAVED / f"model-{name}.npz", tmp_path), version_2.corpus()
     assert fit.topic_names == version_2.NAMES
     assert_frame_equal(fit.doc_metadata, corpus.metadata)
     assert_allclose(fit.topic_word, RESULTS[f"{name} topic_word"], rtol=1e-6)
     assert_allclose(fit.transform(corpus.subset([2, 1])), RESULTS[f"{name} transform"], atol=2e-4)
-
-    fit.save(tmp_path / "again.npz")
-    before, after = np.load(SAVED / f"model-{name}.npz"), np.load(tmp_path / "again.npz")
-    for member in set(before) - {"ppl_topics_header"}:
-        assert_array_equal(after[member], before[member], strict=True)
 
     path, steps = shutil.copy(SAVED / f"checkpoint-{name}.npz", tmp_path), []
     options = {"checkpoint": path, "resume": True, "callback": steps.append}

@@ -5,13 +5,12 @@ import shutil
 import numpy as np
 from numpy.testing import assert_allclose
 
-import ppl_topics as pt
 from tests.released import cases, version_3
 from tests.released.version_3 import SAVED
 
 
 def test_a_model_opens_whole_and_its_checkpoint_resumes(tmp_path):
-    fit = pt.load(SAVED / "model.npz")
+    fit = cases.open_whole(SAVED / "model.npz", tmp_path)
     assert_allclose(fit.topic_word, np.load(SAVED / "results.npz")["topic_word"], rtol=1e-6)
     assert list(fit.doc_metadata) == ["party"]
     assert fit.documents_frame().stars.tolist() == list(range(24))
