@@ -1,6 +1,6 @@
 """The Dirichlet prior on documents' proportions, as the hand-written methods learn it.
 
-A model says which kind it has, so that one variational EM and one sampler serve them all.
+There is a kind for each part that declares one, so one factor and one sampler serve them all.
 """
 
 from abc import abstractmethod
@@ -13,12 +13,11 @@ from ppl_topics.kernels import regression
 from ppl_topics.kernels.arrays import Scalar
 from ppl_topics.kernels.dirichlet import count_gains, gain_of_totals
 from ppl_topics.kernels.layouts import DeviceCounts
+from ppl_topics.kernels.metadata import COEFFICIENTS
 from ppl_topics.kernels.priors import WIDEST, Bounds, minka_step, newton_prior
 from ppl_topics.kernels.special import digamma
 from ppl_topics.kernels.tokens import Tokens
 from ppl_topics.pytree import Value, static
-
-COEFFICIENTS = "coefficients"
 
 
 class DocPrior(Value):

@@ -13,6 +13,7 @@ from ppl_topics.kernels.arrays import float_type
 from ppl_topics.pytree import Value, static
 
 COVARIATES = "covariates"  # the design matrix of a model that has a formula
+COEFFICIENTS = "coefficients"  # the site that multiplies that matrix
 ROUNDING = 0.01  # the largest rounding error that a column may have, as a share of its range
 
 

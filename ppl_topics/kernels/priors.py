@@ -10,13 +10,9 @@ from jaxtyping import Array, Bool, Float
 
 from ppl_topics.kernels import native
 from ppl_topics.kernels.arrays import AnyArray, Scalar
+from ppl_topics.kernels.limits import WIDEST, Bounds
 from ppl_topics.kernels.special import digamma, log_gamma, trigamma
 
-Bounds = tuple[float, float]
-
-PRIOR_FLOOR = 1e-6  # the β of a word that never occurs would tend to zero
-WIDEST: Bounds = (PRIOR_FLOOR, float("inf"))
-LOG_ALPHA_RANGE = (-25.0, 15.0)  # bounds a log α that follows covariates, to keep float32 finite
 MAX_NEWTON_STEPS = 50
 LARGEST_FALL = 0.9  # the share of itself that an entry may lose in one step
 SHORTEST_STEP = 2.0**-30

@@ -1,5 +1,7 @@
 """The exact posterior mean of new documents' proportions, by Gibbs sampling with φ held fixed."""
 
+from typing import NamedTuple
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -15,14 +17,19 @@ SHORTEST_BLOCK = 128  # shorter documents are padded to this, to share one compi
 BLOCK_FLOATS = 2**24
 
 
+class Sampling(NamedTuple):
+    """A chain for each document, whose random numbers follow from its key alone."""
+
+    keys: UInt32[np.ndarray, " D"]
+    burn_in: int
+    draws: int
+
+
 def sampled_proportions(
     counts: sp.csr_matrix,
     topic_word: Float[np.ndarray, "K V"],
     alpha: Float[np.ndarray, "D K"],
-    keys: UInt32[np.ndarray, " D"],
-    *,
-    burn_in: int,
-    draws: int,
+    sampling: Sampling,
 ) -> Float[np.ndarray, "D K"]:
     """E[θ[d] | words of d] = (α[d] + E[n[d]]) / (Σα[d] + N[d]).
 
@@ -30,9 +37,9 @@ def sampled_proportions(
         counts: whole counts. Every word in them must be possible under some topic.
         topic_word: φ.
         alpha: each document's Dirichlet prior.
-        keys: each document's random numbers follow from its key alone.
-        burn_in, draws: how many sweeps to discard, and how many to average.
+        sampling: the keys, and how many sweeps to discard and to average.
     """
+    keys, burn_in, draws = sampling
     counts = counts.sorted_indices()
     tokens = np.repeat(counts.indices, counts.data.astype(np.int64))
     lengths = np.ravel(counts.sum(1)).astype(np.int64)

@@ -12,29 +12,24 @@ from ppl_topics.corpus import Corpus
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import normalise
 from ppl_topics.kernels.fold_in import fold_in as smoothed_em
-from ppl_topics.kernels.sampled_fold_in import sampled_proportions
+from ppl_topics.kernels.sampled_fold_in import Sampling, sampled_proportions
 from ppl_topics.metrics.inputs import (
     KnownWords,
     Topics,
     as_documents,
     in_order_of,
     needs_program,
-    own_priors,
+    own_alpha,
 )
 from ppl_topics.metrics.sampling import alpha_rows, check_tokens
 from ppl_topics.metrics.splitting import checksums, halve
 
-
-class _Default(float):
-    """A default that can be told from the same number given on purpose."""
-
-
-ALPHA, STEPS = _Default(0.1), 100
+ALPHA, STEPS = 0.1, 100
 FOLD_INS = {
     "em": f"smoothed EM with alpha = {ALPHA}",
-    "sampled": "sampling under each fit's own alpha",
+    "sampled": "sampling under each fit's own prior",
 }
-DENSE_SIZE = 1 << 23  # word probabilities held at once, for a model that is no mixture
+DENSE_SIZE = 1 << 23  # word probabilities held at once, for a model that needs its program
 BLOCK_SIZE = 1 << 20  # numbers held at once while scoring
 
 
@@ -62,7 +57,7 @@ def completion(
     *,
     observed: Any = None,
     train: Any = None,
-    alpha: ArrayLike = ALPHA,
+    alpha: ArrayLike | None = None,
     steps: int = STEPS,
     seed: int = 0,
     fold_in: str = "em",
@@ -79,17 +74,16 @@ def completion(
         observed: halves of your own to fold in on; ``documents`` is then scored whole.
         train: the training corpus, which says which words are known. A fit has them already.
             For a matrix without it, they are the words that some topic can produce.
-        alpha: the pseudo-count of "em". For "sampled" it is by default the fit's own, and may
-            be one number, K numbers, or a row of K for each document.
+        alpha: a Dirichlet prior in the place of the fit's own. For "em" it is one number. For
+            "sampled" it may also be K numbers, or a row of K for each document.
         steps: the steps of "em", or the sweeps of "sampled", of which a fifth are burn-in.
         seed: chooses the halves and the draws.
-        fold_in: "em" reads only the topics, and somewhat favours methods that resemble EM. With
-            it, a fit that is no mixture, or reads metadata, is scored by its own program,
-            and DMR's pseudo-counts are each document's own α.
-            "sampled" takes the exact posterior mean of the proportions, and favours no method.
+        fold_in: "sampled" takes the posterior mean of the proportions under the fit's own prior,
+            and favours no method. "em" somewhat favours methods that resemble EM. It takes 0.1
+            for an α that all documents share, and the mode under any other prior.
     """
     fold_in = checked_fold_in(fold_in)
-    if fold_in == "em":
+    if fold_in == "em" and alpha is not None:
         alpha = checks.number("alpha", alpha, above=True)
     steps = checks.whole_number("steps", steps)
     seed = checks.whole_number("seed", seed, minimum=0)
@@ -97,10 +91,6 @@ def completion(
     known = KnownWords.of(topics, train)
     documents = as_documents(topics, documents)
     counts, unknown_tokens = known.scorable(documents)
-    own = own_priors(topics, documents) if alpha is ALPHA or fold_in == "em" else None
-    if fold_in == "sampled":
-        shape = counts.shape[0], len(known.topic_word)
-        priors = alpha_rows(topics, own if alpha is ALPHA else alpha, shape)
     if observed is None:
         first, second = halve(counts, seed)
         given, scored = sp.vstack([first, second], "csr"), sp.vstack([second, first], "csr")
@@ -111,21 +101,24 @@ def completion(
                 f"there are {given.shape[0]:,} observed halves for {scored.shape[0]:,} documents"
             )
 
-    if fold_in == "sampled":
-        check_tokens(counts if observed is None else given, "fold_in='sampled'")
-        doc_topic = _sampled(given, known.topic_word, priors, steps, seed)
-        by_half = _log_likelihoods(scored, doc_topic, known.topic_word)
-    elif not needs_program(topics):
-        doc_topic = proportions(given, known.topic_word, alpha, steps)
-        by_half = _log_likelihoods(scored, doc_topic, known.topic_word)
-    elif own is not None and alpha == ALPHA:
-        rows = np.resize(own, (given.shape[0], own.shape[1]))
-        doc_topic = proportions(given, known.topic_word, rows, steps)
-        by_half = _log_likelihoods(scored, doc_topic, known.topic_word)
-    elif (alpha, steps) == (ALPHA, STEPS):
-        by_half = _own_log_likelihoods(known, documents, given, scored)
+    if needs_program(topics, alpha):
+        if fold_in == "em" and steps != STEPS:
+            raise InputError("steps does not apply: this model folds in by its own program")
+        chains = _chains(given, steps, seed) if fold_in == "sampled" else None
+        by_half = _own_log_likelihoods(known, documents, given, scored, chains)
     else:
-        raise InputError("alpha and steps do not apply: this model folds in by its own program")
+        own, size = own_alpha(topics, documents) if alpha is None else None, len(known.topic_word)
+        if fold_in == "sampled":
+            rows = alpha_rows(topics, own if alpha is None else alpha, (len(documents), size))
+            check_tokens(counts if observed is None else given, "fold_in='sampled'")
+            rows = np.resize(rows, (given.shape[0], size))
+            theta = sampled_proportions(given, known.topic_word, rows, _chains(given, steps, seed))
+        else:
+            pseudo_counts = (
+                np.resize(own, (given.shape[0], size)) if np.ndim(own) == 2 else alpha or ALPHA
+            )
+            theta = proportions(given, known.topic_word, pseudo_counts, steps)
+        by_half = _log_likelihoods(scored, theta, known.topic_word)
     tokens = np.ravel(counts.sum(1)).astype(float)
     return Completion(by_half.reshape(-1, len(tokens)).sum(0), tokens, unknown_tokens)
 
@@ -155,42 +148,35 @@ def proportions(
     return normalise(smoothed_em(counts, topics, alpha, max_steps=steps, tol=0))
 
 
-def _sampled(
-    halves: sp.csr_matrix,
-    topic_word: Float[np.ndarray, "K V"],
-    priors: Float[np.ndarray, "D K"],
-    sweeps: int,
-    seed: int,
-) -> Float[np.ndarray, "halves K"]:
+def _chains(halves: sp.csr_matrix, sweeps: int, seed: int) -> Sampling:
     """Like its halves, a document's draws depend only on the seed and on its own counts."""
     keys = np.array(checksums(halves), np.uint32) ^ np.random.SeedSequence(seed).generate_state(1)
-    alpha, burn_in = np.resize(priors, (len(keys), len(topic_word))), sweeps // 5
-    return sampled_proportions(
-        halves, topic_word, alpha, keys, burn_in=burn_in, draws=sweeps - burn_in
-    )
+    return Sampling(keys, sweeps // 5, sweeps - sweeps // 5)
 
 
 def _own_log_likelihoods(
-    known: KnownWords, documents: Corpus, given: sp.csr_matrix, scored: sp.csr_matrix
+    known: KnownWords,
+    documents: Corpus,
+    given: sp.csr_matrix,
+    scored: sp.csr_matrix,
+    chains: Sampling | None,
 ) -> Float[np.ndarray, " halves"]:
     """By the fit's own probabilities, renormalised over the known words as topics are."""
-    fit: Any = known.topics
+    predictor, frame = attribute(known.topics, "predictor"), documents.metadata
     columns, num_halves = np.flatnonzero(known.mask), given.shape[0]
     given = sp.csr_matrix(
         (given.data, columns[given.indices], given.indptr), (num_halves, len(known.mask))
     )
-    totals = []
-    for halves in np.array_split(
-        np.arange(num_halves), -(-num_halves // max(DENSE_SIZE // len(known.mask), 1))
-    ):
-        metadata = (
-            None
-            if documents.metadata is None
-            else documents.metadata.iloc[halves % documents.num_docs]
-        )
-        table = fit.word_probabilities(Corpus.from_counts(given[halves], metadata=metadata))
+    is_mixture, totals = predictor.is_mixture, []
+    at_once = num_halves if is_mixture else max(DENSE_SIZE // len(known.mask), 1)
+    for halves in np.array_split(np.arange(num_halves), -(-num_halves // at_once)):
+        metadata = None if frame is None else frame.iloc[halves % documents.num_docs]
+        sampling = chains and chains._replace(keys=chains.keys[halves])
+        found = predictor.by_program(given[halves], metadata, sampling, with_words=not is_mixture)
+        if is_mixture:
+            return _log_likelihoods(scored, found.doc_topic, known.topic_word)
         entries = scored[halves].tocoo()
-        logs = np.log(normalise(table[:, columns])[entries.row, entries.col])
+        logs = np.log(normalise(found.words[:, columns])[entries.row, entries.col])
         totals.append(np.bincount(entries.row, entries.data * logs, len(halves)))
     return np.concatenate(totals)
 

@@ -74,15 +74,20 @@ def topic_matrix(topics: Topics) -> Float[np.ndarray, "K V"]:
     return weights / totals
 
 
-def needs_program(topics: Topics) -> bool:
-    """Whether these are of a fit whose topics alone do not give the likelihood of words."""
-    return attribute(topics, "needs_program", False)
+def needs_program(topics: Topics, alpha: Any = None) -> bool:
+    """Whether only a fit's program can score it. An ``alpha`` stands in for a mixture's prior."""
+    if (predictor := attribute(topics, "predictor")) is None or not predictor.needs_program:
+        return False
+    if alpha is not None and not predictor.is_mixture:
+        raise InputError("alpha does not apply: this model is no mixture of its topics")
+    return alpha is None
 
 
-def own_priors(topics: Topics, documents: Corpus) -> Float[np.ndarray, "D K"] | None:
-    """Each document's α, if these are of a fit that gives every document its own."""
-    varies = getattr(attribute(topics, "model"), "alpha_varies", False)
-    return attribute(topics, "doc_priors")(documents) if varies else None
+def own_alpha(topics: Topics, documents: Corpus) -> Float[np.ndarray, "*D K"] | None:
+    """A fit's Dirichlet prior on these documents' proportions, if it has one."""
+    if (predictor := attribute(topics, "predictor")) is None:
+        return attribute(topics, "doc_prior")
+    return predictor.alpha_for(documents.metadata, documents.num_docs)
 
 
 def as_documents(topics: Topics, documents: Any) -> Corpus:

@@ -14,10 +14,10 @@ from ppl_topics.metrics.held_out import proportions
 from ppl_topics.metrics.inputs import (
     KnownWords,
     Topics,
-    attribute,
+    as_documents,
     in_order_of,
     needs_program,
-    topic_matrix,
+    own_alpha,
 )
 from ppl_topics.metrics.sampling import are_positive, check_tokens
 
@@ -71,13 +71,15 @@ def marginal_likelihood(
     steps = checks.whole_number("steps", steps)
     chains = checks.whole_number("chains", chains, minimum=2)
     rng = np.random.default_rng(checks.whole_number("seed", seed, minimum=0))
-    if needs_program(topics):
+    topics = in_order_of(topics, documents, train)
+    known, documents = KnownWords.of(topics, train), as_documents(topics, documents)
+    own = own_alpha(topics, documents) if alpha is None else None
+    if needs_program(topics, alpha) or np.ndim(own) == 2:
         raise InputError(
             "the marginal likelihood is that of a mixture under one Dirichlet prior, and this "
-            "model is no mixture or reads metadata: use perplexity, which follows its program"
+            "model is no mixture or has another prior: use perplexity, which follows its program"
         )
-    known = KnownWords.of(in_order_of(topics, documents, train), train)
-    prior = _checked_alpha(topics, alpha, len(known.topic_word))
+    prior = _checked_alpha(own if alpha is None else alpha, len(known.topic_word))
     counts, unknown_tokens = known.scorable(documents)
     lengths = np.ravel(counts.sum(1))
     check_tokens(counts, "the marginal likelihood")
@@ -158,9 +160,7 @@ def _jackknife(estimates: Float[np.ndarray, "docs chains"]) -> tuple[float, floa
     return float(corrected.sum()), float(np.sqrt((chains - 1) * left_out.var(0).sum()))
 
 
-def _checked_alpha(topics: Topics, alpha: Any, num_topics: int) -> Float[np.ndarray, " K"]:
-    if alpha is None and (model := attribute(topics, "model")):
-        alpha = getattr(topics, "doc_prior", model.doc_prior(topic_matrix(topics).shape[1]))
+def _checked_alpha(alpha: Any, num_topics: int) -> Float[np.ndarray, " K"]:
     values = np.asarray(0.1 if alpha is None else alpha)
     if not (values.shape in ((), (num_topics,)) and are_positive(values)):
         raise InputError(f"alpha must be one positive number, or {num_topics} of them")

@@ -7,24 +7,20 @@ import scipy.sparse as sp
 from jaxtyping import Float
 
 from ppl_topics.errors import InputError
-from ppl_topics.metrics.inputs import Topics, attribute, needs_program
+from ppl_topics.metrics.inputs import Topics, attribute
 
 LONGEST_DOCUMENT = 100_000
 
 
 def alpha_rows(topics: Topics, alpha: Any, shape: tuple[int, int]) -> Float[np.ndarray, "D K"]:
-    """Each test document's α: the one given, or else the fit's own."""
-    if getattr(attribute(topics, "prediction"), "is_mixture", True) is False:
-        raise not_a_mixture(topics.model)  # type: ignore[union-attr]
-    if alpha is None and not needs_program(topics):
-        alpha = attribute(topics, "doc_prior")
+    """A row of α for each test document."""
     if alpha is None:
         model = attribute(topics, "model")
         is_matrix = model is None or attribute(topics, "status") == "imported"
         owner = "a matrix of topics" if is_matrix else type(model).__name__
         raise InputError(
-            f"fold_in='sampled' needs a Dirichlet prior on proportions, and {owner} has none "
-            "that all documents share: give alpha=, such as 0.1, or use fold_in='em'"
+            f"fold_in='sampled' needs a Dirichlet prior on proportions, and {owner} has none: "
+            "give alpha=, such as 0.1, or use fold_in='em'"
         )
     values = np.asarray(alpha)
     if not (values.shape in ((), shape[1:], shape) and are_positive(values)):
@@ -33,13 +29,6 @@ def alpha_rows(topics: Topics, alpha: Any, shape: tuple[int, int]) -> Float[np.n
             f"of the {shape[0]:,} documents"
         )
     return np.broadcast_to(values.astype(float), shape)
-
-
-def not_a_mixture(model: Any) -> InputError:
-    return InputError(
-        f"fold_in='sampled' draws a topic for each token, and {type(model).__name__} is no "
-        "mixture of its topics: leave fold_in out, to score it by its own program"
-    )
 
 
 def are_positive(values: np.ndarray) -> bool:

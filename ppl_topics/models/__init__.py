@@ -4,8 +4,8 @@ from ppl_topics.models.base import Model, Simulation, checked_model
 from ppl_topics.models.dmr import DMR
 from ppl_topics.models.lda import LDA
 from ppl_topics.models.learned import Learned
+from ppl_topics.models.mixture import Mixture
 from ppl_topics.models.plsa import PLSA
-from ppl_topics.models.smoothed import SmoothedModel
 from ppl_topics.ppl.entries import Entries
 from ppl_topics.ppl.likelihood import observe_logits, observe_words
 
@@ -15,9 +15,9 @@ __all__ = [
     "PLSA",
     "Entries",
     "Learned",
+    "Mixture",
     "Model",
     "Simulation",
-    "SmoothedModel",
     "checked_model",
     "observe_logits",
     "observe_words",

@@ -6,20 +6,18 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import jax
 import numpy as np
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Float
 from numpy.typing import ArrayLike
 from numpyro import handlers
 
 from ppl_topics import checks
 from ppl_topics.corpus import Corpus, as_corpus
-from ppl_topics.corpus.counts import Totals
 from ppl_topics.corpus.metadata import Levels, checked_metadata, encode
 from ppl_topics.errors import InputError
 from ppl_topics.host_memory import check_room
-from ppl_topics.kernels.arrays import AnyArray
 from ppl_topics.kernels.metadata import Metadata
 from ppl_topics.models import simulation
-from ppl_topics.models.learned import Learned
+from ppl_topics.models.parts import Parts, Proportions, Topics
 from ppl_topics.models.simulation import Simulation
 from ppl_topics.ppl import guides, likelihood
 from ppl_topics.ppl.entries import Entries
@@ -29,16 +27,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 SIMULATION_COPIES = 4  # of each token and parameter, on the device and on the host
-# These hold of one program. A subclass that writes another program does not inherit them.
-FACTS_OF_A_PROGRAM = (
-    "methods",
-    "is_textbook",
-    "has_priors",
-    "sites_at",
-    "priors_at",
-    "doc_prior",
-    "alpha_varies",
-)
 
 
 class Model(Value):
@@ -53,24 +41,19 @@ class Model(Value):
     num_topics: int = static()
 
     methods: ClassVar[Sequence[Any]] = ("svi",)
-    is_textbook: ClassVar[bool] = False  # a mixture that the hand-written methods were derived for
-    has_priors: ClassVar[bool] = True
-    has_program: ClassVar[bool] = True
-    alpha_varies: ClassVar[bool] = False  # each document has a Dirichlet prior of its own
-    prior_names: ClassVar[tuple[str, ...]] = ()  # the fields that may be ``Learned``
-    default_learning: ClassVar[Mapping[str, Learned]] = {}  # of those that are left out
     if TYPE_CHECKING:
         metadata_columns: Sequence[str] = static(default=(), kw_only=True)
     else:
         metadata_columns = ()  # not a field, though a subclass may make it one
 
     def __init_subclass__(cls, **options: Any) -> None:
+        """A class that writes another program has neither its parent's parts nor our methods."""
         super().__init_subclass__(**options)
         author = next(kind for kind in cls.__mro__ if "program" in vars(kind))
         later = cls.__mro__[cls.__mro__.index(author) + 1 :]
-        for name in FACTS_OF_A_PROGRAM:
+        for name in "parts", "methods":
             owner = next(kind for kind in cls.__mro__ if name in vars(kind))
-            if owner in later and vars(owner).get("is_textbook"):
+            if owner in later and (name == "parts" or owner.__module__.startswith("ppl_topics.")):
                 setattr(cls, name, vars(Model)[name])
 
     def __post_init__(self) -> None:
@@ -146,106 +129,43 @@ class Model(Value):
         entries = Entries.from_counts(corpus.counts, metadata=metadata)
         return simulation.score(self, entries, parameters)
 
-    def latent_shapes(self, entries: Entries) -> dict[str, tuple[int, ...]]:
-        """The name and shape of each continuous latent site."""
-        return simulation.latent_shapes(self, entries)
-
     def read_metadata(self, frame: "pd.DataFrame | None", levels: Levels | None = None) -> Metadata:
-        """The columns that the program reads, as numbers."""
-        if isinstance(names := self.metadata_columns, str):
-            raise InputError(f"metadata_columns must be a tuple of names, such as ({names!r},)")
-        return Metadata.of(encode(frame, names, levels), for_training=levels is None)
-
-    def check_metadata(self, metadata: Metadata) -> None:
-        """Refuse metadata that was read for another model."""
-        for name in self.metadata_columns:
-            metadata[name]
+        """The columns that the program reads, as numbers. ``levels`` are those of training."""
+        return Metadata.of(encode(frame, columns_of(self), levels), for_training=levels is None)
 
     def coded_for(self, frame: "pd.DataFrame | None") -> Self:
         """The model that codes all metadata as it would code this, whatever it is fitted to."""
         return self
 
-    def has_program_of(self, kind: type["Model"]) -> bool:
-        """Whether code that was written for that class is right for this model."""
-        is_abstract = "program" in kind.__abstractmethods__
-        return isinstance(self, kind) and (is_abstract or type(self).program is kind.program)
-
     @property
-    def has_own_guide(self) -> bool:
-        return type(self).guide is not Model.guide
+    def parts(self) -> Parts:
+        """Its prior on proportions and its prior on topics. By default only the program knows."""
+        return Parts(Proportions(self.num_topics), Topics(self.num_topics))
 
-    def restored(self, given: "Model | type[Model]") -> "Model":
-        """The model of a reopened fit, given its code."""
-        raise InputError(f"the saved model is {self!r}, which needs no model=")
+    def _check_program_is_at_hand(self) -> None:
+        """Only the stand-in for a saved model lacks its program."""
 
-    # What a model with priors to learn, or with hand-written methods, adds.
 
-    def learning(self, name: str) -> Learned | None:
-        """How one of ``prior_names`` is learned; None if it is fixed."""
-        prior = getattr(self, name)
-        prior = self.default_learning.get(name, Learned()) if prior is None else prior
-        return prior if isinstance(prior, Learned) else None
+def columns_of(model: Model) -> Sequence[str]:
+    if isinstance(names := model.metadata_columns, str):
+        raise InputError(f"metadata_columns must be a tuple of names, such as ({names!r},)")
+    return names
 
-    @property
-    def learned_priors(self) -> dict[str, Learned]:
-        return {name: how for name in self.prior_names if (how := self.learning(name))}
 
-    @property
-    def prior_limits(self) -> dict[str, dict[str, Any]]:
-        return {name: how.limits for name, how in self.learned_priors.items()}
+def has_program_of(model: Model, kind: type[Model]) -> bool:
+    """Whether code that was written for that class is right for this model."""
+    is_abstract = "program" in kind.__abstractmethods__
+    return isinstance(model, kind) and (is_abstract or type(model).program is kind.program)
 
-    def bounded_for(self, corpus: Totals) -> Self:
-        """The model whose priors, where they are left out, have bounds that suit this corpus."""
-        return self
 
-    def prior_values(self, num_words: int) -> dict[str, Float[Array, "..."]]:
-        """Each of ``prior_names``: its fixed value, or the one that learning starts from."""
-        return {}
-
-    def with_prior_values(self, values: Mapping[str, Any], *, fixed: bool) -> Self:
-        """The model whose learned priors are fixed at these values, or else start from them."""
-        return self
-
-    def priors_at(self, num_words: int, values: Mapping[str, Array]) -> tuple[Array, ...]:
-        """α and β, given the values of the sites, if they are all of the model's priors."""
-        return ()
-
-    def doc_prior(self, num_words: int) -> Float[AnyArray, " K"] | None:
-        """α, if the model's settings give every document one Dirichlet prior."""
-        return None
-
-    def doc_priors(self, frame: "pd.DataFrame | None", num_docs: int) -> Float[np.ndarray, "D K"]:
-        """Where ``alpha_varies``, the α of documents that have this metadata."""
-        raise InputError(f"{type(self).__name__} gives no document a Dirichlet prior of its own")
-
-    def as_fitted(self, values: Mapping[str, Any], frame: "pd.DataFrame | None") -> Self:
-        """With what it keeps, beside its priors, of a fit's site values and training metadata."""
-        return self
-
-    def topic_leanings(self) -> Float[np.ndarray, "K V"] | float:
-        """Pseudo-counts by which the prior sets topics apart, for a start to follow."""
-        return 0.0
-
-    def sites_at(
-        self, entries: Entries, doc_topic: Float[Array, "D K"], topic_word: Float[Array, "K V"]
-    ) -> dict[str, Array]:
-        """The values that give these proportions and topics, of the sites that are known."""
-        return {"doc_topic": doc_topic, "topic_word": topic_word}
-
-    def check_corpus(self, corpus: Corpus) -> None:
-        """Refuse, before any work, a corpus that the model does not suit."""
-        self.read_metadata(corpus.metadata)
-
-    def cut_down(self, num_topics: int, words: Int[np.ndarray, " words"]) -> Self:
-        """The model on its first topics and on these words."""
-        return self.replace(num_topics=num_topics)
+def has_own_guide(model: Model) -> bool:
+    return type(model).guide is not Model.guide
 
 
 def checked_model(model: Any) -> Model:
     if not isinstance(model, Model):
         raise InputError(f"expected a model such as LDA(num_topics=20), not {model!r:.60}")
-    if not model.has_program:
-        model.program(None)  # type: ignore[arg-type]
+    model._check_program_is_at_hand()
     check_traceable(model)
     return model
 

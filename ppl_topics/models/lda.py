@@ -1,26 +1,25 @@
 """Latent Dirichlet allocation, fully smoothed (Blei, Ng and Jordan, 2003)."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, Self
+from typing import Any
 
-import numpy as np
 import numpyro
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Float
 from numpyro.distributions import Dirichlet
 
 from ppl_topics.corpus import Corpus
 from ppl_topics.errors import InputError
-from ppl_topics.kernels.arrays import AnyArray
-from ppl_topics.kernels.doc_priors import DocPrior, FixedPrior, SharedPrior
+from ppl_topics.models.base import Model
 from ppl_topics.models.learned import Concentration, Learned, checked_prior
+from ppl_topics.models.parts import DirichletProportions, DirichletTopics, Parts
+from ppl_topics.models.priors import INITIAL_PRIOR, Prior
 from ppl_topics.models.seed_words import seeded_prior
-from ppl_topics.models.smoothed import INITIAL_PRIOR, SmoothedModel, spread
 from ppl_topics.ppl.entries import Entries
 from ppl_topics.ppl.likelihood import observe_words
 from ppl_topics.pytree import static
 
 
-class LDA(SmoothedModel):
+class LDA(Model):
     """LDA with a Dirichlet prior on proportions and on topics.
 
         φ[k] ~ Dirichlet(β),  θ[d] ~ Dirichlet(α),  z ~ θ[d],  w ~ φ[z]
@@ -41,8 +40,13 @@ class LDA(SmoothedModel):
 
     saved_as = "lda"
     methods = ("variational-em", "online-vb", "tempered-em", "cvb0", "gibbs", "parallel-gibbs")
-    is_textbook = True
-    prior_names = ("alpha", "beta")
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if cls.priors is not LDA.priors and cls.program is LDA.program:
+            raise InputError(
+                f"{cls.__name__}.priors would not reach LDA's program: give alpha= and beta="
+            )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -51,7 +55,7 @@ class LDA(SmoothedModel):
         if isinstance(self.topic_names, str):
             raise InputError(f"topic_names must be a list, such as [{self.topic_names!r}]")
         self.topic_names = tuple(map(str, self.topic_names))
-        self.check_size("alpha", self.num_topics)
+        self._parts()  # which refuses an α of the wrong length
         if len(self.topic_names) > self.num_topics:
             raise InputError(f"{len(self.topic_names)} topics are named, of {self.num_topics}")
 
@@ -78,48 +82,24 @@ class LDA(SmoothedModel):
         return model.replace(beta=prior)
 
     def program(self, entries: Entries) -> None:
-        alpha, beta = self.priors(entries.num_words)
-        alpha, beta = self._declared("alpha", alpha), self._declared("beta", beta)
+        self._parts().topics.check_words(entries.num_words)
+        alpha = Prior("alpha", self.alpha).declared(self.num_topics)
+        beta = Prior("beta", self.beta).declared(entries.num_words)
         with numpyro.plate("topics", self.num_topics):
             topic_word = numpyro.sample("topic_word", Dirichlet(beta))
         with entries.documents() as docs:
             doc_topic = numpyro.sample("doc_topic", Dirichlet(alpha))
         observe_words(entries, docs, doc_topic, topic_word)
 
+    @property
+    def parts(self) -> Parts:
+        return self._parts()
+
     def priors(self, num_words: int) -> tuple[Float[Array, " K"], Float[Array, "*K V"]]:
         """α and β as vectors: the fixed values, or those that learning starts from."""
-        return spread(self._value("alpha"), self.num_topics), super().topic_prior(num_words)
+        values = self._parts().prior_values(num_words)
+        return values["alpha"], values["beta"]
 
-    def prior_values(self, num_words: int) -> dict[str, Float[Array, "..."]]:
-        return dict(zip(self.prior_names, self.priors(num_words), strict=True))
-
-    def with_priors(
-        self, alpha: Float[AnyArray, " K"], beta: Float[AnyArray, " V"], *, fixed: bool
-    ) -> "LDA":
-        """The model whose learned priors are fixed at these values, or else start from them."""
-        return self.with_prior_values({"alpha": alpha, "beta": beta}, fixed=fixed)
-
-    def priors_at(self, num_words: int, values: Mapping[str, Array]) -> tuple[Array, ...]:
-        return self._bounded_priors(num_words, values)
-
-    def topic_prior(self, num_words: int) -> Float[Array, "*K V"]:
-        return self.priors(num_words)[1]
-
-    def prior_on_proportions(
-        self, data: Any, alpha: Array | None = None, parameters: Mapping[str, Any] | None = None
-    ) -> DocPrior:
-        alpha = self.priors(data.num_words)[0] if alpha is None else alpha
-        learned = self.learning("alpha")
-        return SharedPrior(alpha, **learned.limits) if learned else FixedPrior(alpha)
-
-    def doc_prior(self, num_words: int) -> Float[AnyArray, " K"]:
-        used, exact = (
-            np.asarray(self.priors(num_words)[0]),
-            np.ones(self.num_topics) * self._value("alpha"),
-        )
-        return exact if np.allclose(used, exact, rtol=1e-6, atol=0) else used  # a subclass's
-
-    def cut_down(self, num_topics: int, words: Int[np.ndarray, " words"]) -> Self:
-        alpha = self._cut(self.alpha, num_topics, slice(num_topics))
-        beta = self._cut(self.beta, num_topics, words)
-        return self.replace(num_topics=num_topics, alpha=alpha, beta=beta, topic_names=())
+    def _parts(self) -> Parts:
+        size = self.num_topics
+        return Parts(DirichletProportions(size, self.alpha), DirichletTopics(size, self.beta))

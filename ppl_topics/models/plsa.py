@@ -4,12 +4,12 @@ from typing import Literal
 
 import jax.numpy as jnp
 import numpyro
-from jaxtyping import Array, Float
 from numpyro.distributions import Dirichlet, Distribution
 
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import normalise
 from ppl_topics.models.base import Model
+from ppl_topics.models.parts import FreeProportions, FreeTopics, Parts
 from ppl_topics.ppl.distributions import Choice, DocumentAndWord
 from ppl_topics.ppl.entries import Entries
 from ppl_topics.ppl.likelihood import observe_words
@@ -33,8 +33,6 @@ class PLSA(Model):
 
     saved_as = "plsa"
     methods = ("em", "tempered-em")
-    is_textbook = True
-    has_priors = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -64,13 +62,9 @@ class PLSA(Model):
             pairs = DocumentAndWord(topic_prob, topic_doc, topic_word, batch.count)
             numpyro.sample("doc_and_word", pairs, obs=seen)
 
-    def sites_at(
-        self, entries: Entries, doc_topic: Float[Array, "D K"], topic_word: Float[Array, "K V"]
-    ) -> dict[str, Array]:
-        if self.form == "generative":
-            return {"doc_topic": doc_topic, "topic_word": topic_word}
-        joint = doc_topic.T * normalise(entries.doc_lengths)
-        return {"topic_prob": joint.sum(1), "topic_doc": normalise(joint), "topic_word": topic_word}
+    @property
+    def parts(self) -> Parts:
+        return Parts(FreeProportions(self.num_topics, self.form), FreeTopics(self.num_topics))
 
 
 def _any_probabilities(size: int) -> Distribution:

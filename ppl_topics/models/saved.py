@@ -30,9 +30,11 @@ class UserModel(Model):
     saved_doc_prior: Any = None
 
     saved_as = "user"
-    has_program = False
 
     def program(self, entries: Entries) -> None:
+        self._check_program_is_at_hand()
+
+    def _check_program_is_at_hand(self) -> None:
         raise InputError(
             f"a saved fit does not hold the program of {self.declared_as}: {self.remedy}"
         )
@@ -45,10 +47,8 @@ class UserModel(Model):
     def remedy(self) -> str:
         return f"reopen it with pt.load(path, model={self.class_name})"
 
-    def doc_prior(self, num_words: int) -> Float[AnyArray, " K"] | None:
-        return self.saved_doc_prior
-
     def restored(self, given: Model | type[Model]) -> Model:
+        """The model that it stands for, given that model's code."""
         settings = self.saved_settings or {"num_topics": self.num_topics}
         unsaved = [name for name, value in settings.items() if isinstance(value, Unsaved)]
         kind = given if isinstance(given, type) else type(given)
@@ -57,7 +57,7 @@ class UserModel(Model):
         if not isinstance(given, type):
             own = given.settings()
             # The saved priors are the learned ones, where the declaration has none.
-            learned = {name: settings[name] for name in given.learned_priors if name in settings}
+            learned = {name: settings[name] for name in given.parts.learned if name in settings}
             for name in settings.keys() - {*unsaved, *learned}:
                 if name not in own or _Setting(own[name]) != _Setting(settings[name]):
                     raise InputError(
@@ -92,15 +92,18 @@ class _Setting(Value):
     value: Any
 
 
-def stand_in(model: Model, num_words: int) -> Model:
-    """The model, if the saved format knows its class; else what can be saved in its place."""
+def stand_in(model: Model, alpha: Float[AnyArray, " K"] | None) -> Model:
+    """The model, if the saved format knows its class; else what can be saved in its place.
+
+    ``alpha`` is the Dirichlet prior that its documents share, if they do.
+    """
     ours = next(kind for kind in type(model).__mro__ if "saved_as" in vars(kind) or kind is Model)
     added = type(model).__mro__[: type(model).__mro__.index(ours)]
     fields = {field.name for field in dataclasses.fields(ours)}
     overridden = [n for kind in added for n in vars(kind) if hasattr(ours, n) and n[0] != "_"]
     if ours is not Model and not overridden and fields == fields_of(model).keys():
         return ours(**fields_of(model))
-    columns, prior = tuple(model.metadata_columns), model.doc_prior(num_words)
+    columns = tuple(model.metadata_columns)
     return UserModel(
-        model.num_topics, repr(model), model.settings(), prior, metadata_columns=columns
+        model.num_topics, repr(model), model.settings(), alpha, metadata_columns=columns
     )

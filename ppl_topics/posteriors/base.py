@@ -16,11 +16,7 @@ from ppl_topics.errors import InputError
 from ppl_topics.host_memory import check_room
 from ppl_topics.kernels.arrays import AnyArray, normalise
 from ppl_topics.kernels.fold_in import fold_in
-from ppl_topics.kernels.metadata import Metadata
-from ppl_topics.models import Entries, Model
-from ppl_topics.ppl import new_documents
-from ppl_topics.ppl.new_documents import FoldedIn
-from ppl_topics.ppl.sites import Program
+from ppl_topics.models import Entries
 from ppl_topics.pytree import Value, fields_of
 
 DRAW_COPIES = 4  # tables that exist at once while Dirichlets are drawn
@@ -109,16 +105,6 @@ class Posterior(Value):
             "fit LDA with a method that has a posterior, such as VariationalEM or NUTS"
         )
 
-    def fitted_priors(self) -> tuple[Float[AnyArray, " K"], Float[AnyArray, " V"]] | None:
-        """α and β, if the method had any."""
-        alpha, beta = getattr(self, "alpha", None), getattr(self, "beta", None)
-        return None if alpha is None or beta is None else (alpha, beta)
-
-    def doc_prior(self) -> Float[AnyArray, " K"] | None:
-        """α, if the method found that every document has one Dirichlet prior."""
-        alpha = getattr(self, "alpha", None)
-        return None if np.ndim(alpha) > 1 else alpha  # type: ignore[arg-type]
-
     def site_values(self) -> dict[str, AnyArray]:
         """Its arrays by name. One that has the name of a site is a point or a mean of that site."""
         arrays = {name: value for name, value in fields_of(self).items() if hasattr(value, "shape")}
@@ -127,7 +113,7 @@ class Posterior(Value):
 
     def other_values(self) -> dict[str, AnyArray]:
         """The arrays among its ``parameters``."""
-        others = getattr(self, "parameters", None) or {}
+        others = fields_of(self).get("parameters") or {}
         return {name: value for name, value in others.items() if hasattr(value, "shape")}
 
     def mean_field(self) -> Any:
@@ -166,8 +152,9 @@ class Posterior(Value):
         ours = next((kind for kind in type(self).__mro__ if "saved_as" in vars(kind)), None)
         own = fields_of(self)
         if ours is None:
-            alpha, beta = self.fitted_priors() or (self.doc_prior(), None)
-            kept: Any = PointEstimate(self.doc_topic, self.topic_word, alpha, beta)
+            kept: Any = PointEstimate(
+                self.doc_topic, self.topic_word, own.get("alpha"), own.get("beta")
+            )
         else:
             kept = ours(**{field.name: own[field.name] for field in dataclasses.fields(ours)})
         added = {name: value for name, value in own.items() if name not in fields_of(kept)}
@@ -183,20 +170,6 @@ class Posterior(Value):
         if missing := [name for name in names if name not in held]:
             raise InputError(f"the saved posterior lacks the {missing[0]} of {cls.__name__}")
         return cls(**{name: held[name] for name in names})
-
-    def fold_in_by_program(
-        self,
-        model: Model,
-        counts: sp.csr_matrix,
-        metadata: Metadata,
-        encoder: Program | None,
-        *,
-        with_words: bool = False,
-    ) -> FoldedIn:
-        """New documents of a model that is more than its topics, by its encoder if it has one."""
-        return new_documents.fold_in(
-            model, self.site_values(), counts, metadata, encoder, with_words=with_words
-        )
 
     def fold_in(self, counts: sp.csr_matrix, alpha: ArrayLike) -> Float[np.ndarray, "D K"]:
         """Topic proportions of new documents, by EM with the pseudo-counts ``alpha``."""

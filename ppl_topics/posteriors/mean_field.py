@@ -6,11 +6,9 @@ from typing import NamedTuple, Self
 
 import jax
 import numpy as np
-import numpyro
 import scipy.sparse as sp
 from jaxtyping import Float
 from numpy.typing import ArrayLike
-from numpyro.distributions import Dirichlet
 from scipy.special import betaincinv, digamma
 
 from ppl_topics.corpus import Corpus
@@ -22,6 +20,7 @@ from ppl_topics.kernels.platforms import in_float64
 from ppl_topics.kernels.sweep import sweep_from_logs
 from ppl_topics.models import Entries
 from ppl_topics.posteriors.base import Dirichlets, Interval, Intervals, Posterior
+from ppl_topics.ppl import guides
 
 
 class BoundTerms(NamedTuple):
@@ -64,10 +63,8 @@ class MeanField(Posterior):
         return normalise(self.rho)
 
     def guide(self, entries: Entries) -> None:
-        with numpyro.plate("topics", len(self.rho)):
-            numpyro.sample("topic_word", Dirichlet(self.rho))
-        with entries.documents() as docs:
-            numpyro.sample("doc_topic", Dirichlet(self.gamma[docs]))
+        guides.dirichlet_proportions(entries, self.gamma)
+        guides.dirichlet_topics(self.rho)
 
     def mean_field(self) -> Self:
         return self

@@ -14,6 +14,8 @@ from ppl_topics.kernels.arrays import to_device
 from ppl_topics.kernels.metadata import Metadata
 from ppl_topics.pytree import Value, static
 
+MADE_UP_TOKENS = 4
+
 
 class Entries(Value):
     """The non-zero counts, in order of document. ``word`` is None while simulating.
@@ -77,6 +79,14 @@ class Entries(Value):
             num_words=num_words,
             metadata=jax.device_put(metadata or Metadata()),
         )
+
+    @classmethod
+    def made_up(cls, num_docs: int, num_words: int, metadata: Metadata) -> Self:
+        """Documents of a few tokens each, on which to read what a program declares."""
+        words = np.random.default_rng(0).integers(num_words, size=(num_docs, MADE_UP_TOKENS))
+        docs = np.repeat(np.arange(num_docs), MADE_UP_TOKENS)
+        counts = sp.csr_matrix((np.ones(len(docs)), (docs, words.ravel())), (num_docs, num_words))
+        return cls.from_counts(counts, metadata=metadata)
 
     @classmethod
     def one_by_one(cls, counts: sp.csr_matrix, metadata: Metadata, width: int) -> Self:

@@ -20,6 +20,7 @@ from numpyro import distributions
 from numpyro.distributions import Delta, Distribution, Normal, biject_to, constraints
 
 from ppl_topics.errors import InputError
+from ppl_topics.kernels.arrays import AnyArray
 from ppl_topics.kernels.priors import PRIOR_FLOOR
 from ppl_topics.ppl import sites
 from ppl_topics.ppl.entries import Entries
@@ -27,6 +28,7 @@ from ppl_topics.ppl.fast_dirichlet import FastDirichlet
 from ppl_topics.ppl.sites import Declared, Program, Site
 
 INITIAL_SCALE = 0.1
+MEAN_DRAWS = 1000
 # An unused word's concentration falls without end, and float32 would overflow on the way.
 CONCENTRATION = constraints.greater_than(PRIOR_FLOOR / 2)
 
@@ -66,6 +68,18 @@ def mean_field_guide(model: Declared, entries: Entries) -> Program:
     return guide
 
 
+def dirichlet_proportions(entries: Entries, gamma: Float[AnyArray, "D K"]) -> None:
+    """The statement of q(θ[d]) = Dirichlet(γ[d])."""
+    with entries.documents() as docs:
+        numpyro.sample("doc_topic", distributions.Dirichlet(jnp.asarray(gamma)[docs]))
+
+
+def dirichlet_topics(rho: Float[AnyArray, "K V"]) -> None:
+    """The statement of q(φ[k]) = Dirichlet(ρ[k])."""
+    with numpyro.plate("topics", len(rho)):
+        numpyro.sample("topic_word", distributions.Dirichlet(jnp.asarray(rho)))
+
+
 def stated_points(trace: dict[str, Site]) -> dict[str, Array]:
     """The values that a guide gives outright, by ``param``, ``deterministic`` or a Delta."""
     points = {
@@ -75,6 +89,19 @@ def stated_points(trace: dict[str, Site]) -> dict[str, Array]:
         if sites.is_latent(site) and sites.is_delta(site):
             points[name] = jnp.broadcast_to(sites.bare_distribution(site).v, site["fn"].shape())
     return points
+
+
+def shared_values(guide: Program, entries: Entries) -> dict[str, Array]:
+    """A point or the mean of each site of a guide that all documents share."""
+    trace = sites.trace_with(guide, entries)
+    values = {}
+    for name, site in trace.items():
+        if sites.is_latent(site) and not sites.is_of_a_document(site):
+            try:
+                values[name] = jnp.broadcast_to(site["fn"].mean, site["fn"].shape())
+            except NotImplementedError:  # as for a transformed distribution
+                values[name] = site["fn"].sample(jax.random.key(0), (MEAN_DRAWS,)).mean(0)
+    return values | stated_points(trace)
 
 
 def parameter_name(site: Site) -> str:

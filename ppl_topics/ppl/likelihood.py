@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import jax.numpy as jnp
 import numpyro
 from jaxtyping import Array, Float, Int
+from numpyro import handlers
 
 from ppl_topics.errors import InputError
 from ppl_topics.ppl import sites
@@ -54,7 +55,9 @@ def word_probabilities(
     model: sites.Declared, entries: Entries, values: Mapping[str, Array]
 ) -> Float[Array, "D V"]:
     """The ``probs`` of the observed site that has one for each document and word."""
-    trace = sites.trace_program(model, entries, lambda site: values.get(site["name"]))
+    # A site that was hidden from new documents has no value, and takes no part.
+    shown = handlers.block(handlers.seed(model.program, 0), lambda x: _is_unset(x, values))
+    trace = sites.trace_with(shown, entries.whole(), lambda site: values.get(site["name"]))
     for site in sites.observed(trace):
         table = getattr(sites.bare_distribution(site), "probs", None)
         if table is not None and jnp.shape(table) == (entries.num_docs, entries.num_words):
@@ -63,3 +66,7 @@ def word_probabilities(
         f"the words of {type(model).__name__} are no mixture of its topics, and its program does "
         "not show their probabilities: end it with observe_logits, or write word_probabilities"
     )
+
+
+def _is_unset(site: sites.Site, values: Mapping[str, Array]) -> bool:
+    return sites.is_latent(site) and site["name"] not in values

@@ -1,32 +1,33 @@
-"""New documents under any program, with all that they share held at its fitted value.
+"""New documents under any program. Each is run by itself, so it does not depend on the others."""
 
-Each document is run by itself, so its result does not depend on the others.
-"""
-
-from collections.abc import Mapping
+from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import scipy.sparse as sp
+from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, Float, PRNGKeyArray
-from numpyro import handlers
-from numpyro.distributions import biject_to
 from numpyro.optim import Adam
 
-from ppl_topics.errors import InputError
-from ppl_topics.kernels.arrays import Scalar, round_up_to_bucket
+from ppl_topics.kernels.arrays import PRECISION, Scalar, choose, round_up_to_bucket
 from ppl_topics.kernels.metadata import Metadata
-from ppl_topics.ppl import parameters, sites
+from ppl_topics.kernels.sampled_fold_in import Sampling
+from ppl_topics.ppl import sites
+from ppl_topics.ppl.applied import Applied
 from ppl_topics.ppl.entries import Entries
-from ppl_topics.ppl.sites import Declared, Program, Site
 
 BLOCK_DOCS = 32
 NARROWEST = 64  # entries a document; padding to a few widths lets calls share their programs
 ENCODER_DRAWS = 64
 CLIMBING_STEPS, FIRST_RATE = 400, 0.3
+LEAPFROGS = 4
+FLATTEST = 1e-2  # the least curvature that is believed, since a softmax is flat along one line
+
+Point = Float[Array, " n"]
+Results = tuple[Float[Array, " K"], Float[Array, " V"]]
 
 
 class FoldedIn(NamedTuple):
@@ -35,124 +36,108 @@ class FoldedIn(NamedTuple):
 
 
 def fold_in(
-    model: Declared,
-    fitted: Mapping[str, Any],
+    applied: Applied,
     counts: sp.csr_matrix,
     metadata: Metadata,
-    encoder: Program | None,
+    sampling: Sampling | None = None,
     *,
     with_words: bool,
 ) -> FoldedIn:
-    """The means under an amortised guide; without one, the mode of each document's own sites.
+    """Posterior means by ``sampling`` or else by an encoder. With neither, the values at the mode.
 
     That mode is taken in unconstrained space. For LDA it is the result of smoothed EM.
     """
     sizes = np.diff(counts.indptr)
     order = np.argsort(sizes, kind="stable")
-    fitted, blocks = jax.device_put(dict(fitted)), []
+    applied, blocks = jax.device_put(applied), []
     for first in range(0, len(order), BLOCK_DOCS):
         docs = np.resize(order[first : first + BLOCK_DOCS], BLOCK_DOCS)
         width = min(round_up_to_bucket(max(int(sizes[docs].max()), NARROWEST)), counts.shape[1])
         entries = Entries.one_by_one(counts[docs], metadata.take(docs), width)
-        blocks.append(jax.device_get(_fold_in_each(model, fitted, entries, encoder, with_words)))
+        chains = sampling and sampling._replace(keys=sampling.keys[docs])
+        blocks.append(jax.device_get(_fold_in_each(applied, entries, chains, with_words)))
     places = np.argsort(order)
     return FoldedIn(
         *(np.vstack(parts)[places].astype(float) for parts in zip(*blocks, strict=True))
     )
 
 
-@partial(jax.jit, static_argnames=("encoder", "with_words"))
+@partial(jax.jit, static_argnames="with_words")
 @sites.unvalidated()
 def _fold_in_each(
-    model: Declared,
-    fitted: dict[str, Array],
-    documents: Entries,
-    encoder: Program | None,
-    with_words: bool,
+    applied: Applied, documents: Entries, sampling: Sampling | None, with_words: bool
 ) -> tuple[Float[Array, "B K"], Float[Array, "B V"]]:
-    def one(entries: Entries) -> tuple[Array, Array]:
-        shared = _shared_values(model, entries, fitted)
+    def one(entries: Entries, seed: Array | None) -> Results:
+        def results(trace: dict[str, sites.Site]) -> Results:
+            words = applied.word_probabilities(entries, trace)[0] if with_words else jnp.zeros(0)
+            return trace["doc_topic"]["value"][0], words
 
-        def results(own: dict[str, Array]) -> tuple[Array, Array]:
-            values = shared | own
-            trace = sites.trace_program(model, entries, lambda site: values.get(site["name"]))
-            values = sites.reported_values(trace) | values
-            words = model.word_probabilities(entries, values)[0] if with_words else jnp.zeros(0)
-            return values["doc_topic"][0], words
+        def encoded(key: PRNGKeyArray) -> Results:
+            drawn = {name: site["value"] for name, site in applied.encoded(entries, key).items()}
+            return results(applied.trace_at(entries, {}, drawn))
 
-        if encoder is None:
-            return results(_mode(model, entries, shared))
-        untrained = handlers.trace(handlers.seed(encoder, 0)).get_trace(entries)
-        trained = handlers.substitute(encoder, _fitted_parameters(untrained, fitted))
+        if applied.encoder and not sampling:
+            draws = jax.lax.map(encoded, jax.random.split(jax.random.key(0), ENCODER_DRAWS))
+            return draws[0].mean(0), draws[1].mean(0)
 
-        def at_draw(key: PRNGKeyArray) -> tuple[Array, Array]:
-            trace = handlers.trace(handlers.seed(trained, key)).get_trace(entries)
-            return results({name: site["value"] for name, site in trace.items() if _is_own(site)})
+        origin, unravel = ravel_pytree(applied.origin(entries))
 
-        draws = jax.lax.map(at_draw, jax.random.split(jax.random.key(0), ENCODER_DRAWS))
-        return draws[0].mean(0), draws[1].mean(0)
+        def energy(point: Point) -> Scalar:
+            return -applied.log_density(entries, unravel(point))
 
-    return jax.vmap(one)(documents)
+        def at(point: Point) -> Results:
+            return results(applied.trace_at(entries, unravel(point)))
 
+        mode = _lowest(energy, origin)
+        if sampling is None or not mode.size:
+            return at(mode)
+        return _mean_of_a_chain(energy, at, mode, sampling._replace(keys=seed))
 
-def _is_own(site: Site) -> bool:
-    return sites.is_latent(site) and sites.plate_axis(site, "documents") is not None
-
-
-def _shared_values(model: Declared, entries: Entries, fitted: dict[str, Array]) -> dict[str, Any]:
-    trace = sites.trace_program(model, entries)
-    latent = {
-        name: site["value"]
-        for name, site in trace.items()
-        if sites.is_latent(site) and not _is_own(site)
-    }
-    return _fitted(latent, fitted) | _fitted_parameters(trace, fitted)
+    return jax.vmap(one)(documents, sampling and sampling.keys)
 
 
-def _fitted_parameters(trace: dict[str, Site], fitted: dict[str, Array]) -> dict[str, Any]:
-    return _fitted(parameters.parameters_of(trace), fitted)
-
-
-def _fitted(examples: dict[str, Any], fitted: dict[str, Array]) -> dict[str, Any]:
-    for name, example in parameters.flattened(examples).items():
-        if name not in fitted or fitted[name].shape != jnp.shape(example):
-            raise InputError(
-                f"new documents need the site {name!r}, of shape {jnp.shape(example)}, and the fit "
-                "has no such value: the code must be that which was fitted, and a site with a row "
-                "for each document must be drawn inside `with entries.documents()`"
-            )
-    return parameters.filled(examples, fitted)
-
-
-def _mode(model: Declared, entries: Entries, shared: dict[str, Any]) -> dict[str, Array]:
-    own = {name: s for name, s in sites.trace_program(model, entries).items() if _is_own(s)}
-
-    def trace_at(free: dict[str, Array]) -> dict[str, Site]:
-        def value_of(site: Site) -> Any:
-            name = site["name"]
-            return sites.constrain(site, free[name]) if name in free else shared.get(name)
-
-        return sites.trace_program(model, entries, value_of)
-
-    def loss(free: dict[str, Array]) -> Scalar:
-        trace = trace_at(free)
-        terms = [sites.log_density(site) for site in sites.observed(trace)]
-        for name in free:
-            site, value = trace[name], trace[name]["value"]
-            terms.append(sites.log_density(site))
-            if sites.is_simplex(site):
-                terms.append(jnp.log(value))
-            else:
-                terms.append(biject_to(site["fn"].support).log_abs_det_jacobian(free[name], value))
-        return -jnp.asarray(sum(term.sum() for term in terms))
-
+def _lowest(energy: Callable[[Point], Scalar], origin: Point) -> Point:
     # Short memories let the steps follow a gradient that shrinks by orders of magnitude.
     adam = Adam(lambda step: FIRST_RATE * (1 - step / CLIMBING_STEPS) ** 2, b1=0.8, b2=0.9)
     state = jax.lax.fori_loop(
         0,
         CLIMBING_STEPS,
-        lambda _, state: adam.update(jax.grad(loss)(adam.get_params(state)), state),
-        adam.init({name: jnp.zeros(sites.free_shape(site)) for name, site in own.items()}),
+        lambda _, state: adam.update(jax.grad(energy)(adam.get_params(state)), state),
+        adam.init(origin),
     )
-    trace = trace_at(adam.get_params(state))
-    return {name: trace[name]["value"] for name in own}
+    return adam.get_params(state)
+
+
+def _mean_of_a_chain(
+    energy: Callable[[Point], Scalar], at: Callable[[Point], Results], mode: Point, chain: Sampling
+) -> Results:
+    """Hamiltonian Monte Carlo, in coordinates that are whitened by the curvature at the mode."""
+    curvatures, axes = jnp.linalg.eigh(jax.hessian(energy)(mode))
+    scales = axes / jnp.sqrt(jnp.maximum(jnp.abs(curvatures), FLATTEST))
+    longest = min(0.8, 1.4 / len(mode) ** 0.25)
+
+    def placed(white: Point) -> Point:
+        return mode + jnp.matmul(scales, white, precision=PRECISION)
+
+    with_slope = jax.value_and_grad(lambda white: energy(placed(white)))
+
+    def transition(number: Array, carry: tuple) -> tuple:
+        state, sums = carry
+        keys = jax.random.split(jax.random.fold_in(jax.random.key(chain.keys), number), 3)
+        first = jax.random.normal(keys[0], mode.shape)
+        length = longest * jax.random.uniform(keys[1], minval=0.2)
+
+        def leapfrog(_: int, moving: tuple) -> tuple:
+            (white, _, slope), momentum = moving
+            white += length * (halfway := momentum - length / 2 * slope)
+            height, slope = with_slope(white)
+            return (white, height, slope), halfway - length / 2 * slope
+
+        proposed, last = jax.lax.fori_loop(0, LEAPFROGS, leapfrog, (state, first))
+        gained = state[1] - proposed[1] + (first @ first - last @ last) / 2
+        state = choose(-jax.random.exponential(keys[2]) < gained, proposed, state)
+        weight = (number >= chain.burn_in) / chain.draws
+        return state, jax.tree.map(lambda x, y: x + weight * y, sums, at(placed(state[0])))
+
+    begun = (0 * mode, *with_slope(0 * mode)), jax.tree.map(jnp.zeros_like, at(mode))
+    return jax.lax.fori_loop(0, chain.burn_in + chain.draws, transition, begun)[1]

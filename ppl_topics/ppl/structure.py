@@ -3,6 +3,8 @@
 from typing import Any, NamedTuple
 
 import jax
+import numpy as np
+from numpyro import handlers
 from numpyro.distributions import Dirichlet, Unit
 from numpyro.ops.provenance import eval_provenance
 
@@ -10,9 +12,10 @@ from ppl_topics.errors import InputError
 from ppl_topics.ppl import sites
 from ppl_topics.ppl.distributions import WordGivenDocument
 from ppl_topics.ppl.entries import Entries
+from ppl_topics.ppl.parameters import parameters_of
 from ppl_topics.ppl.sites import Declared, Program, Site
 
-WORDS = " words"  # stands beside the names of columns, which are stripped of spaces
+WORDS = " words"  # stands beside the names of columns
 
 
 class Structure(NamedTuple):
@@ -21,16 +24,16 @@ class Structure(NamedTuple):
     Attributes:
         is_mixture: whether it ends in ``observe_words`` of its ``doc_topic`` and ``topic_word``.
         has_one_dirichlet: whether one Dirichlet is all that bears on a new document's proportions.
-        covariates: the columns of the metadata on which a document's words or own sites depend.
+        reads_words: whether any observed site takes its words from the entries.
         responses: the columns that it only observes, which new documents need not have.
         hidden: the observed sites that are not the words, which new documents must not see.
     """
 
     is_mixture: bool
     has_one_dirichlet: bool
-    covariates: frozenset[str] = frozenset()
-    responses: frozenset[str] = frozenset()
-    hidden: tuple[str, ...] = ()
+    reads_words: bool
+    responses: frozenset[str]
+    hidden: tuple[str, ...]
 
 
 @sites.unvalidated()
@@ -65,19 +68,37 @@ def structure_of(model: Declared, entries: Entries) -> Structure:
     is_alone = len(of_words) == 1 and not (penalties or covariates)
     is_dirichlet = prior["type"] == "sample" and _is_one_dirichlet(prior)
     return Structure(
-        is_mixture, is_alone and is_dirichlet, covariates, responses, tuple(sorted(hidden))
+        is_mixture, is_alone and is_dirichlet, bool(of_words), responses, tuple(sorted(hidden))
     )
 
 
 @sites.unvalidated()
-def columns_read_by(guide: Program, entries: Entries) -> frozenset[str]:
-    """The columns of the metadata on which a guide's factors for single documents depend."""
+def read_by(guide: Program, entries: Entries) -> frozenset[str]:
+    """The columns that a guide's factors for single documents read, and ``WORDS`` if those."""
 
     def outputs(entries: Entries) -> list[Any]:
-        own = filter(sites.is_of_a_document, sites.trace_with(guide, entries).values())
-        return [sites.log_density(site) for site in own]
+        trace = handlers.trace(handlers.seed(guide, 0)).get_trace(entries)
+        return [site["value"] for site in trace.values() if sites.is_of_a_document(site)]
 
-    return frozenset().union(*_sources(outputs, entries)) - {WORDS}
+    return frozenset().union(*_sources(outputs, entries))
+
+
+@sites.unvalidated()
+def is_amortised(guide: Program, entries: Entries, fewer: Entries) -> bool:
+    """Whether the guide finds each document's factors from its words, with no parameters for it."""
+
+    def parameters(entries: Entries) -> dict[str, Any]:
+        return parameters_of(handlers.trace(handlers.seed(guide, 0)).get_trace(entries))
+
+    is_alike = jax.eval_shape(parameters, entries) == jax.eval_shape(parameters, fewer)
+    return is_alike and WORDS in read_by(guide, entries)
+
+
+@sites.unvalidated()
+def holds_array_of(program: Program, entries: Entries, length: int) -> bool:
+    """Whether a model or a guide reads an array of its own that has an axis of this length."""
+    run = jax.make_jaxpr(lambda entries: sites.trace_with(program, entries) and None)(entries)
+    return any(length in np.shape(held) for held in run.consts)
 
 
 def word_site(trace: dict[str, Site]) -> Site | None:

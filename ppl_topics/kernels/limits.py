@@ -1,0 +1,7 @@
+"""The ranges of priors, which the declarations and the updates both keep to."""
+
+Bounds = tuple[float, float]
+
+PRIOR_FLOOR = 1e-6  # the β of a word that never occurs would tend to zero
+WIDEST: Bounds = (PRIOR_FLOOR, float("inf"))
+LOG_ALPHA_RANGE = (-25.0, 15.0)  # of a prior that follows covariates, so that float32 stays finite

@@ -1,0 +1,67 @@
+"""A model that is made of two parts, so that a new half works with every other."""
+
+from abc import abstractmethod
+from typing import TYPE_CHECKING, Self
+
+from ppl_topics.corpus.metadata import Levels, encode
+from ppl_topics.errors import InputError
+from ppl_topics.kernels.metadata import Metadata
+from ppl_topics.models.base import Model, columns_of
+from ppl_topics.models.changes import with_parts
+from ppl_topics.models.learned import checked_prior
+from ppl_topics.models.parts import Parts, Proportions, Topics
+from ppl_topics.ppl.entries import Entries
+from ppl_topics.ppl.likelihood import observe_words
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Mixture(Model):
+    """A subclass writes :meth:`proportions` and :meth:`topics`, and its program follows.
+
+    A setting that the model hands to a part under the same name, such as ``beta``, holds its
+    learned value in ``fit.model``.
+    """
+
+    def __check_init__(self) -> None:
+        for part, kind in (self.proportions(), Proportions), (self.topics(), Topics):
+            if not isinstance(part, kind) or part.num_topics != self.num_topics:
+                raise InputError(
+                    f"{type(self).__name__}.{kind.__name__.lower()} must give a "
+                    f"pt.parts.{kind.__name__} with the model's num_topics, not {part!r:.60}"
+                )
+            for name, prior in part.priors.items():
+                checked_prior(name, prior.given, most_axes=2)
+
+    @abstractmethod
+    def proportions(self) -> Proportions:
+        """The prior on the documents' proportions."""
+
+    @abstractmethod
+    def topics(self) -> Topics:
+        """The prior on the topics."""
+
+    def program(self, entries: Entries) -> None:
+        topic_word = self.topics().declare(entries)
+        docs, doc_topic = self.proportions().declare(entries)
+        observe_words(entries, docs, doc_topic, topic_word)
+
+    @property
+    def parts(self) -> Parts:
+        return Parts(self.proportions(), self.topics())
+
+    @property  # type: ignore[misc]
+    def metadata_columns(self) -> tuple[str, ...]:  # type: ignore[override]
+        return self.proportions().columns
+
+    def read_metadata(self, frame: "pd.DataFrame | None", levels: Levels | None = None) -> Metadata:
+        part = self.proportions()
+        others = [name for name in columns_of(self) if name not in part.columns]
+        plain = Metadata.of(encode(frame, others, levels), for_training=levels is None)
+        coded = part.read_metadata(frame)
+        return coded.replace(columns=coded.columns | plain.columns, categories=plain.categories)
+
+    def coded_for(self, frame: "pd.DataFrame | None") -> Self:
+        part = self.proportions()
+        return with_parts(self, [(part, part.coded_for(frame))])

@@ -1,0 +1,144 @@
+"""What a half of a model declares, and what the rest of the package may ask of it."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from jaxtyping import Array, Float, Int
+
+from ppl_topics.corpus.counts import Totals
+from ppl_topics.errors import InputError
+from ppl_topics.kernels.metadata import Metadata
+from ppl_topics.models.learned import Learned
+from ppl_topics.models.priors import Prior
+from ppl_topics.ppl.entries import Entries
+from ppl_topics.pytree import Value, static
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Part(Value):
+    """One half of a model. Its answers by default are those of a half that only a program knows.
+
+    Attributes:
+        is_conjugate: whether its table has a Dirichlet prior or none, so that counts add to it.
+    """
+
+    num_topics: int = static()
+
+    is_conjugate: ClassVar[bool] = False
+
+    @property
+    def priors(self) -> dict[str, Prior]:
+        """Its settings that are the concentration of a Dirichlet."""
+        return {}
+
+    def concentration_at(self, values: Mapping[str, Array], size: int) -> Array | None:
+        """The concentration of its table's Dirichlet, at these values of the program's sites."""
+        return next((prior.at(values, size) for prior in self.priors.values()), None)
+
+    def bounded_for(self, corpus: Totals) -> Self:
+        """The part whose priors, where they are left out, have bounds that suit this corpus."""
+        return self
+
+    def fitted(self, values: Mapping[str, Any], frame: "pd.DataFrame | None") -> Self:
+        """The part that keeps, beside its priors, what it needs of a fit's sites and metadata."""
+        return self
+
+    def cut_down(self, num_topics: int, words: Int[np.ndarray, " words"]) -> Self:
+        """The part on its first topics and on these words."""
+        return self.replace(num_topics=num_topics)
+
+    def _undeclared(self) -> InputError:
+        return InputError(f"{type(self).__name__} must write declare, to be a part of a Mixture")
+
+
+class Proportions(Part):
+    """A prior on the documents' proportions. A subclass writes :meth:`declare`."""
+
+    def declare(self, entries: Entries) -> tuple[Int[Array, " B"], Float[Array, "B K"]]:
+        """Its NumPyro statements, which end in a site ``doc_topic`` inside ``entries.documents()``.
+
+        It returns the documents that the plate gave, and that site's value.
+        """
+        raise self._undeclared()
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns of the metadata that it codes by itself."""
+        return ()
+
+    def read_metadata(self, frame: "pd.DataFrame | None") -> Metadata:
+        """Those columns, as it codes them."""
+        return Metadata()
+
+    def check_metadata(self, metadata: Metadata) -> None:
+        """Refuse metadata that was read for another part."""
+
+    def coded_for(self, frame: "pd.DataFrame | None") -> Self:
+        """The part that codes all metadata as it would code this."""
+        return self
+
+    def alpha_for(
+        self, frame: "pd.DataFrame | None", num_docs: int
+    ) -> Float[np.ndarray, "*D K"] | None:
+        """The α of documents that have this metadata. It is one vector if they all share it."""
+        return None
+
+    def sites_at(self, entries: Entries, doc_topic: Float[Array, "D K"]) -> dict[str, Array]:
+        """The values that give these proportions, of those of its sites that are known."""
+        return {"doc_topic": doc_topic}
+
+
+class Topics(Part):
+    """A prior on the topics. A subclass writes :meth:`declare`."""
+
+    def declare(self, entries: Entries) -> Float[Array, "K V"]:
+        """Its NumPyro statements, which end in a site ``topic_word``. It returns that value."""
+        raise self._undeclared()
+
+    @property
+    def leanings(self) -> Float[np.ndarray, "K V"] | float:
+        """Pseudo-counts by which the prior sets topics apart, for a start to follow."""
+        return 0.0
+
+    def check_words(self, num_words: int) -> None:
+        """Refuse a vocabulary that its settings do not suit."""
+
+
+class Parts(NamedTuple):
+    """The two halves of a model."""
+
+    proportions: Proportions
+    topics: Topics
+
+    @property
+    def are_conjugate(self) -> bool:
+        return self.proportions.is_conjugate and self.topics.is_conjugate
+
+    @property
+    def priors(self) -> dict[str, Prior]:
+        return self.proportions.priors | self.topics.priors
+
+    @property
+    def learned(self) -> dict[str, Learned]:
+        """How each of the priors that are not fixed is learned."""
+        return {name: prior.learned for name, prior in self.priors.items() if prior.learned}
+
+    def prior_values(self, num_words: int) -> dict[str, Float[Array, "..."]]:
+        """Each prior's fixed value, or the one that learning starts from."""
+        self.topics.check_words(num_words)
+        sizes = zip(self, (self.topics.num_topics, num_words), strict=True)
+        return {name: x.vector(size) for part, size in sizes for name, x in part.priors.items()}
+
+    def concentrations_at(self, values: Mapping[str, Array], num_words: int) -> tuple[Any, Any]:
+        """α and β at these values of the program's sites. A half with no Dirichlet gives None."""
+        alpha = self.proportions.concentration_at(values, self.topics.num_topics)
+        return alpha, self.topics.concentration_at(values, num_words)
+
+    def sites_at(
+        self, entries: Entries, doc_topic: Float[Array, "D K"], topic_word: Float[Array, "K V"]
+    ) -> dict[str, Array]:
+        """The values that give these proportions and topics, of the sites that are known."""
+        return self.proportions.sites_at(entries, doc_topic) | {"topic_word": topic_word}

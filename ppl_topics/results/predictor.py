@@ -1,0 +1,221 @@
+"""New documents under a fit: by its topics and its Dirichlet prior, or else by its program."""
+
+import warnings
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import jax
+import numpy as np
+import scipy.sparse as sp
+from jaxtyping import Float
+
+from ppl_topics.errors import InputError, NonFiniteError
+from ppl_topics.expressions import is_ours
+from ppl_topics.kernels.arrays import normalise
+from ppl_topics.kernels.metadata import Metadata
+from ppl_topics.kernels.sampled_fold_in import Sampling
+from ppl_topics.models import Entries, Model
+from ppl_topics.models.base import has_own_guide
+from ppl_topics.models.saved import UserModel
+from ppl_topics.posteriors import Posterior
+from ppl_topics.ppl import guards, guides, new_documents, sites
+from ppl_topics.ppl.applied import Applied, shared_alpha
+from ppl_topics.ppl.new_documents import FoldedIn
+from ppl_topics.ppl.sites import Program
+from ppl_topics.ppl.structure import Structure, read_by, structure_of
+from ppl_topics.results.prediction import (
+    MISMATCHES,
+    Prediction,
+    few_documents,
+    has_own_likelihood,
+    name_of_own_guide,
+)
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """What ``transform`` and the held-out scores ask of a fit. ``frame`` is always metadata.
+
+    Attributes:
+        known: the metadata of the training documents.
+        smoothing: the pseudo-count of fold-in, for a model that has no prior on proportions.
+    """
+
+    model: Model
+    posterior: Posterior
+    prediction: Prediction
+    known: "pd.DataFrame | None"
+    smoothing: float
+
+    @property
+    def is_mixture(self) -> bool:
+        return self.prediction.is_mixture
+
+    @property
+    def needs_program(self) -> bool:
+        return self.prediction.needs_program
+
+    def alpha_for(
+        self, frame: "pd.DataFrame | None", num_docs: int
+    ) -> Float[np.ndarray, "*D K"] | None:
+        """The Dirichlet prior of these documents, as one vector if they share it; or None."""
+        if self.needs_program:
+            return None
+        if isinstance(self.model, UserModel):
+            return self.model.saved_doc_prior
+        if self.model.parts.are_conjugate:
+            return self.model.parts.proportions.alpha_for(frame, num_docs)
+        return np.asarray(shared_alpha(self._fitted, self._few), float)
+
+    def fold_in(
+        self, counts: sp.csr_matrix, frame: "pd.DataFrame | None", *, with_words: bool = False
+    ) -> FoldedIn:
+        """As ``transform`` does. The words have no columns where the topics give them."""
+        self._warn_of_missing_fold_in()
+        has_own_fold_in = not (is_ours(type(self.posterior).fold_in) or self.model.metadata_columns)
+        if self._encoder or (self.needs_program and not (has_own_fold_in and self.is_mixture)):
+            return self.by_program(counts, frame, with_words=with_words)
+        self._warn_of_missing_encoder()
+        alpha = self.alpha_for(frame, counts.shape[0])
+        found = self.posterior.fold_in(
+            counts, np.asarray(self.smoothing if alpha is None else alpha)
+        )
+        return FoldedIn(_finite(found), np.empty((len(found), 0)))
+
+    def by_program(
+        self,
+        counts: sp.csr_matrix,
+        frame: "pd.DataFrame | None",
+        sampling: Sampling | None = None,
+        *,
+        with_words: bool,
+    ) -> FoldedIn:
+        """Under the model's own prior and likelihood, and without sight of any response."""
+        applied = self._checked.replace(encoder=None if sampling else self._usable_encoder)
+        metadata = self._metadata(frame, counts.shape[0])
+        found = new_documents.fold_in(applied, counts, metadata, sampling, with_words=with_words)
+        return FoldedIn(*(normalise(_finite(rows)) for rows in found))
+
+    def _metadata(self, frame: "pd.DataFrame | None", num_docs: int) -> Metadata:
+        """Every document gets the same response, which no site that is left can read."""
+        if (responses := sorted(self._structure.responses)) and self.known is not None:
+            same = self.known[responses].iloc[[0] * num_docs].reset_index(drop=True)
+            frame = same if frame is None else frame.reset_index(drop=True).assign(**same)
+        return self.model.read_metadata(frame, self.prediction.levels)
+
+    @cached_property
+    def _shape(self) -> tuple[int, int]:
+        return len(self.posterior.doc_topic), self.posterior.topic_word.shape[1]
+
+    @cached_property
+    def _few(self) -> Entries:
+        metadata = self.model.read_metadata(self.known, self.prediction.levels)
+        return few_documents(self._shape, metadata).replace(are_new=True)
+
+    @cached_property
+    def _structure(self) -> Structure:
+        if isinstance(self.model, UserModel):
+            raise InputError(
+                f"new documents need the program of {self.model.declared_as}, which is more than "
+                f"its topics and a Dirichlet prior, and code is never saved: {self.model.remedy}"
+            )
+        try:
+            # As in training, so that a response is observed even if new documents leave it out.
+            structure = structure_of(self.model, self._few.replace(are_new=False))
+        except InputError:
+            raise
+        except MISMATCHES as error:
+            raise self._holds_its_documents() from error
+        if not structure.reads_words:
+            raise self._holds_its_documents()
+        return structure
+
+    @cached_property
+    def _fitted(self) -> Applied:
+        values, hidden = self.posterior.site_values(), self._structure.hidden
+        if type(self.posterior).guide is not Posterior.guide:
+            metadata = self.model.read_metadata(self.known, self.prediction.levels)
+            values |= _shared_values(self.posterior, Entries.made_up(*self._shape, metadata))
+        return Applied(self.model, values, hidden)
+
+    @cached_property
+    def _checked(self) -> Applied:
+        if not guards.treats_documents_alone(self._fitted, self._few):
+            raise self._holds_its_documents()
+        is_stated = has_own_likelihood(self.model)
+        if is_stated and not guards.states_its_own_likelihood(self._fitted, self._few):
+            name = type(self.model).__name__
+            raise InputError(f"{name}.word_probabilities disagrees with its program")
+        return self._fitted
+
+    @property
+    def _encoder(self) -> Program | None:
+        model, prediction = self.model, self.prediction
+        if isinstance(model, UserModel):
+            return None
+        is_own = prediction.encoder_name == name_of_own_guide(model) and has_own_guide(model)
+        return prediction.encoder or (model.guide if is_own else None)
+
+    @cached_property
+    def _usable_encoder(self) -> Program | None:
+        if (encoder := self._encoder) is None:
+            self._warn_of_missing_encoder()
+            return None
+        if seen := sorted(read_by(encoder, self._few) & self._structure.responses):
+            why, remedy = f"reads the response {seen[0]!r}", "leave that out"
+        elif not guards.treats_documents_alone(self._fitted.replace(encoder=encoder), self._few):
+            why = (
+                "depends on the others in a document's batch, on its place among them, or on noise"
+            )
+            remedy = "turn dropout and batch statistics off"
+        else:
+            return encoder
+        _warn(f"the guide {why}, so it is not used as an encoder; {remedy} where entries.are_new")
+        return None
+
+    def _holds_its_documents(self) -> InputError:
+        return InputError(
+            f"{type(self.model).__name__}.program treats a document differently alone and among "
+            "others, so it cannot be applied to new ones. Take the words from the entries, put "
+            "what is known of documents in corpus.metadata, and centre or scale it there"
+        )
+
+    def _warn_of_missing_encoder(self) -> None:
+        model, name = self.model, self.prediction.encoder_name
+        if name:
+            given = [f"model={model.class_name}"] if isinstance(model, UserModel) else []
+            given += [] if name.endswith(".guide") else [f"guide={name}"]
+            _warn(
+                "the fit's encoder is not used, since code is never saved: "
+                f"reopen it with pt.load(path, {', '.join(given)})"
+            )
+
+    def _warn_of_missing_fold_in(self) -> None:
+        if (name := self.prediction.fold_in_name) and name != type(self.posterior).__name__:
+            _warn(
+                f"the fold_in of {name} is not used, since code is never saved: "
+                f"reopen the fit with pt.load(path, posterior={name})"
+            )
+
+
+@jax.jit
+@sites.unvalidated()
+def _shared_values(posterior: Posterior, entries: Entries) -> dict[str, jax.Array]:
+    return guides.shared_values(posterior.guide, entries)
+
+
+def _finite(rows: Float[np.ndarray, "docs n"]) -> Float[np.ndarray, "docs n"]:
+    if not (usable := np.isfinite(rows).all(1)).all():
+        raise NonFiniteError(
+            f"folding in gave NaN or infinity for {(~usable).sum():,} documents, first for number "
+            f"{usable.argmin()}; an encoder must also take a document, or a half, with no tokens"
+        )
+    return rows
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, stacklevel=5)
