@@ -16,7 +16,7 @@ from common import simulate
 
 import ppl_topics as pt
 from ppl_topics.corpus.archive import read_archive
-from ppl_topics.results.storage import FORMAT_VERSION
+from ppl_topics.storage.models import FORMAT_VERSION
 
 # Each kind of fit, in turn. The stream's file has three parts.
 FLAGS = {

@@ -36,7 +36,7 @@ NUTS_SHAPE = (500, 500, 50, 10)  # about the largest that it takes
 def measure(corpus: Any, topics: int, name: str) -> tuple[float, float]:
     """Both in GiB. The start and the fit are cut short wherever that does not change their peak."""
     import ppl_topics as pt
-    from ppl_topics.training.fitting import memory_for
+    from ppl_topics.training.plan import resolve
 
     warnings.simplefilter("ignore")
     kind, method, settings = METHODS[name]
@@ -45,7 +45,7 @@ def measure(corpus: Any, topics: int, name: str) -> tuple[float, float]:
     start = pt.SampledStart(4, 3) if traits.start == "sampled" else pt.AnnealedStart(3)
     before = psutil.Process().memory_info().rss / 2**30
     fit(model, corpus, method, start=start, max_steps=None if name == "NUTS" else 4)
-    return sum(memory_for(model, corpus, traits, start, 1)) / 2**30, peak_gib() - before
+    return sum(resolve(model, corpus, method, start=start).memory()) / 2**30, peak_gib() - before
 
 
 def main() -> None:

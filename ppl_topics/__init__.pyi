@@ -46,7 +46,6 @@ from .readers.streams import stream_corpus as stream_corpus
 from .results import Fit as Fit
 from .results import History as History
 from .results import Status as Status
-from .results import load as load
 from .runtime.placement import Placement as Placement
 from .starts import AnnealedStart as AnnealedStart
 from .starts import GivenStart as GivenStart
@@ -55,6 +54,7 @@ from .starts import RandomStart as RandomStart
 from .starts import SampledStart as SampledStart
 from .starts import Start as Start
 from .starts import StartContext as StartContext
+from .storage.models import load as load
 from .training.fitting import fit as fit
 from .training.pure import lay_out as lay_out
 from .training.pure import run as run

@@ -11,7 +11,6 @@ import scipy.sparse as sp
 
 from ppl_topics.corpus import Corpus
 from ppl_topics.corpus.saved_frames import pack_frame
-from ppl_topics.fingerprints import fingerprint
 
 
 def settings_of(value: Any) -> Any:
@@ -30,7 +29,7 @@ def settings_of(value: Any) -> Any:
         return str(value)
     if value is None or isinstance(value, str | int | float):
         return value
-    # Not repr, which for most objects holds an address that differs in each process.
+    # The repr of most objects holds an address, which differs in each process.
     return getattr(value, "__qualname__", type(value).__qualname__)
 
 
@@ -39,10 +38,12 @@ def digest_of_counts(counts: sp.csr_matrix) -> str:
     return digest(*(hashlib.sha256(part.astype("<f8")).digest() for part in parts))
 
 
-def digest_of_the_rest(corpus: Corpus, model: Any, method: Any) -> str | None:
-    """Of all but the counts, if the model reads metadata or any of the code is a user's own."""
-    if not (model.metadata_columns or fingerprint((model, method))):
-        return None
+def digest_of_words(corpus: Corpus) -> str:
+    return digest(*(word.encode(errors="replace") for word in corpus.vocabulary or ()))
+
+
+def digest_of_metadata(corpus: Corpus) -> str:
+    """It also covers the labels and the words, which a user's own code may read."""
     columns, arrays = pack_frame(corpus.metadata, "")
     described = json.dumps([columns, corpus.labels, corpus.vocabulary]).encode()
     return digest(described, *(array.tobytes() for array in arrays.values()))

@@ -1,6 +1,7 @@
 """The base of models, methods, starts and posteriors: an equinox module with value semantics."""
 
 import dataclasses
+from collections.abc import Mapping
 from typing import Any, Self, dataclass_transform
 
 import equinox as eqx
@@ -9,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from ppl_topics import checks
+from ppl_topics.expressions import is_ours
 
 
 def static(*, default: Any = dataclasses.MISSING, kw_only: bool = False) -> Any:
@@ -55,6 +57,17 @@ class Value(eqx.Module):
 def fields_of(value: Any) -> dict[str, Any]:
     """The fields of a dataclass by name, without copying them."""
     return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+
+
+def own_code(value: Any) -> list[Any]:
+    """The classes, functions and other objects in a value that are not this package's."""
+    if dataclasses.is_dataclass(value) and not callable(value):
+        return [type(value)] * (not is_ours(type(value))) + own_code(fields_of(value))
+    if isinstance(value, Mapping | list | tuple):
+        items = value.values() if isinstance(value, Mapping) else value
+        return [code for item in items for code in own_code(item)]
+    is_data = isinstance(value, str | bytes | int | float | complex | None)
+    return [] if is_data or hasattr(value, "dtype") else [value]
 
 
 def is_traced(value: object) -> bool:

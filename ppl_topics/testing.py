@@ -7,6 +7,7 @@ import jax
 import numpy as np
 
 from ppl_topics.corpus import Corpus, as_corpus
+from ppl_topics.kernels.arrays import float_type
 from ppl_topics.kernels.platforms import platform
 from ppl_topics.methods.base import Method
 from ppl_topics.methods.catalog import checked_method
@@ -69,7 +70,7 @@ def check_method(
 
     if traits.monotone:
         objective = first.history.objective[traits.settles_after :]
-        noise = ROUNDING * np.finfo(first.settings["dtype"]).eps * np.abs(objective).max()
+        noise = ROUNDING * np.finfo(float_type()).eps * np.abs(objective).max()
         falls = np.flatnonzero(np.diff(objective) < -noise) + traits.settles_after + 2
         _require(not len(falls), f"the objective is claimed monotone, but fell at steps {falls}")
     return first

@@ -18,7 +18,9 @@ from ppl_topics.corpus.metadata import as_frame, complete_column, with_labels
 from ppl_topics.errors import InputError
 from ppl_topics.results import Fit
 from ppl_topics.results.documents import Documents, documents_of
+from ppl_topics.results.given_documents import counted_as_fitted
 from ppl_topics.results.rereading import CorpusNeededError, has_all_tokens, whole_corpus
+from ppl_topics.results.training import holds_all_documents
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -69,7 +71,7 @@ def effects(
     draws, seed = checks.whole_number("draws", draws, 2), checks.whole_number("seed", seed, 0)
 
     is_reread = corpus is None and bool(fit.training.left_out)
-    corpus = _training_corpus(fit) if corpus is None else fit.as_corpus(corpus)
+    corpus = _training_corpus(fit) if corpus is None else counted_as_fitted(fit, corpus)
     documents = documents_of(fit, corpus)[0]
     known = _metadata(fit, documents, columns, cluster, is_reread=is_reread)
     used = documents.lengths > 0
@@ -160,7 +162,7 @@ def _training_corpus(fit: Fit) -> Corpus | None:
         return whole_corpus(fit)
     except CorpusNeededError as error:
         can_do_without = fit.prediction.is_mixture is False or proportions.prior_is_negligible(fit)
-        if can_do_without and fit.holds_all_documents and not fit.training.left_out:
+        if can_do_without and holds_all_documents(fit) and not fit.training.left_out:
             return None
         raise CorpusNeededError(
             f"effects need the corpus, and {error}; give CORPUS, or corpus="

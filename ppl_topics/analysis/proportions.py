@@ -20,6 +20,7 @@ from ppl_topics.posteriors.base import draw_dirichlets
 from ppl_topics.posteriors.chain import Chain, tokens_of
 from ppl_topics.results import Fit
 from ppl_topics.results.documents import Documents
+from ppl_topics.results.given_documents import known_counts
 from ppl_topics.results.rereading import has_all_tokens
 from ppl_topics.results.training import learning_again
 
@@ -53,7 +54,7 @@ def sampled(
     A prior that all documents share would pull their proportions together, and shrink every effect.
     The draws, like ``x``, have a row for each document that has tokens.
     """
-    counts, used = fit.known_counts(corpus), documents.lengths > 0
+    counts, used = known_counts(fit, corpus), documents.lengths > 0
 
     def draws() -> Iterator[Float[np.ndarray, "D K"]]:
         with on_cpu():

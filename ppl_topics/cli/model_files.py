@@ -66,7 +66,7 @@ def _read_given(fit: "pt.Fit", source: str, options: dict[str, Any]) -> "pt.Corp
 
 def save_model(fit: "pt.Fit", path: Path, metadata: list[str] | None) -> None:
     """If that fails, keep the fit wherever it can be written, and name both files."""
-    from ppl_topics.results.storage import write_fit
+    from ppl_topics.storage.models import write_fit
 
     try:
         fit.save(path, metadata=metadata)
@@ -80,7 +80,7 @@ def save_model(fit: "pt.Fit", path: Path, metadata: list[str] | None) -> None:
             try:
                 spare = Path(find_folder(), f"ppl-topics-model-{uuid.uuid4().hex[:8]}.npz")
                 # Others can read the temporary folder.
-                write_fit(spare, vars(fit), metadata=metadata, private=True)
+                write_fit(spare, fit, metadata=metadata, private=True)
             except (InputError, OSError, RuntimeError):
                 continue
             raise InputError(f"{failure}. The fit is kept in {spare} instead") from error

@@ -21,11 +21,11 @@ def name(
     words: NumWords = 10,
 ) -> None:
     """Name topics, in the model's own file. Every other command then shows the names."""
-    from ppl_topics.results.storage import is_checkpoint
+    from ppl_topics.storage.checkpoints import read_checkpoint
 
     fit = load_model(model_file)
     check_outputs({"--out": (out, MODEL)}, model_file, corpus_files(fit))
-    if out is None and is_checkpoint(model_file):
+    if out is None and read_checkpoint(model_file):
         raise InputError(f"{model_file} is a checkpoint, and could no longer resume: give --out")
     fit = fit.named(_by_topic(names))
     fit.save(out or model_file)

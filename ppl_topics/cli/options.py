@@ -94,7 +94,7 @@ class CorpusOptions(FileOptions):
     def continuing(self, model_file: Path) -> "CorpusOptions":
         """The same options, by the rules of text that a saved model or checkpoint had."""
         from ppl_topics.corpus.archive import read_archive
-        from ppl_topics.results.storage import FORMAT_VERSION
+        from ppl_topics.storage.models import FORMAT_VERSION
 
         if not model_file.is_file():
             return self

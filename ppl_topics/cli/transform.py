@@ -20,6 +20,7 @@ def transform(
     """Give the topic proportions of documents, as CSV. `documents` adds their metadata."""
     from ppl_topics.corpus.exports import check_exportable
     from ppl_topics.corpus.tables import write_table
+    from ppl_topics.results.given_documents import known_counts
 
     if out and as_json:
         raise InputError("--json prints to standard output, so it cannot go with --out")
@@ -29,7 +30,7 @@ def transform(
     corpus = file_options.read_for(fit, source)
     if out:
         check_exportable(out, corpus.num_docs, fit.model.num_topics + 2)
-    known = fit.known_counts(corpus)
+    known = known_counts(fit, corpus)
     if ignored := corpus.num_tokens - known.sum():
         note(f"{ignored:,.10g} of {corpus.num_tokens:,.10g} tokens are words that the model lacks")
     proportions = fit.transform(corpus).tolist()

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from ppl_topics.errors import InputError
-from ppl_topics.methods.base import Method
+from ppl_topics.methods.base import Method, applies_to, refusal
 from ppl_topics.methods.catalog import as_method, methods_of
 from ppl_topics.models import LDA, PLSA, Model, checked_model
 
@@ -40,7 +40,7 @@ def pair_up(models: Any, methods: Any, whole_counts: bool) -> list[Candidate]:
     for model in models:
         # PLSA and LDA may stand in for each other, but neither for any other model.
         has_no_stand_in = not model.is_textbook or model.alpha_varies
-        if has_no_stand_in and all(one.model is not model for one in candidates):
+        if has_no_stand_in and all(one.model != model for one in candidates):
             raise InputError(
                 f"none of the methods fits {type(model).__name__}: they would ignore its program; "
                 "add SVI, or leave methods out"
@@ -87,6 +87,6 @@ def _pairs(models: list[Model], item: Any) -> list[tuple[Model, Method]]:
         sizes = dict.fromkeys(model.num_topics for model in models)
         choices = [models, [kind(size) for kind in (PLSA, LDA) for size in sizes]]
     for choice in choices:
-        if fitted := [model for model in choice if method.applies_to(model)]:
+        if fitted := [model for model in choice if applies_to(method, model)]:
             return [(model, method) for model in fitted]
-    raise method.refusal(choices[0][0])
+    raise refusal(method, choices[0][0])

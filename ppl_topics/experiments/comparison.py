@@ -15,14 +15,15 @@ from ppl_topics.experiments.differences import LEVEL, Difference, paired_differe
 from ppl_topics.experiments.experiment import Experiment
 from ppl_topics.experiments.given import named_apart, set_apart
 from ppl_topics.experiments.scored_run import MEASURES, ScoredRun
-from ppl_topics.experiments.store import Store
 from ppl_topics.experiments.summary import difference_table, summarise, text_table
+from ppl_topics.expressions import Code
 from ppl_topics.files import PathLike
 from ppl_topics.methods.base import Method
 from ppl_topics.metrics.held_out import ALPHA, FOLD_INS
 from ppl_topics.models import Model
 from ppl_topics.results import Fit
 from ppl_topics.starts import AUTO, Start
+from ppl_topics.storage.stores import Store
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,6 +40,7 @@ class Comparison:
         setup: the split, the score, the seeds, the start and the limits.
         runs: each candidate's run with each seed, with its curve and its topics.
         tokens: how many were scored in each test document; None in a store of an earlier release.
+        code: the statements that repeat the experiment, by the name that each assigns.
     """
 
     kind: ClassVar[str] = "comparison"
@@ -46,15 +48,18 @@ class Comparison:
     setup: dict[str, Any]
     runs: list[ScoredRun]
     tokens: Float[np.ndarray, " docs"] | None = field(default=None, kw_only=True)
+    code: Mapping[str, Code] = field(default_factory=dict, kw_only=True)
 
     @classmethod
     def load(cls, store: PathLike) -> Self:
         """Reopen a stored experiment, with the runs that have ended so far."""
-        kind, setup, runs, tokens = Store(store).read()
+        index = Store(store).read_index()
+        runs = (ScoredRun.read(Store(store), key, name=name) for name, key in index.plan)
         for known in (cls, *cls.__subclasses__()):
-            if known.kind == kind:
-                return known(setup, runs, tokens=tokens)
-        raise InputError(f"{store} holds a {kind}, not a {cls.kind}")
+            if known.kind == index.kind:
+                ended = [run for run in runs if run is not None]
+                return known(index.setup, ended, tokens=index.tokens, code=index.code)
+        raise InputError(f"{store} holds a {index.kind}, not a {cls.kind}")
 
     @cached_property
     def summary(self) -> list[dict[str, Any]]:

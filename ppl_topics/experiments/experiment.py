@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import chain
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
@@ -20,23 +20,24 @@ from ppl_topics.errors import InputError
 from ppl_topics.experiments.candidates import Candidate, short_name
 from ppl_topics.experiments.given import Given
 from ppl_topics.experiments.scored_run import ScoredRun
-from ppl_topics.experiments.store import Store
 from ppl_topics.files import PathLike
-from ppl_topics.fingerprints import fingerprint
-from ppl_topics.identity import digest, digest_of_counts, digest_of_the_rest, settings_of
+from ppl_topics.identity import digest, digest_of_counts, settings_of
 from ppl_topics.metrics.held_out import ALPHA, Completion, checked_fold_in
 from ppl_topics.metrics.sampling import can_be_sampled, check_tokens, not_a_mixture
 from ppl_topics.models import Entries, Model
 from ppl_topics.ppl import probes
 from ppl_topics.ppl.sites import Program
+from ppl_topics.pytree import own_code
 from ppl_topics.results import Fit
 from ppl_topics.results.diagnosis import unannounced
 from ppl_topics.results.prediction import Prediction
 from ppl_topics.runtime.environment import environment
 from ppl_topics.starts import AUTO, NAMED_STARTS, Start
 from ppl_topics.starts.shared import sharing_starts
-from ppl_topics.training.budgets import Budget
+from ppl_topics.storage.stores import Index, Store
+from ppl_topics.training.fingerprints import fingerprints_of
 from ppl_topics.training.fitting import fit
+from ppl_topics.training.plan import checked_budget, resolve
 
 CURVE_STEPS = [digit * 10**power for power in range(7) for digit in (1, 2, 5)]
 
@@ -68,7 +69,7 @@ class Experiment:
             "max_steps": None if max_steps is None else checks.whole_number("max_steps", max_steps),
             "tol": None if tol is None else checks.number("tol", tol),
         }
-        if budget := Budget.given(max_steps, passes, seconds, restarts=1):
+        if budget := checked_budget(max_steps, passes, seconds, restarts=1):
             self.limits[budget.unit] = budget.amount
         self.progress = sys.stderr.isatty() if progress is None else progress
         self._is_split = test is None
@@ -96,8 +97,8 @@ class Experiment:
             **self.limits,
         }
         self.store = None if store is None else Store(store)
-        if self.store:
-            self.store.open_for(self.setup["split"])
+        self._earlier = self.store and self.store.open_for(self.setup["split"])
+        self._identities: dict[Candidate, Any] = {}
         self._ended: dict[str, ScoredRun] = {}
 
     @sharing_starts()
@@ -114,10 +115,11 @@ class Experiment:
             keys[row] = digest(json.dumps(row).encode())
             self._ended[keys[row]] = scored
             if self.store:
-                self.store.put(keys[row], scored)
+                self.store.write_run(keys[row], vars(scored))
         if self.store:
             plan = [(name, key) for (name, _), key in keys.items()]
-            self.store.write_index(self.kind, self.setup, plan, self.tokens)
+            self._adopt_earlier_runs(self.store, candidates, keys)
+            self.store.write_index(Index(self.kind, self.setup, plan, {}, self.tokens))
         # Seed by seed, so that an interrupted experiment already has every candidate.
         for seed in self.seeds:
             for candidate in sorted(candidates, key=lambda one: one.model.num_topics):
@@ -127,7 +129,7 @@ class Experiment:
                     if run is None:
                         run, origin = self._attempt(candidate, seed), ""
                         if self.store:
-                            self.store.put(key, run)
+                            self.store.write_run(key, vars(run))
                     self._ended[key] = run
                     if self.progress:
                         done = f"[{len(self._ended)}/{len(set(keys.values()))}]"
@@ -165,7 +167,7 @@ class Experiment:
     def _stored(self, candidate: Candidate, key: str) -> ScoredRun | None:
         """A run that failed, is damaged, or is of other library versions is tried again."""
         with suppress(InputError):
-            run = self.store.get(candidate.name, key) if self.store else None
+            run = ScoredRun.read(self.store, key, name=candidate.name) if self.store else None
             if run and run.error is None and run.settings["versions"] == environment()["versions"]:
                 if run.settings.get("kernels") != environment()["kernels"]:
                     warnings.warn(
@@ -175,6 +177,33 @@ class Experiment:
                     )
                 return run
         return None
+
+    def _adopt_earlier_runs(
+        self, store: Store, candidates: list[Candidate], keys: dict[tuple[str, int], str]
+    ) -> None:
+        """Runs whose keys an earlier release made are known by their settings instead.
+
+        Those do not show the metadata, so a model that reads any is fitted again.
+        """
+        index = self._earlier
+        if not index or (index.kind, index.setup.get("fold_in", "em")) != (self.kind, self.fold_in):
+            return
+        for old_key, one in product(index.outdated_keys, candidates):
+            # A run has no setting for a budget that it did not have.
+            wanted = {"passes": None, "seconds": None} | self._settings(one) | environment()
+            del wanted["kernels"]
+            with suppress(InputError):  # A damaged run is fitted again.
+                run = None if one.model.metadata_columns else ScoredRun.read(store, old_key)
+                if run is None or any(run.settings.get(n) != x for n, x in wanted.items()):
+                    continue
+                if (key := keys.get((one.name, run.seed))) and not store.path_of(key).exists():
+                    store.write_run(key, vars(run))
+                    if own_code((one.model, one.method, self.start)):
+                        warnings.warn(
+                            f"an earlier release stored {one.name}, so its code cannot be compared "
+                            "with yours; if you have changed that, use a new folder",
+                            stacklevel=4,
+                        )
 
     def _attempt(self, candidate: Candidate, seed: int) -> ScoredRun:
         name, model, method = candidate
@@ -219,7 +248,10 @@ class Experiment:
         found = self._outcome(result, score(result))
         found["measures"] |= curve[len(result.history)]
         found["measures"]["compile_seconds"] = result.history.compile_seconds
-        found["settings"] |= {f"fitted_{one}": result.settings[one] for one in ("start", "method")}
+        found["settings"] |= {
+            "fitted_start": result.record.start,
+            "fitted_method": result.record.method,
+        }
         return found | {"curve": list(curve.values())}
 
     def _score_given(self, given: Given) -> Iterator[ScoredRun]:
@@ -227,7 +259,7 @@ class Experiment:
         for seed, result in zip(self.seeds, given.fits, strict=False):
             found = self._outcome(result, self._completion(result))
             found["settings"]["given"] = True
-            model, method = result.settings["model"], result.settings["method"]
+            model, method = result.record.model, result.record.method
             yield ScoredRun(given.name, model, method, result.model.num_topics, seed, **found)
 
     def _completion(self, result: Fit) -> Completion:
@@ -262,17 +294,27 @@ class Experiment:
         return settings_of(chosen | self.limits)
 
     def _key(self, candidate: Candidate, seed: int) -> str:
-        # Times from two devices or precisions must not share a table.
-        machine = [environment()[name] for name in ("dtype", "device")]
-        deciding = [self.kind, self.setup["split"], self._settings(candidate), seed, machine]
-        _, model, method = candidate
-        code = [fingerprint((model, method, self.start))]
-        rest = [digest_of_the_rest(part, model, method) for part in (self.train, self.test)]
-        deciding += filter(None, code + rest)
-        # What a prior that is left out stands for is not among the model's settings.
-        deciding += filter(None, [settings_of(model.learned_priors)])
-        deciding += [self.fold_in] * (self.fold_in != "em")
+        """A digest of all that decides a run. Without a store, its name and seed are enough."""
+        deciding: list[Any] = [candidate.name, seed]
+        if self.store:
+            if candidate not in self._identities:
+                self._identities[candidate] = self._identity(candidate)
+            deciding = [self._identities[candidate] or candidate.name, seed]
         return digest(json.dumps(deciding, sort_keys=True).encode())
+
+    def _identity(self, candidate: Candidate) -> list[Any] | None:
+        """What the candidate's plans share, whatever their seed; None if it has no plan."""
+        try:
+            with warnings.catch_warnings(action="ignore"):  # The fit itself gives any warning.
+                model, method = candidate.model.coded_for(self._metadata), candidate.method
+                plan = resolve(model, self.train, method, start=self.start, **self.limits)
+                fingerprints = fingerprints_of(plan)
+        except Exception:  # Its runs will fail too, and record why.
+            return None
+        scoring = self.kind, self.setup["split"], self.fold_in, plan.digest_of_metadata(self.test)
+        # Times from two devices must not share a table.
+        device = environment()["device"]
+        return [plan.identity(), self._settings(candidate), fingerprints, scoring, device]
 
     def _describe_split(self, seed: int) -> dict[str, Any]:
         train, test = self.train, self.test.align(self.train.vocabulary, self.train.num_words)

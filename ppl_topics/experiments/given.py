@@ -49,7 +49,7 @@ def set_apart(choices: Any) -> tuple[Any, list[Given]]:
         return None, []
     items = as_list(choices)
     groups = [as_list(item) for item in items if _are_fits(item)]
-    given = [Given(group[0].settings["method"].removesuffix("()"), group) for group in groups]
+    given = [Given(group[0].record.method.removesuffix("()"), group) for group in groups]
     return [item for item in items if not _are_fits(item)], given
 
 

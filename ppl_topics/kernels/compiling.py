@@ -1,21 +1,17 @@
 """``jax.jit`` with options that suit these programs, and a bound on how many are kept."""
 
 import os
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable
 from functools import lru_cache, wraps
 from typing import Any
 
 import jax
 
-from ppl_topics.fingerprints import code_in, fingerprint
 from ppl_topics.kernels.native import compiling_for
 from ppl_topics.kernels.platforms import platform
 
 MOST_PROGRAMS = 128  # a fit has about five, and each holds megabytes and many memory mappings
 MOST_PARTS = 32  # which is XLA's own number on any machine
-
-_last_seen: dict[int, str | None] = {}  # the fingerprint of users' code, by its identity
 
 
 class TunedJit:
@@ -36,24 +32,6 @@ class TunedJit:
             (getattr(leaf, "shape", ()), getattr(leaf, "dtype", None)) for leaf in leaves
         )
         return _jitted(self.function, self._static, platform(), (structure, shapes))
-
-
-@contextmanager
-def as_written(*values: Any) -> Iterator[None]:
-    """Compile anew if the user's code in these reads something that changed since it last ran.
-
-    JAX knows a function by its identity, and would go on using the old value of a global.
-    """
-
-    def now() -> dict[int, str | None]:
-        return {id(part): fingerprint(part) for part in code_in(values)}
-
-    if any(_last_seen.get(part, digest) != digest for part, digest in now().items()):
-        jax.clear_caches()
-    try:
-        yield
-    finally:
-        _last_seen.update(now())
 
 
 @lru_cache(MOST_PROGRAMS)

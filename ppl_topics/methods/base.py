@@ -1,6 +1,7 @@
 """What the loop asks of a method."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 from jaxtyping import PRNGKeyArray
@@ -26,11 +27,18 @@ class Method(Value, Generic[ModelType, State]):
 
     The loop compiles those three, and supplies stopping, history, progress and restarts.
     Fields are traced unless marked ``static()``, so a grid over them compiles once.
+
+    Attributes:
+        models: the classes of model that it was derived for.
+        needs_whole_counts: whether it refuses a corpus with fractional weights.
+        learns_priors: False if by design it leaves a model's open priors at their first values.
+        shardable: a promise that every sum over documents goes through the laid-out counts.
     """
 
-    models: ClassVar[tuple[type[Model], ...]] = (Model,)  # the models that it can fit
+    models: ClassVar[tuple[type[Model], ...]] = (Model,)
     needs_whole_counts: ClassVar[bool] = False
-    shardable: ClassVar[bool] = False  # its sums over documents all go through `DeviceCounts`
+    learns_priors: ClassVar[bool] = True
+    shardable: ClassVar[bool] = False
 
     @abstractmethod
     def init(self, model: ModelType, data: Any, start: InitialPoint, key: PRNGKeyArray) -> State:
@@ -70,47 +78,23 @@ class Method(Value, Generic[ModelType, State]):
         """The method with its schedule fitted to so many steps. A setting that was given stays."""
         return self
 
-    def upgrade(self, model: ModelType, data: Any, state: State) -> State:
-        """The state, from the one that a checkpoint of the first format holds."""
-        return state
-
     def own_guide(self, model: ModelType) -> Program | None:
         """The guide that it fits, if a user wrote one. An amortised one encodes new documents."""
         return None
 
-    @property
-    def takes_plain_counts(self) -> bool:
-        """Whether :meth:`from_counts` can stand in for ``prepare``, as ``run`` would have it."""
-        return type(self).prepare is Method.prepare
-
-    def from_counts(self, counts: DeviceCounts, critical_tau: Scalar) -> Any:
-        """The ``data`` that ``prepare`` would give, by a function that can be traced."""
-        return counts
-
-    def applies_to(self, model: Model) -> bool:
-        """A method that was written for a class does not apply to a subclass with a new program."""
-        return any(map(model.has_program_of, self.models))
-
     def check(self, model: Model, corpus: Corpus) -> None:
         """Refuse, before any work, a model or corpus that the method cannot fit."""
-        self.check_model(model)
-        self.check_counts(whole=corpus.has_whole_counts)
+        check_fits(self, model, whole_counts=corpus.has_whole_counts)
 
-    def check_model(self, model: Model) -> None:
-        if not self.applies_to(model):
-            raise self.refusal(model)
+    def _check_settings(self, model: Model) -> None:
+        """Refuse a setting of the method that makes no sense for this model."""
 
-    def refusal(self, model: Model) -> InputError:
-        name, fitted = type(model).__name__, " and ".join(kind.__name__ for kind in self.models)
-        why = "" if model.is_textbook else f": it would ignore {name}.program, which SVI follows"
-        return InputError(f"{type(self).__name__} fits {fitted}, not {name}{why}")
+    def _traceable_prepare(self) -> Callable[[DeviceCounts, Scalar], Any] | None:
+        """``prepare`` as a function of the laid-out counts and the critical τ, for ``run``.
 
-    def check_counts(self, *, whole: bool) -> None:
-        if self.needs_whole_counts and not whole:
-            raise InputError(
-                f"{type(self).__name__} needs whole tokens, but the corpus has fractional weights; "
-                "EM, TemperedEM, VariationalEM and OnlineVB accept them"
-            )
+        It is None if the method needs the corpus on the host.
+        """
+        return (lambda counts, _: counts) if type(self).prepare is Method.prepare else None
 
 
 class Traits(NamedTuple):
@@ -125,8 +109,7 @@ class Traits(NamedTuple):
         passes_per_step: how many times a step reads the corpus.
         doc_smoothing: the pseudo-count that fold-in adds, for a model that has no α.
         state_floats: numbers that the state holds beyond a few K x (D + V) tables.
-        reads_start: False if ``init`` ignores the start's proportions and topics.
-        start: the name of the start that it gets by default.
+        start: the name of its default start; None if ``init`` ignores every start.
         num_starts: how many independent points ``init`` wants, one for each of its chains.
         working_floats: numbers that it holds once, beyond those and the laid-out corpus.
         passes_vary: True if steps make further passes, which ``tuned`` counts afterwards.
@@ -140,13 +123,36 @@ class Traits(NamedTuple):
     passes_per_step: float = 1.0
     doc_smoothing: float = 0.0
     state_floats: int = 0
-    reads_start: bool = True
-    start: str = "annealed"
+    start: str | None = "annealed"
     num_starts: int = 1
     working_floats: int = 0
     passes_vary: bool = False
 
 
+def applies_to(method: Method, model: Model) -> bool:
+    """A method that was written for a class does not apply to a subclass with a new program."""
+    return any(map(model.has_program_of, method.models))
+
+
+def refusal(method: Method, model: Model) -> InputError:
+    """The error for a model that the method does not apply to."""
+    name, fitted = type(model).__name__, " and ".join(kind.__name__ for kind in method.models)
+    why = "" if model.is_textbook else f": it would ignore {name}.program, which SVI follows"
+    return InputError(f"{type(method).__name__} fits {fitted}, not {name}{why}")
+
+
+def check_fits(method: Method, model: Model, *, whole_counts: bool = True) -> None:
+    """Refuse what the method cannot fit, as far as that is known without the corpus."""
+    if not applies_to(method, model):
+        raise refusal(method, model)
+    method._check_settings(model)
+    if method.needs_whole_counts and not whole_counts:
+        raise InputError(
+            f"{type(method).__name__} needs whole tokens, but the corpus has fractional weights; "
+            "EM, TemperedEM, VariationalEM and OnlineVB accept them"
+        )
+
+
 def affordable_tol(model: Model, corpus: Corpus) -> float:
-    """1e-5, or down to 1e-6 where a sweep is so cheap that the last slow gains are worth it."""
+    """The tolerance is 1e-5, or down to 1e-6 where sweeps are so cheap that slow gains pay."""
     return round(min(max(1e-12 * corpus.counts.nnz * model.num_topics, 1e-6), 1e-5), 7)

@@ -77,17 +77,6 @@ class CVB0(Method[LDA, CVB0State]):
     def posterior(self, model: LDA, data: DeviceCounts, state: CVB0State) -> CollapsedMeanField:
         return state.q
 
-    def upgrade(self, model: LDA, data: DeviceCounts, state: CVB0State) -> CVB0State:
-        """A CPU kept η by tiles of documents, and by word within a tile."""
-        doc, word, count = data.layout.entries()
-        if count.ndim > 1:  # an accelerator's layout
-            return state
-        old_order = jnp.lexsort((doc, word, doc // max(2**17 // model.num_topics, 1), count == 0))
-        eta = state.revised.responsibilities
-        return state._replace(
-            revised=state.revised._replace(responsibilities=eta.at[old_order].set(eta))
-        )
-
     def describe(self, model: LDA, corpus: Corpus) -> Traits:
         return Traits(
             objective="log-likelihood at the posterior means",

@@ -158,7 +158,7 @@ class SVI(Method[Model, OptimiserState]):
             passes_per_step=share,
             doc_smoothing=0.1,
             state_floats=corpus.counts.nnz * model.num_topics * 4 * (self.guide == "explicit"),
-            reads_start=self._reads_start(model),
+            start="annealed" if self._reads_start(model) else None,
             working_floats=9 * corpus.counts.nnz + tables,
         )
         if not self._is_maximum_likelihood(model):
@@ -186,8 +186,7 @@ class SVI(Method[Model, OptimiserState]):
             return None
         return self.guide if callable(self.guide) else model.guide
 
-    def check_model(self, model: Model) -> None:
-        super().check_model(model)
+    def _check_settings(self, model: Model) -> None:
         smoothing = self.doc_smoothing, self.word_smoothing
         if model.has_priors and any(not is_traced(amount) and amount for amount in smoothing):
             raise InputError(f"smoothing is for PLSA; {type(model).__name__} has its priors")

@@ -1,6 +1,6 @@
 """Hofmann's tempered EM, for PLSA and LDA."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
@@ -47,7 +47,7 @@ class TemperedEM(Method[PLSA | LDA, TemperedState]):
 
     At a fixed τ, the objective ℓ/τ + Σ a log θ + Σ b log φ never falls. For LDA, a and b are
     α and β, so τ = 1 is MAP under α + 1 and β + 1. Priors are not learned: one that is left
-    out keeps its initial value.
+    out keeps its first value, and the fit warns of that.
 
     Args:
         tau: a number in (0, 1], or one for each step, of which the last is kept. By default
@@ -60,6 +60,7 @@ class TemperedEM(Method[PLSA | LDA, TemperedState]):
     """
 
     models = (PLSA, LDA)
+    learns_priors = False
     shardable = True
 
     tau: float | Sequence[float] | AnyArray | None = None
@@ -109,13 +110,13 @@ class TemperedEM(Method[PLSA | LDA, TemperedState]):
         )
         return state, expected.log_likelihood / tau + log_prior
 
-    @property
-    def takes_plain_counts(self) -> bool:
-        return self.validation_share is None and type(self).prepare is TemperedEM.prepare
+    def _traceable_prepare(self) -> Callable[[DeviceCounts, Scalar], TemperedData] | None:
+        def prepare(counts: DeviceCounts, critical_tau: Scalar) -> TemperedData:
+            tau = (1 + critical_tau) / 2 if self.tau is None else self.tau
+            return TemperedData(counts, jnp.atleast_1d(jnp.asarray(tau, float_type())))
 
-    def from_counts(self, counts: DeviceCounts, critical_tau: Scalar) -> TemperedData:
-        tau = (1 + critical_tau) / 2 if self.tau is None else self.tau
-        return TemperedData(counts, jnp.atleast_1d(jnp.asarray(tau, float_type())))
+        is_plain = self.validation_share is None and type(self).prepare is TemperedEM.prepare
+        return prepare if is_plain else None
 
     def pseudo_counts(self, model: PLSA | LDA, counts: DeviceCounts) -> tuple[Any, Any]:
         if isinstance(model, LDA):
@@ -169,8 +170,7 @@ class TemperedEM(Method[PLSA | LDA, TemperedState]):
             doc_smoothing=self.doc_smoothing,
         )
 
-    def check_model(self, model: Model) -> None:
-        super().check_model(model)
+    def _check_settings(self, model: Model) -> None:
         smoothing = self.doc_smoothing, self.word_smoothing
         if isinstance(model, LDA) and (
             any(not is_traced(amount) and amount for amount in smoothing)

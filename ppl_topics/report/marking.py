@@ -12,6 +12,7 @@ from jaxtyping import Int
 from ppl_topics.corpus import Corpus, TextSettings
 from ppl_topics.errors import InputWarning
 from ppl_topics.results import Fit
+from ppl_topics.results.given_documents import known_counts
 
 Marks = Int[np.ndarray, "words 3"]  # the start, end and column of each word, in reading order
 Span = tuple[int, int, int]
@@ -66,7 +67,7 @@ def _words_of(
         rules = replace(rules, needs_tokenizer=False)
     with warnings.catch_warnings(action="ignore", category=InputWarning):  # pieces are no corpus
         counted = Corpus.from_texts(pieces, settings=rules)
-    known, words = fit.known_counts(counted).tolil().rows, counted.vocabulary or []
+    known, words = known_counts(fit, counted).tolil().rows, counted.vocabulary or []
     return (
         [{fit.vocabulary[column]: column for column in row} for row in known],
         [[words[column] for column in row] for row in counted.counts.tolil().rows],

@@ -13,6 +13,7 @@ from ppl_topics.kernels.arrays import normalise
 from ppl_topics.report.marking import Marks, mark_words
 from ppl_topics.results import Fit
 from ppl_topics.results.documents import Documents, best_documents, typicality
+from ppl_topics.results.given_documents import known_counts
 
 DOCUMENTS_SHOWN = 6
 MOST_PASSAGES = 3000  # of all topics together, which bounds the size of the page
@@ -50,7 +51,7 @@ def passages_of_topics(
 
     word_topic = normalise(fit.topic_word.T * fit.topic_shares)
     room = max(MOST_PASSAGES // len(typical), 2 * DOCUMENTS_SHOWN)
-    counts, examples = fit.known_counts(corpus).tocsc(), []
+    counts, examples = known_counts(fit, corpus).tocsc(), []
     for topic, phi in enumerate(fit.topic_word):
         used = np.flatnonzero(word_topic[:, topic] >= SMALLEST_SHARE_OF_A_WORD)
         words = dict.fromkeys([*shown[topic, ::-1].ravel(), *used[np.argsort(-phi[used])]])

@@ -10,6 +10,7 @@ from jaxtyping import Bool
 
 from ppl_topics.errors import FitWarning
 from ppl_topics.results.status import Status
+from ppl_topics.results.training import holds_all_documents
 
 if TYPE_CHECKING:
     from ppl_topics.results.fit import Fit
@@ -24,10 +25,11 @@ LISTED = 8
 
 def diagnose(fit: "Fit") -> list[str]:
     # After a stream or an update, the proportions are those of the last documents alone.
-    unused = _unused(fit) & fit.holds_all_documents
+    unused = _unused(fit) & holds_all_documents(fit)
     return [
         *_equal_topics(fit, np.flatnonzero(~unused)),
         *_unused_topics(np.flatnonzero(unused), len(unused)),
+        *_unlearned_priors(fit),
         *_priors_at_bounds(fit),
         *(_unfinished(fit) if fit.history else ()),
         *fit.posterior.warnings(),
@@ -78,10 +80,23 @@ def _unused_topics(unused: np.ndarray, num_topics: int) -> Iterator[str]:
         )
 
 
+def _unlearned_priors(fit: "Fit") -> Iterator[str]:
+    record = fit.record
+    if not record.unlearned:
+        return
+    names, several = " and ".join(record.unlearned), len(record.unlearned) > 1
+    cause = "" if record.method_learns_priors else "learns no priors, so it "
+    yield (
+        f"{record.method} {cause}left {names} at {'their' if several else 'its'} first "
+        f"value{'s' * several}, though the model leaves {'them' if several else 'it'} to be "
+        f"learned; try a fixed {names}, or a method that learns priors"
+    )
+
+
 def _priors_at_bounds(fit: "Fit") -> Iterator[str]:
     """Single entries do reach a bound, as the β of a word that never occurs does."""
     values = fit.posterior.site_values()
-    for name, (low, high) in fit.settings.get("bounds", {}).items():
+    for name, (low, high) in (fit.record.bounds or {}).items():
         typical = float(np.median(np.asarray(values[name])))
         if typical <= low * AT_BOUND or (high is not None and typical >= high / AT_BOUND):
             side, bound = ("lower", low) if typical <= low * AT_BOUND else ("upper", high)
@@ -92,9 +107,8 @@ def _priors_at_bounds(fit: "Fit") -> Iterator[str]:
 
 
 def _unfinished(fit: "Fit") -> Iterator[str]:
-    settings, objective = fit.settings, fit.history.objective
-    limit = settings.get("budget", {}).get("unit", "max_steps")
-    tol = settings.get("budget", settings)["tol"]
+    budget, objective = fit.record.budget, fit.history.objective
+    limit, tol = (budget.unit, budget.tol) if budget else ("max_steps", fit.record.tol)
     if fit.status is Status.RUNNING:
         yield f"the fit is unfinished, at step {len(objective):,}; try resuming it (--resume)"
     elif fit.posterior.num_kept is not None:
@@ -115,7 +129,7 @@ def _burning_in(fit: "Fit", limit: str) -> Iterator[str]:
             f"try raising {limit}, or a lower burn_in"
         )
         return
-    kept = fit.history.objective[fit.settings.get("settles_after", 0) :]
+    kept = fit.history.objective[fit.record.settles_after :]
     first, second = np.array_split(kept, 2)
     if len(second) < 2:
         return

@@ -10,8 +10,10 @@ from ppl_topics import checks
 from ppl_topics.corpus import Corpus
 from ppl_topics.corpus.doubts import warn
 from ppl_topics.errors import InputError
+from ppl_topics.results.given_documents import counted_as_fitted, known_counts
 from ppl_topics.results.names import Topic
 from ppl_topics.results.rereading import CorpusNeededError, training_corpus
+from ppl_topics.results.training import holds_all_documents
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,7 +39,7 @@ class Documents(NamedTuple):
         own = cls(fit.doc_ids, fit.doc_labels, fit.doc_lengths, fit.doc_topic, fit.doc_metadata)
         if corpus is None:
             return own
-        counts = fit.known_counts(corpus)
+        counts = known_counts(fit, corpus)
         if counts.nnz == 0:
             raise InputError("the corpus has none of the model's words")
         lengths = np.ravel(counts.sum(1))
@@ -118,16 +120,16 @@ def top_documents(
 def documents_of(fit: "Fit", corpus: Any) -> tuple[Documents, list[str] | None]:
     """With the openings of their texts, if there are any."""
     if corpus is not None:
-        corpus = fit.as_corpus(corpus)
+        corpus = counted_as_fitted(fit, corpus)
         return Documents.of(fit, corpus), corpus.excerpts
-    left_out, is_whole = len(fit.training.left_out), fit.holds_all_documents
+    left_out, is_whole = len(fit.training.left_out), holds_all_documents(fit)
     if is_whole and not left_out:
         return Documents.of(fit, None), None
     try:
         corpus, cause = training_corpus(fit), "its file does not have them as they were fitted"
     except CorpusNeededError as error:
         cause = str(error)
-    documents = Documents.of(fit, corpus if left_out or fit.settings.get("stream") else None)
+    documents = Documents.of(fit, corpus if left_out or fit.record.stream else None)
     if lacking := left_out + _width(fit.doc_metadata) - _width(documents.metadata):
         warn(
             f"the saved model does not hold {lacking} of the corpus's columns, and {cause}; "

@@ -6,36 +6,33 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import scipy.sparse as sp
 from jaxtyping import Float
 
 from ppl_topics import checks
-from ppl_topics.corpus import Corpus, TextSettings, as_corpus
-from ppl_topics.corpus.recounting import counted_for, new_text_settings
-from ppl_topics.corpus.settings import Tokenizer
-from ppl_topics.errors import InputError, NonFiniteError
+from ppl_topics.corpus import Corpus, TextSettings
+from ppl_topics.corpus.recounting import new_text_settings
+from ppl_topics.errors import NonFiniteError
 from ppl_topics.files import PathLike
 from ppl_topics.kernels.arrays import normalise
 from ppl_topics.kernels.fold_in import fold_in
 from ppl_topics.metrics import rank_words
-from ppl_topics.models import Model, checked_model
+from ppl_topics.models import Model
 from ppl_topics.posteriors import Posterior
 from ppl_topics.posteriors.base import Intervals
 from ppl_topics.ppl.new_documents import FoldedIn
-from ppl_topics.ppl.sites import Program
 from ppl_topics.results import convert
 from ppl_topics.results.diagnosis import announce, diagnose
 from ppl_topics.results.documents import documents_frame, top_documents
-from ppl_topics.results.given_documents import counted
+from ppl_topics.results.given_documents import counted_as_fitted, known_counts
 from ppl_topics.results.history import History
 from ppl_topics.results.importing import imported_fields
 from ppl_topics.results.intervals import credible_intervals
 from ppl_topics.results.names import Topic, renamed, topic_number
 from ppl_topics.results.prediction import Prediction, ProgramPredictor
-from ppl_topics.results.rereading import reread
+from ppl_topics.results.record import Record
+from ppl_topics.results.rereading import with_left_out_columns
 from ppl_topics.results.status import Status
-from ppl_topics.results.storage import read_fit, write_fit
-from ppl_topics.results.training import Requested, Training
+from ppl_topics.results.training import Requested, Training, holds_all_documents
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,7 +47,7 @@ class Fit:
         posterior: what the method found, such as ``gamma`` and ``rho``.
         history: the objective and the seconds at each step.
         status: why the fit stopped.
-        settings: the arguments and library versions that reproduce it.
+        record: how it was made. ``settings`` shows the same as a dictionary.
         vocabulary: the words in column order, if the corpus had them.
         text_settings: how raw text is counted, if the corpus came from text.
         doc_ids, doc_labels, doc_lengths, doc_metadata, word_totals: those of the training corpus.
@@ -65,7 +62,7 @@ class Fit:
     posterior: Posterior
     history: History
     status: Status
-    settings: dict[str, Any]
+    record: Record
     vocabulary: list[str] | None
     text_settings: TextSettings | None
     doc_ids: list[str]
@@ -106,6 +103,11 @@ class Fit:
         announce(fit)
         return fit
 
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The arguments and library versions that reproduce the fit."""
+        return self.record.to_settings()
+
     @cached_property
     def topic_word(self) -> Float[np.ndarray, "K V"]:
         """P(word | topic), in float64; rows sum to one."""
@@ -137,7 +139,7 @@ class Fit:
             >>> fit = fit.named({3: "war", 7: "foreign trade"})
         """
         given = renamed(self.topic_names, names)
-        return replace(self, given_names=given, settings=dict(self.settings))
+        return replace(self, given_names=given)
 
     def topic_number(self, topic: Topic) -> int:
         """The number of a topic that is given by its name or its number."""
@@ -160,19 +162,14 @@ class Fit:
     @property
     def topic_shares(self) -> Float[np.ndarray, " K"]:
         """The share of the training tokens that each topic explains."""
-        if self.holds_all_documents:
+        if holds_all_documents(self):
             return normalise(self.doc_lengths @ self.doc_topic)
         if (mixture := self.posterior.dirichlets()) is not None:
             counts = mixture.rho.mean(0) - self.posterior.site_values()["beta"]
             return normalise(np.maximum(counts, 0).sum(1))
         # The shares that explain the words of the whole corpus, as if it were one document.
-        whole = self.known_counts(self.word_totals[None])
+        whole = known_counts(self, self.word_totals[None])
         return normalise(fold_in(whole, self.topic_word, 0, max_steps=5000, tol=1e-7))[0]
-
-    @property
-    def holds_all_documents(self) -> bool:
-        """False after a stream, an update or a fit on several hosts, which keep some of them."""
-        return bool(np.isclose(self.doc_lengths.sum(), self.word_totals.sum(), rtol=1e-9))
 
     @property
     def new_text_settings(self) -> TextSettings:
@@ -202,7 +199,7 @@ class Fit:
         """Each document's α, if proportions have a Dirichlet prior; by default in training."""
         known, num_docs = self.doc_metadata, len(self.doc_lengths)
         if documents is not None:
-            documents = self.as_corpus(documents)
+            documents = counted_as_fitted(self, documents)
             known, num_docs = documents.metadata, documents.num_docs
         if self.model.alpha_varies:
             return self.model.doc_priors(known, num_docs)
@@ -221,20 +218,22 @@ class Fit:
     def transform(self, documents: Any) -> Float[np.ndarray, "docs K"]:
         """Topic proportions of new documents. The topics are left untouched.
 
-        ``documents`` is a corpus, texts or a count matrix. Tokens that :meth:`known_counts`
-        leaves out are ignored; a document with no others gets the prior mean.
+        ``documents`` is a corpus, texts or a count matrix. Words that no topic can produce
+        are ignored; a document with no others gets the prior mean.
         """
-        documents = self.as_corpus(documents)
+        documents = counted_as_fitted(self, documents)
         if self._folds_in_by_program():
             return normalise(self._by_program(documents, with_words=False).doc_topic)
         prior = self.doc_priors(documents) if self.model.alpha_varies else self.doc_prior
         alpha = self.doc_smoothing if prior is None else prior
-        return _finite(self.posterior.fold_in(self.known_counts(documents), np.asarray(alpha)))
+        return _finite(self.posterior.fold_in(known_counts(self, documents), np.asarray(alpha)))
 
     def word_probabilities(self, documents: Any) -> Float[np.ndarray, "docs V"]:
         """For each new document, the probability that one more of its tokens is each word."""
         if self._folds_in_by_program():
-            return normalise(self._by_program(self.as_corpus(documents), with_words=True).words)
+            return normalise(
+                self._by_program(counted_as_fitted(self, documents), with_words=True).words
+            )
         return self.transform(documents) @ self.topic_word
 
     def _folds_in_by_program(self) -> bool:
@@ -244,21 +243,12 @@ class Fit:
         return has_encoder or (prediction.needs_program(model) and not model.alpha_varies)
 
     def _by_program(self, documents: Corpus, *, with_words: bool) -> FoldedIn:
-        known = replace(documents, counts=self.known_counts(documents), vocabulary=self.vocabulary)
+        known = replace(documents, counts=known_counts(self, documents), vocabulary=self.vocabulary)
         return FoldedIn(*map(_finite, self._predictor.fold_in(known, with_words=with_words)))
 
     @cached_property
     def _predictor(self) -> ProgramPredictor:
         return ProgramPredictor(self.model, self.posterior, self.prediction, self.doc_metadata)
-
-    def known_counts(self, documents: Any) -> sp.csr_matrix:
-        """Documents in the model's columns, less the words that no topic can produce."""
-        counts = self.as_corpus(documents).align(self.vocabulary, len(self.word_totals)).counts
-        possible = self.topic_word.any(axis=0)
-        if not possible.all():
-            counts = counts.multiply(possible).tocsr()
-            counts.eliminate_zeros()
-        return counts
 
     def save(self, path: PathLike, *, metadata: Requested = None) -> None:
         """Write one file of arrays and JSON, atomically.
@@ -270,22 +260,9 @@ class Fit:
             metadata: further columns to save; True for all, or False for none. By default there
                 are none, except that a reopened fit keeps those that its file had.
         """
-        fields = vars(self)
-        if metadata and self.training.left_out:  # a reopened fit gets them from its corpus
-            corpus, training = reread(self), replace(self.training, left_out=())
-            fields = fields | {"doc_metadata": corpus.metadata, "training": training}
-        write_fit(path, fields, metadata=metadata)
+        from ppl_topics.storage.models import write_fit
 
-    def as_corpus(self, documents: Any) -> Corpus:
-        """A corpus, texts or a count matrix, as a corpus that is counted by the fit's rules."""
-        corpus = counted(documents, len(self.word_totals), self._count_texts)
-        corpus = counted_for(corpus, self.text_settings, self.vocabulary, self.word_totals)
-        return as_corpus(corpus, self.model)
-
-    def _count_texts(self, texts: Any) -> Corpus:
-        if self.vocabulary is None:
-            raise InputError("the model has no vocabulary, so it cannot count texts")
-        return Corpus.from_texts(texts, settings=self.new_text_settings)
+        write_fit(path, with_left_out_columns(self) if metadata else self, metadata=metadata)
 
     topic_word_frame = convert.topic_word_frame
     doc_topic_frame = convert.doc_topic_frame
@@ -300,34 +277,9 @@ class Fit:
         steps = f" after {len(self.history)} steps" if self.history else ""
         return (
             f"Fit({self.model!r}, {len(self.doc_lengths):,} documents, "
-            f"{len(self.word_totals):,} words, {self.settings['method']}, "
+            f"{len(self.word_totals):,} words, {self.record.method}, "
             f"{self.status}{steps})"
         )
-
-
-def load(
-    path: PathLike,
-    *,
-    tokenizer: Tokenizer | None = None,
-    model: Model | type[Model] | None = None,
-    guide: Program | None = None,
-    posterior: type[Posterior] | None = None,
-) -> Fit:
-    """Reopen a saved fit. Code is never stored, so give any of your own again.
-
-    Args:
-        path: what ``Fit.save`` wrote, or a checkpoint.
-        tokenizer: the one that counted the training text.
-        model: the class of your model, which gets its saved settings; or the model itself.
-        guide: the amortised guide that was given to ``SVI``.
-        posterior: the class of your method's posterior.
-    """
-    fields = read_fit(path, tokenizer)
-    if model is not None:
-        fields["model"] = checked_model(fields["model"].restored(model))
-    if posterior is not None:
-        fields["posterior"] = posterior.from_saved(fields["posterior"])
-    return Fit(**fields | {"prediction": fields["prediction"].with_code(fields, guide)})
 
 
 def _finite(rows: Float[np.ndarray, "docs n"]) -> Float[np.ndarray, "docs n"]:

@@ -2,12 +2,41 @@
 
 import os
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ppl_topics.corpus import Corpus
+import scipy.sparse as sp
+
+from ppl_topics.corpus import Corpus, as_corpus
 from ppl_topics.corpus.counts import are_bags, counts_from_bags
+from ppl_topics.corpus.recounting import counted_for
 from ppl_topics.errors import InputError
 from ppl_topics.readers.frames import holds_texts
+
+if TYPE_CHECKING:
+    from ppl_topics.results.fit import Fit
+
+
+def counted_as_fitted(fit: "Fit", documents: Any) -> Corpus:
+    """A corpus, texts or a count matrix, as a corpus that is counted by the fit's rules."""
+
+    def count_texts(texts: Any) -> Corpus:
+        if fit.vocabulary is None:
+            raise InputError("the model has no vocabulary, so it cannot count texts")
+        return Corpus.from_texts(texts, settings=fit.new_text_settings)
+
+    corpus = counted(documents, len(fit.word_totals), count_texts)
+    corpus = counted_for(corpus, fit.text_settings, fit.vocabulary, fit.word_totals)
+    return as_corpus(corpus, fit.model)
+
+
+def known_counts(fit: "Fit", documents: Any) -> sp.csr_matrix:
+    """Documents in the fit's columns, less the words that no topic can produce."""
+    counts = counted_as_fitted(fit, documents).align(fit.vocabulary, len(fit.word_totals)).counts
+    possible = fit.topic_word.any(axis=0)
+    if not possible.all():
+        counts = counts.multiply(possible).tocsr()
+        counts.eliminate_zeros()
+    return counts
 
 
 def counted(
@@ -27,7 +56,7 @@ def counted(
 
 
 def _are_texts(documents: list[Any]) -> bool:
-    """Strings or token lists, as opposed to rows of counts."""
+    """Whether they are strings or lists of tokens, and not rows of counts."""
     return all(
         isinstance(document, str)
         or (isinstance(document, Iterable) and all(isinstance(token, str) for token in document))

@@ -21,6 +21,7 @@ from ppl_topics.posteriors import PointEstimate
 from ppl_topics.results.given_documents import counted
 from ppl_topics.results.history import History
 from ppl_topics.results.libraries import foreign_topics
+from ppl_topics.results.record import Record
 from ppl_topics.results.status import Status
 from ppl_topics.results.training import fields_of_corpus
 
@@ -54,11 +55,11 @@ def imported_fields(
         "posterior": PointEstimate(proportions, topic_word, alpha),
         "history": History("", nothing, nothing, nothing, 0.0, 0.0, nothing),
         "status": Status.IMPORTED,
-        "settings": {
-            "model": f"{num_topics} imported topics",
-            "method": foreign.origin,
-            "proportions": "folded in" if doc_topic is None else "given",
-        },
+        "record": Record(
+            model=f"{num_topics} imported topics",
+            method=foreign.origin,
+            proportions="folded in" if doc_topic is None else "given",
+        ),
         "doc_smoothing": float(ALPHA),
         "tuned": {},
         **fields_of_corpus(corpus),

@@ -13,6 +13,7 @@ from ppl_topics.posteriors.base import Intervals, tails_of
 from ppl_topics.posteriors.chain import Chain, tokens_of
 from ppl_topics.posteriors.marginals import BYTES_AN_ENTRY, Marginals
 from ppl_topics.results.documents import Documents
+from ppl_topics.results.given_documents import counted_as_fitted, known_counts
 from ppl_topics.results.rereading import CorpusNeededError, has_all_tokens, whole_corpus
 from ppl_topics.results.training import learning_again
 
@@ -34,7 +35,7 @@ def credible_intervals(fit: "Fit", level: float, corpus: Any, seed: int) -> Inte
     corpus = _checked_corpus(fit, corpus)
     entries = model.num_topics * (len(corpus) + len(fit.word_totals))
     check_room("these intervals", BYTES_AN_ENTRY * entries, "use fewer topics or words")
-    documents, counts = Documents.of(fit, corpus), fit.known_counts(corpus)
+    documents, counts = Documents.of(fit, corpus), known_counts(fit, corpus)
     thin, rng = int(np.clip(TOKENS_A_SAMPLE // counts.sum(), *THIN)), np.random.default_rng(seed)
     docs, words = Marginals(documents.doc_topic.shape), Marginals(fit.topic_word.shape)
     known = fit.doc_metadata if corpus.metadata is None else corpus.metadata
@@ -51,7 +52,7 @@ def credible_intervals(fit: "Fit", level: float, corpus: Any, seed: int) -> Inte
 
 def _checked_corpus(fit: "Fit", given: Any) -> Corpus:
     try:
-        corpus = whole_corpus(fit) if given is None else fit.as_corpus(given)
+        corpus = whole_corpus(fit) if given is None else counted_as_fitted(fit, given)
     except CorpusNeededError as error:
         raise CorpusNeededError(f"intervals need the corpus, and {error}; give corpus=") from None
     if not has_all_tokens(fit, corpus):

@@ -12,7 +12,9 @@ from ppl_topics.errors import InputError
 from ppl_topics.identity import digest_of_counts
 from ppl_topics.readers import datasets
 from ppl_topics.readers.reading import read_corpus
-from ppl_topics.results.training import digest_of_column
+from ppl_topics.readers.table import has_label_column
+from ppl_topics.results.given_documents import known_counts
+from ppl_topics.results.training import digest_of_column, holds_all_documents
 
 if TYPE_CHECKING:
     from ppl_topics.results.fit import Fit
@@ -24,8 +26,8 @@ class CorpusNeededError(InputError):
 
 def training_corpus(fit: "Fit") -> Corpus:
     """The counts and metadata of the documents that were fitted."""
-    counts, is_streamed = fit.training.counts, fit.settings.get("stream")
-    if counts is None or (is_streamed and not fit.holds_all_documents):
+    counts, is_streamed = fit.training.counts, fit.record.stream
+    if counts is None or (is_streamed and not holds_all_documents(fit)):
         return reread(fit)
     return Corpus(counts, fit.vocabulary, fit.doc_ids, fit.doc_labels, metadata=fit.doc_metadata)
 
@@ -38,7 +40,7 @@ def whole_corpus(fit: "Fit") -> Corpus:
 
 
 def has_all_tokens(fit: "Fit", corpus: Corpus) -> bool:
-    return bool(np.allclose(np.ravel(fit.known_counts(corpus).sum(0)), fit.word_totals))
+    return bool(np.allclose(np.ravel(known_counts(fit, corpus).sum(0)), fit.word_totals))
 
 
 def reread(fit: "Fit", **options: Any) -> Corpus:
@@ -68,9 +70,20 @@ def reread(fit: "Fit", **options: Any) -> Corpus:
     return corpus if options or corpus.metadata is None else _with_own_metadata(fit, corpus)
 
 
+def with_left_out_columns(fit: "Fit") -> "Fit":
+    """A reopened fit with the columns and labels that its file did not hold, from its corpus."""
+    if not fit.training.left_out:
+        return fit
+    corpus, labels, training = reread(fit), fit.doc_labels, replace(fit.training, left_out=())
+    # Labels that were left out came from a column, which is here only if it is unchanged.
+    if labels is None and corpus.metadata is not None and has_label_column(corpus.metadata):
+        labels, training = corpus.labels, replace(training, labels_are_unasked=True)
+    return replace(fit, doc_metadata=corpus.metadata, doc_labels=labels, training=training)
+
+
 def fitted_part(fit: "Fit", corpus: Corpus) -> Corpus | None:
     """The fit may be of a part of the file, such as one side of a split."""
-    is_streamed = fit.settings.get("stream")
+    is_streamed = fit.record.stream
     place = {name: row for row, name in enumerate(corpus.ids)}
     has_ids = len(place) == len(corpus) and place.keys() >= set(fit.doc_ids)
     if not is_streamed and has_ids and corpus.ids != fit.doc_ids:
@@ -78,7 +91,7 @@ def fitted_part(fit: "Fit", corpus: Corpus) -> Corpus | None:
     if not is_streamed and len(corpus) != len(fit.doc_ids):
         return None
     known = corpus.align(fit.vocabulary, len(fit.word_totals))
-    if is_streamed or fit.training.digest is None:  # earlier files have no digest
+    if is_streamed or fit.training.digest is None:  # A file may have no digest.
         has_lengths = is_streamed or np.allclose(known.doc_lengths, fit.doc_lengths)
         return corpus if has_lengths and np.allclose(known.word_totals, fit.word_totals) else None
     return corpus if digest_of_counts(known.counts) == fit.training.digest else None

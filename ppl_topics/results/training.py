@@ -1,10 +1,11 @@
 """What a fit knows of its training corpus, and how much of that its saved file may hold."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
 import scipy.sparse as sp
 
 from ppl_topics.corpus import Corpus
@@ -64,28 +65,33 @@ def fields_of_corpus(corpus: Corpus, **others: Any) -> dict[str, Any]:
     }
 
 
-def to_publish(fit: Mapping[str, Any], requested: Requested) -> dict[str, Any]:
-    """The fields of a fit, less the columns that its model does not read and nobody asked for."""
-    training, frame, labels = fit["training"], fit["doc_metadata"], fit["doc_labels"]
+def holds_all_documents(fit: "Fit") -> bool:
+    """A stream, an update and a fit on several hosts each keep only some of their documents."""
+    return bool(np.isclose(fit.doc_lengths.sum(), fit.word_totals.sum(), rtol=1e-9))
+
+
+def to_publish(fit: "Fit", requested: Requested) -> "Fit":
+    """The fit, less the columns that its model does not read and that nobody asked for."""
+    training, frame = fit.training, fit.doc_metadata
     if training.counts is not None:
         training = replace(training, digest=digest_of_counts(training.counts))
-    held = [] if frame is None else list(frame)
     asked = training.saved if requested is None else requested_columns(requested, frame)
-    wanted = {*fit["model"].metadata_columns, *asked}
-    others = [name for name in held if name not in wanted]
-    are_wanted = requested is True or has_label_column(wanted)
-    labels = None if training.labels_are_unasked and not are_wanted else labels
-    left_out = *training.left_out, *(digest_of_column(frame[name]) for name in others)
-    return {
-        **fit,
-        "doc_labels": labels,
-        "doc_metadata": frame.drop(columns=others) if len(others) < len(held) else None,
-        "training": replace(training, left_out=left_out),
-    }
+    wanted, left_out = {*fit.model.metadata_columns, *asked}, training.left_out
+    if frame is not None:
+        others = [name for name in frame if name not in wanted]
+        left_out += tuple(digest_of_column(frame[name]) for name in others)
+        frame = frame.drop(columns=others) if len(others) < len(frame.columns) else None
+    keeps_labels = requested is True or has_label_column(wanted) or not training.labels_are_unasked
+    return replace(
+        fit,
+        doc_labels=fit.doc_labels if keeps_labels else None,
+        doc_metadata=frame,
+        training=replace(training, left_out=left_out),
+    )
 
 
 def digest_of_column(column: "pd.Series") -> str:
-    """By its text, so that it does not depend on the types that a version of pandas chooses."""
+    """The digest is of its text, so that the types which pandas chooses do not matter."""
     cells = [str(cell) for cell in column.astype(object).where(column.notna(), "")]
     return digest(json.dumps([str(column.name), cells]).encode())
 
@@ -105,7 +111,7 @@ def requested_columns(requested: Requested, frame: "pd.DataFrame | None") -> lis
 
 def learning_again(fit: "Fit") -> Any:
     """The fit's model, in which the priors that it learned go on from their values."""
-    how, bounds = fit.settings.get("learned", {}), fit.settings.get("bounds", {})
+    how, bounds = fit.record.learned or {}, fit.record.bounds or {}
     learned = {
         name: Learned(how[name] == "symmetric", bounds=bounds.get(name, WIDEST))
         for name in how.keys() & set(fit.model.prior_names)

@@ -41,39 +41,39 @@ class AnnealedStart(Start):
         if self.first_tau is not None:
             self.first_tau = checks.number("first_tau", self.first_tau, high=1, above=True)
 
-    def build(self, bench: StartContext) -> tuple[InitialPoint, int]:
-        with bench.clock.running_algebra():
-            first = self.first_tau or bench.placement.critical_tau + 0.02
+    def build(self, context: StartContext) -> tuple[InitialPoint, int]:
+        with context.clock.running_algebra():
+            first = self.first_tau or context.placement.critical_tau + 0.02
         # The last sweeps before τ = 1 only harden the topics, which the method does better.
         taus = np.linspace(first, first + 0.55 * (1 - first), self.sweeps)
         # Flattening documents more than words leaves sparser topics, and a higher bound.
         lean = 0.15 * (1 - first)
-        doc_smoothing, word_smoothing = bench.light_smoothing()
-        smoothing = doc_smoothing, as_floats(word_smoothing + bench.topic_leanings).T
-        placement, schedule = bench.placement, (as_floats(taus - lean), as_floats(taus + lean))
+        doc_smoothing, word_smoothing = context.light_smoothing()
+        smoothing = doc_smoothing, as_floats(word_smoothing + context.topic_leanings).T
+        placement, schedule = context.placement, (as_floats(taus - lean), as_floats(taus + lean))
 
-        theta, phi = random_rows(bench, _with_spares(bench))
-        with bench.clock.running():
+        theta, phi = random_rows(context, _with_spares(context))
+        with context.clock.running():
             logs = placement.put_docs(np.log(theta)), placement.put_everywhere(np.log(phi.T))
         shared = placement.laid_out, schedule, smoothing
-        logs, _ = bench.repeat("annealing", self.sweeps, _annealing_sweep, (logs, logs), *shared)
-        with bench.clock.running_algebra():
+        logs, _ = context.repeat("annealing", self.sweeps, _annealing_sweep, (logs, logs), *shared)
+        with context.clock.running_algebra():
             theta, phi = np.exp(placement.get_docs(logs[0])), np.exp(placement.read(logs[1])).T
             theta, phi = merge_topics(placement, theta, phi)
             parameters = placement.put_docs(theta), placement.put_everywhere(phi)
-        return bench.call(point_at, parameters), self.sweeps + 1
+        return context.call(point_at, parameters), self.sweeps + 1
 
     def within(self, passes: int) -> Start:
         return self.replace(sweeps=min(self.sweeps, passes - 1)) if passes > 3 else RandomStart()
 
 
-def _with_spares(bench: StartContext) -> int:
+def _with_spares(context: StartContext) -> int:
     """At least four topics and a tenth more, and as many as the sweep pads to anyway."""
-    num_topics = bench.num_topics
+    num_topics = context.num_topics
     more = -(-(num_topics + max(4, num_topics // 10)) // LANES) * LANES
     # With nearly a topic for each document, every restart would merge to the same point.
-    crowded = 2 * more > min(bench.placement.total_docs, bench.placement.counts.shape[1])
-    seeded = np.any(bench.topic_leanings)  # those topics must keep their places
+    crowded = 2 * more > min(context.placement.total_docs, context.placement.counts.shape[1])
+    seeded = np.any(context.topic_leanings)  # those topics must keep their places
     return num_topics if num_topics == 1 or crowded or seeded else more
 
 

@@ -136,7 +136,7 @@ class Start(Value):
     share_of_budget: ClassVar[float] = 1 / 3
 
     @abstractmethod
-    def build(self, bench: StartContext) -> tuple[InitialPoint, int]:
+    def build(self, context: StartContext) -> tuple[InitialPoint, int]:
         """The point, and how many passes over the corpus it took."""
 
     def within(self, passes: int) -> "Start":

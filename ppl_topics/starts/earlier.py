@@ -15,9 +15,9 @@ class MeanFieldStart(Start):
 
     q: MeanField
 
-    def build(self, bench: StartContext) -> tuple[InitialPoint, int]:
+    def build(self, context: StartContext) -> tuple[InitialPoint, int]:
         q = jax.tree.map(as_floats, MeanField(self.q.gamma, self.q.rho, self.q.alpha, self.q.beta))
-        return bench.call(_point, q.replace(gamma=bench.placement.put_docs(q.gamma))), 1
+        return context.call(_point, q.replace(gamma=context.placement.put_docs(q.gamma))), 1
 
 
 class ContinuedStart(Start):
@@ -26,8 +26,8 @@ class ContinuedStart(Start):
     start: Start
     earlier: Earlier
 
-    def build(self, bench: StartContext) -> tuple[InitialPoint, int]:
-        point, passes = self.start.build(bench)
+    def build(self, context: StartContext) -> tuple[InitialPoint, int]:
+        point, passes = self.start.build(context)
         return point._replace(earlier=self.earlier), passes
 
 

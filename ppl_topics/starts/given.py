@@ -19,11 +19,11 @@ class GivenStart(Start):
     topic_word: ArrayLike
     doc_topic: ArrayLike | None = None
 
-    def build(self, bench: StartContext) -> tuple[InitialPoint, int]:
+    def build(self, context: StartContext) -> tuple[InitialPoint, int]:
         if self.doc_topic is not None:
-            return bench.point(self.doc_topic, self.topic_word), 1
-        counts, alpha = bench.placement.counts, bench.light_smoothing()[0]
-        topics = positive_rows("topic_word", self.topic_word, (bench.num_topics, counts.shape[1]))
-        with bench.clock.running():
+            return context.point(self.doc_topic, self.topic_word), 1
+        counts, alpha = context.placement.counts, context.light_smoothing()[0]
+        topics = positive_rows("topic_word", self.topic_word, (context.num_topics, counts.shape[1]))
+        with context.clock.running():
             doc_topic = fold_in(counts, topics, alpha, max_steps=FOLD_IN_SWEEPS)
-        return bench.point(doc_topic, self.topic_word), 1 + FOLD_IN_SWEEPS
+        return context.point(doc_topic, self.topic_word), 1 + FOLD_IN_SWEEPS

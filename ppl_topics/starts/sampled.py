@@ -58,19 +58,19 @@ class SampledStart(Start):
         self.passes = checks.whole_number("passes", self.passes)
         self.sweeps = checks.whole_number("sweeps", self.sweeps)
 
-    def build(self, bench: StartContext) -> tuple[InitialPoint, int]:
-        annealed, earlier_passes = AnnealedStart(self.sweeps).build(bench)
-        has_priors = "beta" in bench.model.prior_names and hasattr(bench.model, "topic_prior")
-        model: Any = bench.model if has_priors else LDA(bench.num_topics)
-        with bench.clock.running():
-            tokens = bench.placement.tokens
-        key = bench.rng.integers(2**32, size=2, dtype=np.uint32)
+    def build(self, context: StartContext) -> tuple[InitialPoint, int]:
+        annealed, earlier_passes = AnnealedStart(self.sweeps).build(context)
+        has_priors = "beta" in context.model.prior_names and hasattr(context.model, "topic_prior")
+        model: Any = context.model if has_priors else LDA(context.num_topics)
+        with context.clock.running():
+            tokens = context.placement.tokens
+        key = context.rng.integers(2**32, size=2, dtype=np.uint32)
         samples = self.passes // (3 * AVERAGING_EVERY) + 1
-        program = bench.placement.program
-        chain = bench.clock.call(program(_first), tokens, model, annealed, key)
+        program = context.placement.program
+        chain = context.clock.call(program(_first), tokens, model, annealed, key)
         shared = tokens, model, key, self.passes, samples
-        chain = bench.repeat("sampling", self.passes, _pass, chain, *shared)
-        point = bench.clock.call(program(_averaged), tokens, chain, samples)
+        chain = context.repeat("sampling", self.passes, _pass, chain, *shared)
+        point = context.clock.call(program(_averaged), tokens, chain, samples)
         passes = earlier_passes + self.passes + 2
         learned = {
             "priors": (chain.prior.alpha, chain.beta),

@@ -1,19 +1,20 @@
 """Building a start once, for several fits of one corpus."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
-from ppl_topics.fingerprints import fingerprint
 from ppl_topics.identity import settings_of
 from ppl_topics.starts.base import InitialPoint, Start, StartContext
 
-MOST_KEPT = 4  # each holds a few tables of K x (D + V)
+MOST_KEPT = 4  # Each point holds a few tables of K x (D + V).
 
 
 class Built(NamedTuple):
+    """A point with its costs. It holds ``counts``, so that their id in ``inputs`` stays theirs."""
+
+    inputs: Any
     counts: Any
     point: InitialPoint
     passes: int
@@ -21,32 +22,31 @@ class Built(NamedTuple):
     rng_after: Any
 
 
-_kept: ContextVar[dict[str, Built] | None] = ContextVar("kept", default=None)
+_kept: ContextVar[list[Built] | None] = ContextVar("kept", default=None)
 
 
 @contextmanager
 def sharing_starts() -> Iterator[None]:
     """Meanwhile, fits that would build the same point share it, and each pays its seconds."""
     kept = _kept.get()
-    token = _kept.set({} if kept is None else kept)
+    token = _kept.set([] if kept is None else kept)
     try:
         yield
     finally:
         _kept.reset(token)
 
 
-def build(start: Start, bench: StartContext) -> tuple[InitialPoint, int]:
+def build(start: Start, context: StartContext) -> tuple[InitialPoint, int]:
     if (kept := _kept.get()) is None:
-        return start.build(bench)
-    counts, generator, began = bench.placement.counts, bench.rng.bit_generator, bench.clock.seconds
-    model = bench.model if start.reads_model else None
-    read = settings_of([start, bench.num_topics, bench.topic_leanings, model])
-    key = json.dumps([id(counts), read, fingerprint(model), generator.state])
-    if key not in kept:
-        point, passes = start.build(bench)
-        kept[key] = Built(counts, point, passes, bench.clock.seconds - began, generator.state)
-        if len(kept) > MOST_KEPT:
-            del kept[next(iter(kept))]
-    _, point, passes, seconds, generator.state = kept[key]
-    bench.clock.seconds = began + seconds
-    return point, passes
+        return start.build(context)
+    counts, clock, generator = context.placement.counts, context.clock, context.rng.bit_generator
+    model, began = context.model if start.reads_model else None, clock.seconds
+    shape = context.num_topics, settings_of(context.topic_leanings)
+    inputs = id(counts), generator.state, shape, start, model
+    built = next((one for one in kept if one.inputs == inputs), None)
+    if built is None:
+        point, passes = start.build(context)
+        built = Built(inputs, counts, point, passes, clock.seconds - began, generator.state)
+        kept[:] = [*kept, built][-MOST_KEPT:]
+    clock.seconds, generator.state = began + built.seconds, built.rng_after
+    return built.point, built.passes

@@ -1,1 +1,1 @@
-"""From arguments to a result: ``fit`` and its loop, the pure ``run``, and streams."""
+"""From arguments to a result: a plan, the loop that runs it, the pure ``run``, and streams."""

@@ -1,48 +1,33 @@
-"""``fit``: its arguments, and the checks that come before any work."""
+"""``fit``: resolve a plan, and run it."""
 
-import math
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
-from functools import partial
-from operator import itemgetter
 from typing import Any
 
 import jax
 from jax.sharding import Mesh
 
 from ppl_topics import checks
-from ppl_topics.corpus import Corpus, as_corpus
+from ppl_topics.corpus import Corpus
 from ppl_topics.errors import InputError
-from ppl_topics.files import PathLike, check_writable
-from ppl_topics.fingerprints import fingerprint
+from ppl_topics.files import PathLike
 from ppl_topics.forks import check_not_forked
-from ppl_topics.identity import digest, digest_of_counts, digest_of_the_rest, settings_of
-from ppl_topics.kernels.arrays import float_type
-from ppl_topics.kernels.compiling import as_written
-from ppl_topics.methods.base import Method, Traits
-from ppl_topics.methods.catalog import METHODS, checked_method
-from ppl_topics.models import Learned, Model
+from ppl_topics.methods.base import Method
+from ppl_topics.models import Model
+from ppl_topics.pytree import own_code
 from ppl_topics.results import Fit, History
 from ppl_topics.results.diagnosis import announce
-from ppl_topics.results.prediction import Prediction
 from ppl_topics.runtime.clock import Clock
-from ppl_topics.runtime.environment import environment
-from ppl_topics.runtime.memory import Needed, check_memory, needed_bytes
-from ppl_topics.runtime.placement import Placement
 from ppl_topics.runtime.processes import Processes
 from ppl_topics.runtime.progress import progress_bar
-from ppl_topics.runtime.sharding import Sharded
 from ppl_topics.starts import AUTO, Start
 from ppl_topics.starts.shared import sharing_starts
-from ppl_topics.training import starting
-from ppl_topics.training.budgets import Budget
-from ppl_topics.training.checkpoints import Checkpoints, has_first_defaults
-from ppl_topics.training.loop import Stopping
-from ppl_topics.training.outcome import Setup, warn_of_unlearned_priors
+from ppl_topics.training.budgets import fitted_to_budget
+from ppl_topics.training.checkpoints import CHECKPOINT_EVERY, Checkpoints
+from ppl_topics.training.fingerprints import forget_changed_code, start_fingerprint
+from ppl_topics.training.plan import Plan, resolve
 from ppl_topics.training.restarts import Restarts
-
-CHECKPOINT_EVERY = 60
 
 
 def fit(
@@ -104,109 +89,62 @@ def fit(
     check_not_forked()
     processes = Processes.of(mesh)
     with processes.refusing_together():
-        corpus = as_corpus(corpus, model)
-        method = checked_method(model, corpus, method)
-        seed = checks.whole_number("seed", seed, minimum=0)
-        restarts = checks.whole_number("restarts", restarts)
-        budget = Budget.given(max_steps, passes, seconds, restarts)
-        resume = checks.flag("resume", resume)
-        _check_keeping(checkpoint, checkpoint_every, resume, processes, seconds)
-    totals, traits = processes.totals(corpus), _agreed_traits(processes, method, model, corpus)
-    declared, first_defaults = model, resume and has_first_defaults(checkpoint)
-    if first_defaults:
-        left_out = [name for name in model.prior_names if getattr(model, name) is None]
-        model = model.replace(**dict.fromkeys(left_out, Learned()))
-        traits = traits._replace(start="annealed")
-    start = starting.for_method(start, totals, traits)
-    settings: dict[str, Any] = {"model": repr(model), "start": repr(start), "seed": seed}
-    with processes.refusing_together():
-        model, asked = starting.resolve(model.bounded_for(totals), corpus, start)
-        place, clock = _placer(corpus, model, method, mesh), Clock()
-    if processes.are_several:
-        call = {"model": model, "method": method, "seed": seed, "restarts": restarts}
-        call |= {"max_steps": max_steps, "passes": passes, "tol": tol}
-        # A start that holds values holds those of the process's own documents.
-        call |= {"start": type(asked) if asked.holds_values else asked}
-        processes.check_alike(settings_of(call) | {"vocabulary": _digest_of_words(corpus)})
-
-    def run(method: Method, start: Start, stopping: Stopping, count: int, *watchers: Any) -> Fit:
-        traits = _agreed_traits(processes, method, model, corpus)
-        devices = len(mesh.local_devices) if mesh else 1
-        with processes.refusing_together():
-            check_memory(memory_for(model, corpus, traits, start, devices), devices)
-            prediction = Prediction.of(model, corpus, method.own_guide(model))
-        recorded = settings | {"method": repr(method), "restarts": count}
-        recorded |= {"max_steps": stopping.max_steps, "tol": stopping.tol} | environment()
-        setup = Setup(declared, model, corpus, method, traits, recorded, prediction)
-        clock.seconds = 0.0
-        return Restarts(setup, start, seed, count, stopping, clock, *watchers).run(place, resume)
-
-    def pilot(method: Method, start: Start, steps: int) -> History:
-        with warnings.catch_warnings(action="ignore"):
-            return run(method, start, Stopping(steps, 0.0, 0), 1, show).history
-
-    used = starting.as_used(asked, start, corpus, method, traits)
-    if not (traits.reads_start or asked.holds_values):
-        settings["start"] = repr("random")
-    # The layout follows the default device, so that must be of the mesh's kind.
-    pinned = nullcontext() if mesh is None else jax.default_device(mesh.local_devices[0])
-    sharing = sharing_starts() if budget else nullcontext()
-    with pinned, sharing, as_written(model, method, used), progress_bar(progress) as show:
-        if budget:
-            is_named = isinstance(start, str) and traits.reads_start
-            used, method, max_steps = budget.plan(
-                used, method, traits, partial(pilot, method), resize_start=is_named
-            )
-            settings |= {"start": repr(used)} if is_named else {}
-            settings["budget"] = budget._asdict() | {"tol": tol or traits.tol}
-            traits = _agreed_traits(processes, method, model, corpus)._replace(tol=0)
-        stopping = Stopping(
-            checks.whole_number("max_steps", traits.max_steps if max_steps is None else max_steps),
-            checks.number("tol", traits.tol if tol is None else tol),
-            traits.settles_after,
-            budget.amount if budget and seconds else math.inf,
-        )
-        checkpoints = None
-        if checkpoint is not None:
-            named = declared if first_defaults else model
-            identity = _identity(corpus, named, method, asked, used, seed, restarts, stopping)
-            checkpoints = Checkpoints(checkpoint, checkpoint_every, identity, first_defaults)
-        pauses = _pauses(processes, callback, callback_at, stopping.max_steps)
-        result = run(method, used, stopping, restarts, show, callback, pauses, checkpoints)
-    warn_of_unlearned_priors(declared, result)
+        _check_repeatable(processes, checkpoint, seconds)
+        checkpoints = Checkpoints(checkpoint, checkpoint_every, resume)
+    plan = resolve(
+        model,
+        corpus,
+        method,
+        seed=seed,
+        start=start,
+        restarts=restarts,
+        max_steps=max_steps,
+        tol=tol,
+        passes=passes,
+        seconds=seconds,
+        mesh=mesh,
+        defaults=checkpoints.defaults,
+    )
+    result = _run(plan, checkpoints, progress, callback, callback_at)
     announce(result)
     return result
 
 
-def memory_for(model: Model, corpus: Corpus, traits: Traits, start: Start, devices: int) -> Needed:
-    working = max(traits.working_floats, start.working_floats(corpus))
-    return needed_bytes(corpus, model.num_topics, traits.state_floats, working, devices)
+def _run(
+    plan: Plan,
+    checkpoints: Checkpoints,
+    progress: bool | None,
+    callback: Callable[[Fit], object] | None,
+    callback_at: Iterable[int] | None,
+) -> Fit:
+    # The layout follows the default device, so that must be of the mesh's kind.
+    pinned = jax.default_device(plan.mesh.local_devices[0]) if plan.mesh else nullcontext()
+    # A budget's trials and a start's fingerprint build the point that the fit then needs.
+    is_built_twice = plan.budget or (checkpoints.path and own_code(plan.start))
+    sharing, clock = sharing_starts() if is_built_twice else nullcontext(), Clock()
+    with pinned, sharing, progress_bar(progress) as show_progress:
+
+        def trial(short: Plan) -> History:
+            with warnings.catch_warnings(action="ignore"):
+                return Restarts(short, clock, show_progress).run().history
+
+        fingerprints = forget_changed_code(plan)
+        plan = fitted_to_budget(plan, trial)
+        if checkpoints.path:
+            checkpoints.check_settings(plan.identity())
+            checkpoints.check_code(fingerprints | start_fingerprint(plan), plan.num_devices)
+        pauses = _pauses(Processes.of(plan.mesh), callback, callback_at, plan.stopping.max_steps)
+        return Restarts(plan, clock, show_progress, callback, pauses, checkpoints).run()
 
 
-def _agreed_traits(processes: Processes, method: Method, model: Model, corpus: Corpus) -> Traits:
-    """A method sees only this process's documents. All take the traits of the largest part."""
-    own = method.describe(model, corpus)
-    if not processes.are_several:
-        return own
-    return Traits(*max(processes.each([corpus.counts.nnz, settings_of(own)]), key=itemgetter(0))[1])
-
-
-def _check_keeping(
-    checkpoint: PathLike | None, every: float, resume: bool, processes: Processes, seconds: Any
-) -> None:
+def _check_repeatable(processes: Processes, checkpoint: PathLike | None, seconds: Any) -> None:
     if seconds is not None and (processes.are_several or checkpoint is not None):
         raise InputError(
             "a budget of seconds gives another schedule in each process, so it cannot go with a "
             "checkpoint or a mesh of several processes: give passes= instead"
         )
-    if checkpoint is not None:
-        if processes.are_several:
-            raise InputError("a fit that spans several processes cannot write checkpoints")
-        check_writable(checkpoint)
-    elif resume:
-        raise InputError("resume needs the checkpoint to go on from")
-    elif every != CHECKPOINT_EVERY:
-        raise InputError("checkpoint_every would do nothing without a checkpoint to write")
+    if checkpoint is not None and processes.are_several:
+        raise InputError("a fit that spans several processes cannot write checkpoints")
 
 
 def _pauses(
@@ -221,55 +159,3 @@ def _pauses(
     if any(processes.each(bool(callback) and callback_at is None)):
         return range(1, max_steps + 1)
     return sorted(set().union(*processes.each(chosen)))
-
-
-def _placer(
-    corpus: Corpus, model: Model, method: Method, mesh: Mesh | None
-) -> Callable[[], Placement]:
-    documents = corpus.counts, model.num_topics, model.read_metadata(corpus.metadata)
-    if mesh is None:
-        return partial(Placement, *documents)
-    if not isinstance(mesh, Mesh):
-        raise InputError(f"mesh must be a jax.sharding.Mesh, not {mesh!r:.60}")
-    if not method.shardable:
-        able = ", ".join(kind.__name__ for kind in METHODS.values() if kind.shardable)
-        raise InputError(f"{type(method).__name__} cannot run on a mesh; these can: {able}")
-    if mesh.is_multi_process and model.coded_for(corpus.metadata) != model:
-        raise InputError(
-            "each process would code the formula by its own documents: "
-            "give every one model.coded_for(metadata), with the same metadata"
-        )
-    return partial(Sharded, *documents, mesh)
-
-
-def _digest_of_words(corpus: Corpus) -> str:
-    return digest(*(word.encode(errors="replace") for word in corpus.vocabulary or ()))
-
-
-def _identity(
-    corpus: Corpus,
-    model: Model,
-    method: Method,
-    start: Start,
-    used: Start,
-    seed: int,
-    restarts: int,
-    stopping: Stopping,
-) -> dict[str, Any]:
-    """What a checkpoint and the fit that resumes it must share."""
-    return {
-        "corpus": [*corpus.counts.shape, digest_of_counts(corpus.counts), _digest_of_words(corpus)],
-        "model": settings_of(model),
-        "method": settings_of(method),
-        "start": settings_of(start),
-        "seed": seed,
-        "tol": stopping.tol,
-        "number of restarts": restarts,
-        # A single run may be extended; earlier restarts would not have had the extra steps.
-        "max_steps": stopping.max_steps if restarts > 1 else None,
-        "precision": float_type().name,
-        "model (its code differs)": fingerprint(model),
-        "method (its code, guide or optimiser differs)": fingerprint(method),
-        "start (its code or parameters differ)": [fingerprint(used), settings_of(used)],
-        "corpus (its metadata differs)": digest_of_the_rest(corpus, model, method),
-    }

@@ -1,6 +1,7 @@
 """The one loop that drives every method, in compiled chunks of steps."""
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import jax
@@ -8,18 +9,20 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, UInt32
 
-from ppl_topics.errors import InputError, NonFiniteError
+from ppl_topics.errors import NonFiniteError
 from ppl_topics.kernels.arrays import Scalar
+from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.methods.base import Method
 from ppl_topics.models import Model
 from ppl_topics.posteriors import Posterior
 from ppl_topics.results import Status
-from ppl_topics.results.storage import FORMAT_VERSION
 from ppl_topics.runtime.clock import LOCKSTEP_CHUNK, Clock, chunk_seconds
 from ppl_topics.runtime.placement import Placement
 from ppl_topics.starts import InitialPoint
+from ppl_topics.starts.base import point_at
+from ppl_topics.storage.checkpoints import Snapshot
 
-PATIENCE = 5  # small changes in a row that count as convergence
+PATIENCE = 5  # This many small changes in a row count as convergence.
 LONGEST_CHUNK = 256
 
 KeyData = UInt32[np.ndarray, " 2"]
@@ -49,19 +52,8 @@ class Position(NamedTuple):
     calm_steps: Int[Array, ""]
 
 
-class Snapshot(NamedTuple):
-    """A restart on the host: the leaves of its position, and its history."""
-
-    leaves: list[np.ndarray]
-    key: list[int]
-    objective: list[float]
-    seconds: list[float]
-    start_passes: float
-    version: int = FORMAT_VERSION
-
-
 class DocumentAxes(NamedTuple):
-    """For each leaf of the state and of the posterior, as :meth:`Placement.collect` takes them."""
+    """The axis of documents in each leaf of the state and of the posterior; None off a mesh."""
 
     state: list[int] | None
     posterior: list[int] | None
@@ -108,7 +100,7 @@ class Restart(NamedTuple):
         step_seconds = max(self.clock.seconds - began, 1e-9) / taken
         so_far = self.seconds[-1] if self.seconds else self.start_seconds
         fitting_chunk = int(np.clip(chunk_seconds(position) / step_seconds, 1, LONGEST_CHUNK))
-        # Half of the time that is left, so that the steps need not keep their pace.
+        # A chunk takes at most half of the time that is left, in case its steps slow down.
         steps_left = (self.stopping.seconds - so_far) / step_seconds - taken
         fitting_chunk = math.ceil(np.clip((steps_left - 0.5) / 2, 0, fitting_chunk))
         return self._replace(
@@ -119,7 +111,7 @@ class Restart(NamedTuple):
         )
 
     def posterior(self) -> Posterior:
-        """The current posterior, on the host. Not timed, since a callback may ask at any step."""
+        """The posterior, on the host. It is not timed, since a callback may ask at any step."""
         arguments = (self.problem, self.position.state)
         compiled = self.clock.compile(self.placement.program(_posterior), *arguments, timed=False)
         posterior = jax.device_get(
@@ -135,23 +127,14 @@ class Restart(NamedTuple):
         return {name: float(value) for name, value in found.items()}
 
     def snapshot(self) -> Snapshot:
-        leaves = [np.asarray(_raw(leaf)) for leaf in jax.tree.leaves(self.position)]
-        history = list(self.objective), list(self.seconds)
-        return Snapshot(leaves, self.key.tolist(), *history, self.start_passes)
+        history = list(self.objective), list(self.seconds), self.start_passes
+        return Snapshot.of(self.position, self.key.tolist(), *history)
 
-    def restored(self, snapshot: Snapshot) -> Self:
-        """The stored run of the same problem. This one gives the structure of its state."""
-        examples, structure = jax.tree.flatten(self.position)
-        shapes = [(_raw(leaf).shape, _raw(leaf).dtype) for leaf in examples]
-        if shapes != [(leaf.shape, leaf.dtype) for leaf in snapshot.leaves]:
-            raise InputError("the checkpoint's state does not suit this device or method")
-        leaves = [_like(*pair) for pair in zip(examples, snapshot.leaves, strict=True)]
-        position = jax.tree.unflatten(structure, leaves)
-        if snapshot.version == 1:
-            position = self.clock.call(self.placement.program(_upgraded), self.problem, position)
+    def restored(self, snapshot: Snapshot, call: Callable[..., Any]) -> Self:
+        """A stored run of the same problem. This run gives the structure of its state."""
         return self._replace(
             key=np.array(snapshot.key, np.uint32),
-            position=position,
+            position=snapshot.position(self.position, call),
             start_passes=snapshot.start_passes,
             objective=tuple(snapshot.objective),
             seconds=tuple(snapshot.seconds),
@@ -180,22 +163,12 @@ def _is_key(leaf: Array) -> bool:
     return jnp.issubdtype(leaf.dtype, jax.dtypes.prng_key)
 
 
-def _raw(leaf: Array) -> Array:
-    return jax.random.key_data(leaf) if _is_key(leaf) else leaf
-
-
-def _like(example: Array, stored: np.ndarray) -> Array:
-    if _is_key(example):
-        return jax.random.wrap_key_data(jnp.asarray(stored), impl=jax.random.key_impl(example))
-    return jax.device_put(stored, example.sharding if example.committed else None)
-
-
 def _step_key(key: KeyData, step: int | Array) -> Array:
     return jax.random.fold_in(jax.random.wrap_key_data(jnp.asarray(key), impl="threefry2x32"), step)
 
 
 def firmly_typed(state: Any) -> Any:
-    """Without weak types, which would make the second chunk compile again."""
+    """The state without weak types, which would make the second chunk compile again."""
     return jax.tree.map(
         lambda leaf: leaf if _is_key(leaf) else jax.lax.convert_element_type(leaf, leaf.dtype),
         jax.tree.map(jnp.asarray, state),
@@ -207,10 +180,12 @@ def first_position(problem: Problem, start: InitialPoint, key: KeyData) -> Posit
     return Position(firmly_typed(state), jnp.int32(0), jnp.zeros(()), jnp.int32(0))
 
 
-def _upgraded(problem: Problem, position: Position) -> Position:
-    return position._replace(
-        state=problem.method.upgrade(problem.model, problem.data, position.state)
-    )
+def example_state(problem: Problem, data: DeviceCounts) -> Any:
+    """The state at an arbitrary point, for tracing the method without building a start."""
+    method, model, own = problem
+    shapes = (data.num_docs, model.num_topics), (model.num_topics, data.num_words)
+    point = point_at(data, (jnp.ones(shapes[0]), jnp.ones(shapes[1])))
+    return firmly_typed(method.init(model, own, point, jax.random.key(0)))
 
 
 def _posterior(problem: Problem, state: Any) -> Posterior:

@@ -16,7 +16,7 @@ from ppl_topics.errors import InputError
 from ppl_topics.identity import settings_of
 from ppl_topics.kernels.arrays import Scalar, normalise, to_device
 from ppl_topics.kernels.layouts import DeviceCounts
-from ppl_topics.methods.base import Method
+from ppl_topics.methods.base import Method, check_fits
 from ppl_topics.methods.catalog import checked_method, method_for
 from ppl_topics.models import Model, checked_model
 from ppl_topics.posteriors import Posterior
@@ -77,7 +77,8 @@ def lay_out(
         if num_topics not in (None, model.num_topics):
             raise InputError(f"num_topics is {num_topics}, and the model has {model.num_topics}")
         placement = Placement(corpus.counts, model.num_topics, model.read_metadata(corpus.metadata))
-        prepared = None if method.takes_plain_counts else method.prepare(model, corpus, placement)
+        if method._traceable_prepare() is None:
+            prepared = method.prepare(model, corpus, placement)
     return LaidOutCorpus(
         **fields_of(placement.laid_out),
         critical_tau=to_device(placement.critical_tau),
@@ -115,9 +116,8 @@ def run(
             f"and the model has {model.num_topics}"
         )
     model.check_metadata(data.metadata)
-    method.check_model(model)
-    method.check_counts(whole=data.has_whole_counts)
-    if not (method.takes_plain_counts or _was_prepared(data, method)):
+    check_fits(method, model, whole_counts=data.has_whole_counts)
+    if not (method._traceable_prepare() or _was_prepared(data, method)):
         raise InputError(
             f"{method!r} takes the corpus in a form of its own: "
             "lay it out with pt.lay_out(corpus, model=model, method=method)"
@@ -144,15 +144,14 @@ def _was_prepared(data: LaidOutCorpus, method: Method) -> bool:
 def _run(
     model: Model, method: Method, data: LaidOutCorpus, key: PRNGKeyArray, num_steps: int
 ) -> Run:
-    own = (
-        method.from_counts(data, data.critical_tau) if method.takes_plain_counts else data.prepared
-    )
+    prepare = method._traceable_prepare()
+    own = prepare(data, data.critical_tau) if prepare else data.prepared
     doc_key, word_key, init_key = jax.random.split(jax.random.fold_in(key, 0), 3)
     doc_topic = jax.random.exponential(doc_key, (data.num_docs, model.num_topics))
     topic_word = jax.random.exponential(word_key, (model.num_topics, data.num_words))
     start = point_at(data, (normalise(doc_topic + FLOOR), normalise(topic_word + FLOOR)))
 
-    @jax.checkpoint  # a gradient then keeps one state a step, and nothing else
+    @jax.checkpoint  # A gradient then keeps one state a step, and nothing else.
     def take_step(state: Any, step: Array) -> tuple[Any, Scalar]:
         state, objective = method.step(model, own, state, jax.random.fold_in(key, step))
         return firmly_typed(state), jnp.asarray(objective, float)

@@ -1,4 +1,4 @@
-"""One checked call of ``fit``: its restarts, callbacks and checkpoints."""
+"""Running a plan: its restarts, with their callbacks and checkpoints."""
 
 import time
 from bisect import bisect_right
@@ -6,17 +6,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from ppl_topics.results import Fit, Status
+from ppl_topics.results.prediction import Prediction
 from ppl_topics.runtime.clock import Clock
-from ppl_topics.runtime.placement import Placement
+from ppl_topics.runtime.memory import check_memory
+from ppl_topics.runtime.processes import Processes
 from ppl_topics.runtime.progress import ShowProgress
 from ppl_topics.starts import RandomStart, Start, StartContext, shared
-from ppl_topics.training.checkpoints import Checkpoints, Reached
+from ppl_topics.storage.checkpoints import RestartProgress
+from ppl_topics.training.checkpoints import Checkpoints
 from ppl_topics.training.document_axes import find_document_axes
-from ppl_topics.training.loop import Problem, Restart, Stopping, first_position
-from ppl_topics.training.outcome import Setup
+from ppl_topics.training.loop import KeyData, Problem, Restart, first_position
+from ppl_topics.training.outcome import fit_of
+from ppl_topics.training.plan import Plan
 
 
 class Interrupted(KeyboardInterrupt):
@@ -32,37 +34,25 @@ class Interrupted(KeyboardInterrupt):
 
 @dataclass
 class Restarts:
-    """Runs each restart to its end, and keeps the best."""
+    """Runs each restart of a plan to its end, and keeps the best."""
 
-    setup: Setup
-    start: Start
-    seed: int
-    count: int
-    stopping: Stopping
+    plan: Plan
     clock: Clock
     show_progress: ShowProgress
     callback: Callable[[Fit], object] | None = None
     callback_at: Sequence[int] = ()
-    checkpoints: Checkpoints | None = None
+    checkpoints: Checkpoints = field(default_factory=Checkpoints)
 
-    finished: list[float] = field(default_factory=list)  # each restart's last objective
+    finished: list[float] = field(default_factory=list)  # The last objective of each restart.
     best: Restart | None = None
     current: Restart | None = None
 
-    def run(self, place: Callable[[], Placement], resume: bool) -> Fit:
-        reached = self.checkpoints.begin(resume=resume) if self.checkpoints else None
-        model, corpus, method = self.setup.model, self.setup.corpus, self.setup.method
-        with self.clock.running():
-            self._placement = place()
-            self._problem = Problem(method, model, method.prepare(model, corpus, self._placement))
-        began = time.perf_counter()
-        self._axes = find_document_axes(self._problem, corpus, self._placement)
-        self.clock.compile_seconds += time.perf_counter() - began
-        self._setup_seconds = self.clock.seconds
-        if reached and (reached.best or reached.current):
-            self._restore(reached)
+    def run(self) -> Fit:
+        self._set_up()
+        if isinstance(stored := self.checkpoints.progress, RestartProgress):
+            self._restore(stored)
         try:
-            while len(self.finished) < self.count:
+            while len(self.finished) < self.plan.restarts:
                 self._finish_restart()
         except KeyboardInterrupt:
             if self.best is None and self.current is None:
@@ -70,51 +60,61 @@ class Restarts:
             raise Interrupted(self._save()) from None
         return self._save()
 
+    def _set_up(self) -> None:
+        plan, clock = self.plan, self.clock
+        model, corpus, method = plan.model, plan.corpus, plan.method
+        with Processes.of(plan.mesh).refusing_together():
+            check_memory(plan.memory(), plan.num_devices)
+            self._prediction = Prediction.of(model, corpus, method.own_guide(model))
+        clock.seconds = 0.0
+        with clock.running():
+            self._placement = plan.place()
+            self._problem = Problem(method, model, method.prepare(model, corpus, self._placement))
+        began = time.perf_counter()
+        self._axes = find_document_axes(self._problem, corpus, self._placement)
+        clock.compile_seconds += time.perf_counter() - began
+        self._setup_seconds = clock.seconds
+
     def _finish_restart(self) -> None:
-        restart = len(self.finished)
-        label = f"restart {restart + 1} of {self.count}, " if self.count > 1 else ""
-        run = self.current or self._begin(self.start, restart)
+        plan, restart = self.plan, len(self.finished)
+        label = f"restart {restart + 1} of {plan.restarts}, " if plan.restarts > 1 else ""
+        run = self.current or self._begin(plan.start, restart)
         while run.status is Status.RUNNING:
             upcoming = bisect_right(self.callback_at, run.steps)
             pause = self.callback_at[upcoming] if upcoming < len(self.callback_at) else None
-            self.current = run = run.advance(pause or self.stopping.max_steps)
-            described = f"{label}{self.setup.traits.objective} {run.objective[-1]:,.0f}"
-            self.show_progress(described, run.steps, self.stopping.max_steps)
-            if self.checkpoints and self.checkpoints.due:
+            self.current = run = run.advance(pause or plan.stopping.max_steps)
+            described = f"{label}{plan.traits.objective} {run.objective[-1]:,.0f}"
+            self.show_progress(described, run.steps, plan.stopping.max_steps)
+            if self.checkpoints.path and self.checkpoints.due:
                 self._save()
             if run.steps == pause:
-                so_far = self._result(run)  # all processes make it, since that waits for each
+                so_far = self._result(run)  # Every process makes it, since each waits for all.
                 if self.callback:
                     self.callback(so_far)
-        self.best, self.current, self.finished = (
-            self._leader(run),
-            None,
-            [*self.finished, run.objective[-1]],
-        )
+        best, finished = self._leader(run), [*self.finished, run.objective[-1]]
+        self.best, self.current, self.finished = best, None, finished
+
+    def _context(self, restart: int) -> tuple[StartContext, KeyData]:
+        return self.plan.start_context(self._placement, restart, self.clock, self.show_progress)
 
     def _begin(self, start: Start, restart: int) -> Restart:
-        began = self.clock.seconds - self._setup_seconds
-        rng = np.random.default_rng([self.seed, restart])
-        key = rng.integers(2**32, size=2, dtype=np.uint32)
-        placement, clock = self._placement, self.clock
-        model, chains = self.setup.model, self.setup.traits.num_starts
-        bench = StartContext(
-            placement, rng, clock, self.show_progress, model.topic_leanings(), model
-        )
-        points, costs = zip(*(shared.build(start, bench) for _ in range(chains)), strict=True)
-        point, passes = points[0]._replace(others=points[1:]), sum(costs)
-        position = clock.call(placement.program(first_position), self._problem, point, key)
-        spent = clock.seconds - began
+        placement, clock, problem = self._placement, self.clock, self._problem
+        began, (context, key) = clock.seconds - self._setup_seconds, self._context(restart)
+        built = [shared.build(start, context) for _ in range(self.plan.traits.num_starts)]
+        points, passes = zip(*built, strict=True)
+        point = points[0]._replace(others=points[1:])
+        position = clock.call(placement.program(first_position), problem, point, key)
+        stopping, spent = self.plan.stopping, clock.seconds - began
         return Restart(
-            self._problem, placement, self._axes, self.stopping, clock, key, position, passes, spent
+            problem, placement, self._axes, stopping, clock, key, position, sum(passes), spent
         )
 
-    def _restore(self, reached: Reached) -> None:
-        example = self._begin(RandomStart(), 0)
-        self.best = reached.best and example.restored(reached.best)
-        self.current = reached.current and example.restored(reached.current)
-        self.finished, self.clock.seconds = reached.finished, reached.seconds
-        if self.count == 1 and self.best:  # a finished run may go on to a higher max_steps
+    def _restore(self, stored: RestartProgress) -> None:
+        example, call = self._begin(RandomStart(), 0), self._context(0)[0].call
+        self.best = stored.best and example.restored(stored.best, call)
+        self.current = stored.current and example.restored(stored.current, call)
+        self.finished, self.clock.seconds = stored.finished, stored.seconds
+        if self.plan.restarts == 1 and self.best:  # A finished run may go on to more steps.
             self.best, self.current, self.finished = None, self.best, []
 
     def _leader(self, run: Restart | None) -> Restart:
@@ -124,11 +124,11 @@ class Restarts:
     def _save(self) -> Fit:
         """The best fit so far, which also goes to the checkpoint if there is one."""
         fit = self._result(self._leader(self.current))
-        if self.checkpoints:
+        if self.checkpoints.path:
             best, current = (run and run.snapshot() for run in (self.best, self.current))
-            reached = Reached(self.finished, best, current, self.clock.seconds)
-            self.checkpoints.write(fit, reached, complete=len(self.finished) == self.count)
+            progress = RestartProgress(self.finished, self.clock.seconds, best, current)
+            self.checkpoints.write(fit, progress, complete=len(self.finished) == self.plan.restarts)
         return fit
 
     def _result(self, run: Restart) -> Fit:
-        return self.setup.result(run, self.finished)
+        return fit_of(self.plan, run, self.finished, self._prediction)

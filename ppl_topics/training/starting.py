@@ -19,71 +19,74 @@ from ppl_topics.starts import (
     Earlier,
     GivenStart,
     MeanFieldStart,
-    RandomStart,
     Start,
 )
 
-MOST_REPEATS = 30  # tokens to an entry, past which sampling would cost far more than the fit
+# With more tokens than this to an entry, sampling would cost far more than the fit.
+MOST_REPEATS = 30
 CHEAP_TOKENS = 100_000
 
 
-def for_method(start: Start | Fit | str, corpus: Totals, traits: Traits) -> Start | Fit | str:
-    """The start that "auto" stands for, or the one to which a chosen start falls back."""
-    if isinstance(start, str) and start == AUTO:
-        is_affordable = corpus.num_tokens <= MOST_REPEATS * corpus.num_entries + CHEAP_TOKENS
-        wanted = NAMED_STARTS[traits.start]
-        return traits.start if is_affordable and wanted.usable_on(corpus) == wanted else "annealed"
+def chosen(start: Start | Fit | str, corpus: Totals, usual: str | None) -> Start | Fit | str:
+    """The start that "auto" stands for, or the one to which a chosen start falls back.
+
+    ``usual`` names the method's own start, and is None if the method reads no start.
+    """
+    if isinstance(start, Fit):
+        return start
+    is_auto = isinstance(start, str) and start == AUTO
     asked = NAMED_STARTS.get(start) if isinstance(start, str) else start
-    if not isinstance(asked, Start) or (usable := asked.usable_on(corpus)) is asked:
+    if not (is_auto or isinstance(asked, Start)):
+        names = ", ".join(map(repr, [AUTO, *NAMED_STARTS]))
+        raise InputError(f"start must be {names}, GivenStart(...) or a fit, not {start!r:.60}")
+    if usual is None:  # A start that nothing reads should cost no time.
+        return start if asked and asked.holds_values else "random"
+    if asked is None:
+        is_affordable = corpus.num_tokens <= MOST_REPEATS * corpus.num_entries + CHEAP_TOKENS
+        wanted = NAMED_STARTS[usual]
+        return usual if is_affordable and wanted.usable_on(corpus) == wanted else "annealed"
+    if (usable := asked.usable_on(corpus)) is asked:
         return start
     warnings.warn(
         f"{asked!r} needs whole counts, and at most {MOST_TOKENS:,} tokens, "
         f"so this fit starts from {usable!r}",
-        stacklevel=3,
+        stacklevel=4,
     )
     return usable
 
 
-def resolve(model: Model, corpus: Corpus, start: Start | Fit | str) -> tuple[Model, Start]:
-    """The start; and the model, whose learned priors go on from an earlier fit's."""
-    if isinstance(start, Start):
-        return model, start
-    if isinstance(start, str) and start in NAMED_STARTS:
-        return model, NAMED_STARTS[start]
-    if not isinstance(start, Fit):
-        names = ", ".join(map(repr, [AUTO, *NAMED_STARTS]))
-        raise InputError(f"start must be {names}, GivenStart(...) or a fit, not {start!r:.60}")
-    if start.topic_word.shape != (model.num_topics, corpus.num_words) or (
-        start.vocabulary and corpus.vocabulary and start.vocabulary != corpus.vocabulary
-    ):
-        raise InputError("a fit that is used as a start must have the same topics and vocabulary")
-    same_documents = _has_same_documents(start, corpus)
-    priors = jax.device_get(start.model.prior_values(corpus.num_words))
-    # A prior with a row for each topic is no place for learning one row to start.
-    model = model.with_prior_values({n: p for n, p in priors.items() if p.ndim == 1}, fixed=False)
-    if model.prior_names and same_documents and (q := start.posterior.mean_field()):
-        return model, MeanFieldStart(q)
-    return model, GivenStart(start.topic_word, start.doc_topic if same_documents else None)
-
-
-def as_used(
-    start: Start, given: Start | Fit | str, corpus: Corpus, method: Method, traits: Traits
-) -> Start:
-    """With all else that an earlier fit found; or none that costs time, if none would be read."""
-    if isinstance(given, Fit):
-        parameters = given.posterior.other_values()
-        if not _has_same_documents(given, corpus):  # a row for each document is of no use to others
-            rows = {len(given.doc_lengths)} - set(given.topic_word.shape)
-            parameters = {name: x for name, x in parameters.items() if rows.isdisjoint(x.shape)}
-        if parameters or given.tuned or not traits.reads_start:
-            return ContinuedStart(start, Earlier(parameters, given.tuned))
-    if traits.reads_start:
-        return start
-    if start.holds_values:
+def resolved(
+    model: Model, corpus: Corpus, start: Start | Fit | str, method: Method, traits: Traits
+) -> tuple[Model, Start]:
+    """The model, whose open priors go on from any earlier fit's, and the start to build."""
+    if isinstance(start, Fit):
+        return _continuing(start, model, corpus, reads_start=traits.start is not None)
+    if traits.start is None and isinstance(start, Start):
         raise InputError(
             f"start would do nothing: the guide of {method!r} sets its own first parameters"
         )
-    return RandomStart()
+    return model, NAMED_STARTS[start] if isinstance(start, str) else start
+
+
+def _continuing(fit: Fit, model: Model, corpus: Corpus, reads_start: bool) -> tuple[Model, Start]:
+    if fit.topic_word.shape != (model.num_topics, corpus.num_words) or (
+        fit.vocabulary and corpus.vocabulary and fit.vocabulary != corpus.vocabulary
+    ):
+        raise InputError("a fit that is used as a start must have the same topics and vocabulary")
+    priors = jax.device_get(fit.model.prior_values(corpus.num_words))
+    # A prior with a row for each topic is no place for learning one row to start.
+    model = model.with_prior_values({n: p for n, p in priors.items() if p.ndim == 1}, fixed=False)
+
+    same_documents, parameters = _has_same_documents(fit, corpus), fit.posterior.other_values()
+    start: Start = GivenStart(fit.topic_word, fit.doc_topic if same_documents else None)
+    if model.prior_names and same_documents and (q := fit.posterior.mean_field()):
+        start = MeanFieldStart(q)
+    if not same_documents:  # A parameter with a row for each document is of no use to others.
+        rows = {len(fit.doc_lengths)} - set(fit.topic_word.shape)
+        parameters = {name: x for name, x in parameters.items() if rows.isdisjoint(x.shape)}
+    if parameters or fit.tuned or not reads_start:
+        start = ContinuedStart(start, Earlier(parameters, fit.tuned))
+    return model, start
 
 
 def _has_same_documents(fit: Fit, corpus: Corpus) -> bool:

@@ -1,28 +1,30 @@
 """Training on documents as they arrive, in memory that does not grow with their number."""
 
 from collections.abc import Iterable
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 from ppl_topics import checks
-from ppl_topics.corpus.archive import read_archive
 from ppl_topics.errors import InputError
+from ppl_topics.expressions import code_of
 from ppl_topics.files import PathLike
-from ppl_topics.fingerprints import fingerprint
 from ppl_topics.identity import settings_of
 from ppl_topics.kernels.arrays import float_type
+from ppl_topics.methods.base import check_fits
 from ppl_topics.methods.online_vb import OnlineVB
 from ppl_topics.models import LDA, checked_model
-from ppl_topics.results import Fit, load
-from ppl_topics.results.diagnosis import announce
-from ppl_topics.results.storage import FORMAT_VERSION
+from ppl_topics.results import Fit
+from ppl_topics.results.diagnosis import announce, unannounced
+from ppl_topics.results.record import Record
 from ppl_topics.runtime.progress import progress_bar
 from ppl_topics.starts import AUTO, Start
-from ppl_topics.training.checkpoints import Checkpoints
-from ppl_topics.training.fitting import CHECKPOINT_EVERY
+from ppl_topics.storage.checkpoints import StreamProgress
+from ppl_topics.training.checkpoints import CHECKPOINT_EVERY, Checkpoints
+from ppl_topics.training.fingerprints import fingerprints_of
 from ppl_topics.training.mixing import Read, mixed_parts
+from ppl_topics.training.plan import resolve
 from ppl_topics.training.restarts import Interrupted
-from ppl_topics.training.streamed import STEPS_MEMBER, Streamed
+from ppl_topics.training.streamed import Streamed
 from ppl_topics.training.updates import after_a_pass, checked_online, first_pass
 
 
@@ -60,52 +62,49 @@ def fit_stream(
         Interrupted: Ctrl-C. Its ``fit`` holds the parts that were finished.
     """
     method = checked_online(method)
-    method.check_model(checked_model(model))
+    check_fits(method, checked_model(model))
     if checks.whole_number("passes", passes) > 1 and iter(parts) is parts:
         raise InputError("an iterator can be read only once: give a list, or passes=1")
     seed = checks.whole_number("seed", seed, minimum=0)
-    checkpoints, so_far, unmixed = None, None, None
-    if checkpoint is not None:
-        identity = _identity(model, method, passes, seed, start)
-        checkpoints = Checkpoints(checkpoint, checkpoint_every, dict(identity))
-        if checks.flag("resume", resume) and _was_in_order(checkpoint):
-            del identity["method"]  # its default has changed since
-            Checkpoints(checkpoint, checkpoint_every, identity).get(resume=True)
-            start = unmixed = load(checkpoint)
-        else:
-            so_far = Streamed.resumed(checkpoints, model, resume=resume)
-    elif resume or checkpoint_every != CHECKPOINT_EVERY:
-        raise InputError("resume and checkpoint_every would do nothing without a checkpoint")
-    declared = {"method": repr(method), "stream": True, "passes": passes}
-    step, read = 0, None
+    checkpoints = Checkpoints(checkpoint, checkpoint_every, resume)
+    checkpoints.check_settings(_identity(model, method, passes, seed, start))
+    so_far, stored, step, read = None, None, 0, None
+    if isinstance(done := checkpoints.progress, StreamProgress):
+        stored = checkpoints.stored_fit(model)
+        if len(done.steps):
+            so_far = Streamed(stored, stored.record, done)
+        else:  # The checkpoint has topics, but no part that need not be fitted again.
+            start = stored
 
     def is_due() -> bool:
-        return checkpoints is not None and checkpoints.due
+        return checkpoint is not None and checkpoints.due
 
     try:
-        with progress_bar(progress) as show_progress:
-            ends = so_far.ends if so_far else ()
+        with progress_bar(progress) as show_progress, unannounced():
+            ends = so_far.progress.ends if so_far else ()
             mixed = mixed_parts(parts, passes, seed, show_progress, ends, is_due)
             for step, (part, read) in enumerate(mixed, 1):
-                if so_far and step <= len(so_far):  # it was fitted before the resume
-                    if step == len(so_far) and read.digest != so_far.seen:
+                if step == 1 and checkpoint is not None:
+                    if stored and not _may_be_of(stored, read):
+                        raise _another_corpus(checkpoint)
+                    plan = resolve(model, part, method, seed=seed, start=start)
+                    checkpoints.check_code(fingerprints_of(plan), plan.num_devices)
+                if so_far and step <= len(so_far):  # This part was fitted before the resume.
+                    if step == len(so_far) and read.digest != so_far.progress.seen:
                         raise _another_corpus(checkpoint)
                     continue
                 sized = method.replace(total_docs=method.total_docs or read.num_docs)
                 if so_far:
-                    fit = after_a_pass(
-                        so_far.last, part, sized, seed + step - 1, so_far.documents_met
-                    )
-                elif unmixed and not _may_be_of(unmixed, read):
-                    raise _another_corpus(checkpoint)
+                    met = so_far.documents_met
+                    fit = after_a_pass(so_far.last, part, sized, seed + step - 1, met)
                 else:
                     fit = first_pass(model, part, sized, seed=seed, start=start)
-                so_far = (so_far or Streamed(fit, fit.settings | declared)).after(fit, read)
+                so_far = (so_far or Streamed(fit, _record(fit, method, passes))).after(fit, read)
                 if is_due():
                     so_far.keep(checkpoints, read)
     except KeyboardInterrupt:
         if so_far is None or read is None:
-            raise KeyboardInterrupt from None  # not the first part's own `Interrupted`
+            raise KeyboardInterrupt from None  # The first part's own fit is not the stream's.
         raise Interrupted(so_far.keep(checkpoints, read)) from None
     if so_far is None or read is None:
         raise InputError("the stream has no tokens")
@@ -116,15 +115,14 @@ def fit_stream(
     return result
 
 
-def _was_in_order(checkpoint: PathLike) -> bool:
-    """Up to version 2 a stream was not mixed. Such a fit begins again, from the topics it had."""
-    if not Path(checkpoint).exists():
-        return False
-    version, _, arrays = read_archive(checkpoint, "model", FORMAT_VERSION)
-    return version <= 2 and STEPS_MEMBER in arrays
+def _record(first: Fit, method: OnlineVB, passes: int) -> Record:
+    """The record of a whole stream, from the fit of its first part."""
+    code = {**first.record.code, "method": code_of(method)}
+    return replace(first.record, method=repr(method), code=code, stream=True, passes=passes)
 
 
 def _may_be_of(fit: Fit, read: Read) -> bool:
+    """Whether the documents of a stored fit can be among those that were read."""
     if len(fit.word_totals) != len(read.word_totals):
         return False
     has_all = read.num_docs >= fit.tuned["documents"]
@@ -142,7 +140,6 @@ def _identity(
         "start": settings_of(start.topic_word if isinstance(start, Fit) else start),
         "seed": seed,
         "precision": float_type().name,
-        "model or method (its code differs)": fingerprint((model, method)),
     }
 
 

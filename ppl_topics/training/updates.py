@@ -13,16 +13,18 @@ from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import to_device
 from ppl_topics.kernels.compiling import TunedJit
 from ppl_topics.kernels.priors import newton_prior
+from ppl_topics.methods.base import applies_to
 from ppl_topics.methods.online_vb import OnlineVB
 from ppl_topics.models import Model, checked_model
 from ppl_topics.posteriors import MeanField
 from ppl_topics.results import Fit
 from ppl_topics.results.diagnosis import announce, unannounced
+from ppl_topics.results.given_documents import counted_as_fitted
 from ppl_topics.results.training import learning_again
 from ppl_topics.starts import MeanFieldStart
 from ppl_topics.training import fitting
 
-LARGEST_LOG = 80  # of a number that float32 holds
+LARGEST_LOG = 80  # The exponential of this still fits in float32.
 ONE_PASS: dict[str, Any] = {"max_steps": 1, "tol": 0, "progress": False}
 # At the rate 1 / t, every document that was ever seen has the same weight. A new one needs many
 # local steps, since it starts from equal proportions.
@@ -43,9 +45,9 @@ def update(fit: Fit, documents: Any, method: OnlineVB | None = None, *, seed: in
         seed: orders the minibatches.
     """
     method = checked_online(method)
-    if fit.posterior.mean_field() is None or not method.applies_to(checked_model(fit.model)):
+    if fit.posterior.mean_field() is None or not applies_to(method, checked_model(fit.model)):
         raise InputError("only an LDA fit that has gamma and rho can be updated")
-    corpus = in_columns(fit.as_corpus(documents), fit.vocabulary, len(fit.word_totals))
+    corpus = in_columns(counted_as_fitted(fit, documents), fit.vocabulary, len(fit.word_totals))
     before = _documents_fitted(fit)
     total = method.total_docs or before + corpus.num_docs
     result = after_a_pass(fit, corpus, method.replace(total_docs=total), seed, before)
@@ -68,7 +70,6 @@ def in_columns(given: Corpus, vocabulary: list[str] | None, num_words: int) -> C
     return corpus
 
 
-@unannounced()
 def first_pass(model: Model, corpus: Corpus, method: OnlineVB, **options: Any) -> Fit:
     """The start has seen these documents once, and its topics weigh as much as they do."""
     paced, _ = _paced(method, corpus.num_docs, corpus.num_docs)
@@ -90,10 +91,11 @@ def after_a_pass(fit: Fit, corpus: Corpus, method: OnlineVB, seed: int, seen: fl
     equal_proportions = np.ones((corpus.num_docs, fit.model.num_topics))
     start = MeanFieldStart(MeanField(equal_proportions, rho, q.alpha, q.beta))
     moved = fitting.fit(fit.model, corpus, paced, start=start, seed=seed, **ONE_PASS)
-    kept = {name: fit.settings[name] for name in ("learned", "bounds") if name in fit.settings}
+    # The pass ran with the priors fixed, so the earlier record says which ones are learned.
+    learning = {name: getattr(fit.record, name) for name in ("learned", "bounds")}
     return replace(
         _with_pooled_priors(moved, learning_again(fit), weight),
-        settings=moved.settings | {"updated": True} | kept,
+        record=replace(moved.record, updated=True, **learning),
         text_settings=fit.text_settings,
         given_names=fit.given_names,
         tuned={"seen": seen + corpus.num_docs, "total_docs": float(total)},

@@ -10,7 +10,6 @@ import numpy as np
 from ppl_topics import checks, metrics
 from ppl_topics.corpus import Corpus, as_corpus
 from ppl_topics.errors import InputError, NonFiniteError
-from ppl_topics.kernels.compiling import as_written
 from ppl_topics.kernels.platforms import in_float64
 from ppl_topics.methods import claims
 from ppl_topics.methods.base import Method
@@ -21,7 +20,9 @@ from ppl_topics.models import Model
 from ppl_topics.results import Fit
 from ppl_topics.results.diagnosis import unannounced
 from ppl_topics.starts import AnnealedStart
+from ppl_topics.training.fingerprints import forget_changed_code
 from ppl_topics.training.fitting import fit
+from ppl_topics.training.plan import resolve
 from ppl_topics.verification import samples
 from ppl_topics.verification.relations import claimed_checks, suited
 from ppl_topics.verification.result import LEARNING, PARTS, Check, CrossCheck, FitSummary
@@ -76,7 +77,8 @@ def crosscheck(
     fits: list[FitSummary] = []
     distance, own = None, Arithmetic.current()
     forget_replaced_code()
-    with in_float64(), as_written(model, method):
+    forget_changed_code(resolve(small_model, sample, method))
+    with in_float64():
         double = Arithmetic.current()
         precise = Subject(
             small_model, sample, method, seed, double, Trial.PRECISE, corpus.num_docs, findings
@@ -201,7 +203,7 @@ def _summary(result: Fit, test: Corpus | None) -> FitSummary:
     scorable = test is not None and test.word_totals @ result.word_totals > 0
     perplexity = metrics.perplexity(result, test) if scorable else None
     return FitSummary(
-        result.settings["method"], len(history), history.objective_name, first, last, perplexity
+        result.record.method, len(history), history.objective_name, first, last, perplexity
     )
 
 

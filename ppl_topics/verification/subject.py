@@ -13,9 +13,8 @@ from numpy.typing import ArrayLike
 from ppl_topics.corpus import Corpus
 from ppl_topics.methods.base import Method, Traits
 from ppl_topics.models import Entries, Learned
-from ppl_topics.runtime.processes import Processes
-from ppl_topics.starts import AUTO, RandomStart
-from ppl_topics.training import starting
+from ppl_topics.starts import RandomStart
+from ppl_topics.training.plan import resolve
 from ppl_topics.verification import reference, runs, tolerances
 from ppl_topics.verification.reference import Declared, Params
 from ppl_topics.verification.result import OBJECTIVE, Check
@@ -81,9 +80,8 @@ class Subject:
     @cached_property
     def beginning(self) -> runs.Beginning:
         start: Any = RandomStart()
-        if self.trial is Trial.AS_FITTED and self.traits.reads_start:
-            named = starting.for_method(AUTO, Processes().totals(self.corpus), self.traits)
-            start = starting.resolve(self.model, self.corpus, named)[1]
+        if self.trial is Trial.AS_FITTED:
+            start = resolve(self.model, self.corpus, self.method).start
         return runs.begin(self.model, self.corpus, self.method, start, self.seed, self.arithmetic)
 
     @cached_property

@@ -6,6 +6,7 @@ import pytest
 
 import ppl_topics as pt
 from ppl_topics.cli.options import CorpusOptions
+from ppl_topics.results.given_documents import known_counts
 
 QUICK = ("--model", "plsa", "--start", "random", "-k", 2, "--max-steps", 20)
 # The text, the words that its report must show, and those that it must not.
@@ -62,8 +63,8 @@ def test_the_flags_reach_the_reader_and_the_report(tmp_path, write, run_command)
     assert fit.vocabulary == ["on", "tax", "united_states"]
     assert fit.documents_frame()["year"].tolist() == [1990, 2000]
     assert "no coherence" not in run_command("report", model, "--out", tmp_path / "a.html")[2]
-    assert fit.known_counts(["taxing united states"]).toarray().tolist() == [[0, 1, 1]]
-    assert fit.known_counts([[(1, 2)]]).toarray().tolist() == [[0, 2, 0]]
+    assert known_counts(fit, ["taxing united states"]).toarray().tolist() == [[0, 1, 1]]
+    assert known_counts(fit, [[(1, 2)]]).toarray().tolist() == [[0, 2, 0]]
     assert "not a file" in run_command("fit", table, "--extra-stop-words", "absent.txt")[2]
 
 

@@ -9,6 +9,7 @@ from scipy import stats
 from scipy.special import digamma, gammaln, logsumexp
 
 import ppl_topics as pt
+from ppl_topics.results.given_documents import known_counts
 from tests import planted
 from tests.planted import FORMULA, TOPICS, corpus, fitted, order
 
@@ -101,7 +102,7 @@ def test_new_documents_are_folded_in_under_their_own_prior():
         {"text": [text, text, ""], "party": ["left", "right", "right"], "year": 1950}
     )
     alpha = np.exp(covariates(new) @ fit.model.coefficients.T)
-    counts, gamma = fit.known_counts(new).toarray(), alpha + 1
+    counts, gamma = known_counts(fit, new).toarray(), alpha + 1
     for _ in range(500):
         eta = np.exp(expected_log(gamma)[:, :, None] + expected_log(np.array(fit.posterior.rho)))
         gamma = alpha + (counts[:, None] * eta / eta.sum(1, keepdims=True)).sum(2)

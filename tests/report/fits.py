@@ -3,20 +3,22 @@
 import numpy as np
 
 import ppl_topics as pt
+from ppl_topics.expressions import Code
 from ppl_topics.posteriors import PointEstimate
+from ppl_topics.results.record import Record
 from ppl_topics.results.training import Training
-
-SETTINGS = {"method": "VariationalEM()", "start": "'annealed'", "seed": 0, "max_steps": 3}
 
 
 def made_up_fit(corpus, topic_word, doc_topic):
     model, steps = pt.LDA(len(topic_word), 0.1, 0.01), np.arange(1.0, 4)
+    described = {"model": repr(model), "method": "VariationalEM()", "start": "'annealed'"}
+    code = {name: Code(text) for name, text in described.items()}
     return pt.Fit(
         model=model,
         posterior=PointEstimate(np.array(doc_topic, float), np.array(topic_word, float)),
         history=pt.History("evidence lower bound", -9 / steps, steps, steps, 1, 3, np.ones(1)),
         status=pt.Status.CONVERGED,
-        settings={"model": repr(model), **SETTINGS, "tol": 0, "restarts": 1},
+        record=Record(**described, code=code, seed=0, max_steps=3, tol=0, restarts=1),
         vocabulary=corpus.vocabulary,
         text_settings=corpus.text_settings,
         doc_ids=corpus.ids,

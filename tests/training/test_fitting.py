@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import ppl_topics as pt
 from ppl_topics.corpus.archive import read_archive, write_archive
+from ppl_topics.results.given_documents import known_counts
 from ppl_topics.testing import count_compilations
 from tests import reference
 from tests.corpora import small
@@ -98,7 +99,7 @@ def test_plsa_folds_in_with_its_smoothing_and_ignores_impossible_words():
         theta, _ = reference.em_step(new, theta, fit.topic_word, a=0.5, b=1)
     new[:, 0] = 4
     assert_allclose(fit.transform(new), theta, atol=1e-4)
-    assert fit.known_counts(new).sum() == new.sum() - 20
+    assert known_counts(fit, new).sum() == new.sum() - 20
 
 
 def test_single_documents_share_a_program_and_equal_the_batch():

@@ -7,9 +7,10 @@ from typing import Any
 import jax
 import numpy as np
 
+from ppl_topics.expressions import is_ours
 from ppl_topics.models.saved import Unsaved
 from ppl_topics.pytree import Value, fields_of
-from ppl_topics.results.history import History
+from ppl_topics.results import History
 
 Arrays = dict[str, np.ndarray]
 
@@ -51,7 +52,7 @@ def unpack(packed: Any, arrays: Arrays) -> Any:
 
 def kinds() -> dict[str, Any]:
     """The classes by their ``saved_as``. Those names are in files, so they outlive any renaming."""
-    ours = [kind for kind in _descendants(Value) if kind.__module__.startswith("ppl_topics.")]
+    ours = [kind for kind in _descendants(Value) if is_ours(kind)]
     named = [kind for kind in (*ours, History) if dataclasses.is_dataclass(kind)]
     return {vars(kind)["saved_as"]: kind for kind in named if "saved_as" in vars(kind)}
 

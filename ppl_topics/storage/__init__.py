@@ -1,0 +1,1 @@
+"""The files of models, checkpoints and experiments. docs/saved-format.md describes them."""

@@ -1,0 +1,153 @@
+"""Every step from the files of earlier releases to the present formats.
+
+No other module knows what an earlier version held.
+"""
+
+import ast
+from collections.abc import Callable
+from typing import Any
+
+import jax.numpy as jnp
+
+from ppl_topics.expressions import Code
+from ppl_topics.identity import settings_of
+from ppl_topics.kernels.layouts import DeviceCounts
+from ppl_topics.methods.cvb0 import CVB0State
+from ppl_topics.models import Learned
+from ppl_topics.storage.packing import Arrays, pack
+
+Header = dict[str, Any]
+
+
+# Models.
+
+
+def model_header(version: int, header: Header, arrays: Arrays) -> Header:
+    if version <= 1:
+        header = _model_from_1(header, arrays)
+    if version <= 2:
+        header = _model_from_2(header)
+    if version <= 3:
+        header = _model_from_3(header)
+    return header
+
+
+def _model_from_1(header: Header, arrays: Arrays) -> Header:
+    """Version 1 left arrays out of the header, and did not say whether a model is a mixture."""
+    newer: Header = {"doc_metadata": None}
+    newer["prediction"] = {"is_mixture": None if header["model"]["kind"] == "user" else True}
+    for part in "model", "posterior", "history":
+        fields: Header = {
+            name: {"dict": {}} if held == {} else held for name, held in header[part].items()
+        }
+        for member in arrays:
+            match member.split(".", 2):
+                case [owner, field] if owner == part:
+                    fields[field] = {"array": member}
+                case [owner, field, key] if owner == part:
+                    fields[field]["dict"][key] = {"array": member}
+        newer[part] = {"kind": fields.pop("kind"), "fields": fields}
+    return header | newer
+
+
+def _model_from_2(header: Header) -> Header:
+    """Version 2 held every column, and its command put an absolute path among the settings."""
+    settings = dict(header["settings"])
+    source = settings.pop("source", None)
+    newer = {"settings": settings, "source": source, "counts_digest": None, "left_out": []}
+    return {"given_names": []} | header | newer
+
+
+def _model_from_3(header: Header) -> Header:
+    """Version 3 kept only how the model, method and start print, which is often their code."""
+    settings, code = header["settings"], {}
+    for name in settings.keys() & {"model", "method", "start"}:
+        try:
+            ast.parse(settings[name], mode="eval")
+            code[name] = Code(settings[name])
+        except (SyntaxError, ValueError):
+            code[name] = Code.gap(settings[name])
+    return header | {"code": code, "unlearned": [], "method_learns_priors": True}
+
+
+# Checkpoints.
+
+
+def checkpoint_header(version: int, header: Header, arrays: Arrays) -> Header:
+    """The header of a checkpoint. Its ``arrays`` are changed in place."""
+    if version >= 4:
+        return header
+    # The first release annealed every start, and learned a free vector for each prior.
+    has_first_defaults = version == 1 or header.get("first_defaults")
+    defaults = {"start": "annealed", "prior": Learned()} if has_first_defaults else {}
+    # Version 1 did not record code, and the digests of bytecode in 2 and 3 match no present one.
+    newer: Header = {
+        "defaults": pack(defaults, "", arrays),
+        "fingerprints": {},
+        "traced_under": None,
+    }
+    identity = header["identity"] | {"first_defaults": has_first_defaults}
+    if version <= 2 and "checkpoint.stream" in arrays:
+        # A stream was not mixed, so none of its parts counts as done. Only its topics are kept.
+        arrays["checkpoint.stream"] = arrays["checkpoint.stream"][:0]
+        newer |= {"seen": "", "ends": []}
+        del identity["method"]  # The default method has changed since.
+    if used_start := identity.get("start (its code or parameters differ)"):
+        identity["start"] = used_start[1]
+    return header | newer | {"identity": identity}
+
+
+def identity(version: int, stored: Header, wanted: Header) -> Header:
+    """A stored identity, in which whatever its version did not record is taken to be as wanted."""
+    if version >= 4:
+        return stored
+    stored = wanted | stored
+    if wanted["start"] is None:  # The start is not read, and the method shows whether it was.
+        stored["start"] = None
+    if stored["first_defaults"]:
+        # The model was recorded as it was declared, before its open priors were filled in.
+        open_priors = {
+            name: settings_of(Learned()) | {"initial": now["initial"]}
+            for name, now in wanted["model"].items()
+            if _class_of(now) == "Learned" and stored["model"].get(name) is None
+        }
+        stored["model"] = stored["model"] | open_priors
+    if version == 1 and _class_of(wanted["start"]) == "ContinuedStart":
+        stored["start"] = {"start": stored["start"]}
+    return _filled_in(stored, wanted) if version == 1 else stored
+
+
+def _class_of(settings: Any) -> str | None:
+    return settings.get("class") if isinstance(settings, dict) else None
+
+
+def _filled_in(stored: Any, wanted: Any) -> Any:
+    if isinstance(stored, dict) and isinstance(wanted, dict):
+        return wanted | {name: _filled_in(held, wanted.get(name)) for name, held in stored.items()}
+    return stored
+
+
+def state(version: int, stored: Any, call: Callable[..., Any]) -> Any:
+    """A method's state. ``call`` runs a function of the laid-out corpus and of that state."""
+    return call(_cvb0_from_1, stored) if version == 1 and isinstance(stored, CVB0State) else stored
+
+
+def _cvb0_from_1(data: DeviceCounts, stored: CVB0State) -> CVB0State:
+    """On a CPU, version 1 kept η by tiles of documents, and by word within a tile."""
+    doc, word, count = data.layout.entries()
+    if count.ndim > 1:  # An accelerator's layout has not changed.
+        return stored
+    eta = stored.revised.responsibilities
+    tile = doc // max(2**17 // stored.revised.docs.shape[1], 1)
+    in_order = eta.at[jnp.lexsort((doc, word, tile, count == 0))].set(eta)
+    return stored._replace(revised=stored.revised._replace(responsibilities=in_order))
+
+
+# Stores of experiments.
+
+
+def store_index(version: int, index: Header) -> Header:
+    """Version 1 did not record its call, and its keys cannot be computed any more."""
+    if version == 1:
+        return index | {"code": {}, "outdated_keys": [key for _, key in index["plan"]]}
+    return index | {"outdated_keys": []}

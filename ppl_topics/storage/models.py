@@ -1,0 +1,137 @@
+"""The saved form of a fit. Any change to it needs a new version, and a migration."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from ppl_topics.corpus import TextSettings
+from ppl_topics.corpus.archive import read_archive, write_archive
+from ppl_topics.corpus.saved_frames import pack_frame, unpack_frame
+from ppl_topics.corpus.settings import Tokenizer
+from ppl_topics.corpus.sources import Source
+from ppl_topics.errors import InputError
+from ppl_topics.expressions import Code
+from ppl_topics.files import PathLike
+from ppl_topics.models import Model, checked_model
+from ppl_topics.models.saved import stand_in
+from ppl_topics.posteriors import Posterior
+from ppl_topics.ppl.sites import Program
+from ppl_topics.readers.table import has_label_column
+from ppl_topics.results import Fit, Status, prediction
+from ppl_topics.results.record import BESIDE_SETTINGS, Record
+from ppl_topics.results.training import Requested, Training, to_publish
+from ppl_topics.storage import migrations
+from ppl_topics.storage.packing import Arrays, pack, unpack
+
+FORMAT_VERSION = 4
+JSON_FIELDS = ("vocabulary", "doc_ids", "doc_labels", "doc_smoothing", "tuned")
+ARRAY_FIELDS = ("doc_lengths", "word_totals")
+PACKED_FIELDS = ("model", "posterior", "history")
+
+
+def write_fit(
+    path: PathLike,
+    fit: Fit,
+    more_header: Mapping[str, Any] | None = None,
+    more_arrays: Arrays | None = None,
+    *,
+    metadata: Requested = None,
+    private: bool = False,
+) -> None:
+    """Save what may be published of a fit, and whatever a checkpoint adds."""
+    fit = to_publish(fit, metadata)
+    columns, arrays = pack_frame(fit.doc_metadata, "doc_metadata")
+    arrays |= {name: getattr(fit, name) for name in ARRAY_FIELDS}
+    header = {
+        **{name: getattr(fit, name) for name in JSON_FIELDS},
+        "settings": fit.settings,
+        **{name: getattr(fit.record, name) for name in BESIDE_SETTINGS},
+        "model": pack(stand_in(fit.model, len(fit.word_totals)), "model", arrays),
+        "posterior": pack(fit.posterior.saved(), "posterior", arrays),
+        "history": pack(fit.history, "history", arrays),
+        "status": str(fit.status),
+        "given_names": fit.given_names,
+        "text_settings": fit.text_settings and fit.text_settings.to_json(),
+        "prediction": {name: getattr(fit.prediction, name) for name in prediction.SAVED},
+        "doc_metadata": columns,
+        "source": fit.training.source and fit.training.source.to_json(path),
+        "counts_digest": fit.training.digest,
+        "left_out": fit.training.left_out,
+        **(more_header or {}),
+    }
+    arrays |= more_arrays or {}
+    write_archive(path, "model", FORMAT_VERSION, header, arrays, private=private)
+
+
+def load(
+    path: PathLike,
+    *,
+    tokenizer: Tokenizer | None = None,
+    model: Model | type[Model] | None = None,
+    guide: Program | None = None,
+    posterior: type[Posterior] | None = None,
+) -> Fit:
+    """Reopen a saved fit. Code is never stored, so give any of your own again.
+
+    Args:
+        path: what ``Fit.save`` wrote, or a checkpoint.
+        tokenizer: the one that counted the training text.
+        model: the class of your model, which gets its saved settings; or the model itself.
+        guide: the amortised guide that was given to ``SVI``.
+        posterior: the class of your method's posterior.
+    """
+    version, header, arrays = read_archive(path, "model", FORMAT_VERSION)
+    try:
+        fit = _fit_of(migrations.model_header(version, header, arrays), arrays, path, tokenizer)
+        _check_shapes(fit)
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is a damaged model file: {error}") from error
+    if model is not None:
+        fit = replace(fit, model=checked_model(fit.model.restored(model)))
+    if posterior is not None:
+        fit = replace(fit, posterior=posterior.from_saved(fit.posterior))
+    return replace(fit, prediction=fit.prediction.with_code(vars(fit), guide))
+
+
+def _fit_of(
+    header: dict[str, Any], arrays: Arrays, path: PathLike, tokenizer: Tokenizer | None
+) -> Fit:
+    metadata, text = unpack_frame(header["doc_metadata"], arrays), header["text_settings"]
+    saved_columns = () if metadata is None else tuple(metadata)
+    return Fit(
+        **{name: header[name] for name in JSON_FIELDS},
+        **{name: arrays[name] for name in ARRAY_FIELDS},  # type: ignore[arg-type]
+        **{name: unpack(header[name], arrays) for name in PACKED_FIELDS},
+        record=Record.from_settings(
+            header["settings"],
+            code={name: Code.from_json(code) for name, code in header["code"].items()},
+            unlearned=tuple(map(str, header["unlearned"])),
+            method_learns_priors=header["method_learns_priors"],
+        ),
+        status=Status(header["status"]),
+        given_names=tuple(map(str, header["given_names"])),
+        text_settings=text and TextSettings.from_json(text, tokenizer),
+        prediction=prediction.Prediction(**header["prediction"]),
+        doc_metadata=metadata,
+        training=Training(
+            source=header["source"] and Source.from_json(header["source"], path),
+            labels_are_unasked=has_label_column(saved_columns),
+            digest=header["counts_digest"],
+            saved=saved_columns,
+            left_out=tuple(header["left_out"]),
+        ),
+    )
+
+
+def _check_shapes(fit: Fit) -> None:
+    num_docs, num_words = len(fit.doc_lengths), len(fit.word_totals)
+    num_topics = fit.model.num_topics
+    if (
+        fit.posterior.doc_topic.shape != (num_docs, num_topics)
+        or fit.posterior.topic_word.shape != (num_topics, num_words)
+        or len(fit.given_names) not in (0, num_topics)
+        or len(fit.doc_ids) != num_docs
+        or len(fit.vocabulary or fit.word_totals) != num_words
+        or (fit.doc_metadata is not None and len(fit.doc_metadata) != num_docs)
+    ):
+        raise ValueError("the sizes of its parts disagree")
