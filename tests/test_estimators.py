@@ -109,3 +109,9 @@ def test_a_refused_refit_leaves_the_estimator_as_it_was(refused):
         estimator.fit(refused)
     assert estimator.n_features_in_ == len(estimator.feature_names_in_) == 30
     assert (estimator.transform(counts) == before).all()
+
+
+def test_the_first_partial_fit_warns_as_any_fit_does():
+    alike = np.ones((20, 6), int)
+    with pytest.warns(pt.FitWarning, match="topics"):
+        LDAEstimator(3, doc_topic_prior=50, topic_word_prior=50, random_state=0).partial_fit(alike)

@@ -18,7 +18,6 @@ from ppl_topics.corpus.metadata import as_frame, complete_column, with_labels
 from ppl_topics.errors import InputError
 from ppl_topics.results import Fit
 from ppl_topics.results.documents import Documents, documents_of
-from ppl_topics.results.given_documents import counted_as_fitted
 from ppl_topics.results.rereading import CorpusNeededError, has_all_tokens, whole_corpus
 from ppl_topics.results.training import holds_all_documents
 
@@ -71,7 +70,7 @@ def effects(
     draws, seed = checks.whole_number("draws", draws, 2), checks.whole_number("seed", seed, 0)
 
     is_reread = corpus is None and bool(fit.training.left_out)
-    corpus = _training_corpus(fit) if corpus is None else counted_as_fitted(fit, corpus)
+    corpus = _training_corpus(fit) if corpus is None else fit.as_corpus(corpus)
     documents = documents_of(fit, corpus)[0]
     known = _metadata(fit, documents, columns, cluster, is_reread=is_reread)
     used = documents.lengths > 0

@@ -22,7 +22,6 @@ from ppl_topics.report.experiment_plots import plot_comparison, plot_selection
 from ppl_topics.report.fit_page import fit_content
 from ppl_topics.report.reproduction import python_for_crosscheck, python_for_experiment, shown
 from ppl_topics.results import Fit
-from ppl_topics.results.given_documents import counted_as_fitted
 from ppl_topics.verification.result import CrossCheck
 
 
@@ -55,7 +54,7 @@ def write_page(
     if effects is not None and not (isinstance(effects, Effects) and _is_of(effects, result)):
         raise InputError("effects must be what pt.effects returned for the fit that the page shows")
     if isinstance(result, Fit) and corpus is not None:
-        corpus = counted_as_fitted(result, corpus)
+        corpus = result.as_corpus(corpus)
     template, content = _content(result, corpus, passages)
     if isinstance(result, Fit):
         content["effects"] = effects_content(effects or own_effects(result, corpus))

@@ -10,7 +10,7 @@ from ppl_topics import checks
 from ppl_topics.corpus import Corpus
 from ppl_topics.corpus.doubts import warn
 from ppl_topics.errors import InputError
-from ppl_topics.results.given_documents import counted_as_fitted, known_counts
+from ppl_topics.results.given_documents import known_counts
 from ppl_topics.results.names import Topic
 from ppl_topics.results.rereading import CorpusNeededError, training_corpus
 from ppl_topics.results.training import holds_all_documents
@@ -120,7 +120,7 @@ def top_documents(
 def documents_of(fit: "Fit", corpus: Any) -> tuple[Documents, list[str] | None]:
     """With the openings of their texts, if there are any."""
     if corpus is not None:
-        corpus = counted_as_fitted(fit, corpus)
+        corpus = fit.as_corpus(corpus)
         return Documents.of(fit, corpus), corpus.excerpts
     left_out, is_whole = len(fit.training.left_out), holds_all_documents(fit)
     if is_whole and not left_out:

@@ -9,9 +9,9 @@ import numpy as np
 from jaxtyping import Float
 
 from ppl_topics import checks
-from ppl_topics.corpus import Corpus, TextSettings
-from ppl_topics.corpus.recounting import new_text_settings
-from ppl_topics.errors import NonFiniteError
+from ppl_topics.corpus import Corpus, TextSettings, as_corpus
+from ppl_topics.corpus.recounting import counted_for, new_text_settings
+from ppl_topics.errors import InputError, NonFiniteError
 from ppl_topics.files import PathLike
 from ppl_topics.kernels.arrays import normalise
 from ppl_topics.kernels.fold_in import fold_in
@@ -23,7 +23,7 @@ from ppl_topics.ppl.new_documents import FoldedIn
 from ppl_topics.results import convert
 from ppl_topics.results.diagnosis import announce, diagnose
 from ppl_topics.results.documents import documents_frame, top_documents
-from ppl_topics.results.given_documents import counted_as_fitted, known_counts
+from ppl_topics.results.given_documents import counted, known_counts
 from ppl_topics.results.history import History
 from ppl_topics.results.importing import imported_fields
 from ppl_topics.results.intervals import credible_intervals
@@ -199,7 +199,7 @@ class Fit:
         """Each document's α, if proportions have a Dirichlet prior; by default in training."""
         known, num_docs = self.doc_metadata, len(self.doc_lengths)
         if documents is not None:
-            documents = counted_as_fitted(self, documents)
+            documents = self.as_corpus(documents)
             known, num_docs = documents.metadata, documents.num_docs
         if self.model.alpha_varies:
             return self.model.doc_priors(known, num_docs)
@@ -221,7 +221,7 @@ class Fit:
         ``documents`` is a corpus, texts or a count matrix. Words that no topic can produce
         are ignored; a document with no others gets the prior mean.
         """
-        documents = counted_as_fitted(self, documents)
+        documents = self.as_corpus(documents)
         if self._folds_in_by_program():
             return normalise(self._by_program(documents, with_words=False).doc_topic)
         prior = self.doc_priors(documents) if self.model.alpha_varies else self.doc_prior
@@ -231,9 +231,7 @@ class Fit:
     def word_probabilities(self, documents: Any) -> Float[np.ndarray, "docs V"]:
         """For each new document, the probability that one more of its tokens is each word."""
         if self._folds_in_by_program():
-            return normalise(
-                self._by_program(counted_as_fitted(self, documents), with_words=True).words
-            )
+            return normalise(self._by_program(self.as_corpus(documents), with_words=True).words)
         return self.transform(documents) @ self.topic_word
 
     def _folds_in_by_program(self) -> bool:
@@ -263,6 +261,17 @@ class Fit:
         from ppl_topics.storage.models import write_fit
 
         write_fit(path, with_left_out_columns(self) if metadata else self, metadata=metadata)
+
+    def as_corpus(self, documents: Any) -> Corpus:
+        """A corpus, texts or a count matrix, as a corpus that is counted by the fit's rules."""
+        corpus = counted(documents, len(self.word_totals), self._count_texts)
+        corpus = counted_for(corpus, self.text_settings, self.vocabulary, self.word_totals)
+        return as_corpus(corpus, self.model)
+
+    def _count_texts(self, texts: Any) -> Corpus:
+        if self.vocabulary is None:
+            raise InputError("the model has no vocabulary, so it cannot count texts")
+        return Corpus.from_texts(texts, settings=self.new_text_settings)
 
     topic_word_frame = convert.topic_word_frame
     doc_topic_frame = convert.doc_topic_frame

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import scipy.sparse as sp
 
-from ppl_topics.corpus import Corpus, as_corpus
+from ppl_topics.corpus import Corpus
 from ppl_topics.corpus.counts import are_bags, counts_from_bags
-from ppl_topics.corpus.recounting import counted_for
 from ppl_topics.errors import InputError
 from ppl_topics.readers.frames import holds_texts
 
@@ -16,22 +15,9 @@ if TYPE_CHECKING:
     from ppl_topics.results.fit import Fit
 
 
-def counted_as_fitted(fit: "Fit", documents: Any) -> Corpus:
-    """A corpus, texts or a count matrix, as a corpus that is counted by the fit's rules."""
-
-    def count_texts(texts: Any) -> Corpus:
-        if fit.vocabulary is None:
-            raise InputError("the model has no vocabulary, so it cannot count texts")
-        return Corpus.from_texts(texts, settings=fit.new_text_settings)
-
-    corpus = counted(documents, len(fit.word_totals), count_texts)
-    corpus = counted_for(corpus, fit.text_settings, fit.vocabulary, fit.word_totals)
-    return as_corpus(corpus, fit.model)
-
-
 def known_counts(fit: "Fit", documents: Any) -> sp.csr_matrix:
     """Documents in the fit's columns, less the words that no topic can produce."""
-    counts = counted_as_fitted(fit, documents).align(fit.vocabulary, len(fit.word_totals)).counts
+    counts = fit.as_corpus(documents).align(fit.vocabulary, len(fit.word_totals)).counts
     possible = fit.topic_word.any(axis=0)
     if not possible.all():
         counts = counts.multiply(possible).tocsr()

@@ -13,7 +13,7 @@ from ppl_topics.posteriors.base import Intervals, tails_of
 from ppl_topics.posteriors.chain import Chain, tokens_of
 from ppl_topics.posteriors.marginals import BYTES_AN_ENTRY, Marginals
 from ppl_topics.results.documents import Documents
-from ppl_topics.results.given_documents import counted_as_fitted, known_counts
+from ppl_topics.results.given_documents import known_counts
 from ppl_topics.results.rereading import CorpusNeededError, has_all_tokens, whole_corpus
 from ppl_topics.results.training import learning_again
 
@@ -52,7 +52,7 @@ def credible_intervals(fit: "Fit", level: float, corpus: Any, seed: int) -> Inte
 
 def _checked_corpus(fit: "Fit", given: Any) -> Corpus:
     try:
-        corpus = whole_corpus(fit) if given is None else counted_as_fitted(fit, given)
+        corpus = whole_corpus(fit) if given is None else fit.as_corpus(given)
     except CorpusNeededError as error:
         raise CorpusNeededError(f"intervals need the corpus, and {error}; give corpus=") from None
     if not has_all_tokens(fit, corpus):

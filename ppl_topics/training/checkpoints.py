@@ -74,7 +74,7 @@ class Checkpoints:
                 f"{self.path} was written under other versions or on another device, so your own "
                 "code cannot be compared with the code that wrote it; it resumes, since its "
                 "settings agree",
-                stacklevel=4,
+                stacklevel=2,
             )
 
     def stored_fit(self, model: Model) -> Fit:

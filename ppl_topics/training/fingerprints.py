@@ -2,6 +2,9 @@
 
 A traced program holds every value that the code read, whether from a global, a closure or a
 file. The package's own code needs no fingerprint, since its settings and version say all.
+
+JAX knows a function by its identity, and would go on using the old value of a global. So taking
+a fingerprint also clears JAX's caches, if the code traces to another program than it last did.
 """
 
 import ast
@@ -29,7 +32,7 @@ from ppl_topics.ppl import sites
 from ppl_topics.pytree import own_code
 from ppl_topics.runtime.clock import Clock
 from ppl_topics.runtime.memory import check_memory
-from ppl_topics.runtime.processes import Processes
+from ppl_topics.runtime.placement import Placement
 from ppl_topics.starts import shared
 from ppl_topics.training.loop import Problem, example_state
 from ppl_topics.training.plan import Plan
@@ -46,42 +49,44 @@ _last_traced: dict[Any, str] = {}  # The digest of each program, by what JAX kno
 
 def fingerprints_of(plan: Plan) -> dict[str, str]:
     """A digest for each of the model, the method and the start that holds a user's own code."""
-    return forget_changed_code(plan) | start_fingerprint(plan)
+    if not own_code((plan.model, plan.method, plan.start)):
+        return {}
+    check_memory(plan.memory(), plan.num_devices)
+    found, placement = of_model(plan), plan.place()
+    problem = Problem(
+        plan.method, plan.model, plan.method.prepare(plan.model, plan.corpus, placement)
+    )
+    return found | of_method(problem, placement) | of_start(plan, placement)
 
 
-def forget_changed_code(plan: Plan) -> dict[str, str]:
-    """Trace a user's model and method, and give their fingerprints.
+def of_model(plan: Plan) -> dict[str, str]:
+    model, corpus = plan.model, plan.corpus
+    if not own_code(model):
+        return {}
+    entries = Entries.from_counts(corpus.counts, metadata=model.read_metadata(corpus.metadata))
+    traced = [_traced(part, model, entries)[0] for part in (_program, _guide, _likelihood)]
+    return {MODEL: _digest_of([traced, _sources(model)])}
 
-    JAX knows a function by its identity, and would go on using the old value of a global. So its
-    caches are cleared if the code traces to another program than it last did.
-    """
-    model, method, corpus = plan.model, plan.method, plan.corpus
-    found: dict[str, str] = {}
-    if not own_code((model, method)):
-        return found
-    with Processes.of(plan.mesh).refusing_together():
-        check_memory(plan.memory(), plan.num_devices)
-    if own_code(model):
-        entries = Entries.from_counts(corpus.counts, metadata=model.read_metadata(corpus.metadata))
-        parts = [_traced(part, model, entries)[0] for part in (_program, _guide, _likelihood)]
-        found[MODEL] = _digest_of([parts, _sources(model)])
+
+def of_method(problem: Problem, placement: Placement) -> dict[str, str]:
+    method, model, data = problem
     # NumPyro's methods see a model only through its program and guide, and are slow to trace.
-    if own_code(method) or not isinstance(method, SVI | NUTS):
-        placement = plan.place()
-        problem = Problem(method, model, method.prepare(model, corpus, placement))
-        traced, outputs = _traced(placement.program(_steps).function, problem, placement.laid_out)
-        prepared = None if is_ours(type(method).prepare) else problem.data
-        found[METHOD] = _digest_of([traced, _sources((method, outputs))], prepared)
-    return found
+    if not own_code(method if isinstance(method, SVI | NUTS) else (model, method)):
+        return {}
+    traced, outputs = _traced(placement.program(_steps).function, problem, placement.laid_out)
+    prepared = None if is_ours(type(method).prepare) else data
+    return {METHOD: _digest_of([traced, _sources((method, outputs))], prepared)}
 
 
-def start_fingerprint(plan: Plan) -> dict[str, str]:
+def of_start(plan: Plan, placement: Placement) -> dict[str, str]:
     """A start runs on the host and cannot be traced, so it is known by its first point."""
     if not own_code(plan.start):
         return {}
-    context, _ = plan.start_context(plan.place(), 0, Clock(), lambda *_: None)
+    context, _ = plan.start_context(placement, 0, Clock(), lambda *_: None)
     point, _ = shared.build(plan.start, context)
-    return {START: _digest_of(_sources(plan.start), point._replace(expected=None))}  # type: ignore[arg-type]
+    return {
+        START: _digest_of(_sources(plan.start), (point.doc_topic, point.topic_word, point.priors))
+    }
 
 
 def _program(model: Model, entries: Entries) -> Any:

@@ -25,7 +25,6 @@ from ppl_topics.starts import AUTO, Start
 from ppl_topics.starts.shared import sharing_starts
 from ppl_topics.training.budgets import fitted_to_budget
 from ppl_topics.training.checkpoints import CHECKPOINT_EVERY, Checkpoints
-from ppl_topics.training.fingerprints import forget_changed_code, start_fingerprint
 from ppl_topics.training.plan import Plan, resolve
 from ppl_topics.training.restarts import Restarts
 
@@ -128,11 +127,9 @@ def _run(
             with warnings.catch_warnings(action="ignore"):
                 return Restarts(short, clock, show_progress).run().history
 
-        fingerprints = forget_changed_code(plan)
         plan = fitted_to_budget(plan, trial)
         if checkpoints.path:
             checkpoints.check_settings(plan.identity())
-            checkpoints.check_code(fingerprints | start_fingerprint(plan), plan.num_devices)
         pauses = _pauses(Processes.of(plan.mesh), callback, callback_at, plan.stopping.max_steps)
         return Restarts(plan, clock, show_progress, callback, pauses, checkpoints).run()
 

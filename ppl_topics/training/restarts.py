@@ -14,6 +14,7 @@ from ppl_topics.runtime.processes import Processes
 from ppl_topics.runtime.progress import ShowProgress
 from ppl_topics.starts import RandomStart, Start, StartContext, shared
 from ppl_topics.storage.checkpoints import RestartProgress
+from ppl_topics.training import fingerprints
 from ppl_topics.training.checkpoints import Checkpoints
 from ppl_topics.training.document_axes import find_document_axes
 from ppl_topics.training.loop import KeyData, Problem, Restart, first_position
@@ -65,6 +66,7 @@ class Restarts:
         model, corpus, method = plan.model, plan.corpus, plan.method
         with Processes.of(plan.mesh).refusing_together():
             check_memory(plan.memory(), plan.num_devices)
+            code = fingerprints.of_model(plan)  # This comes first, since it may clear old programs.
             self._prediction = Prediction.of(model, corpus, method.own_guide(model))
         clock.seconds = 0.0
         with clock.running():
@@ -72,7 +74,11 @@ class Restarts:
             self._problem = Problem(method, model, method.prepare(model, corpus, self._placement))
         began = time.perf_counter()
         self._axes = find_document_axes(self._problem, corpus, self._placement)
+        code |= fingerprints.of_method(self._problem, self._placement)
         clock.compile_seconds += time.perf_counter() - began
+        if self.checkpoints.path:
+            code |= fingerprints.of_start(plan, self._placement)
+            self.checkpoints.check_code(code, plan.num_devices)
         self._setup_seconds = clock.seconds
 
     def _finish_restart(self) -> None:

@@ -19,7 +19,6 @@ from ppl_topics.models import Model, checked_model
 from ppl_topics.posteriors import MeanField
 from ppl_topics.results import Fit
 from ppl_topics.results.diagnosis import announce, unannounced
-from ppl_topics.results.given_documents import counted_as_fitted
 from ppl_topics.results.training import learning_again
 from ppl_topics.starts import MeanFieldStart
 from ppl_topics.training import fitting
@@ -47,7 +46,7 @@ def update(fit: Fit, documents: Any, method: OnlineVB | None = None, *, seed: in
     method = checked_online(method)
     if fit.posterior.mean_field() is None or not applies_to(method, checked_model(fit.model)):
         raise InputError("only an LDA fit that has gamma and rho can be updated")
-    corpus = in_columns(counted_as_fitted(fit, documents), fit.vocabulary, len(fit.word_totals))
+    corpus = in_columns(fit.as_corpus(documents), fit.vocabulary, len(fit.word_totals))
     before = _documents_fitted(fit)
     total = method.total_docs or before + corpus.num_docs
     result = after_a_pass(fit, corpus, method.replace(total_docs=total), seed, before)

@@ -20,7 +20,7 @@ from ppl_topics.models import Model
 from ppl_topics.results import Fit
 from ppl_topics.results.diagnosis import unannounced
 from ppl_topics.starts import AnnealedStart
-from ppl_topics.training.fingerprints import forget_changed_code
+from ppl_topics.training.fingerprints import fingerprints_of
 from ppl_topics.training.fitting import fit
 from ppl_topics.training.plan import resolve
 from ppl_topics.verification import samples
@@ -77,7 +77,7 @@ def crosscheck(
     fits: list[FitSummary] = []
     distance, own = None, Arithmetic.current()
     forget_replaced_code()
-    forget_changed_code(resolve(small_model, sample, method))
+    fingerprints_of(resolve(small_model, sample, method))  # Edited code is compiled anew.
     with in_float64():
         double = Arithmetic.current()
         precise = Subject(

@@ -47,7 +47,7 @@ def test_two_commands_lead_from_a_raw_file_to_a_report(tmp_path, write, run_comm
     assert run_command("report", model, "--out", page)[::2] == (0, f"saved {page}\n")
     written = page.read_text(encoding="utf-8")
     assert all(word in written or json.dumps(word) in written for word in shown.split())
-    assert pt.load(model).known_counts([text]).sum() == pt.load(model).word_totals.sum()
+    assert known_counts(pt.load(model), [text]).sum() == pt.load(model).word_totals.sum()
 
 
 def test_the_flags_reach_the_reader_and_the_report(tmp_path, write, run_command):

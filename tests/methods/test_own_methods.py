@@ -2,6 +2,7 @@
 
 import ast
 import pickle
+import re
 from pathlib import Path
 
 import jax
@@ -134,9 +135,21 @@ def test_priors_are_recorded_as_learned_only_if_they_were(method, learned):
     assert np.allclose(fit.model.alpha, 0.1) == (not learned)
 
 
-def test_a_prior_that_was_asked_to_be_learned_and_was_not_is_named():
-    with pytest.warns(UserWarning, match="beta is declared as Learned, but TemperedEM"):
-        pt.fit(pt.LDA(3, beta=pt.Learned()), small(), pt.TemperedEM(), max_steps=1)
+@pytest.mark.parametrize(
+    ("model", "method", "said"),
+    [
+        (pt.LDA(3), own.Reporting(), r"Reporting\(\) left alpha and beta at their first values"),
+        (pt.LDA(3), pt.TemperedEM(), r"TemperedEM\(\) learns no priors, so it left alpha and beta"),
+        (pt.LDA(3, 0.1, pt.Learned()), pt.TemperedEM(), "left beta at its first value"),
+    ],
+)
+def test_an_open_prior_that_was_not_learned_is_named(model, method, said, tmp_path):
+    with pytest.warns(pt.FitWarning, match=said):
+        fit = pt.fit(model, small(), method, max_steps=1, tol=0)
+    fit.save(tmp_path / "model.npz")
+    assert pt.load(tmp_path / "model.npz").warnings == fit.warnings
+    assert fit.settings["learned"] == {}
+    assert re.search(said, repr(pt.compare(model, small(), [method], 1, max_steps=1)))
 
 
 @pytest.mark.parametrize("word", ["no", "No", "off", "false", "False", "0"])

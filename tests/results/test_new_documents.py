@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import ppl_topics as pt
-from ppl_topics.results.given_documents import counted_as_fitted, known_counts
+from ppl_topics.results.given_documents import known_counts
 from tests.report.fits import fit_by_groups
 
 STEMS = [f"{a}{b}{c}al" for a in "bcdfg" for b in "aeiou" for c in "klmnpr"]
@@ -97,4 +97,4 @@ def test_a_split_of_the_training_corpus_is_taken_as_it_is(tmp_path):
     fit = fit_by_groups(train, np.arange(len(train)) % 3)
     test.save(tmp_path / "test.npz")
     for documents in test, pt.read_corpus(tmp_path / "test.npz"):
-        assert counted_as_fitted(fit, documents) is documents
+        assert fit.as_corpus(documents) is documents

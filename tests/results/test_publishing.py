@@ -58,6 +58,15 @@ def test_a_model_and_a_checkpoint_hold_the_columns_that_were_used(model, columns
     pd.testing.assert_frame_equal(*tables)
 
 
+@pytest.mark.parametrize("asked", [True, ["category"], ["year"]])
+def test_a_reopened_fit_saves_the_labels_that_the_first_would_have(asked):
+    fit = pt.fit(pt.LDA(3), pt.read_corpus(SURVEY), max_steps=2, start="random")
+    fit.save(MODEL)
+    assert fit.doc_labels and pt.load(MODEL).doc_labels is None
+    pt.load(MODEL).save("again.npz", metadata=asked)
+    assert pt.load("again.npz").doc_labels == (None if asked == ["year"] else fit.doc_labels)
+
+
 def test_other_columns_are_saved_on_request_and_stay(run_command):
     assert run_command("fit", SURVEY, "-k", 3, "-o", MODEL, "--save-metadata", "year")[0] == 0
     assert run_command("name", MODEL, "0=first")[0] == 0
@@ -152,7 +161,7 @@ def test_what_has_changed_is_not_passed_off_as_what_was_fitted(survey):
 
 def test_a_file_of_version_2_keeps_its_columns_and_finds_its_corpus(run_command):
     pt.fit(pt.LDA(3), pt.read_corpus(SURVEY)).save(MODEL, metadata=True)
-    _, header, arrays = read_archive(MODEL, "model", 3)
+    _, header, arrays = read_archive(MODEL, "model", 4)
     del header["source"], header["left_out"]
     header["settings"]["source"] = {"path": str(SURVEY.resolve()), "options": {}}
     write_archive("old.npz", "model", 2, header, arrays)

@@ -39,7 +39,7 @@ def said(*arguments, **keywords):
         (pt.LDA(5), pt.ParallelGibbs()),
         (pt.LDA(5), pt.Gibbs()),
         (pt.LDA(5), pt.CVB0()),
-        (pt.LDA(5), pt.TemperedEM()),
+        (pt.LDA(5, 0.1, 0.01), pt.TemperedEM()),
     ],
 )
 def test_a_healthy_fit_finds_the_planted_topics_and_warns_of_nothing(model, method):

@@ -130,7 +130,7 @@ def test_a_users_tokenizer_must_be_given_again(tmp_path):
     with pytest.raises(ValueError, match="tokenizer"):
         pt.load(tmp_path / "model.npz").transform(["cat|dog"])
     loaded = pt.load(tmp_path / "model.npz", tokenizer=split_at_bars)
-    assert loaded.known_counts(["cat|dog"]).sum() == 2
+    assert known_counts(loaded, ["cat|dog"]).sum() == 2
 
 
 def split_at_bars(text):

@@ -213,3 +213,9 @@ def test_a_slow_feed_loses_nothing_to_ctrl_c(every, tmp_path):
     resumed = pt.fit_stream(model, iter([small()] * 4), resume=True, **options)
     q = resumed.posterior
     assert (q.rho - q.beta).sum() == pytest.approx(4 * small().num_tokens, rel=1e-4)
+
+
+def test_a_stream_warns_once_and_only_of_its_last_fit():
+    with pytest.warns(pt.FitWarning) as raised:
+        fit = pt.fit_stream(pt.LDA(3, 50, 50), [np.ones((20, 6), int)], passes=2)
+    assert [str(warning.message) for warning in raised] == fit.warnings
