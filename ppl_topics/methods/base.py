@@ -60,7 +60,7 @@ class Method(Value, Generic[ModelType, State]):
         return None
 
     def prepare(self, model: ModelType, corpus: Corpus, placement: Placement) -> Any:
-        """The ``data`` that the three functions get. Runs once, outside ``jit``."""
+        """The ``data`` that the three functions get. A fit calls this once, outside ``jit``."""
         return placement.laid_out
 
     def describe(self, model: ModelType, corpus: Corpus) -> "Traits":

@@ -19,7 +19,7 @@ from ppl_topics.starts import InitialPoint
 
 class CVB0State(NamedTuple):
     q: CollapsedMeanField
-    revised: Revised  # η after one more update from ``q``, and the counts that it implies
+    revised: Revised  # This holds η after one more update from ``q``, and the counts of that η.
 
 
 class CVB0(Method[LDA, CVB0State]):

@@ -22,7 +22,7 @@ from ppl_topics.starts import InitialPoint
 
 class EMState(NamedTuple):
     estimate: PLSAEstimate
-    expected: Expected  # the E step at ``estimate``, which also gives its likelihood
+    expected: Expected  # This is the E step at ``estimate``, which also gives its likelihood.
     momentum: Momentum | None = None
 
 

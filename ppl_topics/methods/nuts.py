@@ -24,15 +24,15 @@ from ppl_topics.pytree import static
 from ppl_topics.runtime.placement import Placement
 from ppl_topics.starts import InitialPoint
 
-MOST_PARAMETERS = 10_000  # K (D + V)
-MOST_PRODUCTS = 500_000  # K x non-zero counts, the cost of one gradient
-JITTER = 0.5  # how far each chain starts from the start, in the sampler's coordinates
+MOST_PARAMETERS = 10_000  # The parameters number K (D + V).
+MOST_PRODUCTS = 500_000  # One gradient takes K products for each non-zero count.
+JITTER = 0.5  # Each chain begins up to this far from the start, in the sampler's coordinates.
 WARMUP = 300
 
 
 class Chains(NamedTuple):
-    hmc: HMCState  # with an axis of chains, and no keys: the loop supplies them
-    positions: dict[str, Float[Array, "draws chains ..."]]  # a ring of the latest
+    hmc: HMCState  # It has an axis of chains, and no keys, since the loop supplies them.
+    positions: dict[str, Float[Array, "draws chains ..."]]  # A ring holds the latest draws.
     diverging: Bool[Array, "draws chains"]
     gradients: Scalar
 
@@ -91,13 +91,14 @@ class NUTS(Method[Model, Chains]):
         self, model: Model, data: Entries, state: Chains, key: PRNGKeyArray
     ) -> tuple[Chains, Scalar]:
         begin, transition = self._kernel(model, data)
-        begin(jax.tree.map(lambda x: x[0], state.hmc.z))  # sets the kernel up; compiles to nothing
+        # NumPyro sets its kernel up in this call, which compiles to nothing.
+        begin(jax.tree.map(lambda x: x[0], state.hmc.z))
 
         def advance(chain: HMCState) -> tuple[HMCState, Scalar]:
             chain = transition(chain)._replace(rng_key=None)
             return chain, reparam.log_likelihood(reparam.log_posterior(model, data, chain.z)[1])
 
-        # In turn, since chains in lockstep would all wait for the deepest tree.
+        # The chains run in turn, since in lockstep they would all wait for the deepest tree.
         keyed = state.hmc._replace(rng_key=jax.random.split(key, self.chains))
         chains, log_likelihoods = jax.lax.map(advance, keyed)
         slot = state.hmc.i[0] % self.draws
@@ -144,10 +145,10 @@ class NUTS(Method[Model, Chains]):
             max_steps=self.warmup + self.draws,
             tol=0,
             settles_after=self.warmup,
-            passes_per_step=self.chains,  # for the objective; ``tuned`` adds the gradients
+            passes_per_step=self.chains,  # These give the objective; ``tuned`` adds the gradients.
             doc_smoothing=0.1 if model.has_priors else 1.0,
             state_floats=2 * size * self.chains * self.draws,
-            working_floats=4 * size * self.chains * self.draws,  # to match and judge the draws
+            working_floats=4 * size * self.chains * self.draws,  # Matching the draws takes this.
             passes_vary=True,
         )
 

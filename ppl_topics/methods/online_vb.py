@@ -163,7 +163,7 @@ class OnlineVB(Method[LDA, OnlineState]):
             max_steps=20,
             tol=1e-4,
             passes_per_step=self.local_steps + 1,
-            working_floats=16 * corpus.counts.nnz,  # the corpus again, dealt into minibatches
+            working_floats=16 * corpus.counts.nnz,  # The minibatches copy the corpus.
         )
 
     def _scale(self, whole: DeviceCounts, part: DeviceCounts) -> Scalar:

@@ -27,14 +27,14 @@ from ppl_topics.starts import InitialPoint
 
 class TemperedData(NamedTuple):
     counts: DeviceCounts
-    tau: Any  # a schedule, or the Validation to find one on
+    tau: Any  # This is a schedule, or the Validation on which to find one.
 
 
 class TemperedState(NamedTuple):
     doc_topic: Float[Array, "D K"]
     topic_word: Float[Array, "K V"]
     expected: Expected
-    schedule: Float[Array, " steps"]  # τ of each step; the last one is kept from then on
+    schedule: Float[Array, " steps"]  # Each step has a τ, and the last one stays.
     steps: Int[Array, ""]
     search_passes: Scalar
 

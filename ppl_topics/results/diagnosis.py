@@ -15,11 +15,11 @@ from ppl_topics.results.training import holds_all_documents
 if TYPE_CHECKING:
     from ppl_topics.results.fit import Fit
 
-CLOSEST = 0.2  # Hellinger distance
-UNUSED_SHARE = 0.01  # of an equal share of the tokens
+CLOSEST = 0.2  # Two topics within this Hellinger distance are nearly equal.
+UNUSED_SHARE = 0.01  # A topic is unused below this fraction of an equal share of the tokens.
 AT_BOUND = 1.001
 LAST_STEPS = 5
-DRIFT = 0.02  # a token, from the first half of the kept steps to the second
+DRIFT = 0.02  # A chain is still burning in if its kept steps gain this many nats a token.
 LISTED = 8
 
 
@@ -43,14 +43,14 @@ def announce(fit: "Fit", stacklevel: int = 2) -> None:
 
 @contextmanager
 def unannounced() -> Iterator[None]:
-    """For fits that are only a part of the work, whose caller says what is to be said."""
+    """Silence the fits that are only a part of the work, so that their caller can warn once."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FitWarning)
         yield
 
 
 def _unused(fit: "Fit") -> Bool[np.ndarray, " K"]:
-    """By the tokens that are left once what the prior gives every document is taken away."""
+    """Which topics have almost no tokens, once the prior's pseudo-counts are taken away."""
     lengths, alpha = np.asarray(fit.doc_lengths, float), fit.doc_prior
     alpha = fit.doc_priors() if fit.model.alpha_varies else alpha
     alpha = np.zeros(fit.model.num_topics) if alpha is None else alpha
@@ -94,7 +94,7 @@ def _unlearned_priors(fit: "Fit") -> Iterator[str]:
 
 
 def _priors_at_bounds(fit: "Fit") -> Iterator[str]:
-    """Single entries do reach a bound, as the β of a word that never occurs does."""
+    """The median is judged, since one entry may rightly be at a bound, as an unseen word's β is."""
     values = fit.posterior.site_values()
     for name, (low, high) in (fit.record.bounds or {}).items():
         typical = float(np.median(np.asarray(values[name])))
@@ -133,7 +133,7 @@ def _burning_in(fit: "Fit", limit: str) -> Iterator[str]:
     first, second = np.array_split(kept, 2)
     if len(second) < 2:
         return
-    # Its steps about their own trend tell a rise from the noise of a small corpus.
+    # The spread of the objective's steps tells a real rise from the noise of a small corpus.
     rise, noise = second.mean() - first.mean(), np.diff(second).std() * np.sqrt(len(second) / 4)
     if rise > max(DRIFT * fit.word_totals.sum(), 2 * noise):
         yield (

@@ -35,7 +35,7 @@ class Documents(NamedTuple):
 
     @classmethod
     def of(cls, fit: "Fit", corpus: Corpus | None) -> Self:
-        """The fit's own, unless the corpus is another one, which is then folded in."""
+        """The fit's own documents, unless the corpus holds others, which are then folded in."""
         own = cls(fit.doc_ids, fit.doc_labels, fit.doc_lengths, fit.doc_topic, fit.doc_metadata)
         if corpus is None:
             return own
@@ -70,7 +70,7 @@ class Documents(NamedTuple):
 
 
 def _are_in_order(fit: "Fit", counts: sp.csr_matrix) -> bool:
-    """Documents of one length may have moved, and then most suit another's proportions as well."""
+    """Whether documents suit their own proportions best, as they would not if they had moved."""
     docs = np.random.default_rng(0).permutation(counts.shape[0])[:COMPARED_DOCS]
     entries = counts[docs].tocoo()
 
@@ -118,7 +118,7 @@ def top_documents(
 
 
 def documents_of(fit: "Fit", corpus: Any) -> tuple[Documents, list[str] | None]:
-    """With the openings of their texts, if there are any."""
+    """The documents to describe, and the openings of their texts if there are any."""
     if corpus is not None:
         corpus = fit.as_corpus(corpus)
         return Documents.of(fit, corpus), corpus.excerpts

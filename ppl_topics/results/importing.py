@@ -26,7 +26,7 @@ from ppl_topics.results.status import Status
 from ppl_topics.results.training import fields_of_corpus
 
 TOP_WORDS = 10
-FLOOR = 0.01  # of a uniform distribution, so that one impossible word decides nothing
+FLOOR = 0.01  # This much of a uniform distribution keeps one impossible word from deciding.
 
 
 def imported_fields(
@@ -69,7 +69,7 @@ def imported_fields(
 def _matched(
     topic_word: Float[np.ndarray, "K V"], words: list[str] | None, corpus: Corpus
 ) -> tuple[Float[np.ndarray, "K V"], Corpus]:
-    """Both in the topics' words, in the corpus's order, on which held-out halves depend."""
+    """Both with the topics' words, kept in the corpus's order since held-out halves follow it."""
     num_words = topic_word.shape[1]
     if words is None or corpus.vocabulary is None:
         if num_words != corpus.num_words:
@@ -109,7 +109,7 @@ def _checked_alpha(alpha: Any, num_topics: int) -> Float[np.ndarray, " K"] | Non
 
 def _checked_proportions(given: Any, corpus: Corpus, num_topics: int) -> Float[np.ndarray, "D K"]:
     if not hasattr(given, "shape") and hasattr(given, "__len__"):
-        given = list(given)  # gensim's can only be walked through
+        given = list(given)  # gensim's proportions can only be iterated.
     if are_bags(given):
         given = counts_from_bags(given, num_topics)
     ids = [*map(str, given.index.get_level_values(0))] if hasattr(given, "columns") else []

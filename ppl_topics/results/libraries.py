@@ -10,7 +10,7 @@ from ppl_topics.errors import InputError
 from ppl_topics.metrics.inputs import attribute, vocabulary_of
 from ppl_topics.readers.mallet import read_mallet
 
-# tomotopy's others have levels of topics, or topics that are no longer in use.
+# tomotopy's other models have levels of topics, or topics that are no longer in use.
 FLAT_TOMOTOPY_MODELS = ("LDAModel", "DMRModel", "CTModel")
 
 
@@ -27,7 +27,7 @@ def foreign_topics(model: Any) -> Foreign:
     if isinstance(model, str | os.PathLike):
         return Foreign("MALLET", *read_mallet(Path(model).expanduser()))
     kind = type(model).__name__
-    if hasattr(model, "columns"):  # it would answer for any attribute that is among its words
+    if hasattr(model, "columns"):  # A DataFrame would take any attribute's name for a word.
         return Foreign("a matrix", model, vocabulary_of(model))
     if hasattr(model, "get_topics") and hasattr(model, "id2word"):
         return _of_gensim(model, f"gensim's {kind}")
@@ -43,7 +43,7 @@ def _of_gensim(model: Any, origin: str) -> Foreign:
     weights = model.get_topics()
     numbers = range(weights.shape[1])
     words = [model.id2word[number] for number in numbers]
-    has_words = words != [*map(str, numbers)]  # what it makes up without a dictionary
+    has_words = words != [*map(str, numbers)]  # Without a dictionary, gensim numbers its words.
     return Foreign(origin, weights, words if has_words else None, getattr(model, "alpha", None))
 
 

@@ -26,7 +26,7 @@ def topic_number(names: Sequence[str], topic: Topic) -> int:
 
 def renamed(names: Sequence[str], changes: Any) -> tuple[str, ...]:
     """``names`` after ``changes``: a mapping from topic to name, or a name for each topic."""
-    if hasattr(changes, "items"):  # a pandas Series is no Mapping
+    if hasattr(changes, "items"):  # A pandas Series has items, but is no Mapping.
         changes = list(changes.items())
     elif isinstance(changes, Iterable) and not isinstance(changes, str | set | frozenset):
         changes = list(enumerate(changes))

@@ -34,6 +34,7 @@ class Record:
         unlearned: the priors that the model left open, and that kept their first values.
         method_learns_priors: False if the method declares that it learns none.
         stream, passes: whether ``fit_stream`` made the fit, and how often it read the parts.
+        part_size: the documents in each part, if ``stream_corpus`` made the parts.
         updated: whether ``update`` made the fit from an earlier one.
         proportions: where those of imported topics came from.
     """
@@ -56,6 +57,7 @@ class Record:
     method_learns_priors: bool = True
     stream: bool = False
     passes: int | None = None
+    part_size: int | None = None
     updated: bool = False
     proportions: Literal["given", "folded in"] | None = None
 

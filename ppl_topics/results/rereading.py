@@ -82,7 +82,7 @@ def with_left_out_columns(fit: "Fit") -> "Fit":
 
 
 def fitted_part(fit: "Fit", corpus: Corpus) -> Corpus | None:
-    """The fit may be of a part of the file, such as one side of a split."""
+    """The fitted documents among these, as one side of a split is; None if they are not there."""
     is_streamed = fit.record.stream
     place = {name: row for row, name in enumerate(corpus.ids)}
     has_ids = len(place) == len(corpus) and place.keys() >= set(fit.doc_ids)
@@ -98,7 +98,7 @@ def fitted_part(fit: "Fit", corpus: Corpus) -> Corpus | None:
 
 
 def _with_own_metadata(fit: "Fit", corpus: Corpus) -> Corpus:
-    """A column that was edited, in the file or in Python, is not the one that the fit had."""
+    """The corpus without any column that was edited since the fit, in the file or in Python."""
     assert corpus.metadata is not None
     own = {} if fit.doc_metadata is None else dict(fit.doc_metadata.items())
     columns = {

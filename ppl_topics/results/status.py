@@ -9,4 +9,4 @@ class Status(StrEnum):
     CONVERGED = "converged"
     MAX_STEPS = "max_steps"
     RUNNING = "running"
-    IMPORTED = "imported"  # by ``Fit.from_topics``; it has no history
+    IMPORTED = "imported"  # ``Fit.from_topics`` made the fit, so it has no history.

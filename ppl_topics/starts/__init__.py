@@ -7,7 +7,7 @@ from ppl_topics.starts.given import GivenStart
 from ppl_topics.starts.random import RandomStart
 from ppl_topics.starts.sampled import SampledStart
 
-AUTO = "auto"  # the start that the method asks for
+AUTO = "auto"  # This stands for the start that the method asks for.
 NAMED_STARTS: dict[str, Start] = {
     "sampled": SampledStart(),
     "annealed": AnnealedStart(),

@@ -68,12 +68,12 @@ class AnnealedStart(Start):
 
 
 def _with_spares(context: StartContext) -> int:
-    """At least four topics and a tenth more, and as many as the sweep pads to anyway."""
+    """How many topics to anneal: four or a tenth more than K, and any that the sweep pads to."""
     num_topics = context.num_topics
     more = -(-(num_topics + max(4, num_topics // 10)) // LANES) * LANES
     # With nearly a topic for each document, every restart would merge to the same point.
     crowded = 2 * more > min(context.placement.total_docs, context.placement.counts.shape[1])
-    seeded = np.any(context.topic_leanings)  # those topics must keep their places
+    seeded = np.any(context.topic_leanings)  # Seeded topics must keep their places.
     return num_topics if num_topics == 1 or crowded or seeded else more
 
 
@@ -90,7 +90,7 @@ def _annealing_sweep(
     docs, words = expected.docs + smoothing[0], expected.words + smoothing[1]
     lengths = data.doc_lengths[:, None] + docs.shape[1] * smoothing[0]
     logs = jnp.log(docs / lengths), jnp.log(words / words.sum(0))
-    momentum = MOMENTUM * (index > 1)  # the first steps only leave the random point
+    momentum = MOMENTUM * (index > 1)  # The first steps only leave the random point.
     theta, phi = (
         carry_on_logs(new, old, momentum) for new, old in zip(logs, previous, strict=True)
     )

@@ -25,8 +25,8 @@ from ppl_topics.runtime.clock import CHUNK_SECONDS, LOCKSTEP_CHUNK, Clock
 from ppl_topics.runtime.placement import Placement
 from ppl_topics.runtime.progress import ShowProgress
 
-FLOOR = 1e-10  # EM can never leave an exact zero
-FIRST_CHUNK_WORK = 10**9  # entries x topics, which take about a second
+FLOOR = 1e-10  # A start has no zeros, since EM can never leave one.
+FIRST_CHUNK_WORK = 10**9  # This many entries times topics take about a second.
 
 Parameters = tuple[Float[Array, "D K"], Float[Array, "K V"]]
 
@@ -129,10 +129,16 @@ class StartContext(NamedTuple):
 
 
 class Start(Value):
-    """A recipe for a first point. Its cost counts in a fit's seconds and passes, not steps."""
+    """A recipe for a first point. Its cost counts in a fit's seconds and passes, not steps.
 
-    holds_values: ClassVar[bool] = True  # False if it may be skipped where no method would read it
-    reads_model: ClassVar[bool] = True  # False if one point serves all models with the same K
+    Attributes:
+        holds_values: False if the start may be skipped where the method would not read it.
+        reads_model: False if one point serves all models that have the same K.
+        share_of_budget: how much of a budget the start gets, if it was chosen by its name.
+    """
+
+    holds_values: ClassVar[bool] = True
+    reads_model: ClassVar[bool] = True
     share_of_budget: ClassVar[float] = 1 / 3
 
     @abstractmethod
@@ -144,11 +150,11 @@ class Start(Value):
         return self
 
     def working_floats(self, corpus: Corpus) -> int:
-        """What it holds beyond the laid-out corpus and a few K x (D + V) tables."""
+        """How many numbers it holds beyond the laid-out corpus and a few K x (D + V) tables."""
         return 0
 
     def usable_on(self, corpus: Totals) -> "Start":
-        """Itself, or the start that it falls back to."""
+        """This start if it suits the corpus, or else the one that it falls back to."""
         return self
 
 

@@ -22,12 +22,11 @@ class RandomStart(Start):
 def random_rows(
     context: StartContext, num_topics: int
 ) -> tuple[Float[np.ndarray, "D K"], Float[np.ndarray, "K V"]]:
-    placement, (num_docs, num_words) = context.placement, context.placement.counts.shape
+    placement, rng = context.placement, context.rng
+    num_docs, num_words = placement.counts.shape
     with context.clock.running():
-        topic_word = context.rng.standard_exponential((num_topics, num_words), np.float32)
+        topic_word = rng.standard_exponential((num_topics, num_words), np.float32)
         # Drawing the other processes' rows too makes this and later draws independent of the mesh.
         own = slice(placement.first_doc, placement.first_doc + num_docs)
-        doc_topic = context.rng.standard_exponential(
-            (placement.total_docs, num_topics), np.float32
-        )[own]
+        doc_topic = rng.standard_exponential((placement.total_docs, num_topics), np.float32)[own]
         return normalise(as_floats(doc_topic + FLOOR)), normalise(as_floats(topic_word + FLOOR))

@@ -27,7 +27,7 @@ from ppl_topics.starts.annealed import AnnealedStart
 from ppl_topics.starts.base import InitialPoint, Start, StartContext, point_at
 
 AVERAGING_EVERY = 5
-FEWEST_PASSES = 10  # with fewer, the sampler only adds noise
+FEWEST_PASSES = 10  # With fewer passes, the sampler only adds noise.
 
 
 class Chain(NamedTuple):

@@ -21,7 +21,7 @@ from ppl_topics.storage.checkpoints import (
 )
 from ppl_topics.storage.models import load
 
-CHECKPOINT_EVERY = 60  # seconds
+CHECKPOINT_EVERY = 60  # By default, a checkpoint is written after this many seconds.
 
 
 class Checkpoints:

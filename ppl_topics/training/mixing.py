@@ -18,7 +18,7 @@ from ppl_topics.results.given_documents import counted
 from ppl_topics.runtime.progress import ShowProgress
 from ppl_topics.training.updates import in_columns
 
-MIXED_AT_ONCE = 2**16  # documents of an iterator, which may never end
+MIXED_AT_ONCE = 2**16  # An iterator may never end, so it is mixed this many documents at a time.
 
 
 class Read(NamedTuple):

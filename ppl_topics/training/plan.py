@@ -136,6 +136,7 @@ def resolve(
     with processes.refusing_together():
         corpus = as_corpus(corpus, model)
         method = checked_method(model, corpus, method)
+        model = _with_open_priors(model, defaults)
         seed = checks.whole_number("seed", seed, minimum=0)
         restarts = checks.whole_number("restarts", restarts)
         budget = checked_budget(max_steps, passes, seconds, restarts)
@@ -143,10 +144,12 @@ def resolve(
         tol = None if tol is None else checks.number("tol", tol)
         _check_mesh(mesh, model, corpus, method)
     totals, traits = processes.totals(corpus), agreed_traits(processes, method, model, corpus)
+    usual = traits.start and (defaults.start or traits.start)
     with processes.refusing_together():
-        argument = starting.chosen(start, totals, traits.start and (defaults.start or traits.start))
-        running = _with_open_priors(model, defaults).bounded_for(totals)
-        running, built = starting.resolved(running, corpus, argument, method, traits)
+        argument = starting.chosen(start, totals, usual)
+        running, built = starting.resolved(
+            model.bounded_for(totals), corpus, argument, method, traits
+        )
     if processes.are_several:
         call = {"model": running, "method": method, "seed": seed, "restarts": restarts}
         call |= {"max_steps": max_steps, "passes": passes, "tol": tol}

@@ -90,7 +90,7 @@ def _continuing(fit: Fit, model: Model, corpus: Corpus, reads_start: bool) -> tu
 
 
 def _has_same_documents(fit: Fit, corpus: Corpus) -> bool:
-    """A fit keeps no counts. Its totals exceed these if it was updated, or spanned processes."""
+    """Judged by totals, of which the fit's are larger if it was updated or spanned processes."""
     reordered = fit.doc_ids != corpus.ids and set(fit.doc_ids) == set(corpus.ids)
     contained = (corpus.word_totals <= fit.word_totals * (1 + 1e-6)).all()
     return np.array_equal(fit.doc_lengths, corpus.doc_lengths) and contained and not reordered

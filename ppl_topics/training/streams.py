@@ -13,6 +13,7 @@ from ppl_topics.kernels.arrays import float_type
 from ppl_topics.methods.base import check_fits
 from ppl_topics.methods.online_vb import OnlineVB
 from ppl_topics.models import LDA, checked_model
+from ppl_topics.readers.streams import CorpusStream
 from ppl_topics.results import Fit
 from ppl_topics.results.diagnosis import announce, unannounced
 from ppl_topics.results.record import Record
@@ -99,7 +100,8 @@ def fit_stream(
                     fit = after_a_pass(so_far.last, part, sized, seed + step - 1, met)
                 else:
                     fit = first_pass(model, part, sized, seed=seed, start=start)
-                so_far = (so_far or Streamed(fit, _record(fit, method, passes))).after(fit, read)
+                    so_far = Streamed(fit, _record(fit, parts, method, passes))
+                so_far = so_far.after(fit, read)
                 if is_due():
                     so_far.keep(checkpoints, read)
     except KeyboardInterrupt:
@@ -115,10 +117,16 @@ def fit_stream(
     return result
 
 
-def _record(first: Fit, method: OnlineVB, passes: int) -> Record:
+def _record(first: Fit, parts: Iterable[Any], method: OnlineVB, passes: int) -> Record:
     """The record of a whole stream, from the fit of its first part."""
-    code = {**first.record.code, "method": code_of(method)}
-    return replace(first.record, method=repr(method), code=code, stream=True, passes=passes)
+    return replace(
+        first.record,
+        method=repr(method),
+        code={**first.record.code, "method": code_of(method)},
+        stream=True,
+        passes=passes,
+        part_size=parts.part_size if isinstance(parts, CorpusStream) else None,
+    )
 
 
 def _may_be_of(fit: Fit, read: Read) -> bool:

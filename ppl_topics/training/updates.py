@@ -91,7 +91,7 @@ def after_a_pass(fit: Fit, corpus: Corpus, method: OnlineVB, seed: int, seen: fl
     start = MeanFieldStart(MeanField(equal_proportions, rho, q.alpha, q.beta))
     moved = fitting.fit(fit.model, corpus, paced, start=start, seed=seed, **ONE_PASS)
     # The pass ran with the priors fixed, so the earlier record says which ones are learned.
-    learning = {name: getattr(fit.record, name) for name in ("learned", "bounds")}
+    learning = {name: getattr(fit.record, name) for name in ("learned", "bounds", "unlearned")}
     return replace(
         _with_pooled_priors(moved, learning_again(fit), weight),
         record=replace(moved.record, updated=True, **learning),

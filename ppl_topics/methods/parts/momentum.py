@@ -13,9 +13,9 @@ from ppl_topics.posteriors import PLSAEstimate
 
 
 class Momentum(NamedTuple):
-    previous: PLSAEstimate  # the last plain M step
-    streak: Scalar  # steps accepted in a row
-    objective: Scalar  # of the last step that was accepted
+    previous: PLSAEstimate  # This is what the last plain M step gave.
+    streak: Scalar  # This counts the steps that were accepted in a row.
+    objective: Scalar  # This is the objective of the last accepted step.
 
     @classmethod
     def at(cls, estimate: PLSAEstimate) -> Self:

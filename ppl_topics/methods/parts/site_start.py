@@ -13,7 +13,7 @@ from ppl_topics.models import Entries, Model
 from ppl_topics.ppl import sites
 from ppl_topics.starts import InitialPoint
 
-ZERO_LOGIT = -1e4  # its softmax is exactly zero, and it is finite
+ZERO_LOGIT = -1e4  # This logit is finite, and yet its softmax is exactly zero.
 MATCHING_STEPS = 200
 
 

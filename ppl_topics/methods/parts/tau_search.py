@@ -18,14 +18,14 @@ from ppl_topics.kernels.tempering import tempered_sweep
 COOLING = 0.95
 SWEEPS_PER_ROUND = 20
 MOST_ROUNDS = 30
-PATIENCE = 2  # values of τ in a row that do no better
-REAL_GAIN = 1e-3  # nats for each held-out token
+PATIENCE = 2  # The search ends after this many values of τ in a row do no better.
+REAL_GAIN = 1e-3  # A τ does better if it gains this many nats for each held-out token.
 
 
 class Validation(NamedTuple):
     training: DeviceCounts
     held_out: DeviceCounts
-    scoring_smoothing: tuple[float, float]  # keeps the score of unsmoothed PLSA finite
+    scoring_smoothing: tuple[float, float]  # This keeps the score of unsmoothed PLSA finite.
 
 
 class Search(NamedTuple):
