@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import chain, product
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -181,29 +181,19 @@ class Experiment:
     def _adopt_earlier_runs(
         self, store: Store, candidates: list[Candidate], keys: dict[tuple[str, int], str]
     ) -> None:
-        """Runs whose keys an earlier release made are known by their settings instead.
-
-        Those do not show the metadata, so a model that reads any is fitted again.
-        """
-        index = self._earlier
-        if not index or (index.kind, index.setup.get("fold_in", "em")) != (self.kind, self.fold_in):
+        """Runs with outdated keys are known by their settings, which do not show any metadata."""
+        if not (self._earlier and self._earlier.kind == self.kind):
             return
-        for old_key, one in product(index.outdated_keys, candidates):
-            # A run has no setting for a budget that it did not have.
-            wanted = {"passes": None, "seconds": None} | self._settings(one) | environment()
-            del wanted["kernels"]
-            with suppress(InputError):  # A damaged run is fitted again.
-                run = None if one.model.metadata_columns else ScoredRun.read(store, old_key)
-                if run is None or any(run.settings.get(n) != x for n, x in wanted.items()):
-                    continue
-                if (key := keys.get((one.name, run.seed))) and not store.path_of(key).exists():
-                    store.write_run(key, vars(run))
-                    if own_code((one.model, one.method, self.start)):
-                        warnings.warn(
-                            f"an earlier release stored {one.name}, so its code cannot be compared "
-                            "with yours; if you have changed that, use a new folder",
-                            stacklevel=4,
-                        )
+        for one in candidates:
+            settings = self._settings(one) | environment() | {"fold_in": self.fold_in}
+            wanted = {keys[one.name, seed]: settings | {"seed": seed} for seed in self.seeds}
+            taken = not one.model.metadata_columns and store.take_over(self._earlier, wanted)
+            if taken and own_code((one.model, one.method, self.start)):
+                warnings.warn(
+                    f"an earlier release stored {one.name}, so its code cannot be compared with "
+                    "yours; if you have changed that, use a new folder",
+                    stacklevel=4,
+                )
 
     def _attempt(self, candidate: Candidate, seed: int) -> ScoredRun:
         name, model, method = candidate

@@ -1,51 +1,23 @@
 """A fit in the forms that pandas, pyLDAvis and ArviZ take. Each library loads when it is used."""
 
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from jaxtyping import Float
 
 from ppl_topics import checks
 from ppl_topics.errors import InputError
 from ppl_topics.metrics import rank_words
-from ppl_topics.posteriors import Posterior
-from ppl_topics.results.history import History
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from ppl_topics.results.fit import Fit
 
 # pyLDAvis takes logarithms and ratios of probabilities, which exact zeros would make NaN.
 NEARLY_ZERO = 1e-30
 
 
-class Fitted(Protocol):
-    """The parts of a ``Fit`` that are converted."""
-
-    @property
-    def posterior(self) -> Posterior: ...
-    @property
-    def history(self) -> History: ...
-    @property
-    def topic_word(self) -> Float[np.ndarray, "K V"]: ...
-    @property
-    def doc_topic(self) -> Float[np.ndarray, "D K"]: ...
-    @property
-    def topic_names(self) -> list[str]: ...
-    @property
-    def topic_shares(self) -> Float[np.ndarray, " K"]: ...
-    @property
-    def vocabulary(self) -> list[str] | None: ...
-    @property
-    def doc_ids(self) -> list[str]: ...
-    @property
-    def doc_labels(self) -> list[str] | None: ...
-    @property
-    def doc_lengths(self) -> Float[np.ndarray, " D"]: ...
-    @property
-    def word_totals(self) -> Float[np.ndarray, " V"]: ...
-
-
-def topic_word_frame(fit: Fitted) -> "pd.DataFrame":
+def topic_word_frame(fit: "Fit") -> "pd.DataFrame":
     """P(word | topic), with a row for each topic and a column for each word."""
     import pandas as pd
 
@@ -54,7 +26,7 @@ def topic_word_frame(fit: Fitted) -> "pd.DataFrame":
 
 
 def top_words_frame(
-    fit: Fitted, count: int = 10, *, by: str = "probability", weight: float | None = None
+    fit: "Fit", count: int = 10, *, by: str = "probability", weight: float | None = None
 ) -> "pd.DataFrame":
     """``top_words`` with a row for each: topic, name, share, rank, word and P(word | topic)."""
     import pandas as pd
@@ -73,7 +45,7 @@ def top_words_frame(
     return pd.DataFrame(columns)
 
 
-def doc_topic_frame(fit: Fitted) -> "pd.DataFrame":
+def doc_topic_frame(fit: "Fit") -> "pd.DataFrame":
     """P(topic | document), with a column for each topic. The index is the id, and any label."""
     import pandas as pd
 
@@ -83,7 +55,7 @@ def doc_topic_frame(fit: Fitted) -> "pd.DataFrame":
     return pd.DataFrame(fit.doc_topic, index, _topics(fit), copy=True).rename_axis(columns="topic")
 
 
-def history_frame(fit: Fitted) -> "pd.DataFrame":
+def history_frame(fit: "Fit") -> "pd.DataFrame":
     """The objective, seconds and passes after each step, counted from 1."""
     import pandas as pd
 
@@ -91,7 +63,7 @@ def history_frame(fit: Fitted) -> "pd.DataFrame":
     return pd.DataFrame(columns, pd.RangeIndex(1, len(fit.history) + 1, name="step"))
 
 
-def to_pyldavis(fit: Fitted) -> dict[str, Any]:
+def to_pyldavis(fit: "Fit") -> dict[str, Any]:
     """The arguments of ``pyLDAvis.prepare``, under which topic k is shown as k + 1.
 
     Example:
@@ -107,7 +79,7 @@ def to_pyldavis(fit: Fitted) -> dict[str, Any]:
     }
 
 
-def to_arviz(fit: Fitted) -> Any:
+def to_arviz(fit: "Fit") -> Any:
     """A sampler's draws: an ``InferenceData`` before ArviZ 1.0, and a ``DataTree`` from then on."""
     dims = {"doc_topic": ["document", "topic"], "topic_word": ["topic", "word"]}
     chains = fit.posterior.chains()
@@ -133,6 +105,6 @@ def to_arviz(fit: Fitted) -> Any:
     return arviz.from_dict(groups, coords=coords, dims=dims)
 
 
-def _topics(fit: Fitted) -> list[int | str]:
+def _topics(fit: "Fit") -> list[int | str]:
     """A topic's name, if it has one, or else its number."""
     return [topic if name == str(topic) else name for topic, name in enumerate(fit.topic_names)]

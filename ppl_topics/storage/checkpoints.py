@@ -128,13 +128,9 @@ def read_checkpoint(path: PathLike) -> Checkpoint | None:
         return None
     try:
         header = migrations.checkpoint_header(version, whole_header["checkpoint"], arrays)
-        return Checkpoint(
-            *(header[name] for name in ("identity", "fingerprints", "traced_under")),  # type: ignore[call-arg]
-            Defaults(**unpack(header["defaults"], arrays)),
-            _progress(header, arrays, version),
-            header["complete"],
-            version,
-        )
+        stored = {name: header[name] for name in Checkpoint._fields if name in header}
+        stored["defaults"] = Defaults(**unpack(header["defaults"], arrays))
+        return Checkpoint(**stored, progress=_progress(header, arrays, version), version=version)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} is a damaged checkpoint: {error}") from error
 

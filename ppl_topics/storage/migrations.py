@@ -151,3 +151,11 @@ def store_index(version: int, index: Header) -> Header:
     if version == 1:
         return index | {"code": {}, "outdated_keys": [key for _, key in index["plan"]]}
     return index | {"outdated_keys": []}
+
+
+def is_wanted_run(index_setup: Header, run: Header, wanted: Header) -> bool:
+    """Whether a run of version 1 has the wanted settings, among which are its seed and fold-in."""
+    # That version recorded neither the first fold-in, nor a budget that a run did not have.
+    stored = run["settings"] | {"seed": run["seed"], "fold_in": index_setup.get("fold_in", "em")}
+    wanted = {"passes": None, "seconds": None} | wanted
+    return all(stored.get(name) == wanted[name] for name in wanted.keys() - {"kernels"})

@@ -1,5 +1,6 @@
 """An experiment on disk: a folder with an index, and a file for each run as it ends."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -71,6 +72,19 @@ class Store:
             return Index(**header, tokens=arrays.get("tokens"))
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"{path} is damaged: it lacks the list of runs") from error
+
+    def take_over(self, earlier: Index, wanted: dict[str, dict[str, Any]]) -> list[str]:
+        """Copy runs with outdated keys to the new keys whose settings they have, and list those."""
+        taken = []
+        for old_key in earlier.outdated_keys:
+            with suppress(InputError, KeyError):  # A damaged run is fitted again.
+                run = self.read_run(old_key)
+                for key, settings in wanted.items():
+                    is_new = not self.path_of(key).exists()
+                    if run and is_new and migrations.is_wanted_run(earlier.setup, run, settings):
+                        self.write_run(key, run)
+                        taken.append(key)
+        return taken
 
     def write_run(self, key: str, fields: dict[str, Any]) -> None:
         arrays = {name: item for name, item in fields.items() if isinstance(item, np.ndarray)}
