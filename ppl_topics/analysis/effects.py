@@ -19,6 +19,7 @@ from ppl_topics.errors import InputError
 from ppl_topics.results import Fit
 from ppl_topics.results.documents import Documents, documents_of
 from ppl_topics.results.rereading import CorpusNeededError, has_all_tokens, whole_corpus
+from ppl_topics.results.training import holds_all_documents
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -160,7 +161,7 @@ def _training_corpus(fit: Fit) -> Corpus | None:
         return whole_corpus(fit)
     except CorpusNeededError as error:
         can_do_without = fit.prediction.is_mixture is False or proportions.prior_is_negligible(fit)
-        if can_do_without and fit.holds_all_documents and not fit.training.left_out:
+        if can_do_without and holds_all_documents(fit) and not fit.training.left_out:
             return None
         raise CorpusNeededError(
             f"effects need the corpus, and {error}; give CORPUS, or corpus="

@@ -10,8 +10,10 @@ from ppl_topics import checks
 from ppl_topics.corpus import Corpus
 from ppl_topics.corpus.doubts import warn
 from ppl_topics.errors import InputError
+from ppl_topics.results.given_documents import known_counts
 from ppl_topics.results.names import Topic
 from ppl_topics.results.rereading import CorpusNeededError, training_corpus
+from ppl_topics.results.training import holds_all_documents
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,11 +35,11 @@ class Documents(NamedTuple):
 
     @classmethod
     def of(cls, fit: "Fit", corpus: Corpus | None) -> Self:
-        """The fit's own, unless the corpus is another one, which is then folded in."""
+        """The fit's own documents, unless the corpus holds others, which are then folded in."""
         own = cls(fit.doc_ids, fit.doc_labels, fit.doc_lengths, fit.doc_topic, fit.doc_metadata)
         if corpus is None:
             return own
-        counts = fit.known_counts(corpus)
+        counts = known_counts(fit, corpus)
         if counts.nnz == 0:
             raise InputError("the corpus has none of the model's words")
         lengths = np.ravel(counts.sum(1))
@@ -68,7 +70,7 @@ class Documents(NamedTuple):
 
 
 def _are_in_order(fit: "Fit", counts: sp.csr_matrix) -> bool:
-    """Documents of one length may have moved, and then most suit another's proportions as well."""
+    """Whether documents suit their own proportions best, as they would not if they had moved."""
     docs = np.random.default_rng(0).permutation(counts.shape[0])[:COMPARED_DOCS]
     entries = counts[docs].tocoo()
 
@@ -116,18 +118,18 @@ def top_documents(
 
 
 def documents_of(fit: "Fit", corpus: Any) -> tuple[Documents, list[str] | None]:
-    """With the openings of their texts, if there are any."""
+    """The documents to describe, and the openings of their texts if there are any."""
     if corpus is not None:
         corpus = fit.as_corpus(corpus)
         return Documents.of(fit, corpus), corpus.excerpts
-    left_out, is_whole = len(fit.training.left_out), fit.holds_all_documents
+    left_out, is_whole = len(fit.training.left_out), holds_all_documents(fit)
     if is_whole and not left_out:
         return Documents.of(fit, None), None
     try:
         corpus, cause = training_corpus(fit), "its file does not have them as they were fitted"
     except CorpusNeededError as error:
         cause = str(error)
-    documents = Documents.of(fit, corpus if left_out or fit.settings.get("stream") else None)
+    documents = Documents.of(fit, corpus if left_out or fit.record.stream else None)
     if lacking := left_out + _width(fit.doc_metadata) - _width(documents.metadata):
         warn(
             f"the saved model does not hold {lacking} of the corpus's columns, and {cause}; "

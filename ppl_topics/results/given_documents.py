@@ -2,12 +2,27 @@
 
 import os
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import scipy.sparse as sp
 
 from ppl_topics.corpus import Corpus
 from ppl_topics.corpus.counts import are_bags, counts_from_bags
 from ppl_topics.errors import InputError
 from ppl_topics.readers.frames import holds_texts
+
+if TYPE_CHECKING:
+    from ppl_topics.results.fit import Fit
+
+
+def known_counts(fit: "Fit", documents: Any) -> sp.csr_matrix:
+    """Documents in the fit's columns, less the words that no topic can produce."""
+    counts = fit.as_corpus(documents).align(fit.vocabulary, len(fit.word_totals)).counts
+    possible = fit.topic_word.any(axis=0)
+    if not possible.all():
+        counts = counts.multiply(possible).tocsr()
+        counts.eliminate_zeros()
+    return counts
 
 
 def counted(
@@ -27,7 +42,7 @@ def counted(
 
 
 def _are_texts(documents: list[Any]) -> bool:
-    """Strings or token lists, as opposed to rows of counts."""
+    """Whether they are strings or lists of tokens, and not rows of counts."""
     return all(
         isinstance(document, str)
         or (isinstance(document, Iterable) and all(isinstance(token, str) for token in document))

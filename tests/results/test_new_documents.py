@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import ppl_topics as pt
+from ppl_topics.results.given_documents import known_counts
 from tests.report.fits import fit_by_groups
 
 STEMS = [f"{a}{b}{c}al" for a in "bcdfg" for b in "aeiou" for c in "klmnpr"]
@@ -29,7 +30,7 @@ def fitted(**options):
 
 
 def counts_of(fit, documents):
-    return fit.known_counts(documents).toarray()
+    return known_counts(fit, documents).toarray()
 
 
 @pytest.mark.parametrize(
