@@ -24,7 +24,7 @@ def ours(method: str, train: pt.Corpus, test: pt.Corpus, topics: int) -> Trained
     model = pt.LDA(topics) if is_plain else pt.DMR(topics, "C(label)")
     fit = pt.fit(model, train, getattr(pt, "ParallelGibbs" if is_plain else method)())
     seconds = time.perf_counter() - began
-    return fit.topic_word, fit.doc_priors(test), seconds
+    return fit.topic_word, fit.predictor.alpha_for(test.metadata, len(test)), seconds
 
 
 def theirs(_: str, train: pt.Corpus, test: pt.Corpus, topics: int) -> Trained:

@@ -150,4 +150,3 @@ if __name__ == "__main__":
     print(result := pt.crosscheck(model, corpus, CorrelatedEM()))
     fit = pt.fit(model, corpus, CorrelatedEM())
     print(f"\nThe covariance of the logits:\n{np.round(fit.posterior.sigma, 2)}")
-    sys.exit(not result.passed)

@@ -14,6 +14,7 @@ from .experiments.comparison import Comparison as Comparison
 from .experiments.comparison import compare as compare
 from .experiments.selection import Selection as Selection
 from .experiments.selection import select as select
+from .factors import Factor as Factor
 from .kernels.sweep import sweep as sweep
 from .kernels.sweep import sweep_from_logs as sweep_from_logs
 from .methods import claims as claims
@@ -33,9 +34,11 @@ from .models import LDA as LDA
 from .models import PLSA as PLSA
 from .models import Entries as Entries
 from .models import Learned as Learned
+from .models import Mixture as Mixture
 from .models import Model as Model
 from .models import observe_logits as observe_logits
 from .models import observe_words as observe_words
+from .models import parts as parts
 from .posteriors import Draws as Draws
 from .posteriors import MeanField as MeanField
 from .posteriors import PointEstimate as PointEstimate

@@ -90,4 +90,5 @@ class Reporting(pt.VariationalEM):
         return {}
 
     def posterior(self, model, data, state):
-        return pt.PointEstimate(state.q.doc_topic, state.q.topic_word, parameters=self.extras(data))
+        q = super().posterior(model, data, state)
+        return pt.PointEstimate(q.doc_topic, q.topic_word, parameters=self.extras(data))

@@ -18,6 +18,7 @@ EXAMPLES = {
     "correlated_topics",
     "crosscheck",
     "new_method",
+    "new_model",
     "prodlda",
     "pure_functions",
 }
@@ -76,6 +77,13 @@ def test_new_method_is_about_as_good_as_tempered_em(run_example):
     sparse, tempered = run_example("new_method")[0].comparison.summary
     assert (sparse["name"], sparse["runs"]) == ("SparseEM", 2)
     assert sparse["perplexity"] == pytest.approx(tempered["perplexity"], rel=0.03)
+
+
+def test_new_model_passes_the_crosscheck_and_agrees_with_svi(run_example):
+    result = run_example("new_model")[0].result
+    own, by_svi = result.fits
+    assert result.passed, result
+    assert own.held_out_perplexity == pytest.approx(by_svi.held_out_perplexity, rel=0.05)
 
 
 def test_prodlda_reopens_encodes_and_beats_lda_by_its_own_likelihood(run_example):

@@ -83,7 +83,7 @@ def effects(
     designs = {text: Design.learn(text, known, len(known), standardise=False) for text in texts}
     regressions = _regressions(designs, known, cluster)
     rng = np.random.default_rng(seed)
-    if corpus is None or fit.prediction.is_mixture is False:
+    if corpus is None or not fit.prediction.is_mixture:
         found = proportions.of_the_fit(fit, documents, draws, rng)
     else:
         x = Design.learn(formula, known, len(known), standardise=True).matrix(known, len(known))
@@ -160,7 +160,7 @@ def _training_corpus(fit: Fit) -> Corpus | None:
     try:
         return whole_corpus(fit)
     except CorpusNeededError as error:
-        can_do_without = fit.prediction.is_mixture is False or proportions.prior_is_negligible(fit)
+        can_do_without = not fit.prediction.is_mixture or proportions.prior_is_negligible(fit)
         if can_do_without and holds_all_documents(fit) and not fit.training.left_out:
             return None
         raise CorpusNeededError(

@@ -14,8 +14,9 @@ from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import to_device
 from ppl_topics.kernels.doc_priors import RegressedPrior
 from ppl_topics.kernels.platforms import on_cpu
-from ppl_topics.models import DMR, Learned
-from ppl_topics.models.smoothed import INITIAL_PRIOR
+from ppl_topics.models import Learned
+from ppl_topics.models.parts.regressed import SIGMA
+from ppl_topics.models.priors import INITIAL_PRIOR
 from ppl_topics.posteriors.base import draw_dirichlets
 from ppl_topics.posteriors.chain import Chain, tokens_of
 from ppl_topics.results import Fit
@@ -86,9 +87,9 @@ def of_the_fit(fit: Fit, documents: Documents, count: int, rng: np.random.Genera
 
 def prior_is_negligible(fit: Fit) -> bool:
     """The prior's share of a document's posterior mean is the share of an effect that is lost."""
-    if (alpha := fit.doc_priors()) is None:
+    if (alpha := fit.predictor.alpha_for(fit.doc_metadata, len(fit.doc_lengths))) is None:
         return False
-    weight, lengths = alpha.sum(1), fit.doc_lengths
+    weight, lengths = alpha.sum(-1), fit.doc_lengths
     return bool((weight / (weight + lengths))[lengths > 0].mean() < NEGLIGIBLE_SHRINKAGE)
 
 
@@ -106,7 +107,7 @@ def _regressed_prior(fit: Fit, x: Float[np.ndarray, "D P"]) -> RegressedPrior:
     usual = np.full(fit.model.num_topics, INITIAL_PRIOR["alpha"])
     alpha = usual if fit.doc_prior is None else fit.doc_prior
     coefficients = np.outer(np.log(alpha), np.ptp(x, axis=0) == 0)
-    return RegressedPrior.at(to_device(x), to_device(coefficients), jnp.asarray(DMR.sigma, float))
+    return RegressedPrior.at(to_device(x), to_device(coefficients), jnp.asarray(SIGMA, float))
 
 
 def _prior_on_topics(
@@ -118,7 +119,7 @@ def _prior_on_topics(
     effects. So both are found again, if the model has a β and these are its own documents.
     """
     counts = (fit.topic_shares * fit.word_totals.sum())[:, None] * fit.topic_word
-    priors = fit.posterior.fitted_priors() if fit.model.is_textbook else None
-    if priors is None or not has_all_tokens(fit, corpus):
+    beta = fit.posterior.site_values().get("beta") if "beta" in fit.model.parts.priors else None
+    if beta is None or not has_all_tokens(fit, corpus):
         return HELD_FIXED * counts + LEAST_CONCENTRATION, None, 0.0
-    return np.asarray(priors[1]), learning_again(fit).learning("beta"), ANCHOR * counts
+    return np.asarray(beta), learning_again(fit).parts.learned.get("beta"), ANCHOR * counts

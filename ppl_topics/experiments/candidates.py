@@ -8,6 +8,7 @@ from ppl_topics.errors import InputError
 from ppl_topics.methods.base import Method, applies_to, refusal
 from ppl_topics.methods.catalog import as_method, methods_of
 from ppl_topics.models import LDA, PLSA, Model, checked_model
+from ppl_topics.models.base import has_program_of
 
 
 class Candidate(NamedTuple):
@@ -39,7 +40,7 @@ def pair_up(models: Any, methods: Any, whole_counts: bool) -> list[Candidate]:
     candidates = [Candidate(name, *pair) for name, item in named for pair in _pairs(models, item)]
     for model in models:
         # PLSA and LDA may stand in for each other, but neither for any other model.
-        has_no_stand_in = not model.is_textbook or model.alpha_varies
+        has_no_stand_in = not (has_program_of(model, PLSA) or has_program_of(model, LDA))
         if has_no_stand_in and all(one.model != model for one in candidates):
             raise InputError(
                 f"none of the methods fits {type(model).__name__}: they would ignore its program; "

@@ -39,7 +39,9 @@ def evaluate(
         by_topic["stability"] = metrics.stability([fit, *others])[0]
     scores: dict[str, Any] = {
         "perplexity": scored.perplexity,
-        "fold_in": "program" if fit.needs_program else fold_in.lower(),
+        "fold_in": "program"
+        if fold_in.lower() == "em" and has_own_fold_in(fit)
+        else fold_in.lower(),
         "documents": test.num_docs,
         "scored_tokens": float(scored.tokens.sum()),
         "unknown_tokens": scored.unknown_tokens,
@@ -58,6 +60,11 @@ def evaluate(
         for topic, words in enumerate(fit.top_words(10))
     ]
     return scores
+
+
+def has_own_fold_in(fit: Fit) -> bool:
+    """Whether the score by "em" follows the fit's model, and not only its topics."""
+    return fit.prediction.needs_program or bool(fit.model.parts.proportions.columns)
 
 
 def _is_training_corpus(fit: Fit, corpus: Corpus) -> bool:

@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -14,19 +13,20 @@ import numpy as np
 import scipy.sparse as sp
 
 from ppl_topics import checks, metrics
-from ppl_topics.corpus import as_corpus
+from ppl_topics.corpus import Corpus, as_corpus
 from ppl_topics.corpus.recounting import counted_for
 from ppl_topics.errors import InputError
 from ppl_topics.experiments.candidates import Candidate, short_name
+from ppl_topics.experiments.evaluation import has_own_fold_in
 from ppl_topics.experiments.given import Given
 from ppl_topics.experiments.scored_run import ScoredRun
 from ppl_topics.files import PathLike
 from ppl_topics.identity import digest, digest_of_counts, settings_of
 from ppl_topics.metrics.held_out import ALPHA, Completion, checked_fold_in
-from ppl_topics.metrics.sampling import can_be_sampled, check_tokens, not_a_mixture
+from ppl_topics.metrics.sampling import can_be_sampled, check_tokens
 from ppl_topics.models import Entries, Model
-from ppl_topics.ppl import probes
 from ppl_topics.ppl.sites import Program
+from ppl_topics.ppl.structure import holds_array_of
 from ppl_topics.pytree import own_code
 from ppl_topics.results import Fit
 from ppl_topics.results.diagnosis import unannounced
@@ -84,7 +84,9 @@ class Experiment:
         scored = test_counts[:, self.train.word_totals > 0]
         self.tokens = np.ravel(scored.sum(1)).astype(float)
         self.fold_in = (
-            _fair_fold_in(models, scored) if fold_in is None else checked_fold_in(fold_in)
+            _fair_fold_in(models, self.train, scored)
+            if fold_in is None
+            else checked_fold_in(fold_in)
         )
         if self.fold_in == "sampled":
             check_tokens(scored, "fold_in='sampled'")
@@ -106,8 +108,8 @@ class Experiment:
         """A run for each candidate and seed. Only those not yet finished are fitted."""
         for _, model, method in candidates:
             self._check_covariates(model, method.own_guide(model))
-            self._check_fold_in(model)
-            if model.alpha_varies:  # so that a fault in the metadata is one error, and comes first
+            # A fault in the metadata is then one error, and comes first.
+            if model.parts.proportions.columns:
                 model.coded_for(self._metadata).read_metadata(self.test.metadata)
         keys = {(one.name, seed): self._key(one, seed) for one in candidates for seed in self.seeds}
         for scored in chain.from_iterable(map(self._score_given, given)):
@@ -137,32 +139,22 @@ class Experiment:
         return [replace(self._ended[key], name=name) for (name, _), key in keys.items()]
 
     def _check_covariates(self, model: Model, guide: Program | None) -> None:
-        if not self._is_split or (model.is_textbook and guide is None):
+        if not self._is_split or (model.parts.are_conjugate and guide is None):
             return
         counts, metadata = self.train.counts, model.read_metadata(self.train.metadata)
         entries, whole = (
             Entries.from_counts(counts, metadata=metadata),
             len(self.train) + len(self.test),
         )
-        signs = [partial(probes.tells_documents_by_place, model, *counts.shape, metadata)]
-        if whole not in (counts.shape[1], model.num_topics):
-            programs = filter(None, (model.program, guide))
-            signs += [partial(probes.holds_array_of, one, entries, whole) for one in programs]
-        for sign in signs:
-            by_place = False
-            with suppress(Exception):  # a program that cannot run fails in its own run, on record
-                by_place = sign()
-            if by_place:
-                raise InputError(
-                    f"the program or guide of {type(model).__name__} tells documents apart by "
-                    "their place, as it does if it holds covariates, and a split would pair those "
-                    "with the wrong documents: put them in corpus.metadata and name them in "
-                    "metadata_columns, or give test="
-                )
-
-    def _check_fold_in(self, model: Model) -> None:
-        if self.fold_in == "sampled" and Prediction.of(model, self.train, None).is_mixture is False:
-            raise not_a_mixture(model)
+        holds_rows = False
+        with suppress(Exception):  # A program that cannot run fails in its own run, on record.
+            holds_rows = any(holds_array_of(x, entries, whole) for x in (model.program, guide) if x)
+        if holds_rows and whole not in (counts.shape[1], model.num_topics):
+            raise InputError(
+                f"the program or guide of {type(model).__name__} holds an array with a row for "
+                "each document, and a split would pair those with the wrong documents: put them "
+                "in corpus.metadata and name them in metadata_columns"
+            )
 
     def _stored(self, candidate: Candidate, key: str) -> ScoredRun | None:
         """A run that failed, is damaged, or is of other library versions is tried again."""
@@ -262,7 +254,7 @@ class Experiment:
             "coherence": float(metrics.coherence(result, self.train).mean()),
             "diversity": metrics.diversity(result),
         }
-        scored_by = "program" if result.needs_program and self.fold_in == "em" else "topics"
+        scored_by = "program" if has_own_fold_in(result) and self.fold_in == "em" else "topics"
         assumed = {f"assumed_{name}": value for name, value in self._assumed(result).items()}
         return {
             "settings": {"scored_by": scored_by, **assumed},
@@ -275,7 +267,7 @@ class Experiment:
 
     def _assumed(self, fit: Fit) -> dict[str, Any]:
         """So that PLSA can stand beside LDA, a fit with no α is sampled under the usual one."""
-        has_none = self.fold_in == "sampled" and fit.doc_prior is None and not fit.needs_program
+        has_none = self.fold_in == "sampled" and fit.doc_prior is None and not has_own_fold_in(fit)
         return {"alpha": float(ALPHA)} if has_none else {}
 
     def _settings(self, candidate: Candidate) -> dict[str, Any]:
@@ -322,14 +314,17 @@ class Experiment:
         }
 
 
-def _fair_fold_in(models: Iterable[Model], scored: sp.csr_matrix) -> str:
-    """EM ignores α, except that it would give DMR its own and credit the gain to the covariates."""
+def _fair_fold_in(models: Iterable[Model], train: Corpus, scored: sp.csr_matrix) -> str:
+    """EM ignores a shared α, so it would credit any other prior with a gain that α could make."""
     models = list(models)
-    has_priors = all(model.is_textbook for model in models)
-    alphas = [settings_of(m.settings().get("alpha")) for m in models if "alpha" in m.prior_names]
+    found = [Prediction.of(model, train.counts.shape, train.metadata) for model in models]
+    priors = [model.parts.proportions for model in models]
+    alphas = [settings_of(part.priors["alpha"].given) for part in priors if part.priors]
     alphas_differ = any(alpha != alphas[0] for alpha in alphas)
-    wanted = has_priors and (alphas_differ or any(model.alpha_varies for model in models))
-    return "sampled" if wanted and can_be_sampled(scored) else "em"
+    is_unlike = len({one.needs_program for one in found}) > 1
+    wanted = alphas_differ or is_unlike or any(part.columns for part in priors)
+    can_be = all(one.is_mixture for one in found) and can_be_sampled(scored)
+    return "sampled" if wanted and can_be else "em"
 
 
 def _checked_seeds(seeds: int | Iterable[int]) -> list[int]:

@@ -162,7 +162,7 @@ def select(
         >>> fit(select(LDA, corpus, [10, 20, 40]).model, corpus)
     """
     is_class = isinstance(model, type) and issubclass(model, Model)
-    if is_class and model.alpha_varies:
+    if is_class and "formula" in model.__dataclass_fields__:
         raise InputError("give select a model with its formula, such as DMR(2, 'party + year')")
     template = checked_model(model(2) if is_class else model)  # type: ignore[operator]
     corpus = as_corpus(corpus, template)
@@ -243,7 +243,7 @@ def _variants(model: Model, **priors: Iterable[Any] | None) -> dict[str, Model]:
     """The model under each combination of priors, by the end of its name."""
     grids = {name: as_list(grid) for name, grid in priors.items() if grid is not None}
     for name, grid in grids.items():
-        if name not in model.prior_names:
+        if name not in model.parts.priors:
             raise InputError(f"{name} is a prior of LDA, not of {type(model).__name__}")
         if not grid:
             raise InputError(f"{name} is empty; leave it out to keep the model's own")
@@ -257,7 +257,7 @@ def _variants(model: Model, **priors: Iterable[Any] | None) -> dict[str, Model]:
 
 
 def _describe(model: Any, name: str, position: int) -> str:
-    prior, learned = getattr(model, name), model.learning(name)
+    prior, learned = getattr(model, name), model.parts.learned.get(name)
     if learned is None:
         return f"= {prior!r}" if np.ndim(prior) == 0 else f"= vector {position}"
     start = "" if learned.initial is None else f" from start {position}"

@@ -9,7 +9,7 @@ from jaxtyping import Array, Float
 from ppl_topics.kernels.doc_priors import DocPrior, FixedPrior, RegressedPrior, SharedPrior
 from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.kernels.metadata import COEFFICIENTS
-from ppl_topics.models.parts import Proportions, RegressedProportions, Topics
+from ppl_topics.models.parts import Parts, Proportions, RegressedProportions, Topics
 
 
 def prior_on_proportions(
@@ -29,6 +29,18 @@ def prior_on_topics(
     """β, as far as ``values`` have learned it."""
     part.check_words(num_words)
     return values["beta"] if "beta" in values else part.priors["beta"].vector(num_words)
+
+
+def first_priors(
+    parts: Parts, data: DeviceCounts, values: Mapping[str, Any]
+) -> tuple[DocPrior, Float[Array, "*K V"]]:
+    alpha = prior_on_proportions(parts.proportions, data, values)
+    return alpha, prior_on_topics(parts.topics, data.num_words, values)
+
+
+def limits_of(part: Topics) -> dict[str, Any] | None:
+    """The keywords within which β is learned, or None if it is fixed."""
+    return learned.limits if (learned := part.priors["beta"].learned) else None
 
 
 def _regressed(

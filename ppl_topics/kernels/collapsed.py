@@ -21,13 +21,13 @@ def learn_priors(
     drawn: Assignments,
     prior: DocPrior,
     beta: Float[Array, "*K V"],
-    limits: Mapping[str, Any],
+    limits: Mapping[str, Any] | None,
 ) -> tuple[DocPrior, Array]:
-    """A step of Minka's fixed point for α, and for β if ``limits`` names it."""
-    if "beta" in limits:
+    """A step of Minka's fixed point for α, and for β within its ``limits`` if it has any."""
+    if limits:
         above = count_gains(digamma, drawn.words, beta[:, None]).rows
         below = gain_of_totals(digamma, topic_totals(tokens, drawn), beta)
-        beta = minka_step(beta, above, below, **limits["beta"])
+        beta = minka_step(beta, above, below, **limits)
     return prior.stepped(tokens, drawn.docs), beta
 
 

@@ -13,8 +13,9 @@ from ppl_topics.kernels import regression
 from ppl_topics.kernels.arrays import Scalar
 from ppl_topics.kernels.dirichlet import count_gains, gain_of_totals
 from ppl_topics.kernels.layouts import DeviceCounts
+from ppl_topics.kernels.limits import WIDEST, Bounds
 from ppl_topics.kernels.metadata import COEFFICIENTS
-from ppl_topics.kernels.priors import WIDEST, Bounds, minka_step, newton_prior
+from ppl_topics.kernels.priors import minka_step, newton_prior
 from ppl_topics.kernels.special import digamma
 from ppl_topics.kernels.tokens import Tokens
 from ppl_topics.pytree import Value, static

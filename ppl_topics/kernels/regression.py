@@ -15,7 +15,7 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from ppl_topics.kernels.arrays import PRECISION, Scalar
 from ppl_topics.kernels.layouts import DeviceCounts
-from ppl_topics.kernels.priors import LOG_ALPHA_RANGE
+from ppl_topics.kernels.limits import LOG_ALPHA_RANGE
 from ppl_topics.kernels.special import digamma, log_gamma, trigamma
 
 Coefficients = Float[Array, "K P"]

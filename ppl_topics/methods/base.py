@@ -8,10 +8,12 @@ from jaxtyping import PRNGKeyArray
 
 from ppl_topics.corpus import Corpus
 from ppl_topics.errors import InputError
+from ppl_topics.expressions import is_ours
 from ppl_topics.kernels.arrays import Scalar
 from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.methods.claims import Claim
 from ppl_topics.models import Model
+from ppl_topics.models.base import has_program_of
 from ppl_topics.posteriors import Posterior
 from ppl_topics.ppl.sites import Program
 from ppl_topics.pytree import Value
@@ -131,13 +133,13 @@ class Traits(NamedTuple):
 
 def applies_to(method: Method, model: Model) -> bool:
     """A method that was written for a class does not apply to a subclass with a new program."""
-    return any(map(model.has_program_of, method.models))
+    return any(has_program_of(model, kind) for kind in method.models)
 
 
 def refusal(method: Method, model: Model) -> InputError:
     """The error for a model that the method does not apply to."""
     name, fitted = type(model).__name__, " and ".join(kind.__name__ for kind in method.models)
-    why = "" if model.is_textbook else f": it would ignore {name}.program, which SVI follows"
+    why = f": it would ignore {name}.program, which SVI follows" * (not is_ours(model.program))
     return InputError(f"{type(method).__name__} fits {fitted}, not {name}{why}")
 
 

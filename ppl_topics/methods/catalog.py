@@ -53,7 +53,8 @@ def checked_method(model: Model, corpus: Corpus, method: Method | None) -> Metho
     method = method_for(checked_model(model), method)
     if corpus.counts.nnz == 0:
         raise InputError("the corpus has no tokens: every document is empty")
-    model.check_corpus(corpus)
+    model.read_metadata(corpus.metadata)
+    model.parts.topics.check_words(corpus.num_words)
     method.check(model, corpus)
     return method
 

@@ -92,15 +92,17 @@ class Bound(Claim):
         learns: whether the method also sets the program's parameters, such as open priors.
         softmax_bound: for a method that puts log E Σ exp η in the place of E log Σ exp η. It maps
             "doc_topic" or "topic_word" to the site that holds its logits η. If they are one short,
-            the last logit is zero.
+            the last logit is zero. A function gives that mapping for a model.
     """
 
     learns: bool = True
-    softmax_bound: Mapping[str, str] = field(default_factory=dict)
+    softmax_bound: Mapping[str, str] | Callable[[Any], Mapping[str, str]] = field(
+        default_factory=dict
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        bound = self.softmax_bound
+        bound = {} if callable(self.softmax_bound) else self.softmax_bound
         if not isinstance(bound, Mapping) or bound.keys() - {"doc_topic", "topic_word"}:
             raise InputError(
                 "softmax_bound must map 'doc_topic' or 'topic_word' to the site of its logits, "

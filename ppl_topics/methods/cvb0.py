@@ -9,7 +9,8 @@ from ppl_topics.corpus import Corpus
 from ppl_topics.kernels.arrays import Scalar
 from ppl_topics.kernels.layouts import DeviceCounts, entry_slots
 from ppl_topics.kernels.layouts.base import Revised
-from ppl_topics.kernels.priors import PRIOR_FLOOR, minka_prior
+from ppl_topics.kernels.limits import PRIOR_FLOOR
+from ppl_topics.kernels.priors import minka_prior
 from ppl_topics.methods.base import Method, Traits
 from ppl_topics.methods.claims import ExpectedConditional
 from ppl_topics.models import LDA
@@ -59,11 +60,11 @@ class CVB0(Method[LDA, CVB0State]):
     ) -> tuple[CVB0State, Scalar]:
         docs, words = state.revised.docs, state.revised.words
         alpha, beta = jnp.asarray(state.q.alpha), jnp.asarray(state.q.beta)
-        if learned := model.learning("alpha"):
+        if learned := model.parts.learned.get("alpha"):
             alpha = minka_prior(
                 alpha, docs, expected=True, sum_rows=data.sum_over_docs, **learned.limits
             )
-        if learned := model.learning("beta"):
+        if learned := model.parts.learned.get("beta"):
             beta = minka_prior(beta, words.T, expected=True, **learned.limits)
         gamma, rho = alpha + docs, beta + words.T
         totals, floor = rho.sum(1), jnp.asarray(PRIOR_FLOOR, rho.dtype)

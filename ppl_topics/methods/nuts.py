@@ -19,7 +19,9 @@ from ppl_topics.methods.parts.chains import RecordedChains
 from ppl_topics.methods.parts.site_start import free_values, start_counts
 from ppl_topics.models import Entries, Model
 from ppl_topics.posteriors import Draws
-from ppl_topics.ppl import probes, reparam, sites
+from ppl_topics.ppl import reparam, sites
+from ppl_topics.ppl.structure import check_program
+from ppl_topics.ppl.topic_axes import topic_axes
 from ppl_topics.pytree import static
 from ppl_topics.runtime.placement import Placement
 from ppl_topics.starts import InitialPoint
@@ -112,9 +114,11 @@ class NUTS(Method[Model, Chains]):
         def values_at(position: dict[str, Array]) -> tuple[dict[str, Array], tuple[Any, ...]]:
             trace = reparam.log_posterior(model, data, position)[1]
             values = sites.reported_values(trace)
-            if priors := model.priors_at(data.num_words, values):
-                return {name: values[name] for name in values.keys() - {"alpha", "beta"}}, priors
-            return values, (sites.shared_doc_prior(trace), None)
+            priors = model.parts.concentrations_at(values, data.num_words)
+            taken = {
+                x for x, prior in zip(("alpha", "beta"), priors, strict=True) if prior is not None
+            }
+            return {name: values[name] for name in values.keys() - taken}, priors
 
         steps = state.hmc.i[0]
         positions, diverging = jax.tree.map(
@@ -123,7 +127,7 @@ class NUTS(Method[Model, Chains]):
         )
         others, priors = jax.vmap(jax.vmap(values_at))(positions)
         theta, phi = (others.pop(name) for name in sites.RESULT_SITES)
-        axes = probes.topic_axes(model, data) if others else {}
+        axes = topic_axes(model, data) if others else {}
         by_site = tuple((name, axes[name]) for name in others)
         return RecordedChains(
             Draws(theta, phi), priors, others, diverging, steps, self.warmup, by_site
@@ -131,7 +135,7 @@ class NUTS(Method[Model, Chains]):
 
     def prepare(self, model: Model, corpus: Corpus, placement: Placement) -> Entries:
         entries = Entries.from_counts(corpus.counts, metadata=placement.metadata)
-        probes.check_program(model, entries)
+        check_program(model, entries)
         return entries
 
     def tuned(self, state: Chains) -> dict[str, Any]:
@@ -146,7 +150,7 @@ class NUTS(Method[Model, Chains]):
             tol=0,
             settles_after=self.warmup,
             passes_per_step=self.chains,  # These give the objective; ``tuned`` adds the gradients.
-            doc_smoothing=0.1 if model.has_priors else 1.0,
+            doc_smoothing=1.0,  # the uniform prior that PLSA's proportions get
             state_floats=2 * size * self.chains * self.draws,
             working_floats=4 * size * self.chains * self.draws,  # Matching the draws takes this.
             passes_vary=True,

@@ -130,11 +130,11 @@ class OnlineVB(Method[LDA, OnlineState]):
         rate = (self.delay + updates + 1) ** -self.decay
         rho = (1 - rate) * rho + rate * (beta + self._scale(whole, batch) * expected.words.T)
         log_phi = expected_log(rho)
-        if learned := model.learning("alpha"):
+        if learned := model.parts.learned.get("alpha"):
             mean_log = batch.mean_over_docs(expected_log(gamma))
             best = newton_prior(alpha, mean_log, **learned.limits)
             alpha = (1 - rate) * alpha + rate * best
-        if learned := model.learning("beta"):
+        if learned := model.parts.learned.get("beta"):
             beta = newton_prior(beta, log_phi.mean(0), **learned.limits)
         return Topics(rho, log_phi, alpha, beta, updates + 1), gamma
 

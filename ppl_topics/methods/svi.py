@@ -22,9 +22,12 @@ from ppl_topics.methods.parts.guide_posterior import guide_posterior, is_determi
 from ppl_topics.methods.parts.guide_start import continued_parameters, derived_guide_start
 from ppl_topics.methods.parts.site_start import free_values, matched_parameters
 from ppl_topics.models import Entries, Model
+from ppl_topics.models.base import has_own_guide
+from ppl_topics.models.parts import FreeTopics
 from ppl_topics.posteriors import Posterior
-from ppl_topics.ppl import guides, probes, sites
+from ppl_topics.ppl import guides, sites
 from ppl_topics.ppl.sites import Program
+from ppl_topics.ppl.structure import check_program
 from ppl_topics.pytree import is_traced, static
 from ppl_topics.runtime.placement import Placement
 from ppl_topics.starts import InitialPoint
@@ -129,7 +132,7 @@ class SVI(Method[Model, OptimiserState]):
     def posterior(self, model: Model, data: Entries, state: OptimiserState) -> Posterior:
         svi = self._ready_svi(model, data.whole())
         # The derived guide of PLSA or LDA has no parameters that its posterior does not show.
-        keep = not (model.is_textbook and self._is_derived(model))
+        keep = not (model.parts.are_conjugate and self._is_derived(model))
         return guide_posterior(
             model, data.whole(), svi.guide, _params(svi, state), keep_params=keep
         )
@@ -142,13 +145,13 @@ class SVI(Method[Model, OptimiserState]):
             explicit_topics=explicit,
             metadata=placement.metadata,
         )
-        probes.check_program(model, entries)
+        check_program(model, entries)
         return entries
 
     def describe(self, model: Model, corpus: Corpus) -> Traits:
         share = min((self.batch_size or corpus.num_docs) / corpus.num_docs, 1)
         # Adam's moments, and far more for the gradient of a draw from a Dirichlet.
-        by_doc, by_word = (27, 40) if model.has_priors else (4, 4)
+        by_doc, by_word = (4, 4) if _is_plsa(model) else (27, 40)
         tables = model.num_topics * (by_doc * corpus.num_docs + by_word * corpus.num_words)
         noisy = Traits(
             objective="evidence lower bound estimate"
@@ -188,17 +191,17 @@ class SVI(Method[Model, OptimiserState]):
 
     def _check_settings(self, model: Model) -> None:
         smoothing = self.doc_smoothing, self.word_smoothing
-        if model.has_priors and any(not is_traced(amount) and amount for amount in smoothing):
+        if not _is_plsa(model) and any(not is_traced(amount) and amount for amount in smoothing):
             raise InputError(f"smoothing is for PLSA; {type(model).__name__} has its priors")
 
     def _is_derived(self, model: Model) -> bool:
-        return self.guide == "explicit" or not (callable(self.guide) or model.has_own_guide)
+        return self.guide == "explicit" or not (callable(self.guide) or has_own_guide(model))
 
     def _reads_start(self, model: Model) -> bool:
         return self._is_derived(model) or _is_automatic(self.guide)
 
     def _is_maximum_likelihood(self, model: Model) -> bool:
-        return not model.has_priors and self._is_derived(model)
+        return _is_plsa(model) and self._is_derived(model)
 
     def _ready_svi(self, model: Model, data: Entries) -> numpyro.infer.SVI:
         svi = self._svi(model, data)
@@ -216,7 +219,7 @@ class SVI(Method[Model, OptimiserState]):
         # Analytic KL needs a factor for each site, and no auxiliary ones.
         elbo = TraceMeanField_ELBO if factors == latent else Trace_ELBO
         program: Program = model.program
-        if not model.has_priors:
+        if _is_plsa(model):
             program = sites.smoothed(program, self.doc_smoothing, self.word_smoothing)
         optimizer = self.optimizer or Adam(lambda step: self._rate(data, step), b2=0.99)
         return numpyro.infer.SVI(program, guide, optimizer, elbo(self.particles))
@@ -236,6 +239,10 @@ class SVI(Method[Model, OptimiserState]):
     def _rate(self, data: Entries, step: Array) -> Scalar:
         steps_per_pass = data.num_docs / (data.batch_size or data.num_docs)
         return self.learning_rate / (1 + step / max(HALVING_STEPS, 10 * steps_per_pass))
+
+
+def _is_plsa(model: Model) -> bool:
+    return isinstance(model.parts.topics, FreeTopics)
 
 
 def _is_automatic(guide: Any) -> bool:

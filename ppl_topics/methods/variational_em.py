@@ -1,87 +1,104 @@
-"""Mean-field variational EM for LDA and DMR."""
+"""Mean-field variational EM, for any model whose two parts each have a factor."""
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
-import jax.numpy as jnp
 from jaxtyping import PRNGKeyArray
 
 from ppl_topics.corpus import Corpus
+from ppl_topics.errors import InputError
+from ppl_topics.factors import Factor, ProportionsFactor, TopicsFactor
 from ppl_topics.kernels.arrays import Scalar
-from ppl_topics.kernels.dirichlet import divergence, expected_log
 from ppl_topics.kernels.layouts import DeviceCounts
-from ppl_topics.kernels.priors import newton_prior
 from ppl_topics.kernels.sweep import Expected, sweep_from_logs
 from ppl_topics.methods.base import Method, Traits, affordable_tol
 from ppl_topics.methods.claims import CoordinateAscent
-from ppl_topics.models import DMR, LDA, SmoothedModel
-from ppl_topics.posteriors import MeanField
+from ppl_topics.models import LDA, Mixture, Model
+from ppl_topics.models.parts.base import Part, declares_as
+from ppl_topics.posteriors import Posterior
+from ppl_topics.posteriors.factored import posterior_of
 from ppl_topics.starts import InitialPoint
 
 
 class VariationalState(NamedTuple):
-    q: MeanField
-    expected: Expected  # counts under the η that is optimal for ``q``
+    proportions: Factor
+    topics: Factor
+    expected: Expected  # the counts under the η that is optimal for those two
 
 
-class VariationalEM(Method[SmoothedModel, VariationalState]):
-    """Coordinate ascent on the evidence lower bound of LDA or DMR.
+class VariationalEM(Method[Model, VariationalState]):
+    """Coordinate ascent on the evidence lower bound. For LDA a step is
 
-        E step:  η[d,v,k] ∝ exp(E log θ[d,k] + E log φ[k,v])
-                 γ = α + Σ_v n η,  ρ = β + Σ_d n η
+        E step:  γ = α + Σ_v n η,  ρ = β + Σ_d n η
         M step:  Newton's method on each prior that is learned
+        E step:  η[d,v,k] ∝ exp(E log θ[d,k] + E log φ[k,v])
 
-    A step updates γ and ρ, the priors, and then η. Each maximises the bound given the rest,
-    so the bound never falls. For DMR, α has a row for each document, and the objective also
-    holds the log prior of the coefficients.
+    Each maximises the bound given the rest, so the bound never falls. For DMR, α has a row for
+    each document, and the objective also holds the log prior of the coefficients.
+
+    Attributes:
+        factors: each part of a model gets the first of these that serves it. A subclass adds yours.
 
     Reference: Li Hang, Statistical Learning Methods, 2nd edition, chapter 20.
     """
 
-    models = (LDA, DMR)
+    models = (LDA, Mixture)
+    factors: ClassVar[tuple[type[Factor], ...]] = (ProportionsFactor, TopicsFactor)
     shardable = True
-    claim = CoordinateAscent()
 
     def init(
-        self, model: SmoothedModel, data: DeviceCounts, start: InitialPoint, key: PRNGKeyArray
+        self, model: Model, data: DeviceCounts, start: InitialPoint, key: PRNGKeyArray
     ) -> VariationalState:
-        prior, beta = start.first_priors(model, data)
-        gamma, rho = prior.alpha + start.expected.docs, beta + start.expected.words.T
-        q = MeanField(gamma, rho, prior.alpha, beta, parameters=prior.parameters)
-        return VariationalState(q, start.expected)
+        counts = start.expected.docs, start.expected.words.T
+        proportions, topics = (
+            self._factor_for(part).first(part, data, rows, start.learned)
+            for part, rows in zip(model.parts, counts, strict=True)
+        )
+        return VariationalState(proportions, topics, start.expected)
 
     def step(
-        self, model: SmoothedModel, data: DeviceCounts, state: VariationalState, key: PRNGKeyArray
+        self, model: Model, data: DeviceCounts, state: VariationalState, key: PRNGKeyArray
     ) -> tuple[VariationalState, Scalar]:
-        prior = model.prior_on_proportions(data, jnp.asarray(state.q.alpha), state.q.parameters)
-        beta = state.q.beta
-        gamma = prior.alpha + state.expected.docs
-        rho = beta + state.expected.words.T
-        log_theta = expected_log(gamma)
-        log_phi = expected_log(rho, transposed=True)
+        parts = model.parts
+        proportions = state.proportions.updated(parts.proportions, data, state.expected.docs)
+        topics = state.topics.updated(parts.topics, data, state.expected.words.T)
 
-        prior = prior.maximised(data, log_theta)
-        if learned := model.learning("beta"):
-            beta = newton_prior(beta, log_phi.mean(0), **learned.limits)
-
-        expected = sweep_from_logs(data, log_theta, log_phi.T)
+        expected = sweep_from_logs(data, proportions.expected_log(), topics.expected_log().T)
         bound = (
             expected.log_likelihood  # terms 3 + 4 − 7
-            - data.sum_over_docs(divergence(gamma, prior.alpha, log_theta))  # terms 1 − 5
-            - divergence(rho, beta, log_phi, transposed=True).sum()  # terms 2 − 6
-            + prior.log_density
+            - proportions.divergence(parts.proportions, data)  # terms 5 − 1
+            - topics.divergence(parts.topics, data)  # terms 6 − 2
         )
-        q = MeanField(gamma, rho, prior.alpha, beta, parameters=prior.parameters)
-        return VariationalState(q, expected), bound
+        return VariationalState(proportions, topics, expected), bound
 
-    def posterior(
-        self, model: SmoothedModel, data: DeviceCounts, state: VariationalState
-    ) -> MeanField:
-        return state.q
+    def posterior(self, model: Model, data: DeviceCounts, state: VariationalState) -> Posterior:
+        return posterior_of(state.proportions, state.topics)
 
-    def describe(self, model: SmoothedModel, corpus: Corpus) -> Traits:
+    @property
+    def claim(self) -> CoordinateAscent:
+        return CoordinateAscent(softmax_bound=self._softmax_bound)
+
+    def describe(self, model: Model, corpus: Corpus) -> Traits:
         return Traits(
             objective="evidence lower bound",
             tol=affordable_tol(model, corpus),
             monotone=True,
             start="sampled",
         )
+
+    def _check_settings(self, model: Model) -> None:
+        for part in model.parts:
+            self._factor_for(part)
+
+    def _factor_for(self, part: Part) -> type[Factor]:
+        # A subclass of a part may declare another prior, for which the factor was not derived.
+        for factor in self.factors:
+            if any(declares_as(part, kind) for kind in factor.serves):
+                return factor
+        raise InputError(
+            f"{type(self).__name__} has no factor for {type(part).__name__}: write a pt.Factor, "
+            "and add it to the factors of a subclass; or use SVI"
+        )
+
+    def _softmax_bound(self, model: Model) -> dict[str, str]:
+        logits = (self._factor_for(part).logits for part in model.parts)
+        return {table: x for table, x in zip(("doc_topic", "topic_word"), logits, strict=True) if x}

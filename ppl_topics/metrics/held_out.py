@@ -17,6 +17,7 @@ from ppl_topics.metrics.inputs import (
     KnownWords,
     Topics,
     as_documents,
+    attribute,
     in_order_of,
     needs_program,
     own_alpha,
@@ -107,7 +108,8 @@ def completion(
         chains = _chains(given, steps, seed) if fold_in == "sampled" else None
         by_half = _own_log_likelihoods(known, documents, given, scored, chains)
     else:
-        own, size = own_alpha(topics, documents) if alpha is None else None, len(known.topic_word)
+        own: Any = own_alpha(topics, documents) if alpha is None else None
+        size = len(known.topic_word)
         if fold_in == "sampled":
             rows = alpha_rows(topics, own if alpha is None else alpha, (len(documents), size))
             check_tokens(counts if observed is None else given, "fold_in='sampled'")

@@ -83,8 +83,8 @@ def needs_program(topics: Topics, alpha: Any = None) -> bool:
     return alpha is None
 
 
-def own_alpha(topics: Topics, documents: Corpus) -> Float[np.ndarray, "*D K"] | None:
-    """A fit's Dirichlet prior on these documents' proportions, if it has one."""
+def own_alpha(topics: Topics, documents: Corpus) -> Any:
+    """A fit's α for these documents: one vector, a row for each, or None."""
     if (predictor := attribute(topics, "predictor")) is None:
         return attribute(topics, "doc_prior")
     return predictor.alpha_for(documents.metadata, documents.num_docs)

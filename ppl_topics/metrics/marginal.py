@@ -73,7 +73,7 @@ def marginal_likelihood(
     rng = np.random.default_rng(checks.whole_number("seed", seed, minimum=0))
     topics = in_order_of(topics, documents, train)
     known, documents = KnownWords.of(topics, train), as_documents(topics, documents)
-    own = own_alpha(topics, documents) if alpha is None else None
+    own: Any = own_alpha(topics, documents) if alpha is None else None
     if needs_program(topics, alpha) or np.ndim(own) == 2:
         raise InputError(
             "the marginal likelihood is that of a mixture under one Dirichlet prior, and this "

@@ -41,6 +41,7 @@ class Model(Value):
     num_topics: int = static()
 
     methods: ClassVar[Sequence[Any]] = ("svi",)
+    _declared_by: ClassVar[frozenset[str]] = frozenset({"program"})
     if TYPE_CHECKING:
         metadata_columns: Sequence[str] = static(default=(), kw_only=True)
     else:
@@ -152,10 +153,19 @@ def columns_of(model: Model) -> Sequence[str]:
     return names
 
 
+def check_laid_out(model: Model, metadata: Metadata) -> None:
+    """Refuse metadata that was read for another model."""
+    (part := model.parts.proportions).check_metadata(metadata)
+    for name in set(columns_of(model)) - set(part.columns):
+        metadata[name]
+
+
 def has_program_of(model: Model, kind: type[Model]) -> bool:
     """Whether code that was written for that class is right for this model."""
-    is_abstract = "program" in kind.__abstractmethods__
-    return isinstance(model, kind) and (is_abstract or type(model).program is kind.program)
+    return isinstance(model, kind) and all(
+        getattr(type(model), name) is getattr(kind, name)
+        for name in kind._declared_by - kind.__abstractmethods__
+    )
 
 
 def has_own_guide(model: Model) -> bool:

@@ -9,7 +9,7 @@ from jaxtyping import Float
 from ppl_topics import checks
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import AnyArray, float_type
-from ppl_topics.kernels.priors import PRIOR_FLOOR, WIDEST, Bounds
+from ppl_topics.kernels.limits import PRIOR_FLOOR, WIDEST, Bounds
 from ppl_topics.pytree import Value, is_traced, static
 
 Concentration: TypeAlias = float | Float[AnyArray, "*topics n"]

@@ -24,6 +24,8 @@ class Mixture(Model):
     learned value in ``fit.model``.
     """
 
+    _declared_by = frozenset({"program", "proportions", "topics"})
+
     def __check_init__(self) -> None:
         for part, kind in (self.proportions(), Proportions), (self.topics(), Topics):
             if not isinstance(part, kind) or part.num_topics != self.num_topics:

@@ -111,7 +111,7 @@ def _resampled(chain: Chain, tokens: Tokens) -> Chain:
 
 def _learning_pass(chain: Chain, tokens: Tokens) -> Chain:
     chain = _resampled(chain, tokens)
-    limits = {"beta": chain.learning.limits} if chain.learning else {}
+    limits = chain.learning.limits if chain.learning else None
     prior, beta = learn_priors(tokens, chain.drawn, chain.prior, chain.beta, limits)
     return chain._replace(prior=prior, beta=beta)
 

@@ -93,8 +93,8 @@ class Applied(Value):
         for name, example in parameters.flattened(examples).items():
             value, shape = self.fitted.get(name), jnp.shape(example)
             # A symmetric prior is one number in the program, and a vector in a posterior.
-            found[name] = value if value is None or shape else jnp.mean(value)
-            if value is None or jnp.shape(found[name]) != shape:
+            found[name] = value = value if value is None or shape else jnp.mean(value)
+            if value is None or jnp.shape(value) != shape:
                 raise InputError(
                     f"new documents need the site {name!r}, of shape {shape}, and the fit has no "
                     "such value: the code must be that which was fitted, a posterior of your own "

@@ -21,7 +21,7 @@ from numpyro.distributions import Delta, Distribution, Normal, biject_to, constr
 
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import AnyArray
-from ppl_topics.kernels.priors import PRIOR_FLOOR
+from ppl_topics.kernels.limits import PRIOR_FLOOR
 from ppl_topics.ppl import sites
 from ppl_topics.ppl.entries import Entries
 from ppl_topics.ppl.fast_dirichlet import FastDirichlet

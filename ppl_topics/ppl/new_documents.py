@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -67,7 +67,7 @@ def fold_in(
 def _fold_in_each(
     applied: Applied, documents: Entries, sampling: Sampling | None, with_words: bool
 ) -> tuple[Float[Array, "B K"], Float[Array, "B V"]]:
-    def one(entries: Entries, seed: Array | None) -> Results:
+    def one(entries: Entries, seed: Any) -> Results:
         def results(trace: dict[str, sites.Site]) -> Results:
             words = applied.word_probabilities(entries, trace)[0] if with_words else jnp.zeros(0)
             return trace["doc_topic"]["value"][0], words

@@ -125,14 +125,6 @@ def plate_axis(site: Site, plate: str) -> int | None:
     return len(site["fn"].batch_shape) + dims[0] if dims else None
 
 
-def shared_doc_prior(trace: dict[str, Site]) -> Array | None:
-    """α, averaged over the documents, if the program draws proportions from a Dirichlet."""
-    concentration = dirichlet_concentration(trace["doc_topic"])
-    return (
-        None if concentration is None or has_no_prior(trace["doc_topic"]) else concentration.mean(0)
-    )
-
-
 def is_latent(site: Site) -> bool:
     return site["type"] == "sample" and not site["is_observed"]
 

@@ -38,7 +38,6 @@ class Structure(NamedTuple):
 
 @sites.unvalidated()
 def structure_of(model: Declared, entries: Entries) -> Structure:
-    """It also refuses a program whose fit would fail obscurely, or be silently wrong."""
     trace: dict[str, Site] = {}
 
     def outputs(entries: Entries) -> dict[str, Any]:
@@ -70,6 +69,12 @@ def structure_of(model: Declared, entries: Entries) -> Structure:
     return Structure(
         is_mixture, is_alone and is_dirichlet, bool(of_words), responses, tuple(sorted(hidden))
     )
+
+
+@sites.unvalidated()
+def check_program(model: Declared, entries: Entries) -> None:
+    """Refuse a program whose fit would fail obscurely, or be silently wrong."""
+    jax.eval_shape(lambda x: _check(model, x, sites.trace_program(model, x)), entries)
 
 
 @sites.unvalidated()

@@ -7,6 +7,7 @@ from ppl_topics.corpus import Corpus
 from ppl_topics.corpus.doubts import warn
 from ppl_topics.corpus.exports import records_of
 from ppl_topics.errors import InputError
+from ppl_topics.models.parts import RegressedProportions
 from ppl_topics.report.effect_plots import MOST_CONTRASTS, plot_contrasts, plot_trends
 from ppl_topics.results import Fit
 
@@ -16,10 +17,11 @@ MOST_ROWS = 2000
 
 def own_effects(fit: Fit, corpus: Corpus | None) -> Effects | None:
     """Those of the model's own formula, if it has one."""
-    if not (fit.model.alpha_varies and fit.model.metadata_columns):
+    part = fit.model.parts.proportions
+    if not (isinstance(part, RegressedProportions) and part.columns):
         return None
     try:
-        return effects(fit, fit.model.formula, corpus)  # type: ignore[attr-defined]
+        return effects(fit, part.formula, corpus)
     except InputError as error:  # such as other documents, which are all of one category
         warn(f"the page shows no effects, since {error}")
         return None

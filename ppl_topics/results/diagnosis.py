@@ -2,13 +2,13 @@
 
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
 from jaxtyping import Bool
 
-from ppl_topics.errors import FitWarning
+from ppl_topics.errors import FitWarning, InputError
 from ppl_topics.results.status import Status
 from ppl_topics.results.training import holds_all_documents
 
@@ -51,8 +51,9 @@ def unannounced() -> Iterator[None]:
 
 def _unused(fit: "Fit") -> Bool[np.ndarray, " K"]:
     """Which topics have almost no tokens, once the prior's pseudo-counts are taken away."""
-    lengths, alpha = np.asarray(fit.doc_lengths, float), fit.doc_prior
-    alpha = fit.doc_priors() if fit.model.alpha_varies else alpha
+    lengths, alpha = np.asarray(fit.doc_lengths, float), None
+    with suppress(InputError):  # a posterior of the user's may lack what the program's α needs
+        alpha = fit.predictor.alpha_for(fit.doc_metadata, len(lengths))
     alpha = np.zeros(fit.model.num_topics) if alpha is None else alpha
     tokens = np.maximum(fit.doc_topic * (lengths + alpha.sum(-1))[:, None] - alpha, 0).sum(0)
     return tokens < UNUSED_SHARE * tokens.mean()

@@ -11,7 +11,7 @@ from jaxtyping import Float
 from ppl_topics import checks
 from ppl_topics.corpus import Corpus, TextSettings, as_corpus
 from ppl_topics.corpus.recounting import counted_for, new_text_settings
-from ppl_topics.errors import InputError, NonFiniteError
+from ppl_topics.errors import InputError
 from ppl_topics.files import PathLike
 from ppl_topics.kernels.arrays import normalise
 from ppl_topics.kernels.fold_in import fold_in
@@ -19,7 +19,6 @@ from ppl_topics.metrics import rank_words
 from ppl_topics.models import Model
 from ppl_topics.posteriors import Posterior
 from ppl_topics.posteriors.base import Intervals
-from ppl_topics.ppl.new_documents import FoldedIn
 from ppl_topics.results import convert
 from ppl_topics.results.diagnosis import announce, diagnose
 from ppl_topics.results.documents import documents_frame, top_documents
@@ -28,7 +27,8 @@ from ppl_topics.results.history import History
 from ppl_topics.results.importing import imported_fields
 from ppl_topics.results.intervals import credible_intervals
 from ppl_topics.results.names import Topic, renamed, topic_number
-from ppl_topics.results.prediction import Prediction, ProgramPredictor
+from ppl_topics.results.prediction import Prediction
+from ppl_topics.results.predictor import Predictor
 from ppl_topics.results.record import Record
 from ppl_topics.results.rereading import with_left_out_columns
 from ppl_topics.results.status import Status
@@ -53,7 +53,7 @@ class Fit:
         doc_ids, doc_labels, doc_lengths, doc_metadata, word_totals: those of the training corpus.
         doc_smoothing: the pseudo-count of fold-in, for a model that has no α.
         tuned: what the method chose or counted on the way, such as ``tau``.
-        prediction: how it treats new documents.
+        prediction: what its code declared of new documents.
         given_names: every topic's name, once :meth:`named` has given any.
         training: where it can get the training corpus, for intervals, effects and tables.
     """
@@ -188,65 +188,33 @@ class Fit:
         words = self.vocabulary or range(self.topic_word.shape[1])
         return [[str(words[word]) for word in topic] for topic in ranked]
 
+    @cached_property
+    def predictor(self) -> Predictor:
+        """How it treats new documents, which the held-out scores also ask."""
+        known = self.prediction, self.doc_metadata, self.doc_smoothing
+        return Predictor(self.model, self.posterior, *known)
+
     @property
     def doc_prior(self) -> Float[np.ndarray, " K"] | None:
         """α, if every document has one Dirichlet prior."""
-        alpha = self.model.doc_prior(len(self.word_totals))
-        alpha = self.posterior.doc_prior() if alpha is None else alpha
-        return None if alpha is None else np.asarray(alpha, float)
-
-    def doc_priors(self, documents: Any = None) -> Float[np.ndarray, "docs K"] | None:
-        """Each document's α, if proportions have a Dirichlet prior; by default in training."""
-        known, num_docs = self.doc_metadata, len(self.doc_lengths)
-        if documents is not None:
-            documents = self.as_corpus(documents)
-            known, num_docs = documents.metadata, documents.num_docs
-        if self.model.alpha_varies:
-            return self.model.doc_priors(known, num_docs)
-        alpha = None if self.prediction.needs_program(self.model) else self.doc_prior
-        return None if alpha is None else np.broadcast_to(alpha, (num_docs, len(alpha)))
-
-    @property
-    def needs_program(self) -> bool:
-        """Whether the model is no mixture of its topics, or reads metadata.
-
-        New documents are then folded in and scored by its program, and not by its topics alone.
-        """
-        self.prediction.check_mixture_is_known(self.model)
-        return self.prediction.needs_program(self.model)
+        alpha = self.predictor.alpha_for(self.doc_metadata, len(self.doc_lengths))
+        return None if alpha is None or alpha.ndim > 1 else np.asarray(alpha, float)
 
     def transform(self, documents: Any) -> Float[np.ndarray, "docs K"]:
         """Topic proportions of new documents. The topics are left untouched.
 
         ``documents`` is a corpus, texts or a count matrix. Words that no topic can produce
-        are ignored; a document with no others gets the prior mean.
+        are ignored; a document with no others gets what the model's prior says.
         """
         documents = self.as_corpus(documents)
-        if self._folds_in_by_program():
-            return normalise(self._by_program(documents, with_words=False).doc_topic)
-        prior = self.doc_priors(documents) if self.model.alpha_varies else self.doc_prior
-        alpha = self.doc_smoothing if prior is None else prior
-        return _finite(self.posterior.fold_in(known_counts(self, documents), np.asarray(alpha)))
+        return self.predictor.fold_in(known_counts(self, documents), documents.metadata).doc_topic
 
     def word_probabilities(self, documents: Any) -> Float[np.ndarray, "docs V"]:
         """For each new document, the probability that one more of its tokens is each word."""
-        if self._folds_in_by_program():
-            return normalise(self._by_program(self.as_corpus(documents), with_words=True).words)
-        return self.transform(documents) @ self.topic_word
-
-    def _folds_in_by_program(self) -> bool:
-        model, prediction = self.model, self.prediction
-        prediction.check_code(model, self.posterior)
-        has_encoder = model.has_program and prediction.usable_encoder(model) is not None
-        return has_encoder or (prediction.needs_program(model) and not model.alpha_varies)
-
-    def _by_program(self, documents: Corpus, *, with_words: bool) -> FoldedIn:
-        known = replace(documents, counts=known_counts(self, documents), vocabulary=self.vocabulary)
-        return FoldedIn(*map(_finite, self._predictor.fold_in(known, with_words=with_words)))
-
-    @cached_property
-    def _predictor(self) -> ProgramPredictor:
-        return ProgramPredictor(self.model, self.posterior, self.prediction, self.doc_metadata)
+        documents = self.as_corpus(documents)
+        counts = known_counts(self, documents)
+        found = self.predictor.fold_in(counts, documents.metadata, with_words=True)
+        return found.words if found.words.shape[1] else found.doc_topic @ self.topic_word
 
     def save(self, path: PathLike, *, metadata: Requested = None) -> None:
         """Write one file of arrays and JSON, atomically.
@@ -289,15 +257,6 @@ class Fit:
             f"{len(self.word_totals):,} words, {self.record.method}, "
             f"{self.status}{steps})"
         )
-
-
-def _finite(rows: Float[np.ndarray, "docs n"]) -> Float[np.ndarray, "docs n"]:
-    if not (usable := np.isfinite(rows).all(1)).all():
-        raise NonFiniteError(
-            f"folding in gave NaN or infinity for {(~usable).sum():,} documents, first for number "
-            f"{usable.argmin()}; an encoder must also take a document, or a half, with no tokens"
-        )
-    return rows
 
 
 def _read_only(array: np.ndarray) -> np.ndarray:

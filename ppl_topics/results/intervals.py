@@ -6,9 +6,11 @@ import numpy as np
 
 from ppl_topics.corpus import Corpus
 from ppl_topics.errors import InputError
+from ppl_topics.factors.priors import first_priors
 from ppl_topics.host_memory import check_room
-from ppl_topics.kernels.doc_priors import COEFFICIENTS
+from ppl_topics.kernels.metadata import COEFFICIENTS
 from ppl_topics.kernels.platforms import on_cpu
+from ppl_topics.models.changes import with_settings
 from ppl_topics.posteriors.base import Intervals, tails_of
 from ppl_topics.posteriors.chain import Chain, tokens_of
 from ppl_topics.posteriors.marginals import BYTES_AN_ENTRY, Marginals
@@ -28,10 +30,10 @@ THIN, TOKENS_A_SAMPLE = (3, 20), 2_000_000
 def credible_intervals(fit: "Fit", level: float, corpus: Any, seed: int) -> Intervals:
     """A mean field is too sure, and ``ParallelGibbs`` is biased. Neither gives the intervals."""
     tails = tails_of(level)
-    if not (fit.model.is_textbook and fit.posterior.dirichlets()):
+    if not (fit.model.parts.are_conjugate and fit.posterior.dirichlets()):
         return fit.posterior.intervals(level)
     model, found = learning_again(fit), fit.posterior.other_values()
-    model = model.replace(**{COEFFICIENTS: None}) if COEFFICIENTS in found else model
+    model = with_settings(model, {COEFFICIENTS: None}) if COEFFICIENTS in found else model
     corpus = _checked_corpus(fit, corpus)
     entries = model.num_topics * (len(corpus) + len(fit.word_totals))
     check_room("these intervals", BYTES_AN_ENTRY * entries, "use fewer topics or words")
@@ -41,8 +43,11 @@ def credible_intervals(fit: "Fit", level: float, corpus: Any, seed: int) -> Inte
     known = fit.doc_metadata if corpus.metadata is None else corpus.metadata
     with on_cpu():
         tokens = tokens_of(counts, model.num_topics, rng, model.read_metadata(known))
-        prior = model.prior_on_proportions(tokens.documents, None, found)
-        priors = prior, model.topic_prior(counts.shape[1]), model.learning("beta")
+        learned = {name: found[name] for name in found.keys() & {COEFFICIENTS}}
+        priors = (
+            *first_priors(model.parts, tokens.documents, learned),
+            model.parts.learned.get("beta"),
+        )
         chain = Chain.at(tokens, documents.doc_topic, fit.topic_word, priors, rng)
         for sample in chain.burnt_in(tokens, BURN_IN).samples(tokens, SAMPLES, thin):
             docs.add(np.asarray(sample.drawn.docs), sample.prior.alpha)

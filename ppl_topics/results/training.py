@@ -12,8 +12,9 @@ from ppl_topics.corpus import Corpus
 from ppl_topics.corpus.sources import Source
 from ppl_topics.errors import InputError
 from ppl_topics.identity import digest, digest_of_counts
-from ppl_topics.kernels.priors import WIDEST
+from ppl_topics.kernels.limits import WIDEST
 from ppl_topics.models import Learned
+from ppl_topics.models.changes import with_priors, with_settings
 from ppl_topics.readers.table import has_label_column
 
 if TYPE_CHECKING:
@@ -112,9 +113,10 @@ def requested_columns(requested: Requested, frame: "pd.DataFrame | None") -> lis
 def learning_again(fit: "Fit") -> Any:
     """The fit's model, in which the priors that it learned go on from their values."""
     how, bounds = fit.record.learned or {}, fit.record.bounds or {}
+    priors = fit.model.parts.priors
     learned = {
         name: Learned(how[name] == "symmetric", bounds=bounds.get(name, WIDEST))
-        for name in how.keys() & set(fit.model.prior_names)
+        for name in how.keys() & priors.keys()
     }
-    values = {name: getattr(fit.model, name) for name in learned}
-    return fit.model.replace(**learned).with_prior_values(values, fixed=False)
+    values = {name: priors[name].value for name in learned}
+    return with_priors(with_settings(fit.model, learned), values, fixed=False)

@@ -14,11 +14,10 @@ from ppl_topics.corpus import Corpus
 from ppl_topics.corpus.counts import Totals
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import AnyArray, Tree, float_type, normalise
-from ppl_topics.kernels.doc_priors import DocPrior
 from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.kernels.smoothing import light_smoothing
 from ppl_topics.kernels.sweep import Expected, sweep
-from ppl_topics.models import Model, SmoothedModel
+from ppl_topics.models import Model
 from ppl_topics.posteriors import MeanField
 from ppl_topics.pytree import Value
 from ppl_topics.runtime.clock import CHUNK_SECONDS, LOCKSTEP_CHUNK, Clock
@@ -63,12 +62,11 @@ class InitialPoint(NamedTuple):
         """The values that the start or an earlier fit found for other sites of the program."""
         return self.prior_parameters or (self.earlier.parameters if self.earlier else {})
 
-    def first_priors(
-        self, model: SmoothedModel, data: DeviceCounts
-    ) -> tuple[DocPrior, Float[Array, "*K V"]]:
-        """α and β: as far as the start has learned them, or else the model's."""
-        alpha, beta = self.priors or (None, model.topic_prior(data.num_words))
-        return model.prior_on_proportions(data, alpha, self.parameters), beta
+    @property
+    def learned(self) -> dict[str, Any]:
+        """Those values, with α and β only as far as the start itself has learned them."""
+        priors = dict(zip(("alpha", "beta"), self.priors or (), strict=False))
+        return {x: y for x, y in self.parameters.items() if x not in ("alpha", "beta")} | priors
 
 
 class StartContext(NamedTuple):

@@ -1,6 +1,6 @@
 """A short run of the parallel sampler."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -10,6 +10,7 @@ from jaxtyping import Array, Float, Int, UInt32
 from ppl_topics import checks
 from ppl_topics.corpus import Corpus
 from ppl_topics.corpus.counts import Totals
+from ppl_topics.factors.priors import first_priors, limits_of
 from ppl_topics.kernels.arrays import in_place_if, normalise
 from ppl_topics.kernels.collapsed import LEARNING_EVERY, learn_priors
 from ppl_topics.kernels.doc_priors import DocPrior
@@ -21,7 +22,7 @@ from ppl_topics.kernels.tokens import (
     assign_topics,
     resample_topics,
 )
-from ppl_topics.models import LDA, SmoothedModel
+from ppl_topics.models import LDA, Model
 from ppl_topics.pytree import static
 from ppl_topics.starts.annealed import AnnealedStart
 from ppl_topics.starts.base import InitialPoint, Start, StartContext, point_at
@@ -60,8 +61,9 @@ class SampledStart(Start):
 
     def build(self, context: StartContext) -> tuple[InitialPoint, int]:
         annealed, earlier_passes = AnnealedStart(self.sweeps).build(context)
-        has_priors = "beta" in context.model.prior_names and hasattr(context.model, "topic_prior")
-        model: Any = context.model if has_priors else LDA(context.num_topics)
+        parts = context.model.parts
+        has_priors = parts.are_conjugate and "beta" in parts.priors
+        model = context.model if has_priors else LDA(context.num_topics)
         with context.clock.running():
             tokens = context.placement.tokens
         key = context.rng.integers(2**32, size=2, dtype=np.uint32)
@@ -96,11 +98,9 @@ def _uniforms(tokens: Tokens, key: UInt32[Array, " 2"], index: int | Array) -> F
     return tokens.uniforms(jax.random.wrap_key_data(key + jnp.uint32(index), impl="threefry2x32"))
 
 
-def _first(
-    tokens: Tokens, model: SmoothedModel, start: InitialPoint, key: UInt32[Array, " 2"]
-) -> Chain:
+def _first(tokens: Tokens, model: Model, start: InitialPoint, key: UInt32[Array, " 2"]) -> Chain:
     drawn = assign_topics(tokens, start.doc_topic, start.topic_word.T, _uniforms(tokens, key, 0))
-    prior, beta = start.first_priors(model, tokens.documents)
+    prior, beta = first_priors(model.parts, tokens.documents, start.learned)
     sums = jnp.zeros(drawn.docs.shape, beta.dtype), jnp.zeros(drawn.words.shape, beta.dtype)
     return Chain(drawn, prior, beta, sums)
 
@@ -109,7 +109,7 @@ def _pass(
     index: Int[Array, ""],
     chain: Chain,
     tokens: Tokens,
-    model: SmoothedModel,
+    model: Model,
     key: UInt32[Array, " 2"],
     passes: int,
     samples: int,
@@ -121,7 +121,7 @@ def _pass(
     left = passes - 1 - index
     prior, beta = jax.lax.cond(
         index % LEARNING_EVERY == 0,
-        lambda: learn_priors(tokens, drawn, chain.prior, chain.beta, model.prior_limits),
+        lambda: learn_priors(tokens, drawn, chain.prior, chain.beta, limits_of(model.parts.topics)),
         lambda: (chain.prior, chain.beta),
     )
     kept = (left % AVERAGING_EVERY == 0) & (left < samples * AVERAGING_EVERY)

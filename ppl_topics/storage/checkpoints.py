@@ -41,9 +41,10 @@ class Snapshot(NamedTuple):
         """
         examples, structure = jax.tree.flatten(example)
         shapes = [(_raw(leaf).shape, _raw(leaf).dtype) for leaf in examples]
-        if shapes != [(leaf.shape, leaf.dtype) for leaf in self.leaves]:
+        leaves = migrations.leaves(self.version, self.leaves, example)
+        if shapes != [(leaf.shape, leaf.dtype) for leaf in leaves]:
             raise InputError("the checkpoint's state does not suit this device or method")
-        position = jax.tree.unflatten(structure, map(_like, examples, self.leaves))
+        position = jax.tree.unflatten(structure, map(_like, examples, leaves))
         return position._replace(state=migrations.state(self.version, position.state, call))
 
 

@@ -7,12 +7,14 @@ import ast
 from collections.abc import Callable
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 
 from ppl_topics.expressions import Code
 from ppl_topics.identity import settings_of
 from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.methods.cvb0 import CVB0State
+from ppl_topics.methods.variational_em import VariationalState
 from ppl_topics.models import Learned
 from ppl_topics.storage.packing import Arrays, pack
 
@@ -28,7 +30,7 @@ def model_header(version: int, header: Header, arrays: Arrays) -> Header:
     if version <= 2:
         header = _model_from_2(header)
     if version <= 3:
-        header = _model_from_3(header)
+        header = _prediction_from_3(_model_from_3(header))
     return header
 
 
@@ -68,6 +70,22 @@ def _model_from_3(header: Header) -> Header:
         except (SyntaxError, ValueError):
             code[name] = Code.gap(settings[name])
     return header | {"code": code, "unlearned": [], "method_learns_priors": True}
+
+
+def _prediction_from_3(header: Header) -> Header:
+    """Version 3 folded in every mixture by its topics, and kept a program's α in its posterior."""
+    found, model = header["prediction"], header["model"]
+    needs_program = False
+    if model["kind"] == "user":
+        fields = model["fields"]
+        alpha = fields.get("saved_doc_prior") or header["posterior"]["fields"].get("alpha")
+        reads_metadata = any((fields.get("metadata_columns") or {}).values())
+        has_plain_prior = alpha or header["posterior"]["kind"].startswith("plsa")
+        needs_program = not (found["is_mixture"] and has_plain_prior) or reads_metadata
+        model = model | {"fields": fields | {"saved_doc_prior": None if needs_program else alpha}}
+    # Version 1 did not say what a user's model is, so only its program can tell.
+    newer = {"is_mixture": bool(found["is_mixture"]), "needs_program": needs_program}
+    return header | {"model": model, "prediction": found | newer}
 
 
 # Checkpoints.
@@ -125,6 +143,20 @@ def _filled_in(stored: Any, wanted: Any) -> Any:
     if isinstance(stored, dict) and isinstance(wanted, dict):
         return wanted | {name: _filled_in(held, wanted.get(name)) for name, held in stored.items()}
     return stored
+
+
+def leaves(version: int, stored: list[Any], example: Any) -> list[Any]:
+    """The stored arrays of a position, in the order that an example of today's has."""
+    found, stored = [], list(stored)
+    for node in jax.tree.leaves(example, is_leaf=lambda node: isinstance(node, VariationalState)):
+        size = len(jax.tree.leaves(node))
+        own, stored = stored[:size], stored[size:]
+        if version <= 3 and isinstance(node, VariationalState) and len(own) == size:
+            # It held one mean field, where it now holds a factor for each half.
+            gamma, rho, alpha, beta, *coefficients = own[:-3]
+            own = [gamma, alpha, *coefficients, rho, beta, *own[-3:]]
+        found += own
+    return found + stored
 
 
 def state(version: int, stored: Any, call: Callable[..., Any]) -> Any:

@@ -13,11 +13,12 @@ from ppl_topics.errors import InputError
 from ppl_topics.expressions import Code
 from ppl_topics.files import PathLike
 from ppl_topics.models import Model, checked_model
-from ppl_topics.models.saved import stand_in
+from ppl_topics.models.saved import UserModel, stand_in
 from ppl_topics.posteriors import Posterior
 from ppl_topics.ppl.sites import Program
 from ppl_topics.readers.table import has_label_column
-from ppl_topics.results import Fit, Status, prediction
+from ppl_topics.results import Fit, Status
+from ppl_topics.results.prediction import SAVED, Prediction
 from ppl_topics.results.record import BESIDE_SETTINGS, Record
 from ppl_topics.results.training import Requested, Training, to_publish
 from ppl_topics.storage import migrations
@@ -40,19 +41,27 @@ def write_fit(
 ) -> None:
     """Save what may be published of a fit, and whatever a checkpoint adds."""
     fit = to_publish(fit, metadata)
+    try:
+        alpha, recorded = fit.doc_prior, fit.prediction
+    except InputError:  # The program cannot tell its α, and will say why if it is given again.
+        alpha, recorded = None, replace(fit.prediction, needs_program=True)
+    model = stand_in(fit.model, alpha)
+    # A stand-in holds one α, and so cannot follow a formula as the model's parts do.
+    if isinstance(model, UserModel) and fit.model.parts.proportions.columns:
+        recorded = replace(recorded, needs_program=True)
     columns, arrays = pack_frame(fit.doc_metadata, "doc_metadata")
     arrays |= {name: getattr(fit, name) for name in ARRAY_FIELDS}
     header = {
         **{name: getattr(fit, name) for name in JSON_FIELDS},
         "settings": fit.settings,
         **{name: getattr(fit.record, name) for name in BESIDE_SETTINGS},
-        "model": pack(stand_in(fit.model, len(fit.word_totals)), "model", arrays),
+        "model": pack(model, "model", arrays),
         "posterior": pack(fit.posterior.saved(), "posterior", arrays),
         "history": pack(fit.history, "history", arrays),
         "status": str(fit.status),
         "given_names": fit.given_names,
         "text_settings": fit.text_settings and fit.text_settings.to_json(),
-        "prediction": {name: getattr(fit.prediction, name) for name in prediction.SAVED},
+        "prediction": {name: getattr(recorded, name) for name in SAVED},
         "doc_metadata": columns,
         "source": fit.training.source and fit.training.source.to_json(path),
         "counts_digest": fit.training.digest,
@@ -86,11 +95,20 @@ def load(
         _check_shapes(fit)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} is a damaged model file: {error}") from error
+    if guide is not None and fit.prediction.encoder_name is None:
+        raise InputError("the saved fit has no encoder, so it needs no guide=")
+    known = replace(fit.prediction, encoder=guide)
     if model is not None:
+        if not isinstance(fit.model, UserModel):
+            raise InputError(f"the saved model is {fit.model!r}, which needs no model=")
         fit = replace(fit, model=checked_model(fit.model.restored(model)))
+        now = Prediction.of(
+            fit.model, (len(fit.doc_lengths), len(fit.word_totals)), fit.doc_metadata
+        )
+        known = replace(known, is_mixture=now.is_mixture, needs_program=now.needs_program)
     if posterior is not None:
         fit = replace(fit, posterior=posterior.from_saved(fit.posterior))
-    return replace(fit, prediction=fit.prediction.with_code(vars(fit), guide))
+    return replace(fit, prediction=known)
 
 
 def _fit_of(
@@ -111,7 +129,7 @@ def _fit_of(
         status=Status(header["status"]),
         given_names=tuple(map(str, header["given_names"])),
         text_settings=text and TextSettings.from_json(text, tokenizer),
-        prediction=prediction.Prediction(**header["prediction"]),
+        prediction=Prediction(**header["prediction"]),
         doc_metadata=metadata,
         training=Training(
             source=header["source"] and Source.from_json(header["source"], path),

@@ -9,6 +9,7 @@ from ppl_topics import checks
 from ppl_topics.errors import InputError
 from ppl_topics.files import PathLike, check_writable
 from ppl_topics.models import Model
+from ppl_topics.models.saved import UserModel
 from ppl_topics.results import Fit
 from ppl_topics.runtime.environment import environment
 from ppl_topics.storage.checkpoints import (
@@ -80,7 +81,7 @@ class Checkpoints:
     def stored_fit(self, model: Model) -> Fit:
         assert self.path is not None
         fit = load(self.path)
-        return fit if fit.model.has_program else load(self.path, model=type(model))
+        return load(self.path, model=type(model)) if isinstance(fit.model, UserModel) else fit
 
     def write(self, fit: Fit, progress: RestartProgress | StreamProgress, complete: bool) -> None:
         """A checkpoint that cannot be written must not end the fit that it is there to keep."""

@@ -28,6 +28,7 @@ from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.methods.nuts import NUTS
 from ppl_topics.methods.svi import SVI
 from ppl_topics.models import Entries, Model
+from ppl_topics.models.base import has_own_guide
 from ppl_topics.ppl import sites
 from ppl_topics.pytree import own_code
 from ppl_topics.runtime.clock import Clock
@@ -94,7 +95,7 @@ def _program(model: Model, entries: Entries) -> Any:
 
 
 def _guide(model: Model, entries: Entries) -> Any:
-    return _densities(sites.trace_with(model.guide, entries)) if model.has_own_guide else None
+    return _densities(sites.trace_with(model.guide, entries)) if has_own_guide(model) else None
 
 
 def _likelihood(model: Model, entries: Entries) -> Any:

@@ -7,6 +7,7 @@ import jax
 import numpy as np
 
 from ppl_topics.expressions import Code, code_of, is_ours
+from ppl_topics.models.changes import as_fitted, with_priors
 from ppl_topics.posteriors import Posterior
 from ppl_topics.results import Fit, History
 from ppl_topics.results.prediction import Prediction
@@ -22,15 +23,12 @@ UNMOVED = 1e-6  # A smaller relative change in a prior is only rounding.
 def fit_of(plan: Plan, run: Restart, finished: list[float], prediction: Prediction) -> Fit:
     """The fit so far. ``finished`` has the last objective of each restart that has ended."""
     posterior, corpus, tuned = run.posterior(), plan.corpus, run.tuned()
-    initial = jax.device_get(plan.model.prior_values(corpus.num_words))
-    # A site of the user's own is not one of the model's priors, even if it has such a name.
-    names = [name for name in initial if name not in prediction.own_sites]
-    found = posterior.site_values() if names else {}
-    priors = initial | {name: found[name] for name in names if name in found}
+    initial = jax.device_get(plan.model.parts.prior_values(corpus.num_words))
+    found = posterior.site_values() if initial else {}
+    priors = {name: found.get(name, value) for name, value in initial.items()}
     moved = {
         name: not np.allclose(priors[name], initial[name], rtol=UNMOVED, atol=0)
-        for name in names
-        if name in plan.model.learned_priors
+        for name in plan.model.parts.learned
     }
     before_steps = run.start_passes + tuned.pop("extra_passes", 0)
     history = History(
@@ -42,13 +40,13 @@ def fit_of(plan: Plan, run: Restart, finished: list[float], prediction: Predicti
         total_seconds=run.clock.seconds,
         restart_objectives=np.array(finished or run.objective[-1:]),
     )
-    model = plan.declared.with_prior_values(priors, fixed=True)
+    model = with_priors(plan.declared, priors, fixed=True)
     return Fit(
-        model=model.as_fitted(posterior.other_values(), corpus.metadata),
+        model=as_fitted(model, posterior.other_values(), corpus.metadata),
         posterior=posterior,
         history=history,
         status=run.status,
-        record=replace(_record(plan, run), **_learning(plan, moved) if initial else {}),
+        record=replace(_record(plan, run), **_learning(plan, moved)),
         doc_smoothing=plan.traits.doc_smoothing,
         tuned=tuned,
         **fields_of_corpus(corpus, word_totals=run.placement.word_totals),
@@ -80,7 +78,7 @@ def _record(plan: Plan, run: Restart) -> Record:
 
 def _learning(plan: Plan, moved: dict[str, bool]) -> dict[str, Any]:
     """The fields of the record that say what became of each open prior."""
-    learned = {name: plan.model.learned_priors[name] for name in moved if moved[name]}
+    learned = {name: plan.model.parts.learned[name] for name in moved if moved[name]}
     # With one topic, the corpus says nothing of a prior.
     unlearned = [name for name in moved if not moved[name] and plan.model.num_topics > 1]
     return {

@@ -15,6 +15,7 @@ from ppl_topics.kernels.arrays import float_type
 from ppl_topics.methods.base import Method, Traits
 from ppl_topics.methods.catalog import METHODS, checked_method
 from ppl_topics.models import Model
+from ppl_topics.models.changes import bounded_for, with_settings
 from ppl_topics.pytree import own_code
 from ppl_topics.results import Fit
 from ppl_topics.results.record import Budget
@@ -76,7 +77,7 @@ class Plan:
         """What one restart's start may use, and the key of that restart's steps."""
         rng = np.random.default_rng([self.seed, restart])
         key = rng.integers(2**32, size=2, dtype=np.uint32)
-        leanings = self.model.topic_leanings()
+        leanings = self.model.parts.topics.leanings
         return StartContext(placement, rng, clock, show_progress, leanings, self.model), key
 
     def memory(self) -> Needed:
@@ -148,7 +149,7 @@ def resolve(
     with processes.refusing_together():
         argument = starting.chosen(start, totals, usual)
         running, built = starting.resolved(
-            model.bounded_for(totals), corpus, argument, method, traits
+            bounded_for(model, totals), corpus, argument, method, traits
         )
     if processes.are_several:
         call = {"model": running, "method": method, "seed": seed, "restarts": restarts}
@@ -201,8 +202,8 @@ def agreed_traits(processes: Processes, method: Method, model: Model, corpus: Co
 def _with_open_priors(model: Model, defaults: Defaults) -> Model:
     if defaults.prior is None:
         return model
-    left_out = [name for name in model.prior_names if getattr(model, name) is None]
-    return model.replace(**dict.fromkeys(left_out, defaults.prior))
+    left_out = [name for name, prior in model.parts.priors.items() if prior.given is None]
+    return with_settings(model, dict.fromkeys(left_out, defaults.prior))
 
 
 def _check_mesh(mesh: Mesh | None, model: Model, corpus: Corpus, method: Method) -> None:

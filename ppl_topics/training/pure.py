@@ -19,6 +19,7 @@ from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.methods.base import Method, check_fits
 from ppl_topics.methods.catalog import checked_method, method_for
 from ppl_topics.models import Model, checked_model
+from ppl_topics.models.base import check_laid_out
 from ppl_topics.posteriors import Posterior
 from ppl_topics.pytree import fields_of, is_traced, static
 from ppl_topics.runtime.placement import Placement
@@ -115,7 +116,7 @@ def run(
             f"the corpus was laid out for num_topics={data.num_topics}, "
             f"and the model has {model.num_topics}"
         )
-    model.check_metadata(data.metadata)
+    check_laid_out(model, data.metadata)
     check_fits(method, model, whole_counts=data.has_whole_counts)
     if not (method._traceable_prepare() or _was_prepared(data, method)):
         raise InputError(

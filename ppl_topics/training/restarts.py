@@ -67,7 +67,9 @@ class Restarts:
         with Processes.of(plan.mesh).refusing_together():
             check_memory(plan.memory(), plan.num_devices)
             code = fingerprints.of_model(plan)  # This comes first, since it may clear old programs.
-            self._prediction = Prediction.of(model, corpus, method.own_guide(model))
+            self._prediction = Prediction.of(
+                model, corpus.counts.shape, corpus.metadata, method.own_guide(model)
+            )
         clock.seconds = 0.0
         with clock.running():
             self._placement = plan.place()

@@ -11,6 +11,7 @@ from ppl_topics.errors import InputError
 from ppl_topics.kernels.tokens import MOST_TOKENS
 from ppl_topics.methods.base import Method, Traits
 from ppl_topics.models import Model
+from ppl_topics.models.changes import with_priors
 from ppl_topics.results import Fit
 from ppl_topics.starts import (
     AUTO,
@@ -73,13 +74,13 @@ def _continuing(fit: Fit, model: Model, corpus: Corpus, reads_start: bool) -> tu
         fit.vocabulary and corpus.vocabulary and fit.vocabulary != corpus.vocabulary
     ):
         raise InputError("a fit that is used as a start must have the same topics and vocabulary")
-    priors = jax.device_get(fit.model.prior_values(corpus.num_words))
+    priors = jax.device_get(fit.model.parts.prior_values(corpus.num_words))
     # A prior with a row for each topic is no place for learning one row to start.
-    model = model.with_prior_values({n: p for n, p in priors.items() if p.ndim == 1}, fixed=False)
+    model = with_priors(model, {n: p for n, p in priors.items() if p.ndim == 1}, fixed=False)
 
     same_documents, parameters = _has_same_documents(fit, corpus), fit.posterior.other_values()
     start: Start = GivenStart(fit.topic_word, fit.doc_topic if same_documents else None)
-    if model.prior_names and same_documents and (q := fit.posterior.mean_field()):
+    if model.parts.priors and same_documents and (q := fit.posterior.mean_field()):
         start = MeanFieldStart(q)
     if not same_documents:  # A parameter with a row for each document is of no use to others.
         rows = {len(fit.doc_lengths)} - set(fit.topic_word.shape)

@@ -133,7 +133,7 @@ def _with_pooled_priors(fit: Fit, model: Model, weight: float) -> Fit:
     A prior is the optimum for the earlier documents, and so tells their mean of E log θ or E log φ.
     """
     q, found = fit.posterior.mean_field(), {}
-    for name, learned in model.learned_priors.items():
+    for name, learned in model.parts.learned.items():
         prior, rows = (q.alpha, q.gamma) if name == "alpha" else (q.beta, q.rho)
         earlier, new = (
             digamma(x, dtype=float) - digamma(x.sum(-1, keepdims=True), dtype=float)

@@ -2,18 +2,18 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ppl_topics import checks, metrics
-from ppl_topics.corpus import Corpus, as_corpus
+from ppl_topics import metrics
+from ppl_topics.corpus import Corpus
 from ppl_topics.errors import InputError, NonFiniteError
 from ppl_topics.kernels.platforms import in_float64
 from ppl_topics.methods import claims
 from ppl_topics.methods.base import Method
-from ppl_topics.methods.catalog import checked_method
 from ppl_topics.methods.nuts import NUTS
 from ppl_topics.methods.svi import SVI
 from ppl_topics.models import Model
@@ -62,10 +62,10 @@ def crosscheck(
         >>> result.verdict, result.to_frame()
     """
     began = time.perf_counter()
-    corpus, seed = as_corpus(corpus), checks.whole_number("seed", seed, minimum=0)
-    method = checked_method(model, corpus, method)
+    plan = resolve(model, corpus, method, seed=seed)
+    corpus, method, seed = plan.corpus, plan.method, plan.seed
     _check_claim(method)
-    coded = model.coded_for(corpus.metadata)  # a sample may lack some of its categories
+    coded = plan.model.coded_for(corpus.metadata)  # a sample may lack some of its categories
     small_model, sample = samples.affordable(coded, corpus, seed)
     train, test, findings = sample, None, Findings()
     if np.count_nonzero(sample.doc_lengths) >= FEWEST_DOCS_TO_SPLIT:
@@ -184,7 +184,9 @@ def _summary(result: Fit, test: Corpus | None) -> FitSummary:
     history = result.history
     first, last = (history.objective[[0, -1]] / result.doc_lengths.sum()).tolist()
     scorable = test is not None and test.word_totals @ result.word_totals > 0
-    perplexity = metrics.perplexity(result, test) if scorable else None
+    perplexity = None
+    with suppress(InputError):  # The relations hold of a program that takes no new documents too.
+        perplexity = metrics.perplexity(result, test) if scorable else None
     return FitSummary(
         result.record.method, len(history), history.objective_name, first, last, perplexity
     )

@@ -9,6 +9,7 @@ from scipy.optimize import least_squares
 
 from ppl_topics.corpus import Corpus
 from ppl_topics.models import Model
+from ppl_topics.models.changes import as_fitted, cut_down, with_priors, with_settings
 from ppl_topics.verification import samples
 from ppl_topics.verification.subject import Subject
 
@@ -27,15 +28,18 @@ def few_tokens(given: Subject, learned: Mapping[str, Any]) -> tuple[dict[str, Mo
     corpus = samples.part_of(whole, np.array([0, whole.num_docs - 1]), np.array(FEW_TOKENS))
     words = np.resize(np.arange(whole.num_words), corpus.num_words)
     num_topics, values = min(given.model.num_topics, samples.TINY_TOPICS), given.parameters(learned)
-    fitted = given.model.with_prior_values(values, fixed=True).as_fitted(values, metadata)
-    model = fitted.cut_down(num_topics, words)
-    own = {name: np.asarray(prior, float) for name, prior in model.prior_values(len(words)).items()}
-    models = {"your own": model.replace(**own)}
-    unfitted = replace(given, model=given.model.cut_down(num_topics, words), corpus=corpus)
+    fitted = as_fitted(with_priors(given.model, values, fixed=True), values, metadata)
+    model = cut_down(fitted, num_topics, words)
+    own = {
+        name: np.asarray(prior, float)
+        for name, prior in model.parts.prior_values(len(words)).items()
+    }
+    models = {"your own": with_settings(model, own)}
+    unfitted = replace(given, model=cut_down(given.model, num_topics, words), corpus=corpus)
     for kind, priors in UNEQUAL_PRIORS.items():
         unequal = {name: _rows(priors[name], prior.shape) for name, prior in own.items()}
         regressors = {x: _nearest(unfitted, x, priors["alpha"]) for x in given.regressors}
-        models[kind] = model.replace(**unequal).as_fitted(regressors, metadata)
+        models[kind] = as_fitted(with_settings(model, unequal), regressors, metadata)
     return models, corpus
 
 

@@ -33,7 +33,7 @@ def likelihood_and_counts(
     """The log-likelihood at any weights, and each weight times its gradient."""
 
     def at(theta: Array, phi: Array) -> Scalar:
-        return log_likelihood(model, entries, model.sites_at(entries, theta, phi))
+        return log_likelihood(model, entries, model.parts.sites_at(entries, theta, phi))
 
     value, (by_theta, by_phi) = jax.value_and_grad(at, (0, 1))(theta, phi)
     return value, theta * by_theta, phi * by_phi
@@ -53,7 +53,7 @@ def parameters(model: Model, entries: Entries) -> Params:
     """The first value of each site that sets the priors, such as a learned α."""
     docs, words, topics = entries.num_docs, entries.num_words, model.num_topics
     even = jnp.full((docs, topics), 1 / topics), jnp.full((topics, words), 1 / words)
-    first = model.sites_at(entries, *even)
+    first = model.parts.sites_at(entries, *even)
     trace = sites.trace_program(model, entries, lambda site: first.get(site["name"]))
     return {name: jnp.asarray(site["value"]) for name, site in trace.items() if _sets_priors(site)}
 
@@ -62,7 +62,9 @@ def parameters(model: Model, entries: Entries) -> Params:
 def _declared(model: Model, entries: Entries, values: Params) -> Declared:
     trace = sites.trace_program(model, entries, lambda site: values.get(site["name"]))
     alpha, beta = (
-        sites.dirichlet_concentration(trace[name]) if model.has_priors else None
+        None
+        if sites.has_no_prior(trace["topic_word"])
+        else sites.dirichlet_concentration(trace[name])
         for name in sites.RESULT_SITES
     )
     others = [
@@ -117,7 +119,7 @@ def newton_step(
 @sites.unvalidated()
 def log_joint(model: Model, entries: Entries, theta: Array, phi: Array) -> Scalar:
     """The program's whole log density."""
-    values = model.sites_at(entries, theta, phi)
+    values = model.parts.sites_at(entries, theta, phi)
     trace = sites.trace_program(model, entries, lambda site: values.get(site["name"]))
     return jnp.asarray(sum(sites.log_density(s) for s in trace.values() if s["type"] == "sample"))
 
@@ -130,7 +132,7 @@ def new_words(
     """The words that the program draws, given each of many θ and φ."""
 
     def draw(theta: Array, phi: Array, key: PRNGKeyArray) -> Array:
-        given = handlers.substitute(model.program, model.sites_at(entries, theta, phi))
+        given = handlers.substitute(model.program, model.parts.sites_at(entries, theta, phi))
         return handlers.trace(handlers.seed(given, key)).get_trace(entries)["word"]["value"]
 
     return jax.vmap(draw)(theta, phi, jax.random.split(key, len(theta)))

@@ -131,9 +131,9 @@ def begin(
     key = rng.integers(2**32, size=2, dtype=np.uint32)
     with arithmetic.entered():
         problem, placement = problem_of(model, corpus, method, model.read_metadata(corpus.metadata))
-        bench = StartContext(placement, rng, clock, _silent, model.topic_leanings(), model)
+        context = StartContext(placement, rng, clock, _silent, model.parts.topics.leanings, model)
         count = method.describe(model, corpus).num_starts
-        first, *others = (start.build(bench)[0] for _ in range(count))
+        first, *others = (start.build(context)[0] for _ in range(count))
         point = first._replace(others=tuple(others))
         position = clock.call(placement.program(first_position), problem, point, key)
     axes = DocumentAxes(None, None)

@@ -7,6 +7,7 @@ from jaxtyping import Int
 
 from ppl_topics.corpus import Corpus
 from ppl_topics.models import Model
+from ppl_topics.models.changes import cut_down
 
 MOST_PARAMETERS = 8_000  # K (D + V), which is what a draw from the guide costs
 MOST_PRODUCTS = 200_000  # K x non-zero counts, which is what a likelihood costs
@@ -28,10 +29,14 @@ def affordable(model: Model, corpus: Corpus, seed: int, times: int = 1) -> tuple
         return model, corpus
     docs = np.random.default_rng(seed).permutation(np.flatnonzero(corpus.doc_lengths))
     docs = docs[: max(room // 4, room - corpus.num_words)]
-    words = _most_frequent(np.ravel(counts[docs].sum(0)), room - len(docs))
+    # A program of the user's may hold arrays that go with its words, so it keeps them all.
+    most_words = room - len(docs) if model.parts.are_conjugate else corpus.num_words
+    words = _most_frequent(np.ravel(counts[docs].sum(0)), most_words)
     counts = counts[docs][:, words]
     kept = np.searchsorted(counts.indptr, most_entries, side="right") - 1
-    return model.cut_down(num_topics, words), part_of(corpus, docs[:kept], counts[:kept])
+    if kept >= np.count_nonzero(corpus.doc_lengths) and len(words) == corpus.num_words:
+        return model, corpus
+    return cut_down(model, num_topics, words), part_of(corpus, docs[:kept], counts[:kept])
 
 
 def tiny(model: Model, corpus: Corpus) -> tuple[Model, Corpus]:
@@ -43,7 +48,7 @@ def tiny(model: Model, corpus: Corpus) -> tuple[Model, Corpus]:
     docs, weights = docs[weights.any(1)], weights[weights.any(1)]
     shares = weights / weights.sum(1, keepdims=True)
     counts = np.random.default_rng(0).multinomial(TINY_TOKENS // len(shares), shares)
-    return model.cut_down(min(model.num_topics, TINY_TOPICS), words), part_of(corpus, docs, counts)
+    return cut_down(model, min(model.num_topics, TINY_TOPICS), words), part_of(corpus, docs, counts)
 
 
 def thinned(model: Model, corpus: Corpus, seed: int, *, large: bool) -> Corpus:
@@ -72,7 +77,7 @@ def in_three_batches(
     entries = counts.getnnz(0)
     room = np.searchsorted(np.sort(entries)[::-1].cumsum(), MOST_BATCHED // model.num_topics)
     words = _most_frequent(entries, max(int(room), TINY_WORDS))
-    return model.cut_down(model.num_topics, words), part_of(corpus, docs, counts[:, words])
+    return cut_down(model, model.num_topics, words), part_of(corpus, docs, counts[:, words])
 
 
 def part_of(corpus: Corpus, docs: Int[np.ndarray, " docs"], counts: Any) -> Corpus:

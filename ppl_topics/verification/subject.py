@@ -15,6 +15,7 @@ from ppl_topics.corpus import Corpus
 from ppl_topics.methods.base import Method, Traits
 from ppl_topics.methods.claims import Bound
 from ppl_topics.models import Entries, Learned
+from ppl_topics.models.parts import FreeTopics
 from ppl_topics.starts import RandomStart
 from ppl_topics.training.plan import resolve
 from ppl_topics.verification import reference, runs, tolerances
@@ -22,7 +23,7 @@ from ppl_topics.verification.elbo import Elbo, Reading
 from ppl_topics.verification.guided import Guided
 from ppl_topics.verification.reference import Declared, Params
 from ppl_topics.verification.result import OBJECTIVE, Check
-from ppl_topics.verification.runs import CONCENTRATIONS, Arithmetic, Stage
+from ppl_topics.verification.runs import Arithmetic, Stage
 
 FIRST_STEPS, LARGE_STEPS = 24, 3
 LONGEST_RUN = 4000  # passes
@@ -77,11 +78,11 @@ class Subject:
 
     @property
     def is_conjugate(self) -> bool:
-        return self.model.is_textbook
+        return self.model.parts.are_conjugate
 
     @property
     def has_priors(self) -> bool:
-        return self.model.has_priors
+        return not isinstance(self.model.parts.topics, FreeTopics)
 
     # The method's side.
 
@@ -134,7 +135,7 @@ class Subject:
     @cached_property
     def learning(self) -> dict[str, Learned]:
         """The parameters that are themselves a Dirichlet's concentration."""
-        return {name: self.model.learning(name) for name in CONCENTRATIONS if name in self.initial}
+        return self.model.parts.learned
 
     @property
     def regressors(self) -> list[str]:
@@ -144,8 +145,8 @@ class Subject:
     @cached_property
     def elbo(self) -> Elbo:
         """The ELBO that the method's claim names."""
-        claim = self.method.claim
-        bounds = tuple(claim.softmax_bound.items()) if isinstance(claim, Bound) else ()
+        bound = claim.softmax_bound if isinstance(claim := self.method.claim, Bound) else {}
+        bounds = tuple((bound(self.model) if callable(bound) else bound).items())
         return Elbo(self.guided(self.first), Reading(bounds), self.seed)
 
     def guided(self, stage: Stage) -> Guided:

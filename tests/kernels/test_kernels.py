@@ -12,7 +12,8 @@ from numpy.testing import assert_allclose
 from ppl_topics.kernels import special
 from ppl_topics.kernels.arrays import to_device
 from ppl_topics.kernels.layouts import lay_out
-from ppl_topics.kernels.priors import PRIOR_FLOOR, minka_prior, newton_prior
+from ppl_topics.kernels.limits import PRIOR_FLOOR
+from ppl_topics.kernels.priors import minka_prior, newton_prior
 from ppl_topics.kernels.sweep import sweep, sweep_from_logs
 from tests import reference
 

@@ -48,7 +48,9 @@ def test_the_objective_is_the_bound_plus_the_prior_and_never_falls():
     fit = fitted()
     gamma, rho = (np.asarray(part, float) for part in (fit.posterior.gamma, fit.posterior.rho))
     alpha = np.exp(covariates(corpus().metadata) @ fit.model.coefficients.T)
-    np.testing.assert_allclose(fit.doc_priors(), alpha, rtol=1e-6)
+    np.testing.assert_allclose(
+        fit.predictor.alpha_for(fit.doc_metadata, len(fit.doc_ids)), alpha, rtol=1e-6
+    )
 
     def divergence(q, p):
         normalisers = (gammaln(one.sum(1)).sum() - gammaln(one).sum() for one in (q, p))
@@ -78,7 +80,10 @@ def test_the_objective_is_the_bound_plus_the_prior_and_never_falls():
 )
 def test_each_method_finds_the_planted_prior_and_its_fit_reopens(method, tmp_path):
     fit = fitted("dmr", method)
-    alpha, is_right = fit.doc_priors()[:, order(fit)], corpus().metadata.party == "right"
+    alpha, is_right = (
+        fit.predictor.alpha_for(fit.doc_metadata, len(fit.doc_ids))[:, order(fit)],
+        corpus().metadata.party == "right",
+    )
     means = alpha / alpha.sum(1, keepdims=True)
     found = means[is_right].mean(0) - means[~is_right].mean(0)
     np.testing.assert_allclose(found, planted.DIFFERENCE, atol=0.07)

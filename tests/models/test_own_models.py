@@ -15,7 +15,7 @@ from scipy.special import log_softmax, softmax
 import ppl_topics as pt
 from ppl_topics.methods.parts.chains import RecordedChains
 from ppl_topics.metrics.splitting import halve
-from ppl_topics.ppl import probes
+from ppl_topics.ppl.topic_axes import topic_axes
 from tests import own
 from tests.corpora import small
 
@@ -68,17 +68,15 @@ def test_a_subclass_that_keeps_the_program_keeps_the_methods(tmp_path):
         def describe(self):
             return f"{self.num_topics} topics"
 
-    class Doubled(pt.LDA):
-        def priors(self, num_words):
-            alpha, beta = super().priors(num_words)
-            return 2 * alpha, beta
+    with pytest.raises(pt.InputError, match="would not reach LDA's program"):
+        type("Doubled", (pt.LDA,), {"priors": lambda self, num_words: None})
 
     plain = pt.fit(pt.LDA(3, 0.4, 0.1), small())
     values = {"doc_topic": plain.doc_topic, "topic_word": plain.topic_word}
-    for model in Described(3, 0.4, 0.1), Doubled(3, 0.2, 0.1):
-        pt.fit(model, small()).save(tmp_path / "fit")
-        assert_allclose(pt.load(tmp_path / "fit").transform(NEW), plain.transform(NEW), atol=1e-5)
-        assert model.log_density(small(), **values) == plain.model.log_density(small(), **values)
+    model = Described(3, 0.4, 0.1)
+    pt.fit(model, small()).save(tmp_path / "fit")
+    assert_allclose(pt.load(tmp_path / "fit").transform(NEW), plain.transform(NEW), atol=1e-5)
+    assert model.log_density(small(), **values) == plain.model.log_density(small(), **values)
 
 
 def most_probable_proportions(counts, experts):
@@ -106,7 +104,7 @@ def test_a_product_of_experts_is_folded_in_and_scored_by_its_own_likelihood(prod
 def test_what_holds_only_of_a_mixture_is_refused(product, tmp_path):
     with pytest.raises(pt.InputError, match="no mixture"):
         pt.metrics.marginal_likelihood(product, NEW)
-    with pytest.raises(pt.InputError, match="alpha and steps do not apply"):
+    with pytest.raises(pt.InputError, match="alpha does not apply"):
         pt.metrics.perplexity(product, NEW, alpha=0.5)
     product.save(tmp_path / "fit")
     for use in pt.Fit.transform, pt.metrics.perplexity:
@@ -149,9 +147,16 @@ class Spelled(pt.Model):
             numpyro.factor("words", (entries.dense(docs) * jnp.log(words)).sum(1))
 
 
-@pytest.mark.parametrize(("model", "wanted"), [(Spelled(3), True), (Spelled(3, 0.05), False)])
-def test_a_mixture_is_known_by_its_density(model, wanted):
-    assert probes.is_mixture(model, pt.Entries.from_counts(small().counts)) == wanted
+def test_a_mixture_that_is_written_out_gives_what_observe_words_gives():
+    class Declared(pt.Model):
+        def program(self, entries):
+            topic_word = own.topics(self, entries)
+            with entries.documents() as docs:
+                doc_topic = own.logistic_proportions(self)
+            pt.observe_words(entries, docs, doc_topic, topic_word)
+
+    fit = pt.fit(Declared(3), small(), max_steps=50)
+    assert_allclose(replace(fit, model=Spelled(3)).transform(NEW), fit.transform(NEW), atol=1e-3)
 
 
 def test_an_encoder_is_kept_and_encodes_each_new_document_by_itself(encoded, tmp_path):
@@ -177,9 +182,11 @@ def test_an_encoder_that_uses_its_batch_is_not_used_in_silence():
             counts = entries.dense(docs)
             numpyro.sample("logits", Normal((counts - counts.mean(0)) @ weights, 1).to_event(1))
 
+    fit = pt.fit(own.Product(3), small(), pt.SVI(centred), max_steps=20)
+    experts = np.asarray(fit.posterior.parameters["experts"], float)
     with pytest.warns(UserWarning, match="depends on the others"):
-        fit = pt.fit(own.Product(3), small(), pt.SVI(centred), max_steps=1)
-    assert fit.prediction.encoder_name is None
+        found = fit.transform(NEW)
+    assert_allclose(found[0], most_probable_proportions(NEW[0], experts), atol=2e-3)
 
 
 @pytest.mark.parametrize("name", ["product", "encoded"])
@@ -237,7 +244,7 @@ class PerTopic(pt.Model):
 
 
 def test_the_axes_of_topics_are_found_even_where_sizes_coincide():
-    axes = probes.topic_axes(PerTopic(3), pt.Entries.from_counts(small().counts[:3]))
+    axes = topic_axes(PerTopic(3), pt.Entries.from_counts(small().counts[:3]))
     wanted = {"level": (), "stick": None, "root": None, "correlation": (0, 1), "logits": (1,)}
     assert {name: axes[name] for name in wanted} == wanted
 

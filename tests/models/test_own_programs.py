@@ -12,7 +12,7 @@ from numpyro import handlers
 from numpyro.distributions import Categorical, Multinomial, Normal
 
 import ppl_topics as pt
-from ppl_topics.ppl import probes
+from ppl_topics.ppl.topic_axes import topic_axes
 from ppl_topics.results.prediction import Prediction
 from tests import own
 from tests.corpora import small
@@ -46,10 +46,12 @@ class WrongTable(Scaled):
 
 
 @pytest.mark.parametrize(
-    ("kind", "wanted"), [(Scaled, True), (HoldingItsCounts, True), (WrongTable, False)]
+    ("kind", "cause"), [(HoldingItsCounts, "words from the entries"), (WrongTable, "disagrees")]
 )
-def test_a_mixture_is_recognised_however_it_is_written(kind, wanted):
-    assert Prediction.of(kind(3), small(), None).is_mixture == wanted
+def test_a_program_that_would_mislead_about_new_documents_is_refused_for_them(kind, cause):
+    fit = pt.fit(kind(3), small(), start="random", max_steps=2)
+    with pytest.raises(pt.InputError, match=cause):
+        fit.transform(COUNTS)
 
 
 def test_the_axes_of_topics_are_found_if_the_program_ignores_num_topics():
@@ -57,7 +59,7 @@ def test_the_axes_of_topics_are_found_if_the_program_ignores_num_topics():
         def program(self, entries):
             Scaled(3).program(entries)
 
-    assert probes.topic_axes(Fixed(3), pt.Entries.from_counts(small().counts))["logits"] == (1,)
+    assert topic_axes(Fixed(3), pt.Entries.from_counts(small().counts))["logits"] == (1,)
 
 
 def test_a_site_of_ones_own_is_not_taken_for_the_prior_of_that_name():
@@ -70,7 +72,7 @@ def test_a_site_of_ones_own_is_not_taken_for_the_prior_of_that_name():
             pt.observe_words(entries, docs, doc_topic, topic_word)
 
     fit = pt.fit(Regression(3), small(), start="random", max_steps=3)
-    assert (fit.settings["learned"], fit.model.beta.tolist()) == ({}, [pytest.approx(0.01)] * 30)
+    assert (fit.settings["learned"], fit.model.beta) == ({}, None)
 
 
 def test_a_start_reaches_topics_that_are_parameters():
@@ -94,7 +96,7 @@ def test_a_guide_with_a_row_for_each_document_is_no_encoder(own_plate):
         with numpyro.plate("documents", 24) if own_plate else entries.documents() as docs:
             numpyro.sample("logits", Normal(mean[docs], 1).to_event(1))
 
-    assert Prediction.of(own.Product(3), small(), guide).encoder_name is None
+    assert Prediction.of(own.Product(3), (24, 30), None, guide).encoder_name is None
 
 
 def test_an_encoder_with_dropout_is_used_and_its_nan_is_refused():

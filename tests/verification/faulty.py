@@ -111,7 +111,8 @@ class VariationalEM(Faulty, pt.VariationalEM):
     def posterior(self, model, data, state):
         widening = 1 + 3 * self.has("draws too widely")
         widening += 0.01 * self.has("intervals a little too wide")
-        return Misreported(state.q.gamma, state.q.rho, state.q.alpha, state.q.beta, widening)
+        q = super().posterior(model, data, state)
+        return Misreported(q.gamma, q.rho, q.alpha, q.beta, widening)
 
     def describe(self, model, corpus):
         return pt.Traits(objective="a score", tol=0)

@@ -43,7 +43,7 @@ def test_a_method_passes_and_each_fault_in_it_fails(model, method):
     assert result.verdict == "passed", result
     assert result.checked[0] == "update"
     assert result.checked[-2:] == ["reported objective", "returned posterior"]
-    assert ("learning of priors" in result.checked) == model.has_priors
+    assert ("learning of priors" in result.checked) == bool(model.parts.priors)
     for fault, reason in method.faults.items():
         result = checked(model, method.having(fault))
         assert reason in failed_names(result), f"{fault}: {result}"

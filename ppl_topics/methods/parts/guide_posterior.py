@@ -9,6 +9,7 @@ from numpyro.distributions import Delta
 
 from ppl_topics.kernels.arrays import normalise
 from ppl_topics.models import Entries, Model
+from ppl_topics.models.parts import FreeTopics
 from ppl_topics.posteriors import (
     CooccurrenceForm,
     Draws,
@@ -40,42 +41,38 @@ def guide_posterior(
     With ``keep_params``, its ``parameters`` also hold the guide's, from which a fit can go on.
     """
 
-    def run(key: PRNGKeyArray) -> tuple[dict[str, Site], dict[str, Array], Array | None]:
+    def run(key: PRNGKeyArray) -> tuple[dict[str, Site], dict[str, Array]]:
         factors = sites.trace_guide(guide, entries, params, key)
         replayed = handlers.substitute(handlers.replay(model.program, factors), params)
         trace = handlers.trace(handlers.seed(replayed, key)).get_trace(entries)
-        return factors, sites.reported_values(trace), sites.shared_doc_prior(trace)
+        return factors, sites.reported_values(trace)
 
-    factors, values, doc_prior = run(jax.random.key(0))
+    factors, values = run(jax.random.key(0))
     learned = flattened(params)
     kept = learned if keep_params else {}
-    priors = model.priors_at(entries.num_words, values)
+    alpha, beta = model.parts.concentrations_at(values, entries.num_words)
     if is_deterministic(factors):
-        return _point_estimate(model, values, priors or (doc_prior, None), kept)
+        return _point_estimate(model, values, (alpha, beta), kept)
+
     dirichlets = {
         name: concentration
         for name in values.keys() & factors.keys()
         if (concentration := sites.dirichlet_concentration(factors[name])) is not None
     }
-    if priors and dirichlets.keys() == set(RESULT_SITES):
+    if alpha is not None and beta is not None and dirichlets.keys() == set(RESULT_SITES):
         gamma, rho = (dirichlets[name] for name in RESULT_SITES)
         points = {name: values[name] for name in values.keys() & factors.keys() - dirichlets.keys()}
-        return MeanField(gamma, rho, *priors, parameters=(points | kept) or None)
-
-    def draw(key: PRNGKeyArray) -> tuple[dict[str, Array], Array | None]:
-        _, values, doc_prior = run(key)
-        return {name: values[name] for name in varying}, doc_prior
+        return MeanField(gamma, rho, alpha, beta, parameters=(points | kept) or None)
 
     varying = values.keys() - learned.keys()
     affordable = STORED_FLOATS // sum(values[name].size for name in varying)
     keys = jax.random.split(jax.random.key(0), min(max(affordable, FEWEST_DRAWS), MOST_DRAWS))
-    draws, doc_priors = jax.lax.map(draw, keys)
+    draws = jax.lax.map(lambda key: {x: y for x, y in run(key)[1].items() if x in varying}, keys)
     theta, phi = (draws.pop(name, values[name][None])[None] for name in RESULT_SITES)
     means = values | {name: value.mean(0) for name, value in draws.items()}
     means = {name: value for name, value in means.items() if name not in RESULT_SITES}
     # A few draws of a sparse Dirichlet would give its rare words almost no probability.
     means |= {name: normalise(concentration) for name, concentration in dirichlets.items()}
-    alpha, beta = priors or (None if doc_priors is None else doc_priors.mean(0), None)
     return GuideDraws(theta, phi, alpha, beta, parameters=(means | kept) or None)
 
 
@@ -87,7 +84,7 @@ def _point_estimate(
     model: Model, values: dict[str, Array], priors: tuple[Any, ...], kept: dict[str, Array]
 ) -> Posterior:
     theta, phi = (values.pop(name) for name in RESULT_SITES)
-    if model.has_priors:
+    if not isinstance(model.parts.topics, FreeTopics):
         return PointEstimate(theta, phi, priors[0], priors[1], (values | kept) or None)
     if "topic_doc" in values:
         return CooccurrenceForm(

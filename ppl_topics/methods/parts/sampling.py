@@ -10,6 +10,7 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 from ppl_topics import checks
 from ppl_topics.corpus import Corpus
 from ppl_topics.errors import InputError
+from ppl_topics.factors.priors import first_priors, limits_of, prior_on_proportions
 from ppl_topics.kernels.arrays import Scalar, in_place_if, normalise
 from ppl_topics.kernels.collapsed import LEARNING_EVERY, learn_priors, log_joint
 from ppl_topics.kernels.regression import LARGEST_MOVE
@@ -23,7 +24,7 @@ from ppl_topics.kernels.tokens import (
 )
 from ppl_topics.methods.base import Method, Traits
 from ppl_topics.methods.claims import GibbsSweep, Schedule
-from ppl_topics.models import DMR, LDA, Model, SmoothedModel
+from ppl_topics.models import DMR, LDA, Model
 from ppl_topics.posteriors import GibbsSamples, Posterior
 from ppl_topics.posteriors.collapsed import UnmatchedChains
 from ppl_topics.pytree import static
@@ -44,7 +45,7 @@ class GibbsState(NamedTuple):
 _BY_CHAIN: Any = GibbsState(0, GibbsSamples(0, 0, 0, 0, 0, 0, None, parameters=0), None)  # type: ignore[arg-type]
 
 
-class CollapsedSampler(Method[SmoothedModel, GibbsState]):
+class CollapsedSampler(Method[Model, GibbsState]):
     """A subclass says whether documents are drawn at once, and where the randomness comes from."""
 
     models = (LDA, DMR)
@@ -67,7 +68,7 @@ class CollapsedSampler(Method[SmoothedModel, GibbsState]):
         """A random number for each token."""
 
     def init(
-        self, model: SmoothedModel, data: Tokens, start: InitialPoint, key: PRNGKeyArray
+        self, model: Model, data: Tokens, start: InitialPoint, key: PRNGKeyArray
     ) -> GibbsState:
         def begin(point: tuple[Any, ...], key: PRNGKeyArray) -> GibbsState:
             doc_topic, topic_word, prior, beta = point
@@ -86,7 +87,7 @@ class CollapsedSampler(Method[SmoothedModel, GibbsState]):
             return GibbsState(drawn, samples, jnp.int32(0))
 
         points = [
-            (p.doc_topic, p.topic_word, *p.first_priors(model, data.documents))
+            (p.doc_topic, p.topic_word, *first_priors(model.parts, data.documents, p.learned))
             for p in (start, *start.others)
         ]
         if self.chains == 1:
@@ -97,11 +98,12 @@ class CollapsedSampler(Method[SmoothedModel, GibbsState]):
         return jax.vmap(begin, out_axes=_BY_CHAIN)(stacked, keys)
 
     def step(
-        self, model: SmoothedModel, data: Tokens, state: GibbsState, key: PRNGKeyArray
+        self, model: Model, data: Tokens, state: GibbsState, key: PRNGKeyArray
     ) -> tuple[GibbsState, Scalar]:
         def advance(state: GibbsState, key: PRNGKeyArray) -> tuple[GibbsState, Scalar]:
             alpha, beta = jnp.asarray(state.samples.alpha), jnp.asarray(state.samples.beta)
-            prior = model.prior_on_proportions(data.documents, alpha, state.samples.parameters)
+            values = {"alpha": alpha, **(state.samples.parameters or {})}
+            prior = prior_on_proportions(model.parts.proportions, data.documents, values)
             uniforms, steps = self.uniforms(data, key), state.steps + 1
             drawn = resample_topics(
                 data, state.assignments, alpha, beta, uniforms, at_once=self.at_once
@@ -109,7 +111,7 @@ class CollapsedSampler(Method[SmoothedModel, GibbsState]):
             burning_in = steps <= self.burn_in
             prior, beta = jax.lax.cond(
                 burning_in & (state.steps % LEARNING_EVERY == 0),
-                lambda: learn_priors(data, drawn, prior, beta, model.prior_limits),
+                lambda: learn_priors(data, drawn, prior, beta, limits_of(model.parts.topics)),
                 lambda: (prior, beta),
             )
             keep = ~burning_in & ((steps - self.burn_in) % self.thin == 0)
@@ -126,7 +128,7 @@ class CollapsedSampler(Method[SmoothedModel, GibbsState]):
         state, objectives = jax.vmap(advance, (_BY_CHAIN, 0), (_BY_CHAIN, 0))(state, keys)
         return state, objectives.mean()
 
-    def posterior(self, model: SmoothedModel, data: Tokens, state: GibbsState) -> Posterior:
+    def posterior(self, model: Model, data: Tokens, state: GibbsState) -> Posterior:
         def of_chain(state: GibbsState) -> GibbsSamples:
             kept = state.samples
             latest = in_place_if(kept.num_samples == 0, _with_sample, kept, state.assignments)
@@ -136,7 +138,7 @@ class CollapsedSampler(Method[SmoothedModel, GibbsState]):
             return of_chain(state)
         return UnmatchedChains(jax.vmap(of_chain, (_BY_CHAIN,), _BY_CHAIN.samples)(state))
 
-    def prepare(self, model: SmoothedModel, corpus: Corpus, placement: Placement) -> Tokens:
+    def prepare(self, model: Model, corpus: Corpus, placement: Placement) -> Tokens:
         return placement.tokens
 
     def within(self, steps: int) -> Self:
@@ -159,7 +161,7 @@ class CollapsedSampler(Method[SmoothedModel, GibbsState]):
             ),
         )
 
-    def describe(self, model: SmoothedModel, corpus: Corpus) -> Traits:
+    def describe(self, model: Model, corpus: Corpus) -> Traits:
         stored = self.num_draws * model.num_topics * (corpus.num_docs + corpus.num_words)
         return Traits(
             objective="log joint probability",

@@ -30,11 +30,11 @@ def free_values(
     model: Model, entries: Entries, start: InitialPoint, key: PRNGKeyArray
 ) -> dict[str, Array]:
     """An unconstrained value for each latent site, as :func:`sites.constrain` reads it."""
-    doc_topic = start.doc_topic
-    if not model.has_priors:  # nothing will move an empty document's, so they start uniform
+    doc_topic, latent = start.doc_topic, sites.latent_sites(model, entries)
+    if any(map(sites.has_no_prior, latent.values())):
+        # Nothing will move the proportions of an empty document, so they start uniform.
         doc_topic = normalise(doc_topic * (entries.doc_lengths[:, None] > 0))
-    given = model.sites_at(entries, doc_topic, start.topic_word)
-    latent = sites.latent_sites(model, entries)
+    given = model.parts.sites_at(entries, doc_topic, start.topic_word)
     known = {
         name: logits(given[name])
         for name, site in latent.items()

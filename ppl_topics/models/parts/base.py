@@ -29,6 +29,16 @@ class Part(Value):
 
     is_conjugate: ClassVar[bool] = False
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        """A class that declares another prior is not conjugate because its parent is."""
+        super().__init_subclass__(**options)
+        if "declare" in vars(cls) and "is_conjugate" not in vars(cls):
+            cls.is_conjugate = False
+
+    def declare(self, entries: Entries) -> Any:
+        """Its NumPyro statements."""
+        raise InputError(f"{type(self).__name__} must write declare, to be a part of a Mixture")
+
     @property
     def priors(self) -> dict[str, Prior]:
         """Its settings that are the concentration of a Dirichlet."""
@@ -50,19 +60,13 @@ class Part(Value):
         """The part on its first topics and on these words."""
         return self.replace(num_topics=num_topics)
 
-    def _undeclared(self) -> InputError:
-        return InputError(f"{type(self).__name__} must write declare, to be a part of a Mixture")
-
 
 class Proportions(Part):
-    """A prior on the documents' proportions. A subclass writes :meth:`declare`."""
+    """A prior on the documents' proportions.
 
-    def declare(self, entries: Entries) -> tuple[Int[Array, " B"], Float[Array, "B K"]]:
-        """Its NumPyro statements, which end in a site ``doc_topic`` inside ``entries.documents()``.
-
-        It returns the documents that the plate gave, and that site's value.
-        """
-        raise self._undeclared()
+    Its ``declare`` ends in a site ``doc_topic`` inside ``entries.documents()``. It returns the
+    documents that the plate gave, and that site's value.
+    """
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -92,11 +96,7 @@ class Proportions(Part):
 
 
 class Topics(Part):
-    """A prior on the topics. A subclass writes :meth:`declare`."""
-
-    def declare(self, entries: Entries) -> Float[Array, "K V"]:
-        """Its NumPyro statements, which end in a site ``topic_word``. It returns that value."""
-        raise self._undeclared()
+    """A prior on the topics. Its ``declare`` ends in a site ``topic_word``, and returns that."""
 
     @property
     def leanings(self) -> Float[np.ndarray, "K V"] | float:
@@ -105,6 +105,11 @@ class Topics(Part):
 
     def check_words(self, num_words: int) -> None:
         """Refuse a vocabulary that its settings do not suit."""
+
+
+def declares_as(part: Part, kind: type[Part]) -> bool:
+    """Whether code that was written for that class is right for this part."""
+    return isinstance(part, kind) and type(part).declare is kind.declare
 
 
 class Parts(NamedTuple):

@@ -83,8 +83,8 @@ def gradient_at(subject: Subject, at: Guided) -> tuple[Moves, Moves]:
 def _slopes(subject: Subject, at: Guided) -> Iterator[tuple[str, str, np.ndarray]]:
     """Each array that the ELBO depends on, with the part of its gradient that is not noise."""
     for kind, means, errors in zip(Moves._fields, *gradient_at(subject, at), strict=True):
-        for name, mean in means.items():
-            mean = np.nan_to_num(mean, posinf=0, neginf=0)
+        for name, found in means.items():
+            mean = np.nan_to_num(np.asarray(found), posinf=0, neginf=0)
             clear = np.sign(mean) * np.fmax(np.abs(mean) - GRADIENT_ERRORS * errors[name], 0)
             if mean.any() or kind == "points":
                 yield kind, name, clear if clear.any() else mean

@@ -30,11 +30,11 @@ MOST_NOISE = 0.01  # of the bound's tolerance, in nats for each token
 
 
 def ascent_checks(subject: Subject, claim: Bound) -> Iterator[Check]:
-    _check_logits(subject, claim)
+    _check_logits(subject)
     for stage in _stages(subject):
         yield (reported := reported_bound(subject, stage))
         if not reported.passed:
-            _suggest_the_softmax_bound(subject, claim, reported)
+            _suggest_the_softmax_bound(subject, reported)
             return
         if not claim.learns:
             yield from prior_checks.unchanged(subject, {}, subject.guided(stage).points, stage)
@@ -109,8 +109,8 @@ def _moments(guided: Guided, key: PRNGKeyArray) -> list[tuple[Array, Array]]:
     return [(drawn.mean(0), drawn.std(0)) for drawn in jax.vmap(tables)(keys)]
 
 
-def _check_logits(subject: Subject, claim: Bound) -> None:
-    for table, logits in claim.softmax_bound.items():
+def _check_logits(subject: Subject) -> None:
+    for table, logits in subject.elbo.reading.softmax_bounds:
         if not _is_softmax(subject.guided(subject.first), table, logits):
             raise InputError(
                 f"the claim's softmax_bound needs a site {logits!r} whose softmax is the {table} "
@@ -130,8 +130,9 @@ def _is_softmax(guided: Guided, table: str, logits: str) -> Array | bool:
     return jnp.allclose(jax.nn.softmax(padded(values, rows.shape[1])), rows)
 
 
-def _suggest_the_softmax_bound(subject: Subject, claim: Bound, reported: Check) -> None:
-    if subject.elbo.draws and not claim.softmax_bound and reported.value < reported.reference:
+def _suggest_the_softmax_bound(subject: Subject, reported: Check) -> None:
+    elbo = subject.elbo
+    if elbo.draws and not elbo.reading.softmax_bounds and reported.value < reported.reference:
         subject.findings.note(
             "The reported bound is below the ELBO. If the method puts log E sum exp in the place "
             "of a softmax's E log sum exp, its claim must say so with softmax_bound=."

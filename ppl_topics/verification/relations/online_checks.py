@@ -95,7 +95,9 @@ class Replay:
         if not isinstance(claim, StochasticCounts):
             yield reported_bound(subject, stage)
             return
-        for name, found, counts in zip(NAMES, point_of(stage), self._moment(stage), strict=False):
+        for name, found, counts in zip(
+            NAMES, point_of(stage), self._moment(stage)[:2], strict=True
+        ):
             title = f"The returned {name} = prior + counts, normalised"
             yield subject.exact(POSTERIOR, title, found, normalise(counts), 1e-9, stage)
         density = Density(priors="pseudo-counts", reports=claim.reports)

@@ -10,6 +10,7 @@ from scipy.special import xlogy
 
 from ppl_topics.kernels.arrays import normalise
 from ppl_topics.methods.claims import Density, EMStep
+from ppl_topics.models.simulation import latent_shapes
 from ppl_topics.verification import reference
 from ppl_topics.verification.relations import prior_checks
 from ppl_topics.verification.result import OBJECTIVE, POSTERIOR, UPDATE, Check
@@ -128,7 +129,7 @@ def fixed_point(density: ClaimedDensity) -> Check:
     counts = density.smoothed(*density.e_step(point, tau)[1:])
     if not subject.has_priors and tau == 1:
         name = "At the fixed point, the gradient of SVI's point estimates is zero"
-        values = subject.model.sites_at(subject.entries, *point)
+        values = subject.model.parts.sites_at(subject.entries, *point)
         smoothing = map(float, density.pseudo_counts)
         gradient = reference.point_gradient(subject.model, subject.entries, values, *smoothing)
         parts = list(gradient.values())
@@ -170,7 +171,7 @@ def _plain_step(
 def _extrapolated_steps(density: ClaimedDensity, momentum: Any) -> Iterator[Check]:
     """The first step is a plain one, as is each one after a step that was discarded."""
     subject, before = density.subject, density.subject.first
-    sites = subject.model.latent_shapes(subject.entries)
+    sites = latent_shapes(subject.model, subject.entries)
     by_document = "doc_topic" in sites
     values = before.posterior.site_values()
     previous, streak = {name: np.asarray(values[name], float) for name in sites}, 1
@@ -210,7 +211,7 @@ def _carried_on(new: np.ndarray, old: np.ndarray, power: float) -> np.ndarray:
 def both_forms(density: ClaimedDensity, stage: Stage) -> Iterator[Check]:
     subject, estimate = density.subject, stage.posterior
     model, values = subject.model, estimate.site_values()
-    at_maximum = model.sites_at(subject.entries, *point_of(stage))
+    at_maximum = model.parts.sites_at(subject.entries, *point_of(stage))
     doc_prob = normalise(1.0 * subject.corpus.doc_lengths)
     is_moved = np.any(density.pseudo_counts[0]) or getattr(density.claim, "momentum", None)
     if is_moved and "topic_doc" in at_maximum:  # this form then has a P(d) of its own
