@@ -1,9 +1,10 @@
 """New documents under a fit: by its topics and its Dirichlet prior, or else by its program."""
 
 import warnings
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import jax
 import numpy as np
@@ -17,13 +18,14 @@ from ppl_topics.kernels.metadata import Metadata
 from ppl_topics.kernels.sampled_fold_in import Sampling
 from ppl_topics.models import Entries, Model
 from ppl_topics.models.base import has_own_guide
-from ppl_topics.models.saved import UserModel
+from ppl_topics.models.saved import UserModel, stand_in
 from ppl_topics.posteriors import Posterior
 from ppl_topics.ppl import guards, guides, new_documents, sites
 from ppl_topics.ppl.applied import Applied, shared_alpha
 from ppl_topics.ppl.new_documents import FoldedIn
 from ppl_topics.ppl.sites import Program
 from ppl_topics.ppl.structure import Structure, read_by, structure_of
+from ppl_topics.pytree import fields_of
 from ppl_topics.results.prediction import (
     MISMATCHES,
     Prediction,
@@ -34,6 +36,8 @@ from ppl_topics.results.prediction import (
 
 if TYPE_CHECKING:
     import pandas as pd
+
+STATED = "sites/"  # among the parameters of a saved posterior, marks what its guide stated
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +104,30 @@ class Predictor:
         found = new_documents.fold_in(applied, counts, metadata, sampling, with_words=with_words)
         return FoldedIn(*(normalise(_finite(rows)) for rows in found))
 
+    def saved(self) -> tuple[Model, Posterior, Prediction]:
+        """What a file holds in the place of a user's model and posterior, since code is not saved."""
+        posterior, alpha, needs_program = self.posterior.saved(), None, True
+        with suppress(*MISMATCHES):  # Code that fails here must not keep a fit from being saved.
+            if not self.model.parts.are_conjugate:
+                stated = {STATED + name: value for name, value in self._stated.items()}
+                held = dict(fields_of(posterior)["parameters"] or {})
+                posterior = posterior.replace(parameters=(held | stated) or None)
+            alpha = self.alpha_for(self.known, self._shape[0])
+            needs_program = self.needs_program
+        is_shared = alpha is None or alpha.ndim == 1
+        model = stand_in(self.model, alpha if is_shared else None)
+        if isinstance(model, UserModel):
+            return (
+                model,
+                posterior,
+                replace(self.prediction, needs_program=needs_program or not is_shared),
+            )
+        return model, posterior, self.prediction
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """What it has found out may hold code that cannot be pickled, and can be found again."""
+        return type(self), tuple(fields_of(self).values())
+
     def _metadata(self, frame: "pd.DataFrame | None", num_docs: int) -> Metadata:
         """Every document gets the same response, which no site that is left can read."""
         if (responses := sorted(self._structure.responses)) and self.known is not None:
@@ -135,12 +163,21 @@ class Predictor:
         return structure
 
     @cached_property
+    def _stated(self) -> dict[str, np.ndarray]:
+        """The values that the posterior's guide gives the shared sites. A saved one holds them."""
+        if type(self.posterior).guide is Posterior.guide:
+            held = self.posterior.other_values().items()
+            return {x.removeprefix(STATED): np.asarray(y) for x, y in held if x.startswith(STATED)}
+        metadata = self.model.read_metadata(self.known, self.prediction.levels)
+        return jax.device_get(
+            _shared_values(self.posterior, Entries.made_up(*self._shape, metadata))
+        )
+
+    @cached_property
     def _fitted(self) -> Applied:
-        values, hidden = self.posterior.site_values(), self._structure.hidden
-        if type(self.posterior).guide is not Posterior.guide:
-            metadata = self.model.read_metadata(self.known, self.prediction.levels)
-            values |= _shared_values(self.posterior, Entries.made_up(*self._shape, metadata))
-        return Applied(self.model, values, hidden)
+        return Applied(
+            self.model, self.posterior.site_values() | self._stated, self._structure.hidden
+        )
 
     @cached_property
     def _checked(self) -> Applied:

@@ -13,7 +13,7 @@ from ppl_topics.errors import InputError
 from ppl_topics.expressions import Code
 from ppl_topics.files import PathLike
 from ppl_topics.models import Model, checked_model
-from ppl_topics.models.saved import UserModel, stand_in
+from ppl_topics.models.saved import UserModel
 from ppl_topics.posteriors import Posterior
 from ppl_topics.ppl.sites import Program
 from ppl_topics.readers.table import has_label_column
@@ -40,15 +40,8 @@ def write_fit(
     private: bool = False,
 ) -> None:
     """Save what may be published of a fit, and whatever a checkpoint adds."""
+    model, posterior, recorded = fit.predictor.saved()
     fit = to_publish(fit, metadata)
-    try:
-        alpha, recorded = fit.doc_prior, fit.prediction
-    except InputError:  # The program cannot tell its α, and will say why if it is given again.
-        alpha, recorded = None, replace(fit.prediction, needs_program=True)
-    model = stand_in(fit.model, alpha)
-    # A stand-in holds one α, and so cannot follow a formula as the model's parts do.
-    if isinstance(model, UserModel) and fit.model.parts.proportions.columns:
-        recorded = replace(recorded, needs_program=True)
     columns, arrays = pack_frame(fit.doc_metadata, "doc_metadata")
     arrays |= {name: getattr(fit, name) for name in ARRAY_FIELDS}
     header = {
@@ -56,7 +49,7 @@ def write_fit(
         "settings": fit.settings,
         **{name: getattr(fit.record, name) for name in BESIDE_SETTINGS},
         "model": pack(model, "model", arrays),
-        "posterior": pack(fit.posterior.saved(), "posterior", arrays),
+        "posterior": pack(posterior, "posterior", arrays),
         "history": pack(fit.history, "history", arrays),
         "status": str(fit.status),
         "given_names": fit.given_names,
