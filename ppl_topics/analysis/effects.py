@@ -12,8 +12,8 @@ from ppl_topics.analysis.regression import Regression
 from ppl_topics.analysis.result import Effects
 from ppl_topics.corpus import Corpus
 from ppl_topics.corpus.design import Design
-from ppl_topics.corpus.doubts import warn
 from ppl_topics.corpus.formulas import formula_of_one, read_formula
+from ppl_topics.corpus.input_warnings import warn
 from ppl_topics.corpus.metadata import as_frame, complete_column, with_labels
 from ppl_topics.errors import InputError
 from ppl_topics.results import Fit

@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from ppl_topics.corpus.counts import are_bags, canonical_counts, check_size, counts_from_bags
-from ppl_topics.corpus.doubts import warn_of_duplicate_ids
 from ppl_topics.corpus.excerpts import excerpt_of
+from ppl_topics.corpus.input_warnings import warn_of_duplicate_ids
 from ppl_topics.corpus.metadata import LABEL, checked_metadata, with_labels
 from ppl_topics.corpus.saved import read_saved, write_saved
 from ppl_topics.corpus.settings import TextSettings, with_options

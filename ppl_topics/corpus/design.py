@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from jaxtyping import Float
 
-from ppl_topics.corpus.doubts import warn
 from ppl_topics.corpus.formulas import Factor, Formula, evaluate, read_formula
 from ppl_topics.corpus.formulas.columns import Coded, multiplied_out
+from ppl_topics.corpus.input_warnings import warn
 from ppl_topics.corpus.metadata import as_numbers, complete_column, refuse_numbers_as_text
 from ppl_topics.errors import InputError
 

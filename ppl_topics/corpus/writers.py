@@ -10,7 +10,7 @@ from typing import Any
 
 from scipy import sparse
 
-from ppl_topics.corpus.doubts import warn
+from ppl_topics.corpus.input_warnings import warn
 from ppl_topics.errors import InputError
 from ppl_topics.files import PathLike, atomic_write, check_writable
 from ppl_topics.readers.formats import checked_format, format_by_name

@@ -9,7 +9,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from ppl_topics.corpus.doubts import warn
+from ppl_topics.corpus.input_warnings import warn
 from ppl_topics.errors import InputError
 from ppl_topics.readers.delimited import SPACED_HEADER
 from ppl_topics.readers.layout import MARKDOWN_RULE, MOST_TITLE_ROWS

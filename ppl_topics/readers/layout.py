@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from ppl_topics.corpus.doubts import warn
+from ppl_topics.corpus.input_warnings import warn
 from ppl_topics.errors import InputError
 from ppl_topics.readers import table
 from ppl_topics.readers.source import refuse_fence, without_rows

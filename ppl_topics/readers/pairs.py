@@ -10,7 +10,7 @@ import numpy as np
 
 from ppl_topics.corpus.corpus import Corpus
 from ppl_topics.corpus.counts import check_size, counts_from_entries
-from ppl_topics.corpus.doubts import warn
+from ppl_topics.corpus.input_warnings import warn
 from ppl_topics.errors import InputError
 from ppl_topics.readers.source import open_text, read_lines, refuse_fence, refuse_nul
 from ppl_topics.readers.table import Places, flag

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from ppl_topics.corpus.corpus import Corpus
-from ppl_topics.corpus.doubts import warn
+from ppl_topics.corpus.input_warnings import warn
 from ppl_topics.errors import InputError
 from ppl_topics.readers.cells import typed_frame
 from ppl_topics.readers.table import (

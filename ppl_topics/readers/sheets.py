@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ppl_topics.corpus.doubts import warn
+from ppl_topics.corpus.input_warnings import warn
 from ppl_topics.corpus.sizes import check_archive, check_unpacked
 from ppl_topics.errors import InputError
 from ppl_topics.readers.layout import Rows, table_of_rows

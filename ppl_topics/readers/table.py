@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ppl_topics.corpus.doubts import warn, warn_of_case_variants
+from ppl_topics.corpus.input_warnings import warn, warn_of_case_variants
 from ppl_topics.corpus.text.spelling import comparable, normalise
 from ppl_topics.errors import InputError
 from ppl_topics.readers.cells import Cells

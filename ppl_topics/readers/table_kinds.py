@@ -4,7 +4,7 @@ import re
 import statistics
 from typing import NamedTuple
 
-from ppl_topics.corpus.doubts import warn
+from ppl_topics.corpus.input_warnings import warn
 from ppl_topics.readers.table import (
     COUNT_NAMES,
     DOCUMENT_NAMES,

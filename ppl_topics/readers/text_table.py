@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ppl_topics.corpus.doubts import warn
+from ppl_topics.corpus.input_warnings import warn
 from ppl_topics.errors import InputError
 from ppl_topics.readers.cells import is_date
 from ppl_topics.readers.layout import SAMPLE_ROWS

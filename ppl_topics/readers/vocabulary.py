@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from ppl_topics.corpus.doubts import warn
+from ppl_topics.corpus.input_warnings import warn
 from ppl_topics.errors import InputError
 from ppl_topics.readers.layout import MOST_TITLE_ROWS
 from ppl_topics.readers.source import plain_name, read_lines, refuse_fence, suffix_of

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ppl_topics.corpus.doubts import warn
+from ppl_topics.corpus.input_warnings import warn
 from ppl_topics.corpus.text.languages import known_language
 from ppl_topics.errors import InputError
 from ppl_topics.readers.source import ENCODING_HINT, read_text, suffix_of

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ppl_topics.corpus.doubts import warn
+from ppl_topics.corpus.input_warnings import warn
 from ppl_topics.corpus.sizes import check_archive
 from ppl_topics.errors import InputError, InputWarning
 from ppl_topics.readers.plain import visible_files

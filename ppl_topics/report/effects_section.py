@@ -4,8 +4,8 @@ from typing import Any
 
 from ppl_topics.analysis import Effects, effects
 from ppl_topics.corpus import Corpus
-from ppl_topics.corpus.doubts import warn
 from ppl_topics.corpus.exports import records_of
+from ppl_topics.corpus.input_warnings import warn
 from ppl_topics.errors import InputError
 from ppl_topics.report.effect_plots import MOST_CONTRASTS, plot_contrasts, plot_trends
 from ppl_topics.results import Fit

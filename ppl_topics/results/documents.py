@@ -8,7 +8,7 @@ from jaxtyping import Float, Int
 
 from ppl_topics import checks
 from ppl_topics.corpus import Corpus
-from ppl_topics.corpus.doubts import warn
+from ppl_topics.corpus.input_warnings import warn
 from ppl_topics.errors import InputError
 from ppl_topics.results.names import Topic
 from ppl_topics.results.rereading import CorpusNeededError, training_corpus

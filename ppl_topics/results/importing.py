@@ -8,7 +8,7 @@ from jaxtyping import Float
 
 from ppl_topics.corpus import Corpus
 from ppl_topics.corpus.counts import are_bags, counts_from_bags
-from ppl_topics.corpus.doubts import warn
+from ppl_topics.corpus.input_warnings import warn
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import normalise
 from ppl_topics.kernels.fold_in import fold_in

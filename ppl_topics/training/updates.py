@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import digamma
 
 from ppl_topics.corpus import Corpus
-from ppl_topics.corpus.doubts import warn
+from ppl_topics.corpus.input_warnings import warn
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import to_device
 from ppl_topics.kernels.compiling import TunedJit

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from ppl_topics.corpus.doubts import warn
+from ppl_topics.corpus.input_warnings import warn
 from ppl_topics.corpus.settings import TextSettings
 from ppl_topics.corpus.text.languages import CODES
 from ppl_topics.corpus.text.removals import Removal

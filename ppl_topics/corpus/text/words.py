@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from ppl_topics.corpus.counts import Indices, check_size
-from ppl_topics.corpus.doubts import warn
+from ppl_topics.corpus.input_warnings import warn
 from ppl_topics.corpus.settings import TextSettings
 from ppl_topics.corpus.sizes import check_document
 from ppl_topics.corpus.text import limits, segmenting, stop_words
