@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 import ppl_topics as pt
+from ppl_topics.corpus.tables.texts import Documents
 from ppl_topics.experiments import experiment
 from ppl_topics.readers import datasets
 from ppl_topics.readers.datasets import read_sotu
-from ppl_topics.readers.source import Documents
 
 ROOT = Path(__file__).parents[1]
 

@@ -67,8 +67,8 @@ def check_outputs(outputs: Mapping[str, tuple[Path | None, Format]], *inputs: ob
 
 def _files(inputs: Iterable[object]) -> Iterator[Path]:
     """Each file that may be read: those named, those in folders, and their vocabularies."""
-    from ppl_topics.readers.plain import visible_files
-    from ppl_topics.readers.vocabulary import find_vocabulary
+    from ppl_topics.corpus.file_names import find_vocabulary
+    from ppl_topics.readers.folders import visible_files
 
     for given in inputs:
         if is_dataclass(given):

@@ -18,8 +18,7 @@ def transform(
     as_json: AsJson = False,
 ) -> None:
     """Give the topic proportions of documents, as CSV. `documents` adds their metadata."""
-    from ppl_topics.corpus.exports import check_exportable
-    from ppl_topics.corpus.tables import write_table
+    from ppl_topics.corpus.exports import check_exportable, write_table
 
     if out and as_json:
         raise InputError("--json prints to standard output, so it cannot go with --out")

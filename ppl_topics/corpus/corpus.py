@@ -18,15 +18,15 @@ from ppl_topics.corpus.metadata import LABEL, checked_metadata, with_labels
 from ppl_topics.corpus.saved import read_saved, write_saved
 from ppl_topics.corpus.settings import TextSettings, with_options
 from ppl_topics.corpus.sources import Source
+from ppl_topics.corpus.tables.cells import typed_frame
+from ppl_topics.corpus.tables.frames import documents_of_pandas, holds_texts, is_frame, is_series
+from ppl_topics.corpus.tables.table import Column, RowNumbers, has_label_column
 from ppl_topics.corpus.text.removals import Removal
 from ppl_topics.corpus.text.stems import column_finder
 from ppl_topics.corpus.text.words import Texts, checked_documents, count_words
 from ppl_topics.corpus.writers import write_counts
 from ppl_topics.errors import InputError
 from ppl_topics.files import PathLike
-from ppl_topics.readers.cells import typed_frame
-from ppl_topics.readers.frames import documents_of_pandas, holds_texts, is_frame, is_series
-from ppl_topics.readers.table import Column, Places, has_label_column
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,11 +43,11 @@ class Corpus:
         labels: A label for each document, if there are any.
         text_settings: How the counts were made from text, if they were.
         excerpts: The first 300 characters of each text, if there were texts.
-        metadata: What else is known, as a DataFrame with a row for each document; or None.
+        metadata: A DataFrame of what else is known, with a row for each document, or None.
         removed: What each rule left out when the corpus was read.
         texts: The texts themselves, from which a report takes its passages. They are not saved.
         source: The file that `read_corpus` read, by which a saved model finds it again.
-        removed_from_whole: The ``removed`` of the corpus that this is a subset of.
+        removed_from_whole: What was left out of the corpus that this one is a subset of.
         labels_are_unasked: Whether the labels are a column that was taken only for its name.
     """
 
@@ -81,7 +81,9 @@ class Corpus:
         ``metadata`` is a DataFrame, or a mapping of columns, in the order of the documents.
         """
         if hasattr(matrix, "columns"):
-            if vocabulary is None and not hasattr(matrix.columns, "step"):  # pandas' 0, 1, 2, ...
+            if vocabulary is None and not hasattr(
+                matrix.columns, "step"
+            ):  # A RangeIndex has no words.
                 vocabulary = matrix.columns
             ids = getattr(matrix, "index", None) if ids is None else ids
             if hasattr(matrix, "sparse") and all(kind.fill_value == 0 for kind in matrix.dtypes):
@@ -89,7 +91,7 @@ class Corpus:
         elif isinstance(matrix, Iterable) and not (
             hasattr(matrix, "shape") or isinstance(matrix, str | bytes | Mapping)
         ):
-            matrix = list(matrix)  # gensim's corpora can only be walked through
+            matrix = list(matrix)  # gensim's corpora can only be walked through.
         if are_bags(matrix):
             vocabulary = list(vocabulary) if isinstance(vocabulary, Iterator) else vocabulary
             matrix = counts_from_bags(
@@ -107,7 +109,7 @@ class Corpus:
         metadata: Any,
     ) -> "Corpus":
         num_docs, num_words = counts.shape
-        has_ids = ids is not None and not isinstance(ids, Places)
+        has_ids = ids is not None and not isinstance(ids, RowNumbers)
         if ids is None:
             ids = range(num_docs)
         if not (isinstance(ids, range) and len(ids) == num_docs):
@@ -164,7 +166,7 @@ class Corpus:
     @property
     def is_numbered(self) -> bool:
         """Whether the ids are only the documents' places, such as the lines of a file."""
-        return isinstance(self._ids, range | Places)
+        return isinstance(self._ids, range | RowNumbers)
 
     @property
     def num_docs(self) -> int:
@@ -176,7 +178,7 @@ class Corpus:
 
     @property
     def num_tokens(self) -> float:
-        """The sum of all counts: an int when they are whole."""
+        """The sum of all counts, which is an int when they are whole."""
         return self.counts.data.sum().item()
 
     @property
@@ -192,7 +194,7 @@ class Corpus:
         return self.counts.dtype.kind == "i"
 
     def with_metadata(self, metadata: Any) -> "Corpus":
-        """The same documents, with these columns, in their order, in place of any others."""
+        """The same documents with this metadata in place of their own. Rows match by order."""
         if metadata is not None:
             ids = None if self.is_numbered else self.ids
             metadata = checked_metadata(metadata, self.num_docs, ids)
@@ -225,7 +227,7 @@ class Corpus:
         words = None if vocabulary is None else _checked_vocabulary(vocabulary, num_words)
         own = self.vocabulary
         if own is None and words and num_words != self.num_words and _are_numbers(words):
-            own = [str(column) for column in range(self.num_words)]  # a filter kept these columns
+            own = [str(column) for column in range(self.num_words)]  # A filter named them so.
         if words is None or own is None:
             if num_words != self.num_words:
                 raise InputError(
@@ -308,7 +310,7 @@ def _are_numbers(words: list[str]) -> bool:
 def _checked_ids(ids: Iterable[object], num_docs: int) -> Sequence[object]:
     names = _strings("ids", ids, num_docs, "documents")
     warn_of_duplicate_ids(names)
-    return ids if isinstance(ids, Places) else names
+    return ids if isinstance(ids, RowNumbers) else names
 
 
 def _checked_vocabulary(vocabulary: Any, num_words: int) -> list[str]:
@@ -322,7 +324,7 @@ def _checked_vocabulary(vocabulary: Any, num_words: int) -> list[str]:
 
 
 def _in_column_order(vocabulary: Mapping[Any, Any]) -> list[str]:
-    """The words of a mapping from word to column (scikit-learn) or back (gensim)."""
+    """The words of a mapping. scikit-learn maps words to columns, and gensim the other way."""
     columns = range(len(vocabulary))
     for word_at in (dict(vocabulary), {column: word for word, column in vocabulary.items()}):
         if set(word_at) == set(columns):

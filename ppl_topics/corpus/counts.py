@@ -108,6 +108,15 @@ def counts_from_entries(
     return counts
 
 
+def whole_ids(numbers: Values, locate: Callable[[int], str]) -> Indices:
+    """Ids that were parsed as floats, since R writes 100000 as 1e+05."""
+    with np.errstate(invalid="ignore"):
+        ids = numbers.astype(np.int32)
+    if (unusable := ids != numbers).any():
+        raise InputError(f"{locate(int(unusable.argmax()))}: ids must be whole numbers below 2**31")
+    return ids
+
+
 def _fault(count: float) -> str:
     if np.isnan(count):
         return "is NaN (missing)"

@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MOST_COLUMNS = 500
-COLLINEAR = 1e-7  # the share of a column's length that the earlier columns leave unexplained
+# A column is collinear if the earlier ones leave less than this share of its length unexplained.
+COLLINEAR = 1e-7
 SPLINE_DF = 10
 DAYS_A_YEAR = 365.2425
 
@@ -28,10 +29,10 @@ class Design:
     """A formula, and all that it learned from the training documents, as plain data.
 
     Attributes:
-        states: for each factor, its categories, its knots, or its centre and scale.
-        names: of the matrix's columns.
-        sources: the metadata columns that each of those is made from.
-        centres, scales: what is subtracted from each column, and what it is then divided by.
+        states: For each factor, its categories, its knots, or its centre and scale.
+        names: The names of the matrix's columns.
+        sources: The metadata columns that each column of the matrix is made from.
+        centres, scales: What is subtracted from each column, and what it is then divided by.
     """
 
     formula: str
@@ -45,7 +46,7 @@ class Design:
     def learn(
         cls, formula: str, frame: "pd.DataFrame | None", num_docs: int, *, standardise: bool
     ) -> Self:
-        """With ``standardise`` the columns span the same space, on a scale that suits one prior."""
+        """Learn the coding. ``standardise`` puts all columns on a scale that suits one prior."""
         parsed = read_formula(formula)
         states = {
             name: _learn(name, factor, frame, centre=standardise and _may_centre(name, parsed))
@@ -80,14 +81,14 @@ class Design:
 
 
 def numbers_of(column: "pd.Series") -> Float[np.ndarray, " D"] | None:
-    """A date is its year, with a fraction. None for a column of categories."""
+    """The column as numbers, or None if it holds categories. A date is a fractional year."""
     if (numbers := as_numbers(column)) is None:
         return None
     return 1970 + numbers / DAYS_A_YEAR if column.dtype.kind in "MO" else numbers.astype(float)
 
 
 def category_name(value: Any) -> str:
-    """So that 1990 and 1990.0 are one category."""
+    """The name of a category, which is the same for 1990 and 1990.0."""
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
@@ -147,7 +148,7 @@ def _learn(
 
 
 def _spline(name: str, factor: Factor, values: np.ndarray, distinct: np.ndarray) -> dict[str, Any]:
-    """Knots at quantiles; of the distinct values, where ties would put two in one place."""
+    """Put knots at quantiles. If ties put two in one place, use those of the distinct values."""
     df = factor.settings.get("df", min(SPLINE_DF, max(len(distinct) // 3, 3), len(distinct) - 1))
     degree = factor.settings.get("degree", 3 if "df" in factor.settings else min(3, df))
     if df >= len(distinct):
@@ -191,7 +192,7 @@ def _coded(name: str, factor: Factor, state: Mapping[str, Any], frame: Any) -> C
         basis = CubicSpline(knots, np.eye(len(knots)), bc_type="natural")(inside)
     else:
         basis = BSpline.design_matrix(inside, np.pad(knots, degree, "edge"), degree).toarray()
-    # With the first curve, they would sum to the intercept.
+    # The first curve is left out, since all together would sum to the intercept.
     return Coded({f"{name}[{n}]": curve for n, curve in enumerate(basis.T[1:], 1)}, False)
 
 

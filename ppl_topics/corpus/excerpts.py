@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable
 
 EXCERPT_LENGTH = 300
-# How much of a text to take. The first is nearly always enough, and quicker.
-_REACHES = (EXCERPT_LENGTH + 60, 3 * EXCERPT_LENGTH)
+# An excerpt is cut from so many characters. The first is nearly always enough, and quicker.
+_OPENING_LENGTHS = (EXCERPT_LENGTH + 60, 3 * EXCERPT_LENGTH)
 
 # The header of a mail or a news post would fill an excerpt, and only its subject says anything.
 _MAIL_HEADER = re.compile(r"(?:[A-Z][\w-]*:.*\n(?:[ \t]+\S.*\n)*){2,}\n")
@@ -18,8 +18,8 @@ def excerpt_of(document: str | Iterable[str]) -> str:
     if not isinstance(document, str):
         document = itertools.islice(document, EXCERPT_LENGTH)
     document = body_of(document).lstrip()
-    for reach in _REACHES:
-        text = " ".join(document[:reach].split())
+    for length in _OPENING_LENGTHS:
+        text = " ".join(document[:length].split())
         if len(text) > EXCERPT_LENGTH:
             last_space = text.rfind(" ", EXCERPT_LENGTH - 30, EXCERPT_LENGTH)
             return text[: last_space if last_space > 0 else EXCERPT_LENGTH - 1] + "…"
@@ -27,7 +27,7 @@ def excerpt_of(document: str | Iterable[str]) -> str:
 
 
 def body_of(document: str | Iterable[str]) -> str:
-    """What is worth showing of a document."""
+    """The document as a string, with only the subject of a mail's header."""
     if not isinstance(document, str):
         return " ".join(document)
     header = _MAIL_HEADER.match(document)

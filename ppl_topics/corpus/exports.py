@@ -1,15 +1,17 @@
 """Writing a DataFrame in the format that a file's suffix names. Text stays text in each."""
 
+import codecs
+import csv
 import datetime
 import json
 import math
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
-from ppl_topics.corpus.tables import write_table
 from ppl_topics.errors import InputError
 from ppl_topics.files import PathLike, atomic_write, check_writable
 
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 
 SHEET_ROWS, SHEET_COLUMNS, CELL_CHARACTERS = 1_048_576, 16_384, 32_767
 SHEET_DIGITS, SHEET_FIRST_YEAR = 15, 1900
+_FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def export_table(frame: "pd.DataFrame", path: PathLike) -> None:
@@ -60,12 +63,41 @@ def check_exportable(path: PathLike, num_rows: int = 0, num_columns: int = 0) ->
         )
 
 
+def write_table(
+    target: PathLike | TextIO, header: Sequence[object], rows: Iterable[Iterable[object]]
+) -> None:
+    """Write CSV, or TSV to a path that ends in .tsv. A file is written atomically, in UTF-8.
+
+    Text that a spreadsheet would run as a formula gets a leading apostrophe.
+    """
+    if not isinstance(target, str | os.PathLike):
+        _write_rows(target, chain([header], rows), ",")
+        return
+    by_suffix = "\t" if Path(target).suffix.lower() in (".tsv", ".tab") else ","
+    with atomic_write(target) as file:
+        stream = codecs.getwriter("utf-8")(file, "backslashreplace")
+        _write_rows(stream, chain([header], rows), by_suffix)
+
+
+def _write_rows(stream: Any, rows: Iterable[Iterable[object]], delimiter: str) -> None:
+    writer = csv.writer(stream, delimiter=delimiter, lineterminator="\n")
+    writer.writerows(map(_not_a_formula, row) for row in rows)
+
+
+def _not_a_formula(cell: object) -> object:
+    if not isinstance(cell, str):
+        return cell
+    # The csv module leaves a lone carriage return unquoted, where it would start a new row.
+    text = cell.replace("\r\n", "\n").replace("\r", "\n")
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
+
+
 def write_delimited(frame: "pd.DataFrame", target: PathLike | TextIO) -> None:
     write_table(target, list(frame), _rows(frame))
 
 
 def records_of(frame: "pd.DataFrame") -> list[dict[str, Any]]:
-    """Ready for JSON, which has neither dates nor infinity."""
+    """The rows as records that suit JSON, which has neither dates nor infinity."""
 
     def plain(value: Any) -> Any:
         if isinstance(value, float) and math.isinf(value):
@@ -76,7 +108,7 @@ def records_of(frame: "pd.DataFrame") -> list[dict[str, Any]]:
 
 
 def _rows(frame: "pd.DataFrame") -> Iterator[tuple[Any, ...]]:
-    """Cells as numbers, text, dates or None."""
+    """The rows, with each cell as a number, a text, a date or None."""
     return zip(*(_cells(column) for _, column in frame.items()), strict=True)
 
 
@@ -128,7 +160,7 @@ def _write_workbook(frame: "pd.DataFrame", path: PathLike) -> None:
             return value
         text = ILLEGAL_CHARACTERS_RE.sub(lambda found: ascii(found[0])[1:-1], str(value))
         literal = WriteOnlyCell(sheet, text.encode(errors="backslashreplace").decode())
-        literal.data_type = "s"  # or text that starts with "=" would be a formula
+        literal.data_type = "s"  # Otherwise text that starts with "=" would be a formula.
         return literal
 
     for row in chain([frame.columns], _rows(frame)):

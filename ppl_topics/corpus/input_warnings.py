@@ -8,9 +8,14 @@ from collections.abc import Iterable, Sequence
 from ppl_topics.corpus.text.spelling import normalise
 from ppl_topics.errors import InputWarning
 
-# Past these a column holds names or prose, where case is no slip.
+# Past these sizes a column holds names or prose, where a difference of case is no slip.
 _MOST_CATEGORIES = 200
 _LONGEST_CATEGORY = 60
+
+
+def flag(option: str) -> str:
+    """An option as a message names it, for both Python and the command."""
+    return f"{option}= (--{option.replace('_', '-')})"
 
 
 def warn(message: str) -> None:
@@ -31,7 +36,7 @@ def warn_of_duplicate_ids(ids: Sequence[str]) -> None:
 
 
 def warn_of_case_variants(what: str, values: Iterable[object]) -> None:
-    """Two spellings are kept apart, since "a" and "A" can be two grades."""
+    """Warn of two spellings of one category. They are not merged, as "a" and "A" can be grades."""
     spellings = dict.fromkeys(value for value in values if isinstance(value, str))
     if len(spellings) > _MOST_CATEGORIES or max(map(len, spellings), default=0) > _LONGEST_CATEGORY:
         return

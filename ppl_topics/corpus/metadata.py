@@ -58,14 +58,14 @@ def checked_metadata(table: Any, num_docs: int, ids: Sequence[str] | None) -> "p
                 "another order: give metadata.loc[ids], or reset its index if the order is right"
             )
     frame = frame.reset_index(drop=True)
-    pack_frame(frame, "metadata")  # refuses now what could not be saved after a long fit
+    pack_frame(frame, "metadata")  # This refuses now what could not be saved after a long fit.
     return frame
 
 
 def with_labels(
     frame: "pd.DataFrame | None", labels: Sequence[str] | None
 ) -> "pd.DataFrame | None":
-    """The documents' labels as the column "label", unless there is one already."""
+    """The metadata with the labels as the column "label", unless it has one already."""
     import pandas as pd
 
     if not labels or (frame is not None and LABEL in frame):
@@ -76,7 +76,7 @@ def with_labels(
 def encode(
     frame: "pd.DataFrame | None", names: Sequence[str], levels: Levels | None = None
 ) -> Encoded:
-    """Truth values and numbers, dates as days since 1970, and anything else as category numbers.
+    """Turn columns into numbers. Dates become days since 1970, and text numbers its categories.
 
     ``levels`` are those of the training corpus, if these documents are new.
     """
@@ -123,7 +123,7 @@ def as_numbers(column: "pd.Series") -> Real[np.ndarray, " D"] | None:
         return (column / pd.Timedelta(days=1)).to_numpy(float)
     if kind not in "biuf":
         return None
-    return column.to_numpy(bool if kind == "b" else float)  # year**3 would overflow an integer
+    return column.to_numpy(bool if kind == "b" else float)  # year**3 would overflow an int.
 
 
 def refuse_numbers_as_text(column: "pd.Series") -> None:
@@ -139,7 +139,7 @@ def refuse_numbers_as_text(column: "pd.Series") -> None:
 
 
 def _levels_of(column: "pd.Series") -> list[str]:
-    """A categorical column keeps its own, so that a split cannot lose a rare one."""
+    """The categories. A categorical column keeps its own, so a split cannot lose a rare one."""
     if hasattr(column, "cat"):
         return [str(level) for level in column.cat.categories]
     return sorted(set(map(str, column)))

@@ -21,7 +21,7 @@ _SPELLING = (
     *("keep_markup", "stem", "phrases", "found_phrases", "bigrams"),
 )
 _LISTS = (*STOP_RULES, "keep_words")
-_LIMITS = {"min_docs": 1, "max_doc_share": 1, "max_words": None}  # at which they drop nothing
+_LIMITS = {"min_docs": 1, "max_doc_share": 1, "max_words": None}  # At these they drop nothing.
 
 
 def new_text_settings(
@@ -45,8 +45,8 @@ def counted_for(
     """The corpus as a model would count its texts, or a refusal if it has lost too much.
 
     Args:
-        corpus: new documents.
-        settings, vocabulary, word_totals: those of the model's training corpus.
+        corpus: The new documents.
+        settings, vocabulary, word_totals: Those of the model's training corpus.
     """
     own = corpus.text_settings
     if own is None or vocabulary is None:
@@ -78,7 +78,7 @@ def _differing(own: TextSettings, rules: TextSettings | None, names: Sequence[st
 def _lost_word(corpus: Corpus, words: list[str], *, by_lists: bool) -> str | None:
     """One of a model's words that reading took out of the corpus, if there is any."""
     own, removed = corpus.text_settings, corpus.removed or corpus.removed_from_whole
-    if not removed and any(getattr(own, name) not in (None, lax) for name, lax in _LIMITS.items()):
+    if not removed and any(getattr(own, name) not in (None, off) for name, off in _LIMITS.items()):
         # A saved part of a corpus has no record, so it may have lost any word that it lacks.
         find = column_finder(corpus.vocabulary or [], own)
         return next((word for word in words if find(word) < 0), None)
@@ -88,14 +88,14 @@ def _lost_word(corpus: Corpus, words: list[str], *, by_lists: bool) -> str | Non
 
 
 def _without_filters(own: TextSettings) -> TextSettings:
-    """For a model that came from counts. A stop list stays if it decides which words are joined."""
+    """The rules for a model that came from counts. A stop list stays if it affects phrases."""
     return own if own.bigrams or own.phrases else replace(own, stop_words=None, extra_stop_words=())
 
 
 def _recounted(corpus: Corpus, settings: TextSettings) -> Corpus:
     assert corpus.texts
     assert corpus.text_settings
-    if settings.needs_tokenizer:  # a reopened model lacks it, but the corpus may have it
+    if settings.needs_tokenizer:  # A reopened model lacks it, but the corpus may have it.
         settings = replace(settings, tokenizer=settings.tokenizer or corpus.text_settings.tokenizer)
     counts, words, settings, removed = count_words(corpus.texts, settings)
     found = {"counts": counts, "vocabulary": words, "text_settings": settings}

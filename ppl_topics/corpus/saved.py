@@ -33,7 +33,7 @@ def write_saved(path: PathLike, fields: Mapping[str, Any]) -> None:
 
 @contextmanager
 def read_saved(path: PathLike) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
-    """Yield the arguments of ``from_counts`` and the other fields. If they fail, it is damaged."""
+    """Yield the arguments of ``from_counts`` and the other fields. A failure means damage."""
     version, header, arrays = read_archive(path, KIND, VERSION)
     try:
         counts = sparse.csr_matrix(

@@ -100,7 +100,7 @@ class TextSettings:
 
     @property
     def is_of_texts(self) -> bool:
-        """Whether these have counted texts. Those of a file of counts only left words out."""
+        """Whether these settings have counted texts, and not only filtered a file of counts."""
         return self.lowercase is not None
 
     def for_new_text(self) -> "TextSettings":

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from ppl_topics.errors import InputError
 
-LONGEST_DOCUMENT = 10**8  # bytes of a file, or characters of a text
-ALWAYS_UNPACKED = 10**8  # bytes
-MOST_EXPANSION = 100  # text and sparse counts pack to no less than about a twentieth
-MOST_UNPACKED = 20 * 10**9  # bytes
+LONGEST_DOCUMENT = 10**8  # This counts bytes in a file, and characters in a string.
+ALWAYS_UNPACKED = 10**8  # Any file may unpack to so many bytes.
+MOST_EXPANSION = 100  # Text and sparse counts pack to no less than about a twentieth.
+MOST_UNPACKED = 20 * 10**9  # No file may unpack to more bytes.
 
 
 def check_unpacked(path: object, unpacked: float, packed: float) -> None:
@@ -25,7 +25,7 @@ def check_unpacked(path: object, unpacked: float, packed: float) -> None:
 
 
 def check_archive(path: Path, archive: zipfile.ZipFile) -> None:
-    """Python reads no more of a member than the size that is stated for it."""
+    """Check the stated sizes, which suffices since Python reads no more than they state."""
     unpacked = sum(member.file_size for member in archive.infolist())
     check_unpacked(path, unpacked, path.stat().st_size)
 

@@ -10,12 +10,10 @@ from typing import Any
 
 from scipy import sparse
 
+from ppl_topics.corpus import file_names
 from ppl_topics.corpus.input_warnings import warn
 from ppl_topics.errors import InputError
 from ppl_topics.files import PathLike, atomic_write, check_writable
-from ppl_topics.readers.formats import checked_format, format_by_name
-from ppl_topics.readers.source import is_gzip
-from ppl_topics.readers.vocabulary import find_vocabulary, own_vocabulary_path
 
 _NOT_IN_TEXT = re.compile(r"[\x00\ufeff\ud800-\udfff]")
 
@@ -24,7 +22,7 @@ def write_counts(
     counts: sparse.csr_matrix, vocabulary: list[str] | None, path: PathLike, format: str | None
 ) -> None:
     target = Path(path)
-    format = checked_format(format) if format else format_by_name(target)
+    format = file_names.checked_format(format) if format else file_names.format_by_name(target)
     if format not in _WRITERS:
         raise InputError(
             f"cannot write {path}: give format= (--format) as one of {', '.join(_WRITERS)}"
@@ -37,8 +35,8 @@ def write_counts(
         )
     files: dict[Path, Iterable[str]] = {target: _WRITERS[format](counts)}
     if vocabulary is not None:
-        files[own_vocabulary_path(target)] = _vocabulary_lines(vocabulary)
-    elif stale := find_vocabulary(target):
+        files[file_names.own_vocabulary_path(target)] = _vocabulary_lines(vocabulary)
+    elif stale := file_names.find_vocabulary(target):
         raise InputError(
             f"cannot write {path}: the corpus has no words, and {stale} would be read as its words"
         )
@@ -46,7 +44,7 @@ def write_counts(
     with ExitStack() as stack:
         for name, lines in files.items():
             file: Any = stack.enter_context(atomic_write(name))
-            if is_gzip(name):
+            if file_names.is_gzip(name):
                 file = stack.enter_context(gzip.GzipFile("", "wb", 6, file, mtime=0))
             file.writelines(line.encode() for line in lines)
             file.flush()

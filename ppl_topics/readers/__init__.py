@@ -1,1 +1,1 @@
-"""One module for each family of file formats."""
+"""Turning files into a corpus. There is one module for each family of formats."""

@@ -4,8 +4,8 @@ import os
 import re
 from pathlib import Path
 
+from ppl_topics.corpus.tables.texts import Documents
 from ppl_topics.errors import InputError
-from ppl_topics.readers.source import Documents
 
 CACHE_VARIABLE = "PPL_TOPICS_DATA"
 MIRROR_VARIABLE = "PPL_TOPICS_UCI_URL"

@@ -1,23 +1,28 @@
-"""A folder: of texts, of tables, or of one data file with its vocabulary."""
+"""A folder of texts, of tables, or of one data file with its vocabulary."""
 
+import os
 import re
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from ppl_topics.corpus.corpus import Corpus
+from ppl_topics.corpus.file_names import COUNT_FORMATS, format_by_name
+from ppl_topics.corpus.input_warnings import flag
+from ppl_topics.corpus.tables.cells import Cells
+from ppl_topics.corpus.tables.frames import cells_of
+from ppl_topics.corpus.tables.table import Columns
+from ppl_topics.corpus.tables.texts import Documents
 from ppl_topics.errors import InputError
-from ppl_topics.readers import formats, plain
-from ppl_topics.readers.cells import Cells
+from ppl_topics.readers import formats, npz
 from ppl_topics.readers.files import NoRowsError, read_file
-from ppl_topics.readers.frames import cells_of
 from ppl_topics.readers.request import Request
-from ppl_topics.readers.source import Documents
-from ppl_topics.readers.table import Columns, flag
+from ppl_topics.readers.text_files import read_text
 
 # A larger folder is one of texts unless a name says otherwise, which saves opening each twice.
 _MOST_FILES_TO_INSPECT = 20
 _NOTE_NAMES = ("readme", "license", "licence", "copying")
-# What Spark, Hadoop and Dask leave beside the parts of one table.
+_SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx")
+# Spark, Hadoop and Dask leave these beside the parts of one table.
 _JOB_FILE = re.compile(r"_(?:SUCCESS|metadata|common_metadata|(?:committed|started)_.*)")
 _PART = re.compile(r"part[-.]\w?-?\d|.*=.*/")
 
@@ -25,7 +30,7 @@ _PART = re.compile(r"part[-.]\w?-?\d|.*=.*/")
 def read_folder(folder: Path, format: str | None, request: Request) -> Corpus | Documents:
     files = _files(folder, request)
     if not files:
-        raise InputError(f"the folder {folder} holds no files")
+        raise InputError(f"the folder {folder} holds no files of documents")
     kinds = {} if format == "folder" else _data_files(files, format, request)
     if not kinds:
         if format is None and formats.look_like_tables(files, request.encoding):
@@ -34,7 +39,7 @@ def read_folder(folder: Path, format: str | None, request: Request) -> Corpus | 
                 f"{flag('text_column')}, or give {flag('format')} folder if each is one document"
             )
         request.allow_only(f"the folder of texts {folder}")
-        return plain.read_document_files(folder, files, request.encoding)
+        return _document_files(folder, files, request.encoding)
     names = [file.relative_to(folder).as_posix() for file in kinds]
     if (
         len(kinds) == len(files)
@@ -45,7 +50,7 @@ def read_folder(folder: Path, format: str | None, request: Request) -> Corpus | 
     only_data = all(file in kinds or _is_companion(file, request) for file in files)
     if only_data and len(kinds) == 1:
         return read_file(*kinds.popitem(), request)
-    is_of_texts = only_data and set(kinds.values()).isdisjoint(formats.COUNT_FORMATS)
+    is_of_texts = only_data and set(kinds.values()).isdisjoint(COUNT_FORMATS)
     if is_of_texts and (parts := _parts(dict(zip(names, kinds.items(), strict=True)), request)):
         return _joined(parts)
     raise InputError(
@@ -55,8 +60,52 @@ def read_folder(folder: Path, format: str | None, request: Request) -> Corpus | 
     )
 
 
+def visible_files(folder: Path, ancestors: tuple[Path, ...] = ()) -> list[Path]:
+    """Every file below ``folder`` that is not hidden or a saved result, in order of name."""
+    if folder.resolve() in ancestors:  # This is a link back to a folder that is being read.
+        return []
+    try:
+        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+    except OSError as error:
+        raise InputError(f"cannot read {folder}: {error.strerror}") from error
+    files = []
+    for entry in entries:
+        if entry.name.startswith((".", "~$")) or entry.name.lower() in _SYSTEM_FILES:
+            continue
+        if entry.is_dir():
+            files += visible_files(folder / entry.name, (*ancestors, folder.resolve()))
+        elif entry.is_file():
+            if not _is_saved_result(file := folder / entry.name):
+                files.append(file)
+        else:
+            raise InputError(f"cannot read {entry.path}: it is a broken link or not a regular file")
+    return files
+
+
+def _is_saved_result(file: Path) -> bool:
+    """Whether this is a model or the like, which people save beside the texts that it came from."""
+    if file.name.lower().endswith(".npz"):
+        with suppress(InputError):  # A damaged file stays, so that a message names it.
+            return npz.saved_kind(file) not in (None, "corpus")
+    return False
+
+
+def _document_files(folder: Path, files: list[Path], encoding: str) -> Documents:
+    """Read each file as one document, whose label is the sub-folder that holds it."""
+    for file in files:
+        formats.refuse_unreadable_kind(file)
+    depth = len(folder.parts)
+    names = [file.parts[depth:] for file in files]
+    labels = [parts[-2] if len(parts) > 1 else "" for parts in names]
+    return Documents(
+        [read_text(file, encoding, is_one_document=True) for file in files],
+        ["/".join(parts) for parts in names],
+        labels if any(labels) else None,
+    )
+
+
 def _files(folder: Path, request: Request) -> list[Path]:
-    files = [file for file in plain.visible_files(folder) if not _JOB_FILE.fullmatch(file.name)]
+    files = [file for file in visible_files(folder) if not _JOB_FILE.fullmatch(file.name)]
     if request.second_table:
         table = Path(request.second_table.path).resolve()
         return [file for file in files if file.name != table.name or file.resolve() != table]
@@ -69,7 +118,7 @@ def _data_files(files: list[Path], format: str | None, request: Request) -> dict
     is_small = len(files) <= _MOST_FILES_TO_INSPECT
     may_be_tables = request.asks_for_table and formats.look_like_tables(files, request.encoding, 1)
     for file in files:
-        kind = format or formats.format_by_name(file)
+        kind = format or format_by_name(file)
         if not kind and is_small and not _is_companion(file, request):
             kind = formats.detect_format(file, request.encoding)
         if kind in (None, "lines") and not format:
@@ -86,7 +135,7 @@ def _is_companion(file: Path, request: Request) -> bool:
 
 
 def _parts(files: dict[str, tuple[Path, str]], request: Request) -> dict[str, Documents]:
-    """The texts of each file that has any; or nothing, if one holds counts."""
+    """The texts of each file that has any. If one file holds counts, there are none."""
     parts = {}
     for name, (file, kind) in files.items():
         try:
@@ -101,26 +150,16 @@ def _parts(files: dict[str, tuple[Path, str]], request: Request) -> dict[str, Do
 
 
 def _joined(parts: dict[str, Documents]) -> Documents:
-    texts: list[Any] = []
-    ids: list[str] = []
-    labels: list[str] = []
-    for name, part in parts.items():
-        texts += part.texts
-        ids += [f"{name}:{own}" for own in part.ids]
-        labels += part.labels or [""] * len(part.texts)
-    return Documents(
-        texts, ids, labels if any(labels) else None, _joined_columns([*parts.values()])
-    )
-
-
-def _joined_columns(parts: list[Documents]) -> Columns:
-    """Types are found once all the rows are together, so that the files cannot disagree."""
+    texts = [text for part in parts.values() for text in part.texts]
+    ids = [f"{name}:{own}" for name, part in parts.items() for own in part.ids]
+    labels = [label for part in parts.values() for label in part.labels or [""] * len(part.texts)]
+    # Types are found once all the rows are together, so that the files cannot disagree.
     columns: Columns = {}
-    for name in dict.fromkeys(name for part in parts for name in part.columns):
-        pieces = [part.columns.get(name, Cells([None] * len(part.texts))) for part in parts]
-        cells = [piece if isinstance(piece, Cells) else Cells(cells_of(piece)) for piece in pieces]
+    for name in dict.fromkeys(name for part in parts.values() for name in part.columns):
+        own = [part.columns.get(name, Cells([None] * len(part.texts))) for part in parts.values()]
+        pieces = [piece if isinstance(piece, Cells) else Cells(cells_of(piece)) for piece in own]
         columns[name] = Cells(
-            [value for piece in cells for value in piece.values],
-            any(piece.may_have_decimal_commas for piece in cells),
+            [value for piece in pieces for value in piece.values],
+            any(piece.may_have_decimal_commas for piece in pieces),
         )
-    return columns
+    return Documents(texts, ids, labels if any(labels) else None, columns)

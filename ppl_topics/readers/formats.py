@@ -1,89 +1,61 @@
-"""Telling a file's format from its name or its first lines."""
+"""Telling a file's format from its first lines, and refusing one that would be misread."""
 
-import csv
-import functools
-import itertools
 import re
 from collections import Counter
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-from ppl_topics.corpus.input_warnings import warn
+from ppl_topics.corpus.file_names import format_by_name, suffix_of
+from ppl_topics.corpus.input_warnings import flag, warn
 from ppl_topics.errors import InputError
-from ppl_topics.readers.delimited import SPACED_HEADER
-from ppl_topics.readers.layout import MARKDOWN_RULE, MOST_TITLE_ROWS
-from ppl_topics.readers.source import FENCE, open_text, refuse_fence, suffix_of
-from ppl_topics.readers.table import flag, key
+from ppl_topics.readers.delimited import SPACED_HEADER, best_split
+from ppl_topics.readers.headers import MARKDOWN_RULE, MOST_TITLE_ROWS
+from ppl_topics.readers.text_files import first_lines
 
-COUNT_FORMATS = ("uci", "ldac", "mm", "svmlight", "npz")
-TABLE_FORMATS = ("csv", "tsv", "jsonl", "parquet", "xlsx")
-FORMATS = ("lines", "mallet", "low", "folder", "zip", *TABLE_FORMATS, *COUNT_FORMATS)
-
-_OTHER_NAMES = {
-    "blei": "ldac",
-    "tab": "tsv",
-    "pq": "parquet",
-    **dict.fromkeys(["xlsm", "excel"], "xlsx"),
-    **dict.fromkeys(["mtx", "matrixmarket"], "mm"),
-    **dict.fromkeys(["svm", "libsvm"], "svmlight"),
-    **dict.fromkeys(["json", "ndjson", "jsonlines"], "jsonl"),
-}
 _ADVICE = {
     **dict.fromkeys([".xls", ".ods"], "save the sheet as xlsx or CSV"),
     **dict.fromkeys([".pdf", ".doc", ".docx", ".odt", ".rtf"], "save it as plain text"),
     **dict.fromkeys([".tar", ".tgz", ".bz2", ".xz", ".7z"], "unpack it first"),
 }
-_SAMPLE_LINES = 40
 _SAMPLE_FILES = 5
-_LONGEST_NAME = 40
+_TABLE_SHARE = 0.75  # So many lines of a table have its columns, despite titles and notes.
+_FENCE = re.compile(r"(?:`{3,}|~{3,})[\w-]*")
 _MALLET_LINE = re.compile(r"(\S*\d(?:\S*\w)?|\S*\w[-_/.:]\S*\w) (\S+) \S.*")
 _NAMED_NUMBERS = re.compile(r"[^\s,;]+(?:[\s,;]+\d+(?:\.\d+)?){2,}")
 _NUMBERS = re.compile(r"[-+.\d]+(?:[\s,;]+[-+.\deE]+){0,2}")
 _PAIRS = re.compile(r"0|(?:\S+\s+)?(?:qid:\S+\s+)?\d+:\S+(?:\s+\d+:\S+)*")
 
 
-def checked_format(name: str) -> str:
-    format = _known_format(str(name))
-    if format is None:
-        raise InputError(f"unknown format= (--format) {name!r}; choose from {', '.join(FORMATS)}")
-    return format
-
-
-@functools.lru_cache  # a folder asks about the same suffix for every file
-def _known_format(name: str) -> str | None:
-    name = re.sub(r"[-_. ]", "", name.lower())
-    return name if name in FORMATS else _OTHER_NAMES.get(name)
-
-
-def format_by_name(path: Path) -> str | None:
-    if path.name.lower().startswith("docword.") and suffix_of(path) != ".vocab":
-        return _known_format(suffix_of(path)) or "uci"
-    return _known_format(suffix_of(path))
-
-
 def refuse_unreadable_kind(path: Path) -> None:
     suffix = suffix_of(path)
-    if suffix == ".mallet" and _opens_with(path, "\xac\xed"):
+    if suffix == ".mallet" and _opens_with(path, b"\xac\xed"):
         raise InputError(f"{path} is MALLET's binary form; give the text that it was imported from")
     if advice := _ADVICE.get(suffix):
         raise InputError(f"{path}: {suffix} files cannot be read; {advice}")
 
 
+def refuse_fence(
+    path: Path, encoding: str, skipped: Collection[int] | None = None, advice: str = ""
+) -> None:
+    """Data that was copied from a chat or a web page often comes with the marks around it."""
+    quotes = 0
+    for number, line in list(first_lines(path, encoding, skipped).items())[:MOST_TITLE_ROWS]:
+        if _FENCE.fullmatch(line.strip()) and quotes % 2 == 0:  # A quoted cell may hold Markdown.
+            raise InputError(
+                f"{path}, line {number}: {line.strip()!r:.20} is a Markdown code fence, not data; "
+                f"remove the fence's two lines, and anything outside them{advice}"
+            )
+        quotes += line.count('"')
+
+
 def detect_format(path: Path, encoding: str) -> str:
     refuse_unreadable_kind(path)
-    return format_by_name(path) or _format_by_content(path, encoding)
-
-
-def _opens_with(path: Path, signature: str) -> bool:
-    with open_text(path, "latin-1") as file:
-        return file.read(len(signature)) == signature
-
-
-def _format_by_content(path: Path, encoding: str) -> str:
-    if _opens_with(path, "PK\x03\x04"):
+    if format := format_by_name(path):
+        return format
+    if _opens_with(path, b"PK\x03\x04"):
         return "npz"
-    lines = _sample_lines(path, encoding)
+    lines = [line.strip() for line in first_lines(path, encoding).values()]
     if lines and lines[0].lower().startswith("%%matrixmarket"):
         return "mm"
     if SPACED_HEADER.match("\n".join(lines)):
@@ -93,26 +65,23 @@ def _format_by_content(path: Path, encoding: str) -> str:
     half = len(lines) / 2
     pairs = [line.split() for line in lines if _PAIRS.fullmatch(line)]
     if len(pairs) > half:
-        counted = sum(fields[0] == str(len(fields) - 1) for fields in pairs if len(fields) > 1)
-        filled = sum(len(fields) > 1 for fields in pairs)
-        return "ldac" if 2 * counted >= filled else "svmlight"
+        counted = [fields[0] == str(len(fields) - 1) for fields in pairs if len(fields) > 1]
+        return "ldac" if 2 * sum(counted) >= len(counted) else "svmlight"
     if len(lines) > 2 and sum(bool(_NUMBERS.fullmatch(line)) for line in lines) > half:
         return "uci"
-    if sum(line.startswith('{"') for line in lines) > half:
-        return "jsonl"
-    return "lines"
+    return "jsonl" if sum(line.startswith('{"') for line in lines) > half else "lines"
 
 
 def check_lines_are_documents(path: Path, encoding: str, skipped: Collection[int] | None) -> None:
     """Spreadsheets save tables as .txt too, and MALLET's input has no suffix of its own."""
-    lines = _sample_lines(path, encoding, skipped or ())
+    or_lines = f", or give {flag('format')} lines if each line is a document"
+    refuse_fence(path, encoding, skipped, or_lines)
+    written = list(first_lines(path, encoding, skipped).values())
+    lines = [line.strip() for line in written]
     if len(lines) < 2:
         return
-    refuse_fence(path, 1, lines[0])
-    names = [key(name.strip('" ')) for name in re.split(r"[,;\t]", lines[0])]
-    tabs = [line.count("\t") for line in lines]
-    is_table = min(tabs) == max(tabs) > 0 or (len(names) > 1 and "text" in names)
-    if is_table or MARKDOWN_RULE.fullmatch(lines[1]) or _header_of(path, encoding, "\t"):
+    heads_text = best_split("\n".join(lines), "\t", ["text"]).shows_name
+    if heads_text or _have_tabs(written) or MARKDOWN_RULE.fullmatch(lines[1]):
         raise InputError(
             f"{path} looks like a table: give {flag('format')} csv or tsv if it is one, "
             "mallet if it has a name, a label and a text, or lines if each line is a document"
@@ -121,16 +90,11 @@ def check_lines_are_documents(path: Path, encoding: str, skipped: Collection[int
     if has_header and all(map(_NAMED_NUMBERS.fullmatch, lines[1:])):
         raise InputError(
             f"{path} looks like a table of counts: give {flag('format')} csv and its "
-            f"{flag('delimiter')}, or the format lines if each line is a document"
-        )
-    if fence := next(filter(FENCE.fullmatch, lines[:MOST_TITLE_ROWS]), None):
-        warn(
-            f"{path} is read as one document a line, but {fence!r:.20} is a Markdown code fence; "
-            "if it holds a table, remove the fence's two lines, and anything outside them"
+            f"{flag('delimiter')}{or_lines}"
         )
     fields = [found.groups() for line in lines if (found := _MALLET_LINE.fullmatch(line))]
-    names, labels = [name for name, _ in fields], {label for _, label in fields}
-    if len(set(names)) == len(lines) > 2 and 3 * len(labels) <= 2 * len(lines):
+    names, labels = {name for name, _ in fields}, {label for _, label in fields}
+    if len(names) == len(lines) > 2 and 3 * len(labels) <= 2 * len(lines):
         warn(
             f"{path} looks like MALLET's input, but its names and labels "
             f"({' '.join(fields[0]):.40}) "
@@ -139,40 +103,29 @@ def check_lines_are_documents(path: Path, encoding: str, skipped: Collection[int
 
 
 def look_like_tables(files: list[Path], encoding: str, fewest: int = 2) -> bool:
-    """Whether a folder's files, by a sample, have one header above rows of its width."""
+    """Whether a sample of a folder's files have tabs, or ``fewest`` of them have one header."""
     sample = files[:: max(1, len(files) // _SAMPLE_FILES)]
     for file in sample:
         refuse_unreadable_kind(file)
-    texts = [file for file in sample if not format_by_name(file)]
-    headers = Counter(_header_of(file, encoding, "\t,;|") for file in texts)
-    alike = max((times for header, times in headers.items() if header), default=0)
-    # Prose has no tabs in columns, so tables that have them need not share a header.
-    have_tabs = len(texts) == len(sample) and all(
-        _header_of(file, encoding, "\t") for file in texts
+    texts = [[*first_lines(file, encoding).values()] for file in sample if not format_by_name(file)]
+    headers = Counter(
+        lines[0]
+        for lines in texts
+        if len(lines) > 1 and best_split("\n".join(lines), "\t", ()).share > _TABLE_SHARE
     )
+    alike = max(headers.values(), default=0)
+    # Prose has no tabs between its words, so tables that have them need not share a header.
+    have_tabs = len(texts) == len(sample) and all(map(_have_tabs, texts))
     return have_tabs or (alike >= fewest and 2 * alike >= len(texts))
 
 
-def _header_of(path: Path, encoding: str, separators: str) -> tuple[str, ...]:
-    """The first line's names, if they are short and most rows have as many cells, or one more."""
-    with open_text(path, encoding) as file:
-        lines = list(itertools.islice(filter(str.strip, file), _SAMPLE_LINES))
-    for separator in separators:
-        quoting: Any = csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL
-        try:
-            header, *rows = csv.reader(lines or [""], delimiter=separator, quoting=quoting)
-        except csv.Error:  # a cell too long for any header
-            continue
-        are_names = len(header) > 1 and all(
-            0 < len(name.strip()) <= _LONGEST_NAME for name in header[1:-1] or header[1:]
-        )
-        fitting = sum(len(row) == len(header) or row[len(header) :] == [""] for row in rows)
-        if are_names and header[0].strip() and 4 * fitting > 3 * len(rows):
-            return tuple(header)
-    return ()
+def _have_tabs(lines: list[str]) -> bool:
+    """Whether most lines have tabs, which do more than indent them."""
+    part_cells = any("\t" in line.strip() for line in lines[:MOST_TITLE_ROWS])
+    return part_cells and sum("\t" in line for line in lines) >= max(_TABLE_SHARE * len(lines), 2)
 
 
-def _sample_lines(path: Path, encoding: str, skipped: Collection[int] = ()) -> list[str]:
-    with open_text(path, encoding) as file:
-        lines = (line.strip() for number, line in enumerate(file, 1) if number not in skipped)
-        return list(itertools.islice(filter(None, lines), _SAMPLE_LINES))
+def _opens_with(path: Path, signature: bytes) -> bool:
+    with suppress(OSError), path.open("rb") as file:  # The reader will say why it cannot open.
+        return file.read(len(signature)) == signature
+    return False

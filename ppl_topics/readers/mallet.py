@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ import numpy as np
 from jaxtyping import Float
 
 from ppl_topics.errors import InputError
-from ppl_topics.readers.source import open_text
+from ppl_topics.readers.text_files import numbered_lines
 
 STATE_HEADER = "#doc source pos typeindex type topic"
 # A source or a word may hold spaces.
@@ -27,16 +27,14 @@ class MalletTopics(NamedTuple):
 
 
 def read_mallet(path: Path) -> MalletTopics:
-    """Its ``--output-state``, or its ``--topic-word-weights-file``, which has no α."""
-    with open_text(path, "utf-8-sig") as file:
-        first = file.readline()
-        if first.strip() != STATE_HEADER:
-            return _of_weights(path, _matches(path, _WEIGHT, chain([first], file), 1))
-        if not (priors := _PRIORS.fullmatch(file.readline() + file.readline())):
-            raise InputError(
-                f"{path}: lines 2 and 3 of a state are '#alpha : ...' and '#beta : ...'"
-            )
-        tokens = Counter(one.group("topic", "word") for one in _matches(path, _TOKEN, file, 4))
+    """Read the file of ``--output-state``, or of ``--topic-word-weights-file``, which has no α."""
+    lines = numbered_lines(path, "utf-8")
+    first = next(lines, (1, ""))
+    if first[1].strip() != STATE_HEADER:
+        return _of_weights(path, _matches(path, _WEIGHT, chain([first], lines)))
+    if not (priors := _PRIORS.fullmatch("\n".join(line for _, line in islice(lines, 2)))):
+        raise InputError(f"{path}: lines 2 and 3 of a state are '#alpha : ...' and '#beta : ...'")
+    tokens = Counter(one.group("topic", "word") for one in _matches(path, _TOKEN, lines))
     alpha = np.array(priors["alpha"].split(), float)
     counts, words = _matrix(path, tokens, len(alpha))
     return MalletTopics(counts + float(priors["beta"]), words, alpha)
@@ -51,9 +49,9 @@ def _of_weights(path: Path, lines: Iterable[re.Match[str]]) -> MalletTopics:
 
 
 def _matches(
-    path: Path, pattern: re.Pattern[str], lines: Iterable[str], first: int
+    path: Path, pattern: re.Pattern[str], lines: Iterable[tuple[int, str]]
 ) -> Iterable[re.Match[str]]:
-    for number, line in enumerate(lines, first):
+    for number, line in lines:
         if found := pattern.fullmatch(line):
             yield found
         elif line.strip():

@@ -9,19 +9,22 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ppl_topics.corpus.corpus import Corpus
+from ppl_topics.corpus.file_names import TABLE_FORMATS, checked_format, format_by_name
+from ppl_topics.corpus.input_warnings import flag
 from ppl_topics.corpus.metadata import as_frame
 from ppl_topics.corpus.settings import TextSettings, with_options
 from ppl_topics.corpus.sources import Source
+from ppl_topics.corpus.tables.cells import typed_frame
+from ppl_topics.corpus.tables.frames import is_frame, table_of_frame
+from ppl_topics.corpus.tables.table import Column, Table, TableOptions
+from ppl_topics.corpus.tables.texts import Documents
 from ppl_topics.errors import InputError
 from ppl_topics.files import PathLike
 from ppl_topics.readers import count_filters, datasets, files, formats, word_lists
-from ppl_topics.readers.cells import typed_frame
 from ppl_topics.readers.folders import read_folder
-from ppl_topics.readers.frames import is_frame, table_of_frame
 from ppl_topics.readers.request import Request, checked_rows
 from ppl_topics.readers.second_table import with_second_table
-from ppl_topics.readers.source import Documents, checked_encoding, naming
-from ppl_topics.readers.table import Column, Table, TableOptions, flag
+from ppl_topics.readers.text_files import check_encoding, errors_naming
 from ppl_topics.readers.zips import unpacked
 
 if TYPE_CHECKING:
@@ -58,8 +61,8 @@ def read_corpus(
         vocabulary: The words of a count file, one a line. By default they are sought beside it.
         settings: How text becomes counts. Files that already hold counts ignore it.
         text_column: A table's column of texts, by name or by number from 1.
-        id_column: Its column of document ids.
-        label_column: Its column of labels.
+        id_column: A table's column of document ids.
+        label_column: A table's column of labels.
         header: Whether a CSV or TSV file names its columns.
         delimiter: The separator of a CSV or TSV file.
         words_in: "rows" or "columns", for a table or matrix of counts.
@@ -86,22 +89,26 @@ def read_corpus(
         raise InputError(f"{flag('words_in')} must be 'rows' or 'columns', not {words_in!r}")
     if first_word_id not in (None, 0, 1):
         raise InputError(f"{flag('first_word_id')} must be 0 or 1, not {first_word_id!r}")
-    codec = checked_encoding(encoding)
+    if words_in and text_column is not None:
+        raise InputError(
+            f"{flag('words_in')} applies to counts, and {flag('text_column')} to texts"
+        )
+    check_encoding(encoding)
     columns = text_column, id_column, label_column
     request = Request(
-        codec,
+        encoding,
         None if vocabulary is None else Path(vocabulary).expanduser(),
         first_word_id,
         TableOptions(
             *columns, header, delimiter, words_in, metadata_columns, checked_rows(skip_rows), sheet
         ),
-        None if metadata is None else _second_table(metadata, codec),
+        None if metadata is None else _second_table(metadata, encoding),
     )
-    text_options = word_lists.with_files_read(text_options, codec)
+    text_options = word_lists.with_files_read(text_options, encoding)
     chosen = with_options(settings, text_options)
 
-    found = _read(source, format and formats.checked_format(format), request)
-    with naming("the DataFrame" if is_frame(source) else source):
+    found = _read(source, format and checked_format(format), request)
+    with errors_naming("the DataFrame" if is_frame(source) else source):
         if isinstance(found, Documents):
             about = typed_frame(found.columns)
             corpus = Corpus.from_texts(
@@ -145,7 +152,7 @@ def _second_table(metadata: Any, encoding: str) -> Table:
     path = Path(metadata).expanduser()
     encoding = word_lists.encoding_of_side_file(path, encoding)
     format = formats.detect_format(path, encoding)
-    format = format if format in formats.TABLE_FORMATS else "tsv"
+    format = format if format in TABLE_FORMATS else "tsv"
     return files.open_table(path, format, encoding, TableOptions(header=True))
 
 
@@ -162,7 +169,7 @@ def _read(source: Any, format: str | None, request: Request) -> Corpus | Documen
         raise InputError(f"cannot read {source!s:.200}: {error.strerror}") from error
     if is_folder:
         return read_folder(path, format, request)
-    if is_file and "zip" in (format, formats.format_by_name(path)) and format != "npz":
+    if is_file and "zip" in (format, format_by_name(path)) and format != "npz":
         return _read_zip(path, None if format == "zip" else format, request)
     if is_file:
         return files.read_file(path, format, request)

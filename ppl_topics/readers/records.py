@@ -2,34 +2,33 @@
 
 import json
 from collections.abc import Collection
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ppl_topics.corpus.sizes import check_unpacked
+from ppl_topics.corpus.tables.table import ABSENT, Table
 from ppl_topics.errors import InputError
-from ppl_topics.readers.source import read_lines, refuse_fence, without_rows
-from ppl_topics.readers.table import MISSING, Table
+from ppl_topics.readers.text_files import read_lines, without_rows
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 def read_json_lines(path: Path, encoding: str, skipped: Collection[int] | None) -> Table:
-    """One value a line, or one JSON array of them. A value is an object, or the text itself."""
+    """Read one value a line, or one array of them. A value is an object, or the text itself."""
     lines = read_lines(path, encoding)
-    for number, line in enumerate(lines, 1):
-        refuse_fence(path, number, line)
-    text = "\n".join(lines).lstrip()
-    is_array = text[0] == "[" and (text[1:].lstrip().startswith("{") or ".json" in path.suffixes)
-    if is_array:
-        values = without_rows(path, dict(enumerate(_parse(path, "\n".join(lines), 1), 1)), skipped)
+    opening = "".join(islice(filter(None, map(str.strip, lines.values())), 2))
+    if opening[0] == "[" and (opening[1:].lstrip().startswith("{") or ".json" in path.suffixes):
+        array = _parse(path, "\n".join(lines.values()), 1)
+        values, unit = without_rows(path, dict(enumerate(array, 1)), skipped), "record"
     else:
-        kept = without_rows(path, dict(enumerate(lines, 1)), skipped)
+        kept, unit = without_rows(path, lines, skipped), "line"
         values = {n: _parse(path, line, n) for n, line in kept.items() if line.strip()}
     records = [value if isinstance(value, dict) else {"text": value} for value in values.values()]
     names = list(dict.fromkeys(name for record in records for name in record))
-    rows = [[record.get(name, MISSING) for name in names] for record in records]
-    return Table(path, names, rows, list(values), len(names), "record" if is_array else "line")
+    columns = [[record.get(name, ABSENT) for record in records] for name in names]
+    return Table(path, names, columns, list(values), unit)
 
 
 def _parse(path: Path, text: str, first_line: int) -> Any:
@@ -43,7 +42,7 @@ def _parse(path: Path, text: str, first_line: int) -> Any:
 
 
 def read_parquet(path: Path, skipped: Collection[int] | None) -> Table:
-    """One file, or a folder of parts whose sub-folders, such as year=2020, give more columns."""
+    """Read one file, or a folder of parts whose sub-folders, such as year=2020, are columns."""
     try:
         from pyarrow import dataset, parquet
     except ImportError as error:
@@ -62,23 +61,24 @@ def read_parquet(path: Path, skipped: Collection[int] | None) -> Table:
             with parquet.ParquetFile(path) as file:
                 stored = file.read()
         stored.validate(full=True)
-        columns = stored.to_pydict()
+        cells = stored.to_pydict()
         index = (stored.schema.pandas_metadata or {}).get("index_columns", [])
     except InputError:
         raise
-    except Exception as error:  # Arrow raises many kinds on damaged bytes
+    except Exception as error:  # Arrow raises many kinds on damaged bytes.
         raise InputError(f"{path} is not a Parquet file, or it is truncated or damaged") from error
     # pandas stores its index last, where a CSV file has it first.
-    order = sorted(columns, key=lambda name: name not in index)
-    rows = [list(row) for row in zip(*(columns[name] for name in order), strict=True)]
+    order = sorted(cells, key=lambda name: name not in index)
     names = ["" if name.startswith("__index_level_") else name for name in order]
-    kept = without_rows(path, dict(enumerate(rows, 1)), skipped)
+    kept = without_rows(path, {row + 1: row for row in range(len(stored))}, skipped)
+    rows = list(kept.values())
 
     def typed(index: int) -> "pd.Series":
         column = stored[order[index]].to_pandas(date_as_object=False)
         # Arrow takes every value in a folder's name for a category, a year too.
         if path.is_dir() and hasattr(column, "cat") and column.cat.categories.dtype.kind == "i":
             column = column.astype("Int64" if column.hasnans else int)
-        return column.iloc[[number - 1 for number in kept]]
+        return column.iloc[rows]
 
-    return Table(path, names, list(kept.values()), list(kept), len(names), typed=typed)
+    columns = [[cells[name][row] for row in rows] for name in order]
+    return Table(path, names, columns, list(kept), typed=typed)

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from ppl_topics.corpus.input_warnings import flag
+from ppl_topics.corpus.tables.table import Table, TableOptions, has_label_column
 from ppl_topics.errors import InputError
-from ppl_topics.readers.table import Table, TableOptions, flag, has_label_column
 
 # These choose columns of the second table, unless the documents' own table has them.
 _OF_EITHER_TABLE = ("id_column", "label_column", "metadata_columns")
@@ -16,6 +17,8 @@ _MOST_ROWS_IN_A_RANGE = 10**6
 
 @dataclass(frozen=True)
 class Request:
+    """The options of one reading. It notes which of them the documents' own table has used."""
+
     encoding: str
     vocabulary: Path | None
     first_word_id: int | None
@@ -69,7 +72,7 @@ class Request:
 
 
 def checked_rows(rows: Any) -> frozenset[int] | None:
-    """Row numbers from 1, given as numbers or as text such as "2,3" or "2-4"."""
+    """The rows to skip, numbered from 1 and given as numbers or as text such as "2,3" or "2-4"."""
     if rows is None:
         return None
     fault = InputError(
@@ -80,9 +83,8 @@ def checked_rows(rows: Any) -> frozenset[int] | None:
     if not isinstance(rows, Iterable):
         raise fault
     numbers: set[int] = set()
-    for part in (
-        (rows if isinstance(rows, str) else ",".join(map(str, rows))).replace(",", " ").split()
-    ):
+    text = rows if isinstance(rows, str) else ",".join(map(str, rows))
+    for part in text.replace(",", " ").split():
         if not (span := re.fullmatch(r"([1-9]\d{0,9})(?:-(\d{1,10}))?", part)):
             raise fault
         first, last = int(span[1]), int(span[2] or span[1])

@@ -6,36 +6,30 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from ppl_topics.corpus.corpus import Corpus
-from ppl_topics.corpus.input_warnings import warn
+from ppl_topics.corpus.input_warnings import flag, warn
+from ppl_topics.corpus.tables import usual_names
+from ppl_topics.corpus.tables.cells import typed_frame
+from ppl_topics.corpus.tables.table import Table, TableOptions, id_key
 from ppl_topics.errors import InputError
-from ppl_topics.readers.cells import typed_frame
-from ppl_topics.readers.table import (
-    DOCUMENT_NAMES,
-    LABEL_NAMES,
-    Table,
-    TableOptions,
-    flag,
-    id_key,
-)
 
 
 def with_second_table(corpus: Corpus, table: Table, options: TableOptions) -> Corpus:
     """The corpus with the table's columns beside its own, and its labels if it had none."""
-    id_column = table.find("id_column", options.id_column, DOCUMENT_NAMES)
-    label_column = table.find("label_column", options.label_column, LABEL_NAMES)
+    id_column = table.find("id_column", options.id_column, usual_names.DOCUMENT)
+    label_column = table.label_column(options)
     match = _rows_by_number if corpus.is_numbered else _rows_by_name
     rows, id_column = match(list(map(id_key, corpus.ids)), table, id_column)
     if rows is None:
-        if len(table.rows) != corpus.num_docs:
+        if table.num_rows != corpus.num_docs:
             raise InputError(
-                f"{table.path} has {len(table.rows):,} rows for {corpus.num_docs:,} documents, "
+                f"{table.path} has {table.num_rows:,} rows for {corpus.num_docs:,} documents, "
                 "and no ids to match them by"
             )
         rows = list(range(corpus.num_docs))
     if label_column is not None and (corpus.labels is None or options.label_column is not None):
         labels = table.labels(label_column)
         corpus = replace(corpus, labels=[labels[row] for row in rows])
-    frame = typed_frame(table.other_columns({id_column}, options.metadata_columns))
+    frame = typed_frame(table.other_columns({id_column}, options))
     if frame is None:
         raise InputError(f"{table.path} has no columns of metadata, only ids")
     frame = frame.iloc[rows].reset_index(drop=True)
@@ -49,7 +43,7 @@ def with_second_table(corpus: Corpus, table: Table, options: TableOptions) -> Co
 def _rows_by_name(
     ids: list[str], table: Table, id_column: int | None
 ) -> tuple[list[int] | None, int | None]:
-    """Any column that holds the documents' ids will do, whatever it is called."""
+    """Each document's row, and the column of ids. Any column that holds the ids will do."""
     candidates = range(table.width) if id_column is None else [id_column]
     _, column, spelling = max(
         (
@@ -69,7 +63,7 @@ def _rows_by_name(
 
 
 def _spellings(ids: list[str]) -> Iterator[list[str]]:
-    """People list a folder's files with or without their sub-folder and suffix."""
+    """Yield the ids as people list a folder's files: with or without sub-folder and suffix."""
     yield ids
     if all("." in name for name in ids):
         paths = list(map(PurePosixPath, ids))
@@ -81,7 +75,7 @@ def _spellings(ids: list[str]) -> Iterator[list[str]]:
 def _rows_by_number(
     numbers: list[str], table: Table, id_column: int | None
 ) -> tuple[list[int] | None, int | None]:
-    """The documents have only their places, which a table may count from 0 or from 1."""
+    """Match documents that have only their places, which a table may count from 0 or from 1."""
     if id_column is None:
         return None, None
     names = set(table.id_keys(id_column))

@@ -1,4 +1,8 @@
-"""A sheet of an Excel workbook, read as the CSV file that it would be saved as."""
+"""A sheet of an Excel workbook, read as the CSV file that it would be saved as.
+
+openpyxl is called directly. pandas' ``read_excel`` reads a formula with no result as an empty
+cell, and fills the space up to a distant cell before a limit can be checked.
+"""
 
 import datetime
 import warnings
@@ -8,13 +12,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ppl_topics.corpus.input_warnings import warn
+from ppl_topics.corpus.input_warnings import flag, warn
 from ppl_topics.corpus.sizes import check_archive, check_unpacked
+from ppl_topics.corpus.tables.table import Table, TableOptions, name_key
 from ppl_topics.errors import InputError
-from ppl_topics.readers.layout import Rows, table_of_rows
-from ppl_topics.readers.table import Table, TableOptions, flag, key
+from ppl_topics.readers.headers import Rows, table_of_rows
 
-ROW_BYTES = 56  # what Python takes for an empty row
+ROW_BYTES = 56  # Python takes this much for an empty row.
 _NOTE_SHEETS = ("readme", "about", "info", "instructions", "legend", "codebook", "cover")
 
 
@@ -27,7 +31,7 @@ def read_sheet(path: Path, options: TableOptions) -> Table:
             rows, _ = _cells(path, options.sheet, results=True)
     except InputError:
         raise
-    except Exception as error:  # openpyxl, zipfile and XML raise many kinds on damaged bytes
+    except Exception as error:  # openpyxl, zipfile and XML raise many kinds on damaged bytes.
         raise InputError(
             f"{path} is not an xlsx workbook, or it is damaged or locked with a password"
         ) from error
@@ -37,7 +41,8 @@ def read_sheet(path: Path, options: TableOptions) -> Table:
             "are read as empty: open it in a spreadsheet and save it"
         )
     width = max(map(len, rows), default=0)
-    return replace(table_of_rows(path, rows, options, pad_to=width), separator="")
+    rows = [row + [""] * (width - len(row)) if any(row) else [] for row in rows]
+    return replace(table_of_rows(path, rows, options), separator="")
 
 
 def _cells(
@@ -67,13 +72,13 @@ def _cells(
 
 def _chosen(path: Path, sheets: list[Any], wanted: str | int | None) -> Any:
     for sheet in sheets:
-        sheet.reset_dimensions()  # some programs state them wrongly, and rows would be lost
+        sheet.reset_dimensions()  # Some programs state them wrongly, and rows would be lost.
     if wanted is None:
         shown = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
         found = [sheet for sheet in shown if any(map(any, sheet.values))] or sheets[:1]
-        found = [sheet for sheet in found if key(sheet.title) not in _NOTE_SHEETS] or found
+        found = [sheet for sheet in found if name_key(sheet.title) not in _NOTE_SHEETS] or found
     else:
-        found = [sheet for sheet in sheets if key(sheet.title) == key(wanted)]
+        found = [sheet for sheet in sheets if name_key(sheet.title) == name_key(wanted)]
         found = found or [sheet for at, sheet in enumerate(sheets, 1) if str(at) == str(wanted)]
     if len(found) != 1:
         fault = "has several sheets" if found else f"has no sheet {wanted!r}"

@@ -1,18 +1,18 @@
 """Reading a count file in parts, for corpora that do not fit in memory."""
 
-import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from ppl_topics import checks
 from ppl_topics.corpus.corpus import Corpus
+from ppl_topics.corpus.file_names import checked_format, find_vocabulary
 from ppl_topics.corpus.sources import Source
 from ppl_topics.errors import InputError
 from ppl_topics.files import PathLike
 from ppl_topics.readers import formats, pairs, triplets
-from ppl_topics.readers.source import checked_encoding
-from ppl_topics.readers.vocabulary import find_vocabulary, read_vocabulary
+from ppl_topics.readers.text_files import check_encoding
+from ppl_topics.readers.vocabulary import read_vocabulary
 
 PART_SIZE = 4096
 
@@ -32,15 +32,12 @@ class CorpusStream:
 
     def __iter__(self) -> Iterator[Corpus]:
         if self.format == "uci":
-            first_ids = itertools.count(1, self.part_size)
-            for counts in triplets.read_uci_parts(self.path, self.encoding, self.part_size):
-                first = next(first_ids)
-                counts.resize(counts.shape[0], self.num_words)
-                yield Corpus(counts, self.vocabulary, range(first, first + counts.shape[0]))
+            for docs, counts in triplets.open_uci(self.path, self.encoding).parts(self.part_size):
+                counts.resize(len(docs), self.num_words)
+                yield Corpus(counts, self.vocabulary, range(docs.start + 1, docs.stop + 1))
         else:
-            yield from pairs.read_ldac_parts(
-                self.path, self.encoding, self.vocabulary, self.num_words, self.part_size
-            )
+            for part in pairs.ldac_parts(self.path, self.encoding, self.part_size):
+                yield part.corpus(self.vocabulary, num_words=self.num_words)
 
     def __repr__(self) -> str:
         return f"CorpusStream({self.num_docs:,} documents, {self.num_words:,} words)"
@@ -59,23 +56,24 @@ def stream_corpus(
     The options are those of :func:`read_corpus`. A UCI file must be in order of document.
     """
     source = Source.of(path, format=format, encoding=encoding, vocabulary=vocabulary)
-    file, encoding = Path(path), checked_encoding(encoding)
-    part_size = checks.whole_number("part_size", part_size)
+    file, part_size = Path(path), checks.whole_number("part_size", part_size)
+    check_encoding(encoding)
     if not file.is_file():
         raise InputError(f"only a file can be streamed, and {path} is none")
-    format = formats.checked_format(format) if format else formats.detect_format(file, encoding)
+    format = checked_format(format) if format else formats.detect_format(file, encoding)
     if format not in ("uci", "ldac"):
         raise InputError(f"only UCI and LDA-C files can be streamed, and {path} is {format}")
     words_path = Path(vocabulary) if vocabulary else find_vocabulary(file)
     listed = read_vocabulary(words_path, encoding) if words_path else None
     if format == "uci":
-        num_docs, num_words = triplets.read_uci_header(file, encoding)[:2]
-        words = listed.of_matrix(file, num_words, None) if listed else None
+        header = triplets.open_uci(file, encoding)
+        num_docs, num_words = header.num_docs, header.num_words
+        words = listed.for_matrix(file, num_words, None) if listed else None
     else:
         num_docs = num_words = 0
-        for part in pairs.read_ldac_parts(file, encoding, None, None, part_size):
+        for part in (one.corpus(None) for one in pairs.ldac_parts(file, encoding, part_size)):
             num_docs, num_words = num_docs + part.num_docs, max(num_words, part.num_words)
-        words = listed.of_pairs(file, num_words) if listed else None
+        words = listed.for_pairs(file, num_words) if listed else None
         if words and len(words) < num_words:
             raise InputError(
                 f"{words_path} has {len(words):,} words, and {path} has word id {num_words - 1}"

@@ -1,202 +1,161 @@
-"""UCI bag of words and Matrix Market: sizes in a header, then "document word count" lines."""
+"""UCI bag of words and Matrix Market: sizes in a header, then lines of "document word count".
+
+SciPy's ``mmread`` is not used, since it reads the counts ``2,5`` and ``1 234`` as 2 and 1.
+"""
 
 import itertools
-import warnings
+import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from jaxtyping import Float
 from scipy import sparse
 
-from ppl_topics.corpus.counts import canonical_counts, check_size, counts_from_entries
+from ppl_topics.corpus.counts import canonical_counts, check_size, counts_from_entries, whole_ids
 from ppl_topics.errors import InputError
-from ppl_topics.readers.source import naming, open_text, refuse_fence, refuse_nul
+from ppl_topics.readers import text_files
 
 _UCI_HEADER = ("documents", "words", "non-zero counts")
+_SIZE = re.compile(r"\d{1,29}")
+_BANNER = re.compile(
+    r"%%matrixmarket\s+matrix\s+(coordinate|array)\s+"
+    r"(real|double|integer|unsigned-integer|pattern)\s+(general|symmetric)"
+)
+
+Entries = Float[np.ndarray, "entries width"]
 
 
-def read_uci(path: Path, encoding: str) -> sparse.csr_matrix:
-    num_docs, num_words, num_entries, last_line = read_uci_header(path, encoding)
-    check_size(num_docs, num_words, num_entries, f"{path}, lines 1 to {last_line}: ")
-    entries = _numbers(path, encoding, last_line, num_entries, width=3)
-    return _counts(path, encoding, last_line, entries, (num_docs, num_words))
+@dataclass(frozen=True)
+class TripletFile:
+    """A file whose header has been read. The header ends on the line ``header_line``."""
 
+    path: Path
+    encoding: str
+    header_line: int
+    num_docs: int
+    num_words: int
+    num_entries: int
 
-def read_uci_parts(path: Path, encoding: str, part_size: int) -> Iterator[sparse.csr_matrix]:
-    """The rows of a UCI file that is in order of document, ``part_size`` at a time."""
-    num_docs, num_words, num_entries, last_line = read_uci_header(path, encoding)
-    # A stream may be of any length, but not of empty documents that a damaged header claims.
-    check_size(max(num_docs - num_entries, 1), num_words, where=f"{path}, lines 1 to {last_line}: ")
-    blocks = _blocks_of_numbers(path, encoding, last_line, num_entries, width=3)
-    waiting, done = np.empty((0, 3)), 0
-    for first in range(0, num_docs, part_size):
-        end = min(first + part_size, num_docs)
-        limit = end if end < num_docs else np.inf  # the last part reads to the file's end
-        pieces = [waiting]
-        while not (pieces[-1][:, 0] > limit).any() and (block := next(blocks, None)) is not None:
-            pieces.append(block)
-        entries = np.concatenate(pieces)
-        beyond = entries[:, 0] > limit
-        entries, waiting = np.split(entries, [beyond.argmax() if beyond.any() else len(entries)])
-        if ((entries[:, 0] >= 1) & (entries[:, 0] <= first)).any():
-            raise InputError(f"{path} is not in order of document, so it cannot be streamed")
-        shape = (end - first, num_words)
-        yield _counts(path, encoding, last_line, entries, shape, first_doc=first, first_entry=done)
-        done += len(entries)
+    @property
+    def where(self) -> str:
+        return f"{self.path}, line {self.header_line}: "
 
-
-def read_uci_header(path: Path, encoding: str) -> tuple[int, int, int, int]:
-    """The numbers of documents, words and entries, and the line on which the header ends."""
-    header = list(itertools.islice(_content(path, encoding), len(_UCI_HEADER)))
-    for (line, fields), name in zip(header, _UCI_HEADER, strict=False):
-        if len(fields) != 1 or not _is_size(fields[0]):
+    def blocks(self, width: int = 3) -> Iterator[Entries]:
+        found = 0
+        for first, block in text_files.read_blocks(self.path, self.encoding):
+            start = max(first, self.header_line + 1)
+            numbers = self._parsed(block.split("\n")[start - first :], start, width)
+            found += len(numbers)
+            yield numbers
+        if found != self.num_entries:
             raise InputError(
-                f"{path}, line {line}: a UCI header has the number of {name} here, "
-                f"not {' '.join(fields)!r:.40}"
+                f"{self.where}the header promises {self.num_entries:,} entries, "
+                f"and the file has {found:,}"
+            )
+
+    def _parsed(self, lines: list[str], first: int, width: int) -> Entries:
+        try:
+            return text_files.parse_numbers(lines, width, comments="%")
+        except ValueError:
+            # NumPy's row numbers leave out blank lines, so each line is tried by itself.
+            for number, line in enumerate(lines, first) if len(lines) > 1 else ():
+                self._parsed([line], number, width)
+            raise InputError(
+                f"{self.path}, line {first}: expected {width} numbers, not {lines[0].strip()!r:.40}"
+            ) from None
+
+    def entries(self, width: int = 3) -> Entries:
+        check_size(self.num_docs, self.num_words, self.num_entries, self.where)
+        return np.concatenate(list(self.blocks(width)))
+
+    def counts(self, entries: Entries, docs: range, first_entry: int = 0) -> sparse.csr_matrix:
+        """The rows ``docs`` of the matrix. ``first_entry`` entries of the file come before them."""
+
+        def locate(entry: int) -> str:
+            lines = (n for n, _ in _content(self.path, self.encoding) if n > self.header_line)
+            return f"{self.path}, line {next(itertools.islice(lines, first_entry + entry, None))}"
+
+        rows, words = (whole_ids(ids, locate) for ids in entries.T[:2])
+        rows -= docs.start
+        shape = len(docs), self.num_words
+        return counts_from_entries(rows, words, entries[:, 2], shape, locate, first_id=1)
+
+    def parts(self, part_size: int) -> Iterator[tuple[range, sparse.csr_matrix]]:
+        """Yield the rows of a file that is in order of document, ``part_size`` at a time."""
+        # A stream may be of any length, but not of empty documents that a damaged header claims.
+        check_size(max(self.num_docs - self.num_entries, 1), self.num_words, where=self.where)
+        blocks, waiting, done = self.blocks(), np.empty((0, 3)), 0
+        for first in range(0, self.num_docs, part_size):
+            docs = range(first, min(first + part_size, self.num_docs))
+            # The last part reads on to the end of the file, so that a stray entry is refused.
+            limit = docs.stop if docs.stop < self.num_docs else np.inf
+            pieces = [waiting]
+            while (
+                not (pieces[-1][:, 0] > limit).any() and (block := next(blocks, None)) is not None
+            ):
+                pieces.append(block)
+            entries = np.concatenate(pieces)
+            entries, waiting = np.split(entries, [np.append(entries[:, 0] > limit, True).argmax()])
+            if ((entries[:, 0] >= 1) & (entries[:, 0] <= first)).any():
+                raise InputError(
+                    f"{self.path} is not in order of document, so it cannot be streamed"
+                )
+            yield docs, self.counts(entries, docs, done)
+            done += len(entries)
+
+
+def open_uci(path: Path, encoding: str) -> TripletFile:
+    header = list(itertools.islice(_content(path, encoding), len(_UCI_HEADER)))
+    for (line, text), name in zip(header, _UCI_HEADER, strict=False):
+        if not _SIZE.fullmatch(text):
+            raise InputError(
+                f"{path}, line {line}: a UCI header has the number of {name} here, not {text!r:.40}"
             )
     if len(header) < len(_UCI_HEADER):
         raise InputError(f"{path} ends before the three lines of a UCI header do")
-    num_docs, num_words, num_entries = (int(fields[0]) for _, fields in header)
-    return num_docs, num_words, num_entries, header[-1][0]
+    return TripletFile(path, encoding, header[-1][0], *(int(text) for _, text in header))
+
+
+def read_uci(path: Path, encoding: str) -> sparse.csr_matrix:
+    file = open_uci(path, encoding)
+    return file.counts(file.entries(), range(file.num_docs))
 
 
 def read_matrix_market(path: Path, encoding: str) -> sparse.csr_matrix:
-    """Parsed here and not by SciPy, so that sizes are checked first and faults have a line."""
-    layout, field, symmetry = _banner(path, encoding)
-    line, fields = next(_content(path, encoding), (1, []))
-    expected = ["rows", "columns"] + ["entries"] * (layout == "coordinate")
-    if len(fields) != len(expected) or not all(map(_is_size, fields)):
+    first = next(iter(text_files.first_lines(path, encoding).values()), "").strip()
+    if not (banner := _BANNER.fullmatch(first.lower())):
+        raise InputError(
+            f"{path}, line 1: expected a banner such as '%%MatrixMarket matrix coordinate real "
+            f"general', not {first!r:.70}"
+        )
+    is_dense, is_symmetric = banner[1] == "array", banner[3] == "symmetric"
+    line, text = next(_content(path, encoding), (1, ""))
+    expected = ["rows", "columns"] if is_dense else ["rows", "columns", "entries"]
+    if len(sizes := text.split()) != len(expected) or not all(map(_SIZE.fullmatch, sizes)):
         raise InputError(f"{path}, line {line}: expected the numbers of {', '.join(expected)}")
-    rows, columns, *stated = map(int, fields)
-    is_symmetric = symmetry == "symmetric"
+    rows, columns, *stated = map(int, sizes)
     if is_symmetric and rows != columns:
         raise InputError(f"{path}, line {line}: a symmetric matrix must be square")
-    dense_entries = rows * (rows + 1) // 2 if is_symmetric else rows * columns
-    num_entries = stated[0] if stated else dense_entries
-    check_size(rows, columns, num_entries, f"{path}, line {line}: ")
+    num_cells = rows * (rows + 1) // 2 if is_symmetric else rows * columns
+    file = TripletFile(path, encoding, line, rows, columns, stated[0] if stated else num_cells)
 
-    width = 1 if layout == "array" else 2 if field == "pattern" else 3
-    entries = _numbers(path, encoding, line, num_entries, width)
-    if layout == "array":
-        words, docs = (
-            np.triu_indices(rows) if is_symmetric else np.divmod(np.arange(num_entries), rows)
-        )
+    entries = file.entries(width=1 if is_dense else 2 if banner[2] == "pattern" else 3)
+    if is_dense:
+        words, docs = np.triu_indices(rows) if is_symmetric else divmod(np.arange(num_cells), rows)
         entries = np.column_stack([docs + 1, words + 1, entries])
-    elif field == "pattern":
-        entries = np.column_stack([entries, np.ones(num_entries)])
-    counts = _counts(path, encoding, line, entries, (rows, columns))
+    elif banner[2] == "pattern":
+        entries = np.column_stack([entries, np.ones(len(entries))])
+    counts = file.counts(entries, range(rows))
     if not is_symmetric:
         return counts
-    with naming(path):
+    with text_files.errors_naming(path):
         return canonical_counts(counts + counts.T - sparse.diags(counts.diagonal(), dtype=float))
 
 
-def _banner(path: Path, encoding: str) -> tuple[str, str, str]:
-    with open_text(path, encoding) as file:
-        banner = next(filter(str.strip, file), "").strip()
-    refuse_nul(path, banner)
-    refuse_fence(path, 1, banner)
-    match banner.lower().split():
-        case [
-            "%%matrixmarket",
-            "matrix",
-            "coordinate" | "array" as layout,
-            "real" | "double" | "integer" | "unsigned-integer" | "pattern" as field,
-            "general" | "symmetric" as symmetry,
-        ]:
-            return layout, field, symmetry
-    raise InputError(
-        f"{path}, line 1: expected a banner such as '%%MatrixMarket matrix coordinate real "
-        f"general', not {banner!r:.70}"
-    )
-
-
-def _is_size(field: str) -> bool:
-    return field.isdecimal() and len(field) < 30
-
-
-def _content(path: Path, encoding: str, after_line: int = 0) -> Iterator[tuple[int, list[str]]]:
-    """The number and fields of each line that is not blank or a comment."""
-    with open_text(path, encoding) as file:
-        for number, line in enumerate(file, 1):
-            refuse_nul(path, line, number)
-            refuse_fence(path, number, line)
-            if number > after_line and (fields := line.partition("%")[0].split()):
-                yield number, fields
-
-
-def _numbers(
-    path: Path, encoding: str, header_line: int, num_entries: int, width: int
-) -> Float[np.ndarray, "entries width"]:
-    blocks = _blocks_of_numbers(path, encoding, header_line, num_entries, width)
-    return np.concatenate([np.empty((0, width)), *blocks])
-
-
-def _blocks_of_numbers(
-    path: Path, encoding: str, header_line: int, num_entries: int, width: int
-) -> Iterator[Float[np.ndarray, "entries width"]]:
-    found = 0
-    with open_text(path, encoding) as file:
-        for _ in range(header_line):
-            file.readline()
-        # Reading a gzip file by blocks is twice as quick as by lines.
-        while block := file.read(2**20) + file.readline():
-            try:
-                with warnings.catch_warnings(action="ignore"):
-                    numbers = np.loadtxt(block.split("\n"), comments="%", ndmin=2)
-            except ValueError:
-                raise _bad_line(path, encoding, header_line, width) from None
-            if numbers.size and numbers.shape[1] != width:
-                raise _bad_line(path, encoding, header_line, width)
-            found += numbers.size // width
-            yield numbers.reshape(-1, width)
-    if found != num_entries:
-        raise InputError(
-            f"{path}, line {header_line}: the header promises {num_entries:,} entries, "
-            f"and the file has {found:,}"
-        )
-
-
-def _bad_line(path: Path, encoding: str, header_line: int, width: int) -> InputError:
-    # NumPy's row numbers leave out blank lines, so the slow way finds the line.
-    for line, fields in _content(path, encoding, header_line):
-        if len(fields) != width or not all(map(_is_number, fields)):
-            return InputError(
-                f"{path}, line {line}: expected {width} numbers, not {' '.join(fields)!r:.40}"
-            )
-    return InputError(f"{path}: the lines after line {header_line} are not all numbers")
-
-
-def _is_number(field: str) -> bool:
-    try:
-        float(field)
-    except ValueError:
-        return False
-    return True
-
-
-def _counts(
-    path: Path,
-    encoding: str,
-    header_line: int,
-    entries: Float[np.ndarray, "entries 3"],
-    shape: tuple[int, int],
-    first_doc: int = 0,
-    first_entry: int = 0,
-) -> sparse.csr_matrix:
-    def locate(entry: int) -> str:
-        lines = _content(path, encoding, header_line)
-        line, _ = next(itertools.islice(lines, first_entry + entry, None))
-        return f"{path}, line {line}"
-
-    with np.errstate(invalid="ignore"):
-        ids = entries[:, :2].astype(np.int32)
-    unusable = (ids != entries[:, :2]).any(axis=1)
-    if unusable.any():
-        raise InputError(
-            f"{locate(int(unusable.argmax()))}: ids must be whole numbers within the header's sizes"
-        )
-    return counts_from_entries(
-        ids[:, 0] - first_doc, ids[:, 1], entries[:, 2], shape, locate, first_id=1
-    )
+def _content(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
+    """Yield the number and the text of each line that is not blank or a comment."""
+    for number, line in text_files.numbered_lines(path, encoding):
+        if text := line.partition("%")[0].strip():
+            yield number, text

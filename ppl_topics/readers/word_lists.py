@@ -1,19 +1,22 @@
 """Lists of words that an option gives as a file: stop words, words to keep, and phrases."""
 
-import csv
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ppl_topics.corpus.input_warnings import warn
+from ppl_topics.corpus.file_names import suffix_of
+from ppl_topics.corpus.input_warnings import flag, warn
+from ppl_topics.corpus.tables import usual_names
+from ppl_topics.corpus.tables.table import TableOptions, name_key
 from ppl_topics.corpus.text.languages import known_language
 from ppl_topics.errors import InputError
-from ppl_topics.readers.source import ENCODING_HINT, read_text, suffix_of
-from ppl_topics.readers.table import WORD_NAMES, flag, key
+from ppl_topics.readers.delimited import parse_rows
+from ppl_topics.readers.text_files import ENCODING_HINT, read_text
 
-_HEADER_NAMES = (*WORD_NAMES, "stopword", "stopwords", "phrase", "phrases", "x")
-_COMMENT = re.compile(r"^#.*|\s#\s.*|(?:^|\s)\|.*", re.MULTILINE)  # Snowball's lists use the bar
+_HEADER_NAMES = (*usual_names.WORD, "stopword", "stopwords", "phrase", "phrases", "x")
+_COMMENT = re.compile(r"^#.*|\s#\s.*|(?:^|\s)\|.*", re.MULTILINE)  # Snowball's lists use the bar.
 _LOOKS_LIKE_FILE = re.compile(r".*(?:[/\\].*|\.(?:txt|csv|tsv|json|list|xlsx|gz))", re.IGNORECASE)
 
 
@@ -31,7 +34,7 @@ def with_files_read(options: dict[str, Any], encoding: str) -> dict[str, Any]:
 
 
 def entries_of_flags(option: str, flags: list[str], encoding: str) -> list[str]:
-    """What a command was given: each flag is a file, or entries with commas between them."""
+    """The entries that a command was given. Each flag is a file, or entries parted by commas."""
     entries = []
     for text in flags:
         is_file = _LOOKS_LIKE_FILE.fullmatch(text) or os.path.isfile(text)  # noqa: PTH113 (pathlib's raises on a long name)
@@ -47,9 +50,13 @@ def read_entries(option: str, path: Path, encoding: str) -> list[str]:
         )
     if suffix_of(path) in (".xlsx", ".xls"):
         raise InputError(f"{flag(option)} {path}: save the words as CSV or plain text")
-    lines = _COMMENT.sub("", read_side_file(path.expanduser(), encoding)).strip().splitlines()
-    if lines and suffix_of(path) in (".csv", ".tsv"):
-        lines = _named_column(lines)
+    path = path.expanduser()
+    try:
+        text = read_text(path, encoding_of_side_file(path, encoding))
+    except InputError as error:
+        raise InputError(str(error).replace(ENCODING_HINT, "save it as UTF-8")) from error
+    column = _named_column(path, text) if suffix_of(path) in (".csv", ".tsv") else None
+    lines = _COMMENT.sub("", text if column is None else column).splitlines()
     separators = r"[,;\t]" if option == "phrases" else r"[,;\s]"
     entries = (entry.strip() for line in lines for entry in re.split(separators, line))
     if not (found := list(filter(None, map(_unquoted, entries)))):
@@ -57,32 +64,27 @@ def read_entries(option: str, path: Path, encoding: str) -> list[str]:
     return found
 
 
-def read_side_file(path: Path, encoding: str) -> str:
-    try:
-        return read_text(path, encoding_of_side_file(path, encoding))
-    except InputError as error:
-        raise InputError(str(error).replace(ENCODING_HINT, "save it as UTF-8")) from error
-
-
 def encoding_of_side_file(path: Path, encoding: str) -> str:
-    """A list or a table is often newer than the corpus, and so UTF-8 whatever the corpus is."""
+    """One option serves all files, but a list or a table may be UTF-8 where the corpus is not."""
     try:
-        read_text(path, "utf-8-sig")
+        read_text(path, "utf-8")
     except InputError:
         return encoding
-    return "utf-8-sig"
+    return "utf-8"
 
 
-def _named_column(lines: list[str]) -> list[str]:
-    separator = max(",;\t", key=lines[0].count)
-    header, *rows = csv.reader(lines, delimiter=separator)
-    for column, name in enumerate(header):
-        if key(name) in _HEADER_NAMES:
-            return [row[column] for row in rows if column < len(row)]
-    return lines
+def _named_column(path: Path, text: str) -> str | None:
+    """The lines of the column that is headed as one of words, if the table has one."""
+    with suppress(InputError):  # A list with a stray quotation mark is no table.
+        rows, _ = parse_rows(path, text, _HEADER_NAMES, ",", TableOptions())
+        header, *rows = [row for row in rows if any(row) and row[0][:1] != "#"] or [[]]
+        for at, name in enumerate(header):
+            if name_key(name) in _HEADER_NAMES:
+                return "\n".join(row[at] for row in rows if at < len(row))
+    return None
 
 
 def _unquoted(entry: str) -> str:
-    """Lists are often pasted from a program, with its quotes and brackets."""
+    """The entry without the quotes and brackets of the program that it was pasted from."""
     quoted = re.fullmatch(r"""(?:c?[\[({])?(["'“‘])(.+)["'”’][\])}]?""", entry)
     return quoted[2] if quoted else entry

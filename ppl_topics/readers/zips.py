@@ -10,12 +10,12 @@ from pathlib import Path
 from ppl_topics.corpus.input_warnings import warn
 from ppl_topics.corpus.sizes import check_archive
 from ppl_topics.errors import InputError, InputWarning
-from ppl_topics.readers.plain import visible_files
+from ppl_topics.readers.folders import visible_files
 
 
 @contextmanager
 def unpacked(path: Path, encoding: str) -> Iterator[Path]:
-    """Yield a passing copy of the contents. Errors and warnings name the zip file, not the copy."""
+    """Yield a temporary copy of the contents. Errors and warnings name the zip file instead."""
     with tempfile.TemporaryDirectory() as folder:
         _unpack(path, Path(folder), encoding)
         try:
@@ -39,12 +39,12 @@ def _unpack(path: Path, folder: Path, encoding: str) -> None:
             archive.extractall(folder)
     except InputError:
         raise
-    except Exception as error:  # zipfile and zlib raise a dozen kinds on damaged bytes
+    except Exception as error:  # zipfile and zlib raise a dozen kinds on damaged bytes.
         raise InputError(f"cannot unpack {path} ({' '.join(str(error).split())})") from error
 
 
 def _innermost(folder: Path) -> Path:
-    """The only file, or else the folder that was zipped, whose name is no label."""
+    """The only file, or else the folder that was zipped, since its name is no label."""
     files = visible_files(folder)
     tops = {file.relative_to(folder).parts[0] for file in files}
     if len(files) == 1:

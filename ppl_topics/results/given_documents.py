@@ -6,8 +6,8 @@ from typing import Any
 
 from ppl_topics.corpus import Corpus
 from ppl_topics.corpus.counts import are_bags, counts_from_bags
+from ppl_topics.corpus.tables.frames import holds_texts
 from ppl_topics.errors import InputError
-from ppl_topics.readers.frames import holds_texts
 
 
 def counted(

@@ -10,10 +10,10 @@ from ppl_topics.corpus.archive import read_archive, write_archive
 from ppl_topics.corpus.saved_frames import pack_frame, unpack_frame
 from ppl_topics.corpus.settings import Tokenizer
 from ppl_topics.corpus.sources import Source
+from ppl_topics.corpus.tables.table import has_label_column
 from ppl_topics.errors import InputError
 from ppl_topics.files import PathLike
 from ppl_topics.models.saved import stand_in
-from ppl_topics.readers.table import has_label_column
 from ppl_topics.results import prediction
 from ppl_topics.results.packing import Arrays, pack, unpack
 from ppl_topics.results.status import Status

@@ -9,11 +9,11 @@ import scipy.sparse as sp
 
 from ppl_topics.corpus import Corpus
 from ppl_topics.corpus.sources import Source
+from ppl_topics.corpus.tables.table import has_label_column
 from ppl_topics.errors import InputError
 from ppl_topics.identity import digest, digest_of_counts
 from ppl_topics.kernels.priors import WIDEST
 from ppl_topics.models import Learned
-from ppl_topics.readers.table import has_label_column
 
 if TYPE_CHECKING:
     import pandas as pd

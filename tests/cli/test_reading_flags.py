@@ -67,6 +67,14 @@ def test_the_flags_reach_the_reader_and_the_report(tmp_path, write, run_command)
     assert "not a file" in run_command("fit", table, "--extra-stop-words", "absent.txt")[2]
 
 
+def test_a_model_can_be_saved_in_the_folder_of_its_texts(write, run_command):
+    folder = write("texts/a.txt", "cat dog cat").parent
+    write("texts/b.txt", "owl dog")
+    for _ in range(2):
+        assert run_command("fit", folder, *QUICK, "--out", folder / "model.npz")[0] == 0
+    assert pt.load(folder / "model.npz").documents_frame().shape[0] == 2
+
+
 def test_a_fit_goes_on_by_the_rules_that_it_began_with(tmp_path, write, run_command):
     path, model = write("a.txt", "cat &amp; dog\nowl"), tmp_path / "model.npz"
     assert run_command("fit", path, *QUICK, "--rules", 1, "--checkpoint", model)[0] == 0

@@ -12,7 +12,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 from ppl_topics.corpus import Corpus
 from ppl_topics.corpus.archive import read_archive, write_archive
-from ppl_topics.corpus.tables import write_table
+from ppl_topics.corpus.exports import write_table
 from ppl_topics.errors import InputError
 from ppl_topics.readers.reading import read_corpus
 

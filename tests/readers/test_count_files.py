@@ -68,6 +68,11 @@ def test_scipy_npz_with_words_in_rows(tmp_path, write):
     assert dense(tmp_path / "a.npz", words_in="rows") == [[1, 0, 3], [0, 2, 0]]
 
 
+def test_a_fault_far_into_a_file_has_its_line(write):
+    with pytest.raises(InputError, match="line 30004: expected 3 numbers"):
+        read_corpus(write("a.uci", "1\n1\n30002\n" + "1 1 1\n" * 30_000 + "1 1\n1 1 1\n"))
+
+
 def test_ldac_keeps_empty_documents_and_exact_counts(write):
     assert dense(write("a.dat", "0\n1 0:1234567\n0\n")) == [[0], [1234567], [0]]
 
@@ -96,6 +101,9 @@ def test_the_vocabulary_is_found_beside_the_file(write, name, vocabulary):
         ("a.uci", "999999999999\n2\n1\n1 1 1\n", "documents is more than the limit"),
         ("a.mm", BANNER + "2 2 99999999999\n", "line 2: .* more than the limit"),
         ("a.mm", BANNER.replace("integer", "complex") + "1 1 0\n", "line 1: expected a banner"),
+        ("a.mm", BANNER + "1 2 2\n1 1 1\n1 2 2,5\n", "line 4: expected 3 numbers"),
+        ("a.ldac", "1 0:1\n\n2 0:1 1:x\n1 0:1\n", "line 3: '1:x'"),
+        ("a.ldac", "1 0:1\n1 0.5:1\n", "line 2: ids must be whole"),
         ("a.dat", "1 0:1\n1 0:1\n3 0:1\n", "line 3: an LDA-C line"),
         ("a.ldac", "1 0:1\n1 -1:1\n", "line 2: word id -1"),
         ("a.ldac", "1 0:nan\n", "line 1: .*NaN"),

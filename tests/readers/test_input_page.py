@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import ppl_topics as pt
-from ppl_topics.readers.formats import FORMATS
+from ppl_topics.corpus.file_names import FORMATS
 
 PAGE = (Path(__file__).parents[2] / "docs/input.md").read_text(encoding="utf-8")
 

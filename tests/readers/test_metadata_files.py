@@ -86,6 +86,11 @@ def test_a_doubtful_column_stays_as_it_is_with_a_warning(write, cells, separator
     assert caught[0].filename == __file__
 
 
+def test_a_spreadsheets_numbers_of_days_are_noticed(write):
+    with pytest.warns(InputWarning, match="45306 looks like a spreadsheet's number of a day"):
+        read_corpus(write("a.csv", "text,Date\ncat,45306\ndog,45342\n"))
+
+
 def test_unnamed_repeated_and_nested_columns(write):
     assert list(read_corpus(write("a.csv", "text,x,,x\ncat,1,2,3\n")).metadata) == [
         "x",

@@ -40,6 +40,7 @@ def test_a_huge_cell_is_read_and_rows_trace_to_the_sheet(write):
 
 def test_one_column_may_hold_commas(write, bags):
     assert bags(read_corpus(write("a.csv", "text\ncat, dog\nowl,\n"))) == BAGS
+    assert bags(read_corpus(write("b.csv", '"text"\ncat, dog\nowl,\n'))) == BAGS
 
 
 def test_columns_by_name_or_number(write, bags):
@@ -91,6 +92,45 @@ def test_parquet_texts_and_counts(tmp_path, bags):
 def test_count_tables(write, bags, content, options, ids):
     corpus = read_corpus(write("a.csv", content), **options)
     assert (bags(corpus), corpus.ids) == (BAGS, list(ids))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", "id,text\n1,\n2,\n", "column 'text' is empty in every row"),
+        ("a.csv", "id,Text,year\na,,1990\nb, ,2000\n", "column 'Text' is empty in every row"),
+        ("a.csv", "id,Antwort\n1,\n2,\n", "column 'Antwort' is empty in every row"),
+        ("a.jsonl", '{"id": 1, "text": null}', "column 'text' is empty in every row"),
+        ("a.csv", "id,text\na,\nb,\n", "all are empty"),
+    ],
+)
+def test_a_column_of_texts_that_is_wholly_empty_is_refused(write, name, content, message):
+    with pytest.raises(InputError, match=f"{name}.*{message}"):
+        read_corpus(write(name, content))
+
+
+def test_a_count_table_may_have_a_word_that_never_occurs(write):
+    assert read_corpus(write("a.csv", "id,cat,owl\na,1,\nb,2,\n")).vocabulary == ["cat", "owl"]
+    path = write("b.csv", "id,cat,text\na,1,\nb,2,\n")
+    assert read_corpus(path, words_in="columns").vocabulary == ["cat", "text"]
+
+
+@pytest.mark.parametrize("kind", ["json", "parquet"])
+@pytest.mark.parametrize("option", [{"header": True}, {"delimiter": ";"}])
+def test_the_options_of_a_sheet_are_refused_for_records(tmp_path, kind, option):
+    table, path = pd.DataFrame({"text": ["cat"]}), tmp_path / f"a.{kind}"
+    table.to_json(path, orient="records") if kind == "json" else table.to_parquet(path)
+    with pytest.raises(InputError, match=f"{next(iter(option))}=.* does not apply to the {kind}"):
+        read_corpus(path, **option)
+
+
+def test_counts_and_texts_cannot_both_be_asked_for(write):
+    with pytest.raises(InputError, match=r"words_in=.*text_column="):
+        read_corpus(write("a.csv", "text\ncat\n"), text_column="text", words_in="rows")
+
+
+def test_a_quoted_text_may_hold_a_code_fence(write, bags):
+    assert bags(read_corpus(write("a.csv", 'text\n"cat\n```\ndog\n```"\nowl\n'))) == BAGS
 
 
 def test_a_count_table_may_have_labels_and_words_that_name_columns(write):

@@ -1,6 +1,7 @@
 import pytest
 
 from ppl_topics.corpus import TextSettings
+from ppl_topics.corpus.archive import write_archive
 from ppl_topics.errors import InputError
 from ppl_topics.readers.reading import read_corpus
 
@@ -21,6 +22,10 @@ def test_other_encodings_must_be_named(write, word, encoding, name, header):
     with pytest.raises(InputError, match=f"{name}.*--encoding"):
         read_corpus(path)
     assert read_corpus(path, encoding=encoding).vocabulary == [word]
+
+
+def test_lines_may_be_indented_by_tabs(write, bags):
+    assert bags(read_corpus(write("a.txt", "\tcat\n\tdog\n"))) == [{"cat": 1}, {"dog": 1}]
 
 
 def test_sub_folders_become_labels(tmp_path, write, bags):
@@ -54,6 +59,19 @@ def test_a_mixed_folder_is_refused(tmp_path, write, other, message):
         read_corpus(tmp_path)
 
 
+@pytest.mark.parametrize(
+    "files", [{"a.txt": "cat dog", "b.txt": "owl"}, {"a.csv": "text\ncat dog\nowl\n"}]
+)
+def test_a_model_that_is_saved_in_the_folder_is_no_document(tmp_path, write, bags, files):
+    for name, content in files.items():
+        write(name, content)
+    write_archive(tmp_path / "model.npz", "model", 2, {}, {})
+    assert bags(read_corpus(tmp_path)) == [{"cat": 1, "dog": 1}, {"owl": 1}]
+    write("damaged.npz", "PK")
+    with pytest.raises(InputError, match=r"damaged\.npz"):
+        read_corpus(tmp_path)
+
+
 def test_a_folder_can_be_forced_to_be_texts(tmp_path, write):
     write("a.csv", "cat,dog")
     write("b.txt", "owl")
@@ -79,6 +97,9 @@ def test_a_models_settings_suit_texts_and_counts(write):
         ("a.txt", "the", {}, "a.txt: no words are left"),
         ("a.txt", "x\tcat\ny\tdog\n", {}, "looks like a table"),
         ("a.txt", "id,text\n1,dog\n", {}, "looks like a table"),
+        ("a.txt", "Pets\n\nid,text\n1,dog\n", {}, "looks like a table"),
+        ("a.txt", "cat\tcomment\ndog\t\nowl\thoots\n", {}, "looks like a table"),
+        ("a.txt", "Here it is:\n```\ncat\n```\n", {}, "line 2: .*Markdown.*format="),
         ("a.xls", "PK", {}, "save the sheet as xlsx or CSV"),
         ("a.xlsx", "PK", {}, "not an xlsx workbook"),
         ("a.zip", "PK", {}, "cannot unpack"),

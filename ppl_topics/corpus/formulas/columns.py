@@ -18,7 +18,7 @@ from ppl_topics.corpus.formulas.terms import Term
 
 INTERCEPT = "Intercept"
 
-# For each factor of a piece, whether it has all its columns; else it lacks its reference category.
+# A piece says of each factor whether it has all its columns, or lacks its reference category.
 Piece = dict[str, bool]
 
 
@@ -44,7 +44,7 @@ def multiplied_out(
         earlier += new
         for piece in _joined(new):
             each = [[*factors[name].columns.items()][not whole :] for name, whole in piece.items()]
-            for chosen in itertools.product(*each[::-1]):  # the first factor changes fastest
+            for chosen in itertools.product(*each[::-1]):  # The first factor changes fastest.
                 name = ":".join(name for name, _ in chosen[::-1]) or INTERCEPT
                 values = math.prod((values for _, values in chosen), start=np.ones(num_docs))
                 yield Column(name, term, values)

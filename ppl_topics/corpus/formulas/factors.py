@@ -24,7 +24,7 @@ FUNCTIONS: dict[str, Any] = {
     "I": np.positive,
     **{name: getattr(np, name) for name in ("log", "log2", "log10", "log1p", "exp", "sqrt", "abs")},
 }
-COMPARISON, SUM, PRODUCT, SIGNED, POWER, ATOM = range(6)  # how tightly each binds
+COMPARISON, SUM, PRODUCT, SIGNED, POWER, ATOM = range(6)  # A higher one binds tighter.
 OPERATORS: dict[int, dict[str, Any]] = {
     COMPARISON: {
         "<": np.less,
@@ -46,15 +46,15 @@ CODINGS = {
     "bs": ("df", "degree"),
     "cr": ("df",),
 }
-OTHER_NAMES = {"factor": "C", "s": "bs", "ns": "cr"}  # as R and its stm package spell them
-TREATMENTS = ("Treatment", "contr.treatment")  # how patsy and R name a reference category
+OTHER_NAMES = {"factor": "C", "s": "bs", "ns": "cr"}  # R and its stm package spell them so.
+TREATMENTS = ("Treatment", "contr.treatment")  # patsy and R name a reference category so.
 TRUTH_VALUES = {"True": True, "False": False}
 ALLOWED = (
     "columns, C(x), s(x), bs(x, df), cr(x, df), poly(x, degree), center(x), scale(x), "
     "log, exp, sqrt, abs, and arithmetic inside I(...)"
 )
 
-# A column's name, a number, or a function with its arguments.
+# An expression is a column's name, a number, or a function with its arguments.
 Expression = str | float | tuple[Any, ...]
 
 
@@ -153,7 +153,7 @@ def _setting(tokens: Tokens) -> Spelled:
 
 
 def _operation(tokens: Tokens, binding: int = COMPARISON) -> Spelled:
-    """The operators of one tightness, from left to right. Comparisons do not chain."""
+    """Read the operators that bind alike, from left to right. Comparisons do not chain."""
     if binding == SIGNED:
         return _signed(tokens)
     left = _operation(tokens, binding + 1)

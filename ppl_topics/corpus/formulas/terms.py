@@ -18,7 +18,7 @@ from ppl_topics.errors import InputError
 
 LONGEST_FORMULA, MOST_TERMS = 2000, 500
 
-Term = tuple[str, ...]  # the names of the factors that it multiplies; the intercept has none
+Term = tuple[str, ...]  # A term names the factors that it multiplies. The intercept has none.
 
 
 class Formula(NamedTuple):
@@ -76,7 +76,7 @@ class _Reader:
             removes = False
             while sign := self.tokens.take_sign("+", "-"):
                 removes ^= sign == "-"
-            if self.tokens.peek()[:2] == ("number", "0"):  # adding 0 removes the intercept
+            if self.tokens.peek()[:2] == ("number", "0"):  # Adding 0 removes the intercept.
                 self.tokens.take()
                 removes, others = not removes, [Term()]
             else:
@@ -112,7 +112,7 @@ class _Reader:
             if kind != "number" or not power.isdecimal() or not int(power):
                 raise self.tokens.unexpected()
             self.tokens.take()
-            for _ in range(1, min(int(power), len(base))):  # a higher power adds no term
+            for _ in range(1, min(int(power), len(base))):  # A higher power adds no term.
                 terms = self._products(terms, base)
         return terms
 
@@ -150,6 +150,6 @@ class _Reader:
         return list(distinct.values())
 
     def _check_count(self, count: int) -> None:
-        if count > MOST_TERMS + 1:  # the intercept comes unasked
+        if count > MOST_TERMS + 1:  # The intercept does not count.
             formula = self.tokens.formula
             raise InputError(f"the formula {formula!r:.80} may have more than {MOST_TERMS} terms")

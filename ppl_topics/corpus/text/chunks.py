@@ -4,12 +4,12 @@ import numpy as np
 
 from ppl_topics.corpus.counts import Indices
 
-_KEY_BYTES = 16  # a longer chunk is always looked up by itself
+_KEY_BYTES = 16  # A longer chunk is always looked up by itself.
 _SLOT_BITS = 20
-_BATCH = 2**14  # chunks whose keys stay in the processor's cache
-# 2**64 over the golden ratio: its products spread similar keys over the slots.
+_BATCH = 2**14  # The keys of so many chunks stay in the processor's cache.
+# This is 2**64 over the golden ratio, whose products spread similar keys over the slots.
 _SPREAD = np.uint64(0x9E3779B97F4A7C15)
-# For each length, ones over the bytes of a key that belong to the chunk.
+# The mask for each length has ones over the bytes of a key that belong to the chunk.
 _MASKS = (np.tri(_KEY_BYTES + 1, _KEY_BYTES, -1, np.uint8) * np.uint8(255)).view(np.uint64)
 
 
@@ -23,7 +23,7 @@ class ChunkReader:
         # Only a gap becomes zero, so a key that is padded with zeros names one chunk.
         self._recoding = bytes(0 if code in gaps else code ^ ord(" ") for code in range(256))
         self._chunk_numbers = chunk_numbers
-        self._slots = np.zeros((2**_SLOT_BITS, 3), np.uint64)  # a key's two halves, and a number
+        self._slots = np.zeros((2**_SLOT_BITS, 3), np.uint64)  # A slot holds a key and a number.
 
     def read(self, texts: list[bytes]) -> tuple[Indices, Indices]:
         """The numbers of the chunks in reading order, and where each text's begin."""

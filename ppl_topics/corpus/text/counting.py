@@ -20,7 +20,7 @@ from ppl_topics.errors import InputError
 BLOCK_BYTES = 2**21
 BLOCK_TOKENS = 2**18
 
-# The numbers of some documents' chunks in reading order, and the bounds of the documents in them.
+# A block has the numbers of some documents' chunks in reading order, and the documents' bounds.
 Block = tuple[Indices, Indices]
 
 
@@ -52,7 +52,7 @@ class WordReader:
             yield *self.lexicon.words_in(chunks, bounds), len(bounds) - 1
 
     def count(self, phrases: Iterable[Phrase]) -> tuple[sparse.csr_matrix, list[Removal]]:
-        """A column for each of the lexicon's words. Those of blanks and stop words are empty."""
+        """Count into a column for each word of the lexicon. Blanks and stop words stay empty."""
         lexicon, parts, totals = self.lexicon, [], np.zeros(0, np.int64)
         for stream in map(Joiner(phrases, lexicon).join, self.streams()):
             docs, words, num_docs = (
@@ -62,7 +62,7 @@ class WordReader:
             totals[: len(earlier)] += earlier
             counted = np.flatnonzero(lexicon.is_counted(words))
             entries = np.ones(len(counted), dtype=np.int64), (docs[counted], words[counted])
-            # By way of columns, since rows that come in order need no sorting.
+            # The matrix is built by columns, since rows that come in order need no sorting.
             parts.append(sparse.csc_matrix(entries, (num_docs, len(lexicon.words))).tocsr())
         for part in parts:
             part.resize(part.shape[0], len(lexicon.words))

@@ -4,7 +4,7 @@ import re
 
 from ppl_topics.errors import InputError
 
-# Those that stopwordsiso has a list for, with their ISO 639-1 codes.
+# stopwordsiso has a list for each of these languages, under its ISO 639-1 code.
 _LISTED = """
 afrikaans:af arabic:ar armenian:hy basque:eu bengali:bn breton:br bulgarian:bg catalan:ca
 chinese:zh croatian:hr czech:cs danish:da dutch:nl english:en esperanto:eo estonian:et
@@ -17,7 +17,7 @@ swedish:sv tagalog:tl thai:th turkish:tr ukrainian:uk urdu:ur vietnamese:vi yoru
 CODES = dict(pair.split(":") for pair in _LISTED.split())
 _NAMES = {code: name for name, code in CODES.items()} | {name: name for name in CODES}
 
-# Short words that lose their vowel and lean on the next one, as in l'économie.
+# These short words lose their vowel and lean on the next one, as in l'économie.
 ELISIONS = {
     language: frozenset(words.split())
     for language, words in {

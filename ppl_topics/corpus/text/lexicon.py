@@ -31,7 +31,7 @@ class Lexicon:
         self.key = spelling.key
         self._lower = spelling.lower if settings.lowercase else None
         self.stop_words = StopWords(settings)
-        self.stopped: dict[str, list[int]] = defaultdict(list)  # the words' numbers, by rule
+        self.stopped: dict[str, list[int]] = defaultdict(list)  # Each rule has its words' numbers.
 
     def number_words(self, words: Iterable[str]) -> list[int]:
         numbers = list(map(self._word_numbers.__getitem__, words))
@@ -45,7 +45,7 @@ class Lexicon:
         return numbers
 
     def is_counted(self, words: Indices) -> Bool[np.ndarray, " entries"]:
-        """False for blanks and stop words, whose only part is to keep a phrase's words apart."""
+        """Whether each word counts. Blanks and stop words only keep a phrase's words apart."""
         return np.frombuffer(self._is_counted, dtype=bool).take(words)
 
     def words_in(self, chunks: Indices, doc_bounds: Indices) -> tuple[Indices, Indices]:

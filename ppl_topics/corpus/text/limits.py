@@ -14,7 +14,7 @@ from ppl_topics.corpus.text.stems import stemmer
 from ppl_topics.corpus.text.stop_words import kept_keys
 from ppl_topics.errors import InputError
 
-_MIN_DOCS = {100: 1, 900: 5}  # the automatic limit rises with the number of documents
+_MIN_DOCS = {100: 1, 900: 5}  # The automatic limit rises with the number of documents.
 # The first rules of text had no limits below so many documents, and also dropped common words
 # unless those were a large part of the vocabulary.
 _FIRST_RULES_FROM_DOCS, _FIRST_RULES_DOC_SHARE, _FIRST_RULES_LARGEST_CUT = 1000, 0.5, 0.02
@@ -29,7 +29,7 @@ def automatic_min_docs(num_docs: int, rules: int) -> int:
 def decide_limits(
     settings: TextSettings, docs_with_word: Int[np.ndarray, " words"], num_docs: int
 ) -> TextSettings:
-    """``num_docs`` is 0 for documents that get no automatic limit."""
+    """Choose the limits that were left automatic. With ``num_docs`` 0, they drop nothing."""
     if settings.min_docs is None:
         min_docs = automatic_min_docs(num_docs, settings.rules)
         settings = replace(settings, min_docs=min_docs if docs_with_word.max() >= min_docs else 1)

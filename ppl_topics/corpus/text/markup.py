@@ -6,7 +6,7 @@ from collections import Counter
 from html.entities import html5
 
 # Each pattern starts with a fixed character, which makes a search many times quicker.
-_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*[a-zA-Z]")  # of a terminal
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*[a-zA-Z]")  # Terminals colour their text by these.
 _ENTITY = re.compile(r"&(?:amp;)*(#\d{1,7};|#[xX][\da-fA-F]{1,6};|[a-zA-Z]\w{1,30};)")
 # Groups are atomic, since `re` before Python 3.11.5 gets a possessive group wrong.
 _ATTRIBUTE = r"""\s++[\w:-]++(?>(?:=(?:"[^"<]*+"|'[^'<]*+'|[^\s<>]++))?)"""
@@ -21,14 +21,14 @@ _OFTEN_UNCLOSED = ("br", "hr", "p", "li", "td", "tr", "div", "span", "img", "ul"
 _MENTION = re.compile(r"@(?<![a-zA-Z\d._%+@-]@)[a-zA-ZÀ-ɏ\d_]{3,}")
 # An address ends at a space, or where a script that has no spaces goes on.
 _REST = r"""[^\s<>"\u0e00-\u0eff\u2e80-\uffff]*+"""
-_DOMAINS = "com|org|net|edu|gov", "info", "[a-z]{2}"  # by length, which a look behind must know
+_DOMAINS = "com|org|net|edu|gov", "info", "[a-z]{2}"  # A look behind needs one length.
 _SIGN_OF_WWW = re.compile(r"\.(?<=[wW]{3}\.)")
 _SIGN_OF_PATH = re.compile("/(?:(?<=:/)/" + "".join(rf"|(?<=\.(?:{d})/)" for d in _DOMAINS) + ")")
 _ADDRESS = re.compile(
     rf"(?<![a-zA-Z\d])(?:[a-zA-Z]{{2,8}}://|[wW]{{3}}\.(?=\w)"
     rf"|(?<![.-])(?:[a-zA-Z\d-]++\.)+(?:{'|'.join(_DOMAINS)})/){_REST}"
 )
-# Punctuation, so that no phrase spans what was taken out.
+# Punctuation takes the place of markup, so that no phrase spans what was taken out.
 _GAP = " ; "
 
 

@@ -18,7 +18,7 @@ MIN_ASSOCIATION = 0.5
 _ROUNDS = 2
 
 Phrase = tuple[str, ...]
-# The document and the number of each word of a block in reading order, and how many documents.
+# A stream has each word's document and number, in reading order, and the number of documents.
 Stream = tuple[Indices, Indices, int]
 
 
@@ -51,7 +51,7 @@ class Joiner:
         }
         self._lengths = sorted({len(phrase) for phrase in self._phrases}, reverse=True)
         self._openings = [phrase[0] << 32 | phrase[1] for phrase in self._phrases]
-        # For each word of the lexicon its number as a part of some phrase, or 0.
+        # Each word of the lexicon has its number as a part of some phrase here, or 0.
         self._parts: list[int] = []
         self.words_of: dict[int, list[int]] = {}
 

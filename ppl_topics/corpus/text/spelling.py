@@ -3,25 +3,25 @@
 import re
 import unicodedata
 
-# Vowel marks of Arabic and Hebrew, which writers may leave out; the stroke that stretches an
-# Arabic word; and marks of direction and joining, which cannot be seen.
+# Writers may leave out the vowel marks of Arabic and Hebrew, the stroke that stretches an Arabic
+# word, and the marks of direction and joining, which cannot be seen.
 _OPTIONAL_MARKS = re.compile(
     "[\u0610-\u061a\u064b-\u065f\u0670\u06d6-\u06dc\u06df-\u06e4\u0640"
     "\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u061c\u200e\u200f\u2060\ufeff]"
 )
-# The mark of stress on a Cyrillic vowel, the quotation mark inside a Hebrew acronym, and a joiner
-# at the end of a word.
+# These are optional only in their place: stress on a Cyrillic vowel, the quotation mark inside a
+# Hebrew acronym, and a joiner at the end of a word.
 _OPTIONAL_IN_PLACE = re.compile(
     r'\u0301(?<=[\u0400-\u04ff].)|["״](?<=[א-ת].)(?=[א-ת](?!\w))|\u200c(?!\w)'
 )
-# Other apostrophes, and a Lao vowel that NFKC splits.
+# NFKC leaves these apostrophes as they are, and it splits this Lao vowel.
 _SAME_SIGNS = {"\u02bc": "'", "׳": "'", "\u0ecd\u0eb2": "\u0eb3"}
-# Letters that the writers of a language, or their keyboards, use for each other.
+# The writers of a language, or their keyboards, use these letters for each other.
 _SAME_LETTERS = {"russian": {"ё": "е", "Ё": "Е"}, "persian": {"ي": "ی", "ى": "ی", "ك": "ک"}}
 
 
 def normalise(text: str) -> str:
-    """Full-width letters, accents and apostrophes, in their usual forms."""
+    """The text with full-width letters, accents and apostrophes in their usual forms."""
     if text.isascii():
         return text
     # NFKC would glue "TM" to a word, and it splits a Thai vowel that is typed as one.
@@ -46,7 +46,7 @@ class Spelling:
 
     def key(self, word: str) -> str:
         """The form in which a word is compared with the entries of a list."""
-        if self._is_plain and word.isascii():  # most words, and this is asked of every one
+        if self._is_plain and word.isascii():  # This is the quick way for most words.
             return word.lower()
         return self.lower(self.normalise(word))
 

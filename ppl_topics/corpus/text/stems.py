@@ -10,7 +10,7 @@ from ppl_topics.errors import InputError
 
 
 def stemmer(settings: TextSettings) -> Callable[[str], str]:
-    """Snowball's, for a word or for each word of a phrase."""
+    """Snowball's stemmer, which here also stems each word of a phrase."""
     import Stemmer
 
     language = settings.language or "english"
@@ -19,7 +19,7 @@ def stemmer(settings: TextSettings) -> Callable[[str], str]:
     stem = Stemmer.Stemmer(language).stemWord
 
     def stem_of(word: str) -> str:
-        if not word.isprintable():  # half of a surrogate pair cannot go to C
+        if not word.isprintable():  # Half of a surrogate pair cannot be passed to C.
             return word
         return "_".join(stem(part) or part for part in word.split("_"))
 
@@ -42,7 +42,7 @@ def merge_by_stem(
 
 
 def column_finder(vocabulary: list[str], settings: TextSettings | None) -> Callable[[str], int]:
-    """A word's column, or -1. Two corpora may show one stem by different words."""
+    """A function from a word to its column or -1. Two corpora may show a stem differently."""
     column_of = {word: column for column, word in enumerate(vocabulary)}
     if not (settings and settings.stem):
         return lambda word: column_of.get(word, -1)

@@ -26,7 +26,7 @@ TOPICAL = {
     "turkish": "kaynak",
 }
 
-# Function words that a list lacks.
+# The lists lack these function words.
 LACKING = {
     "english": """did does doing having just ought shall theirs unto
         ain't aren't can't couldn't didn't doesn't don't hadn't hasn't haven't isn't mightn't

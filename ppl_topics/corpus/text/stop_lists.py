@@ -39,7 +39,7 @@ def stop_list(language: str) -> frozenset[str]:
     words.update(
         LACKING.get(language, "").split(), ELISIONS.get(language, ()), string.ascii_lowercase
     )
-    if language == "japanese":  # the segmenter leaves endings in pieces of one or two syllables
+    if language == "japanese":  # The segmenter cuts endings into one or two syllables.
         words.update(_HIRAGANA, map("".join, itertools.product(_HIRAGANA, repeat=2)))
     return frozenset(words)
 

@@ -85,7 +85,7 @@ def warn_of_idle_lists(settings: TextSettings, removed: Sequence[Removal]) -> No
 
 
 def warn_of_another_language(commonest: Sequence[str]) -> None:
-    """``commonest`` are the most frequent words that the English and Chinese lists left."""
+    """Warn if the commonest words that are left are another language's stop words."""
     words = [word.lower() for word in commonest if len(word) > 1]
     others = [language for language in CODES if language not in ("english", "chinese")]
     found = max((stop_list(name).intersection(words) for name in others), key=len)

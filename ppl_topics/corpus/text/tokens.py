@@ -43,7 +43,7 @@ class Splitter:
         """The words in a prepared text, or in any part of it between gaps."""
         if chunk.isalpha():
             return [chunk.decode()]
-        if chunk.isalnum():  # ASCII letters and digits are one piece
+        if chunk.isalnum():  # ASCII letters and digits are one piece.
             is_number = (chunk[:-1] if chunk.endswith(b"0s") else chunk).isdigit()
             return ["" if is_number else chunk.decode()]
         pieces = self._pattern.findall(chunk.decode("utf-8", "surrogatepass"))
@@ -53,14 +53,14 @@ class Splitter:
 
     def _at_apostrophe(self, piece: str) -> list[str]:
         before, _, after = piece.partition("'")
-        if self._drops_endings:  # İstanbul'da
+        if self._drops_endings:  # Turkish sets an ending apart, as in İstanbul'da.
             return [before]
         is_elided = after and before.lower() in self._elisions
         return [before, after] if is_elided else [piece]
 
 
 def _elisions(settings: TextSettings) -> frozenset[str]:
-    """Those of the language, or else those in a user's stop list that is French or the like."""
+    """The language's elided words, or else those in a stop list that is French or the like."""
     if settings.language or settings.rules == 1:
         return ELISIONS.get(settings.language or "", frozenset())
     lists = settings.stop_words, settings.extra_stop_words
@@ -91,7 +91,7 @@ class EntryReader:
         self._splitter = None if settings.segment_chinese is None else Splitter(settings)
 
     def words(self, entry: str) -> tuple[str, ...]:
-        """Its words as keys, with "" for any punctuation between them."""
+        """The entry's words as keys, with "" for any punctuation between them."""
         if self._tokenizer:
             words = list(map(str, self._tokenizer(entry)))
         elif self._splitter:

@@ -49,11 +49,13 @@ def count_words(documents: list[Any], settings: TextSettings) -> Counted:
         if settings.allow_no_words:
             empty = sparse.csr_matrix((num_docs, 1), dtype=np.int64)
             return Counted(empty, [NO_WORDS], settings, removed)
-        raise InputError(
-            "no words are left: all are stop words; change stop_words= (--stop-words)"
-            if any(map(str.strip, words))
-            else "the texts hold no words (numbers, punctuation and markup do not count)"
-        )
+        if any(map(str.strip, words)):
+            raise InputError(
+                "no words are left: all are stop words; change stop_words= (--stop-words)"
+            )
+        has_text = not are_strings or any(map(str.strip, documents))
+        why = "numbers, punctuation and markup do not count" if has_text else "all are empty"
+        raise InputError(f"the texts hold no words ({why})")
     if not settings.allow_no_words:
         _check_stop_lists(counts, words, settings, removed)
     if settings.stem:
@@ -63,7 +65,7 @@ def count_words(documents: list[Any], settings: TextSettings) -> Counted:
     settings = limits.decide_limits(settings, docs_with_word, num_docs if are_strings else 0)
     kept, limited = limits.apply_limits(counts, words, docs_with_word > 0, settings)
     columns = sorted(np.flatnonzero(kept).tolist(), key=words.__getitem__)
-    # By way of columns, which is quicker than sorting every row.
+    # Converting to columns and back is quicker than sorting every row.
     counts = counts[:, columns].tocsc().tocsr()
     check_size(num_docs, len(columns), counts.nnz)
     return Counted(counts, [words[column] for column in columns], settings, removed + limited)
@@ -104,7 +106,7 @@ def checked_documents(texts: Any) -> list[Any]:
             )
         if isinstance(document, str) != isinstance(documents[0], str):
             raise InputError(f"documents 0 and {index} mix strings and token lists")
-        if isinstance(document, Iterator):  # it is read twice: for counts, and for its excerpt
+        if isinstance(document, Iterator):  # It is read for counts, and again for its excerpt.
             documents[index] = list(document)
     return documents
 

@@ -1,4 +1,4 @@
-"""A table of any format, and finding its columns by name or number."""
+"""A table of any format, whose columns are found by name or by number."""
 
 import itertools
 import re
@@ -8,53 +8,36 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ppl_topics.corpus.input_warnings import warn, warn_of_case_variants
+from ppl_topics.corpus.input_warnings import flag, warn, warn_of_case_variants
+from ppl_topics.corpus.tables import usual_names
+from ppl_topics.corpus.tables.cells import Cells
 from ppl_topics.corpus.text.spelling import comparable, normalise
 from ppl_topics.errors import InputError
-from ppl_topics.readers.cells import Cells
 
 if TYPE_CHECKING:
     import pandas as pd
 
-TEXT_NAMES = (
-    "text",
-    "body",
-    "content",
-    "abstract",
-    "message",
-    "review",
-    "文本",
-    "正文",
-    "内容",
-    "摘要",
-)
-ID_NAMES = ("id", "docid", "documentid", "编号")
-LABEL_NAMES = ("label", "category", "class", "标签", "类别")
-WORD_NAMES = ("word", "words", "term", "terms", "token", "词", "单词", "词语")
-DOCUMENT_NAMES = (*ID_NAMES, "doc", "docs", "document", "documents", "file", "filename", "文档")
-TOTAL_NAMES = ("total", "totals", "grandtotal", "sum", "all", "合计", "总计")
-COUNT_NAMES = ("count", "counts", "n", "freq", "frequency", "value", "weight", "词频", "次数")
-
-_SAMPLE_CELLS = 200
-# What R, pandas, a database and a spreadsheet write for no value. "None" and "null" are also words.
+# R, pandas, databases and spreadsheets write these for no value. "None" and "null" are also words.
 _MISSING_MARKS = frozenset(
     ["NA", "<NA>", "NaN", "nan", "\\N", "#N/A", "#NAME?", "#VALUE!", "#DIV/0!", "#REF!"]
 )
+# This stands for a cell that its row lacks, which is not the same as an empty one.
+ABSENT = object()
+_SAMPLE_CELLS = 200
 _INDEX_NAME = re.compile(r"|Unnamed: 0|\.\.\.1")
-
-# A cell that its row lacks, as opposed to one that is there and empty or null.
-MISSING = object()
 
 Column = str | int | None
 Columns = dict[str, "Cells | pd.Series"]
 
 
-class Places(tuple[int, ...]):
-    """Ids that are only the numbers of rows or lines, and so no names to match a table by."""
+class RowNumbers(tuple[int, ...]):
+    """Ids that only number the rows or lines, so that no table can be matched to them by name."""
 
 
 @dataclass(frozen=True)
 class TableOptions:
+    """The options of `read_corpus` that describe a table."""
+
     text_column: Column = None
     id_column: Column = None
     label_column: Column = None
@@ -68,35 +51,46 @@ class TableOptions:
 
 @dataclass(frozen=True)
 class Table:
-    """Rows of cells. A row may be shorter than the table is wide; none is longer.
+    """Columns of cells, all of one length.
 
     Attributes:
-        separator: That of a text file, "" for a sheet, and None where cells come with types.
-        typed: Gives a column as its source typed it, if the source has types for columns.
+        row_numbers: The number of each row in its source, for ids and messages.
+        separator: The separator of a text file, "" for a sheet, or None if cells have types.
+        typed: A function that gives a column with the type that its source declares.
         has_index: The first column is a DataFrame's index, which column numbers do not count.
-        quotes_text: The file puts its text in quotation marks, so that a bare NA is not text.
+        quotes_text: The file puts its text in quotation marks, so a bare NA is not text.
     """
 
     path: Path | str
     names: list[str] | None
-    rows: list[list[Any]]
+    columns: Sequence[Sequence[Any]]
     row_numbers: list[int]
-    width: int
     row_unit: str = "row"
     separator: str | None = None
     typed: "Callable[[int], pd.Series] | None" = None
     has_index: bool = False
     quotes_text: bool = False
 
-    def column(self, index: int) -> list[Any]:
-        return [row[index] if index < len(row) else MISSING for row in self.rows]
+    @property
+    def width(self) -> int:
+        return len(self.columns)
+
+    @property
+    def num_rows(self) -> int:
+        return len(self.row_numbers)
+
+    @property
+    def index_column(self) -> int | None:
+        """The first column, if it is a DataFrame's index or is unnamed as R and pandas leave it."""
+        is_unnamed = self.names and self.width > 1 and _INDEX_NAME.fullmatch(self.names[0])
+        return 0 if self.has_index or is_unnamed else None
 
     def strings(self, index: int) -> list[str]:
-        return ["" if is_blank(cell) else tidy(cell) for cell in self.column(index)]
+        return ["" if is_blank(cell) else stripped(cell) for cell in self.columns[index]]
 
     def values(self, index: int) -> list[Any]:
-        """A column with None for its blanks, and for a file's marks of a missing value."""
-        cells = [None if is_blank(cell) else cell for cell in self.column(index)]
+        """A column's cells, with None for blanks and for a file's marks of a missing value."""
+        cells = [None if is_blank(cell) else cell for cell in self.columns[index]]
         if self.separator is None or _MISSING_MARKS.isdisjoint(cells):
             return cells
         marks, others = _MISSING_MARKS, {cell for cell in cells if cell} - _MISSING_MARKS
@@ -113,18 +107,18 @@ class Table:
         """A column of ids, spelled so that they can be compared."""
         return list(map(id_key, self.strings(index)))
 
-    def labels(self, index: int) -> list[str]:
-        return ["" if cell is None else tidy(cell) for cell in self.values(index)]
+    def row_ids(self, index: int | None) -> Sequence[object]:
+        """The ids in a column. A row that has none is known by its number."""
+        if index is None or (self.has_index and index == 0 and self.columns[0] == self.row_numbers):
+            return RowNumbers(self.row_numbers)
+        named = zip(self.strings(index), self.row_numbers, strict=True)
+        return [name or f"{self.row_unit} {number}" for name, number in named]
 
-    def other_columns(
-        self, taken: Collection[int | None], wanted: Sequence[Column] | None
-    ) -> Columns:
-        """The ``wanted`` columns, or else all that are not taken, under names that differ."""
-        if wanted is None:
-            indices = [index for index in range(self.width) if index not in taken]
-            indices = indices[1:] if self.index_column in indices else indices
-        else:
-            indices = self.find_all("metadata_columns", wanted)
+    def labels(self, index: int) -> list[str]:
+        return ["" if cell is None else stripped(cell) for cell in self.values(index)]
+
+    def metadata(self, indices: Iterable[int]) -> Columns:
+        """These columns, under names that differ."""
         columns: Columns = {}
         for index in indices:
             name = (self.names and self.names[index]) or f"column{index + 1}"
@@ -132,21 +126,31 @@ class Table:
             if self.typed:
                 columns[name] = self.typed(index)
                 continue
-            values = [tidy(cell) if isinstance(cell, str) else cell for cell in self.values(index)]
+            values = [stripped(one) if isinstance(one, str) else one for one in self.values(index)]
             warn_of_case_variants(f"the column {name!r} of {self.path}", values)
             columns[name] = Cells(values, may_have_decimal_commas=self.separator == ";")
         return columns
 
-    @property
-    def index_column(self) -> int | None:
-        """The unnamed first column, in which R and pandas write the names of the rows."""
-        is_index = self.names and self.width > 1 and _INDEX_NAME.fullmatch(self.names[0])
-        return 0 if is_index else None
+    def other_columns(self, taken: Collection[int | None], options: TableOptions) -> Columns:
+        """The metadata that the options choose, or else all columns that are not taken."""
+        if options.metadata_columns is not None:
+            return self.metadata(self.chosen_metadata(options))
+        # An index that has a name is worth keeping, since it is often the date.
+        first = self.index_column == 0 and bool(_INDEX_NAME.fullmatch((self.names or [""])[0]))
+        return self.metadata(index for index in range(first, self.width) if index not in taken)
+
+    def chosen_metadata(self, options: TableOptions) -> list[int]:
+        found = (self.find("metadata_columns", name) for name in options.metadata_columns or ())
+        return list(dict.fromkeys(index for index in found if index is not None))
+
+    def is_numeric(self, index: int) -> bool:
+        return are_numbers(self.columns[index])
+
+    def is_empty(self, index: int) -> bool:
+        return all(map(is_blank, self.columns[index]))
 
     def counts_rows(self, index: int) -> bool:
-        """Whether a column only numbers the rows, from 0 or 1."""
-        names = self.strings(index)
-        return any(names == [*map(str, range(first, first + len(names)))] for first in (0, 1))
+        return counts_up(self.strings(index))
 
     def place(self, row: int) -> str:
         return f"{self.path}, {self.row_unit} {self.row_numbers[row]}"
@@ -161,15 +165,19 @@ class Table:
         return f"the columns are {shown}{', ...' * (self.width > 12)}"
 
     def named(self, names: Collection[str]) -> list[int]:
-        return [index for index, name in enumerate(self.names or ()) if key(name) in names]
+        return [index for index, name in enumerate(self.names or ()) if name_key(name) in names]
 
-    def find(self, option: str, wanted: Column, usual_names: Collection[str] = ()) -> int | None:
+    def first_named(self, names: Iterable[str]) -> int | None:
+        """The column that has the earliest of these names."""
+        return next((found[0] for name in names if (found := self.named([name]))), None)
+
+    def find(self, option: str, wanted: Column, usual: Iterable[str] = ()) -> int | None:
         """The column that an option names or numbers from 1, or else one with a usual name."""
         if wanted is None:
-            return next((found[0] for name in usual_names if (found := self.named([name]))), None)
+            return self.first_named(usual)
         if isinstance(wanted, str):
             exact = [index for index, name in enumerate(self.names or ()) if name == wanted]
-            matches = exact or self.named([key(wanted)])
+            matches = exact or self.named([name_key(wanted)])
             if len(matches) > 1:
                 raise InputError(
                     f"{self.path}: several columns are named {wanted!r}; "
@@ -181,36 +189,31 @@ class Table:
             return int(wanted) - 1 + self.has_index
         raise InputError(f"{self.path}: {flag(option)} {wanted!r} is no column; {self.choices()}")
 
+    def label_column(self, options: TableOptions) -> int | None:
+        return self.find("label_column", options.label_column, usual_names.LABEL)
+
     def has(self, wanted: Column | Sequence[Column]) -> bool:
         """Whether every one of these is the name of a column."""
         names = wanted if isinstance(wanted, list | tuple) else [wanted]
-        return all(isinstance(name, str) and self.named([key(name)]) for name in names)
-
-    def find_all(self, option: str, wanted: Sequence[Column]) -> list[int]:
-        found = (self.find(option, name) for name in wanted)
-        return list(dict.fromkeys(index for index in found if index is not None))
+        return all(isinstance(name, str) and self.named([name_key(name)]) for name in names)
 
 
-def tidy(cell: object) -> str:
+def stripped(cell: object) -> str:
     return unicodedata.normalize("NFC", str(cell).strip())
 
 
-def key(name: object) -> str:
-    """A column's name without the case, spaces and dashes that people vary."""
+def name_key(name: object) -> str:
+    """A column's name without the case, spaces, dashes and invisible marks that vary."""
     return re.sub(r"[\s_\-\ufeff\u200b]", "", comparable(str(name)))
 
 
 def id_key(name: str) -> str:
-    """pandas writes 7 as 7.0 once a column has had a missing value."""
+    """An id in the form for comparing. pandas writes 7 as 7.0 once a column has had a gap."""
     return re.sub(r"(?<=\d)\.0$", "", normalise(name))
 
 
-def flag(option: str) -> str:
-    return f"{option}= (--{option.replace('_', '-')})"
-
-
 def is_blank(cell: object) -> bool:
-    return cell is None or cell is MISSING or (isinstance(cell, str) and not cell.strip())
+    return cell is None or cell is ABSENT or (isinstance(cell, str) and not cell.strip())
 
 
 def is_missing_mark(cell: object) -> bool:
@@ -218,18 +221,24 @@ def is_missing_mark(cell: object) -> bool:
 
 
 def is_number(cell: Any) -> bool:
-    """Whether a cell is a number in some spelling, which a word such as "nan" is not."""
+    """Whether a cell is a number in some spelling. A word such as "nan" is not."""
     if isinstance(cell, str):
         return bool(re.fullmatch(r"[-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?", cell.strip()))
     return isinstance(cell, int | float)
 
 
-def is_numeric(cells: list[Any]) -> bool:
+def are_numbers(cells: Iterable[Any]) -> bool:
+    """Whether most cells that have a value are numbers, so that one slip does not hide it."""
     known = (cell for cell in cells if not is_blank(cell) and not is_missing_mark(cell))
     filled = list(itertools.islice(known, _SAMPLE_CELLS))
     return 2 * sum(map(is_number, filled)) > len(filled)
 
 
+def counts_up(cells: list[str], starts: Iterable[int] = (0, 1)) -> bool:
+    """Whether the cells only number their own places."""
+    return any(cells == [*map(str, range(first, first + len(cells)))] for first in starts)
+
+
 def has_label_column(names: Iterable[str]) -> bool:
     """Whether a table with these columns gives labels when no option asks for any."""
-    return any(key(name) in LABEL_NAMES for name in names)
+    return any(name_key(name) in usual_names.LABEL for name in names)

@@ -1,4 +1,4 @@
-"""From the cells of a column to numbers, dates, truth values or text."""
+"""Finding whether the cells of a column are numbers, dates, truth values or text."""
 
 import datetime
 import decimal
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 # Among numbers or dates these can only mean that the value is missing.
-_NO_VALUE = {"na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", ".", "-", "?"}
+NO_VALUE = {"na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", ".", "-", "?"}
 _SPACES = " '"
 _NUMBER = r"[-+]?(?:(?:[1-9]\d{{0,2}}(?:[{group}]\d{{3}})+|\d+)(?:[{point}]\d*)?|[{point}]\d+)"
 _NUMBER_BY_POINT = {
@@ -31,6 +31,7 @@ _LARGEST_EXACT_FLOAT = 2**53
 _TIME = r"(?:[T, ]+\d\d?:\d\d.{0,20})?"
 _YEAR_FIRST = re.compile(r"\d{4}(?:-\d\d|([-/.])\d\d?\1\d\d?" + _TIME + ")")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)(?:\2\d{4}|/\d\d)" + _TIME)
+_SHEET_DAY = re.compile(r"[2-5]\d{4}(?:\.\d+)?")  # These are the days from 1954 to 2064.
 _ZONE = re.compile(r":\d\d.*(?:Z|UTC|GMT|[-+]\d\d)")
 _MONTH_NAME = re.compile(
     r"(?=.*\d{4}|\d\d?-\w+-\d\d$)(?:\w+,? )?(?:\d\d?[ -])?"
@@ -60,16 +61,21 @@ def _typed(name: str, column: "Cells | pd.Series") -> "pd.Series":
 
     if not isinstance(column, Cells):
         column = column.reset_index(drop=True)
-        return column.map(_plain, na_action="ignore") if column.dtype == object else column
-    values = [_plain(value) for value in column.values]
+        return column.map(_savable, na_action="ignore") if column.dtype == object else column
+    values = [_savable(value) for value in column.values]
     if not any(isinstance(value, str) for value in values):
         return pd.Series(values)
     texts = pd.Series([None if value is None else str(value) for value in values])
-    distinct = [text for text in texts.dropna().unique() if text.lower() not in _NO_VALUE]
+    distinct = [text for text in texts.dropna().unique() if text.lower() not in NO_VALUE]
     if not distinct:
         return texts
     if all(map(str.isdecimal, distinct)) and any(map(_CODE.fullmatch, distinct)):
         return texts.where(texts.isin(distinct)).astype("category")
+    if name.lower() == "date" and all(map(_SHEET_DAY.fullmatch, distinct)):
+        warn(
+            f"the column {name!r} is read as numbers, but {distinct[0]} looks like a spreadsheet's "
+            "number of a day: format the column as dates, and save the file again"
+        )
     meanings = (
         _truth_values(distinct)
         or _numbers(name, distinct, column.may_have_decimal_commas)
@@ -87,14 +93,14 @@ def _typed(name: str, column: "Cells | pd.Series") -> "pd.Series":
     return pd.Series(cells)
 
 
-def _plain(value: Any) -> Any:
-    """A value of a kind that can be saved: nested ones become their JSON."""
+def _savable(value: Any) -> Any:
+    """The value in a form that can be saved. A nested one becomes its JSON."""
     if value is None or isinstance(value, str | int | float | datetime.date):
         return value
     if isinstance(value, decimal.Decimal):
         return float(value)
     if hasattr(value, "tolist"):
-        return _plain(value.tolist())
+        return _savable(value.tolist())
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False, default=str, skipkeys=True)
     return str(value)
@@ -152,7 +158,7 @@ def _dates(name: str, texts: list[str]) -> list[Any] | None:
     has_zones = any(map(_ZONE.search, texts))
     with warnings.catch_warnings(action="ignore"):
         usual = pd.tseries.api.guess_datetime_format(texts[0], dayfirst=day_first)
-    for format in filter(None, (usual, "mixed")):  # one format for all is far quicker
+    for format in filter(None, (usual, "mixed")):  # One format for all is far quicker.
         with suppress(ValueError, OverflowError):
             return list(pd.to_datetime(texts, format=format, dayfirst=day_first, utc=has_zones))
     return None

@@ -1,12 +1,11 @@
-"""A pandas DataFrame as a table. Nothing here imports pandas."""
+"""A pandas DataFrame as a table. Nothing here imports pandas, which is slow to load."""
 
 from typing import TYPE_CHECKING, Any
 
+from ppl_topics.corpus.tables.kinds import holds_counts
+from ppl_topics.corpus.tables.table import Column, RowNumbers, Table, TableOptions
+from ppl_topics.corpus.tables.texts import Documents, documents_of
 from ppl_topics.errors import InputError
-from ppl_topics.readers.source import Documents
-from ppl_topics.readers.table import Column, Places, Table, TableOptions
-from ppl_topics.readers.table_kinds import holds_counts
-from ppl_topics.readers.text_table import documents_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,29 +35,21 @@ def documents_of_pandas(texts: Any, text_column: Column) -> Documents:
         raise InputError("text_column applies to a DataFrame, and a Series is one column")
     cells, index = cells_of(texts), texts.index.tolist()
     blank: Any = "" if holds_texts(texts) or not any(cells) else []
-    ids = Places(index) if index == list(range(len(index))) else index
+    ids = RowNumbers(index) if index == list(range(len(index))) else index
     return Documents([blank if cell is None else cell for cell in cells], ids)
 
 
 def table_of_frame(frame: "pd.DataFrame", title: str = "the DataFrame") -> Table:
-    """The index comes first, as in a CSV file. It names the rows unless a column does."""
+    """The frame with its index as the first column, where a CSV file would have it."""
     index = frame.index.to_flat_index()
-    columns = [index.to_series(), *(frame.iloc[:, place] for place in range(frame.shape[1]))]
+    series = [index.to_series(), *(column for _, column in frame.items())]
     names = ["" if index.name is None else str(index.name), *map(str, frame.columns)]
-    rows = list(map(list, zip(*map(cells_of, columns), strict=True)))
-    return Table(
-        title,
-        names,
-        rows,
-        list(range(len(rows))),
-        len(names),
-        typed=columns.__getitem__,
-        has_index=True,
-    )
+    columns, numbers = list(map(cells_of, series)), list(range(len(frame)))
+    return Table(title, names, columns, numbers, typed=series.__getitem__, has_index=True)
 
 
 def cells_of(column: "pd.Series") -> list[Any]:
-    """Python's own values, with None for every kind of missing one."""
+    """A column as Python's own values, with None for every kind of missing one."""
     return [
         None if missing else value.tolist() if hasattr(value, "tolist") else value
         for value, missing in zip(column.tolist(), column.isna().tolist(), strict=True)

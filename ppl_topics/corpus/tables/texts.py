@@ -1,0 +1,103 @@
+"""A table with a document in each row."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ppl_topics.corpus.input_warnings import flag, warn
+from ppl_topics.corpus.tables import usual_names
+from ppl_topics.corpus.tables.cells import is_date
+from ppl_topics.corpus.tables.table import ABSENT, Columns, Table, TableOptions
+from ppl_topics.errors import InputError
+
+# A column with no usual name is the text only if it is clearly the longest, and longer than
+# dates and tags are.
+_CLEARLY_LONGER = 3
+_SHORTEST_MEAN_TEXT = 12
+_LONGEST_MEAN_REMARK = 40
+_MANY_NUMBER_COLUMNS = 5
+
+
+@dataclass(frozen=True)
+class Documents:
+    """Strings or lists of tokens that are not yet counted, and what is known about them."""
+
+    texts: list[Any]
+    ids: Sequence[object]
+    labels: list[str] | None = None
+    columns: Columns = field(default_factory=dict)
+
+
+def documents_of(table: Table, options: TableOptions) -> Documents:
+    id_column = table.find("id_column", options.id_column, usual_names.ID)
+    label_column = table.label_column(options)
+    text_column = table.find("text_column", options.text_column)
+    if text_column is None:
+        text_column = _find_text(table, taken=(id_column, label_column))
+    taken = {text_column, None if table.has_index and id_column == 0 else id_column}
+    if id_column is None and table.index_column == 0:
+        id_column = 0 if table.has_index or not table.counts_rows(0) else None
+    return Documents(
+        _texts(table, text_column),
+        table.row_ids(id_column),
+        None if label_column is None else table.labels(label_column),
+        table.other_columns(taken, options),
+    )
+
+
+def _texts(table: Table, text_column: int) -> list[Any]:
+    cells = table.columns[text_column]
+    blank: Any = [] if any(isinstance(cell, list) for cell in cells) else ""
+    texts = []
+    for row, cell in enumerate(table.values(text_column)):
+        if cells[row] is ABSENT:
+            raise InputError(
+                f"{table.place(row)}: column {table.name(text_column)} is missing; "
+                f"leave out a row that is no document with {flag('skip_rows')}"
+            )
+        if cell is None or (isinstance(cell, int | float) and blank == ""):
+            cell = blank
+        if type(cell) is not type(blank):
+            raise InputError(
+                f"{table.place(row)}: column {table.name(text_column)} must hold strings or "
+                f"lists of tokens, and not both, but here it has {cell!r:.40}"
+            )
+        texts.append(cell)
+    return texts
+
+
+def _find_text(table: Table, taken: tuple[int | None, ...]) -> int:
+    named = table.named(["text"]) or table.named(usual_names.TEXT)
+    if len(named) == 1:
+        return named[0]
+    free = [index for index in range(table.has_index, table.width) if index not in taken]
+    numeric = list(filter(table.is_numeric, free))
+    lengths = {
+        index: sum(map(len, cells)) / max(table.num_rows, 1)
+        for index in free
+        if index not in numeric
+        and not is_date(next(filter(None, cells := table.strings(index)), None))
+    }
+    ranked = sorted(lengths, key=lengths.__getitem__, reverse=True)
+    choose = f"{table.path}: choose the text with {flag('text_column')}; {table.choices()}"
+    if named or not ranked:
+        raise InputError(choose)
+    longest, *others = ranked
+    is_clear = table.width - table.has_index == 1 or lengths[longest] >= max(
+        [_SHORTEST_MEAN_TEXT, *(_CLEARLY_LONGER * lengths[other] for other in others)]
+    )
+    # Beside several columns of numbers, the text may be only a remark on counts.
+    advice = ""
+    if len(numeric) > 1:
+        aside = ", ".join(table.name(index) for index in ranked[:3] if index or not others)
+        advice = f"; if it is a table of counts, set {aside} aside with {flag('metadata_columns')}"
+        if longest in table.named(usual_names.REMARK) and lengths[longest] < _LONGEST_MEAN_REMARK:
+            is_clear = False
+    if not is_clear:
+        raise InputError(choose + advice)
+    if len(numeric) >= _MANY_NUMBER_COLUMNS:
+        warn(
+            f"{table.path}: column {table.name(longest)} is read as the text, and {len(numeric)} "
+            f"columns of numbers as metadata; confirm that with {flag('text_column')}{advice}"
+        )
+    return longest
