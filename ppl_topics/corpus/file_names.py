@@ -26,7 +26,7 @@ def is_gzip(path: Path) -> bool:
 
 def suffix_of(path: Path) -> str:
     """The suffix in lower case. That of a gzip file is the one before .gz."""
-    stem, dot, suffix = _unpacked_name(path).lower().rpartition(".")
+    stem, dot, suffix = path.name.lower().removesuffix(".gz").rpartition(".")
     return dot + suffix if stem else ""
 
 

@@ -72,21 +72,21 @@ def visible_files(folder: Path, ancestors: tuple[Path, ...] = ()) -> list[Path]:
     for entry in entries:
         if entry.name.startswith((".", "~$")) or entry.name.lower() in _SYSTEM_FILES:
             continue
+        if entry.name.lower().endswith(".npz") and entry.is_file() and _is_saved_result(entry):
+            continue
         if entry.is_dir():
             files += visible_files(folder / entry.name, (*ancestors, folder.resolve()))
         elif entry.is_file():
-            if not _is_saved_result(file := folder / entry.name):
-                files.append(file)
+            files.append(folder / entry.name)
         else:
             raise InputError(f"cannot read {entry.path}: it is a broken link or not a regular file")
     return files
 
 
-def _is_saved_result(file: Path) -> bool:
+def _is_saved_result(file: os.DirEntry[str]) -> bool:
     """Whether this is a model or the like, which people save beside the texts that it came from."""
-    if file.name.lower().endswith(".npz"):
-        with suppress(InputError):  # A damaged file stays, so that a message names it.
-            return npz.saved_kind(file) not in (None, "corpus")
+    with suppress(InputError):  # A damaged file stays, so that a message names it.
+        return npz.saved_kind(Path(file)) not in (None, "corpus")
     return False
 
 

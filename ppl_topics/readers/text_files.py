@@ -34,9 +34,10 @@ def read_blocks(
     path: Path, encoding: str, *, is_one_document: bool = False
 ) -> Iterator[tuple[int, str]]:
     """Yield the text in blocks of whole lines, each with the number of its first line."""
-    line = 1
+    line, previous = 1, ""
     try:
         for block in _decoded(path, encoding, is_one_document):
+            line, previous = line + previous.count("\n"), block
             if (place := block.find("\0")) >= 0:
                 line += block.count("\n", 0, place)
                 raise InputError(
@@ -44,7 +45,6 @@ def read_blocks(
                     f"if the file is full of them, {ENCODING_HINT}"
                 )
             yield line, block.lstrip("\ufeff") if line == 1 else block
-            line += block.count("\n")
     except UnicodeError as error:
         raise InputError(f"{path} is not {encoding} text: {ENCODING_HINT}") from error
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
@@ -59,9 +59,10 @@ def _decoded(path: Path, encoding: str, is_one_document: bool) -> Iterator[str]:
         unpacked: Any = gzip.GzipFile(fileobj=packed) if is_gzip(path) else packed
         with io.TextIOWrapper(unpacked, encoding) as file:
             pieces: list[str] = []
-            line_start = 0
-            while piece := file.read(_BLOCK_CHARACTERS):
-                size = unpacked.tell()
+            line_start, has_more = 0, True
+            while has_more:
+                piece = file.read(_BLOCK_CHARACTERS)
+                size, has_more = unpacked.tell(), len(piece) == _BLOCK_CHARACTERS
                 if is_one_document:
                     check_document(str(path), size)
                 elif suffix_of(path) != ".json":  # JSON may hold all its records on one line.
