@@ -8,8 +8,8 @@ import scipy.sparse as sp
 
 from ppl_topics.corpus import Corpus
 from ppl_topics.corpus.counts import are_bags, counts_from_bags
+from ppl_topics.corpus.tables.frames import holds_texts
 from ppl_topics.errors import InputError
-from ppl_topics.readers.frames import holds_texts
 
 if TYPE_CHECKING:
     from ppl_topics.results.fit import Fit

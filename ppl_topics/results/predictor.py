@@ -105,7 +105,7 @@ class Predictor:
         return FoldedIn(*(normalise(_finite(rows)) for rows in found))
 
     def saved(self) -> tuple[Model, Posterior, Prediction]:
-        """What a file holds in the place of a user's model and posterior, since code is not saved."""
+        """What a file holds in the place of a user's model and posterior, which are code."""
         posterior, alpha, needs_program = self.posterior.saved(), None, True
         with suppress(*MISMATCHES):  # Code that fails here must not keep a fit from being saved.
             if not self.model.parts.are_conjugate:

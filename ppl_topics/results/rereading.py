@@ -8,11 +8,11 @@ import numpy as np
 
 from ppl_topics.corpus import Corpus
 from ppl_topics.corpus.metadata import as_frame
+from ppl_topics.corpus.tables.table import has_label_column
 from ppl_topics.errors import InputError
 from ppl_topics.identity import digest_of_counts
 from ppl_topics.readers import datasets
 from ppl_topics.readers.reading import read_corpus
-from ppl_topics.readers.table import has_label_column
 from ppl_topics.results.given_documents import known_counts
 from ppl_topics.results.training import digest_of_column, holds_all_documents
 

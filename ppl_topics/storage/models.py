@@ -9,6 +9,7 @@ from ppl_topics.corpus.archive import read_archive, write_archive
 from ppl_topics.corpus.saved_frames import pack_frame, unpack_frame
 from ppl_topics.corpus.settings import Tokenizer
 from ppl_topics.corpus.sources import Source
+from ppl_topics.corpus.tables.table import has_label_column
 from ppl_topics.errors import InputError
 from ppl_topics.expressions import Code
 from ppl_topics.files import PathLike
@@ -16,7 +17,6 @@ from ppl_topics.models import Model, checked_model
 from ppl_topics.models.saved import UserModel
 from ppl_topics.posteriors import Posterior
 from ppl_topics.ppl.sites import Program
-from ppl_topics.readers.table import has_label_column
 from ppl_topics.results import Fit, Status
 from ppl_topics.results.prediction import SAVED, Prediction
 from ppl_topics.results.record import BESIDE_SETTINGS, Record

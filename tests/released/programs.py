@@ -11,10 +11,10 @@ from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 
+from ppl_topics.corpus.tables.texts import Documents
 from ppl_topics.experiments import experiment
 from ppl_topics.readers import datasets
 from ppl_topics.readers.datasets import read_sotu
-from ppl_topics.readers.source import Documents
 
 RELEASED = Path(__file__).parent / "manual"
 SETTING_UP = ("python3", "python", "pip", "pytest")  # these install, test or run a benchmark

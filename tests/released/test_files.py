@@ -18,7 +18,6 @@ EACH_FIT = pytest.mark.parametrize("name", cases.FITS)
 
 
 @EACH_FIT
-@pytest.mark.filterwarnings("ignore:.*saved by an earlier release")
 def test_a_model_opens_whole_and_survives_another_save(name, tmp_path):
     path = SAVED / f"model-{name}.npz"
     with np.load(path) as members:
@@ -35,8 +34,17 @@ def test_a_model_opens_whole_and_survives_another_save(name, tmp_path):
             assert getattr(fit, key) == header[key]
         assert_allclose(fit.topic_word, RESULTS[f"{name} topic_word"], rtol=1e-6)
         assert_allclose(fit.doc_topic, RESULTS[f"{name} doc_topic"], rtol=1e-6)
-        transformed = fit.transform(cases.new_documents())
-        assert_allclose(transformed, RESULTS[f"{name} transform"], atol=2e-4)
+        if name != "own-model":
+            transformed = fit.transform(cases.new_documents())
+            assert_allclose(transformed, RESULTS[f"{name} transform"], atol=2e-4)
+
+
+def test_a_model_with_a_prior_of_its_own_takes_new_documents_once_it_has_its_code():
+    path, documents = SAVED / "model-own-model.npz", cases.new_documents()
+    with pytest.raises(pt.InputError, match="model=LogisticTopics"):
+        pt.load(path).transform(documents)
+    found = pt.load(path, model=cases.LogisticTopics(3)).transform(documents)
+    assert_allclose(found, RESULTS["own-model transform"], atol=0.25)  # which took α = 0.1
 
 
 @EACH_FIT

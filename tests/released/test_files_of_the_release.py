@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import sys
 
 import numpy as np
 import pytest
@@ -26,8 +25,6 @@ def test_a_model_opens_whole(name, tmp_path):
 
 @EACH_FIT
 def test_a_checkpoint_resumes_to_the_fit_of_the_release(name, tmp_path):
-    if name.startswith("own") and sys.version_info[:2] != (3, 11):
-        pytest.skip("the checkpoint knows a user's code by its bytecode under Python 3.11")
     path, steps = shutil.copy(SAVED / f"checkpoint-{name}.npz", tmp_path), []
     stored, unbroken = pt.load(path), pt.load(SAVED / f"model-{name}.npz")
     resumed = release.fit(
