@@ -58,6 +58,11 @@ def call(function: str, *arguments: Any, **keywords: Any) -> Code:
     return _joined(f"{function}(%s)", [*arguments, *named])
 
 
+def precision(dtype: str | None) -> dict[str, Code]:
+    """The statement that a script needs to compute in this precision. It assigns to no name."""
+    return {"": call("jax.config.update", "jax_enable_x64", True)} if dtype == "float64" else {}
+
+
 def is_ours(definition: Any) -> bool:
     """Whether a class or a function belongs to this package."""
     return str(getattr(definition, "__module__", "")).partition(".")[0] == "ppl_topics"

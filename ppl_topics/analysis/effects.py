@@ -70,7 +70,7 @@ def effects(
     draws, seed = checks.whole_number("draws", draws, 2), checks.whole_number("seed", seed, 0)
 
     is_reread = corpus is None and bool(fit.training.left_out)
-    corpus = _training_corpus(fit) if corpus is None else fit.as_corpus(corpus)
+    given, corpus = corpus, _training_corpus(fit) if corpus is None else fit.as_corpus(corpus)
     documents = documents_of(fit, corpus)[0]
     known = _metadata(fit, documents, columns, cluster, is_reread=is_reread)
     used = documents.lengths > 0
@@ -107,8 +107,19 @@ def effects(
         c: (designs[text], regressions[text]) for c, text in zip(columns, texts[1:], strict=True)
     }
     metadata = known[list(columns)].infer_objects()
+    arguments = {"draws": draws, "seed": seed} | ({} if corpus is None else {"corpus": given})
     return Effects(
-        fit, level, cluster, metadata, found.source, notes, design, regression, mean, alone
+        fit,
+        level,
+        cluster,
+        metadata,
+        found.source,
+        notes,
+        design,
+        regression,
+        mean,
+        alone,
+        arguments,
     )
 
 

@@ -41,6 +41,7 @@ class Effects:
         notes: what a reader should know before trusting the figures.
         proportions: the mean of those draws, for each document that was used.
         alone: for each column, a design of that column alone, and the regression on it.
+        arguments: the call's ``draws`` and ``seed``, and its ``corpus`` unless none could be had.
     """
 
     fit: Fit
@@ -53,6 +54,7 @@ class Effects:
     regression: Regression
     proportions: Float[np.ndarray, "D K"]
     alone: Mapping[str, tuple[Design, Regression]]
+    arguments: Mapping[str, Any]
 
     @property
     def formula(self) -> str:

@@ -83,7 +83,7 @@ def _pairs(models: list[Model], item: Any) -> list[tuple[Model, Method]]:
     if _is_pair(item):
         choices = [[checked_model(item[0])]]
     else:
-        # So that EM can stand beside LDA's methods, and they beside PLSA's.
+        # With these stand-ins, EM can be compared with LDA's methods, and they with PLSA's.
         sizes = dict.fromkeys(model.num_topics for model in models)
         choices = [models, [kind(size) for kind in (PLSA, LDA) for size in sizes]]
     for choice in choices:

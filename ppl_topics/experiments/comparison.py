@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
 
 import numpy as np
@@ -24,6 +24,7 @@ from ppl_topics.models import Model
 from ppl_topics.results import Fit
 from ppl_topics.starts import AUTO, Start
 from ppl_topics.storage.stores import Store
+from ppl_topics.training.calls import code_of_call
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -282,13 +283,18 @@ def compare(
     corpus = as_corpus(corpus)
     (models, given), (methods, also_given) = set_apart(model), set_apart(methods)
     given += also_given
-    if also_given and not methods:  # the models would otherwise go unused
+    if also_given and not methods:  # The models would otherwise go unused.
         methods = None
     has_only_fits = given and not (models or methods)
     candidates = [] if has_only_fits else pair_up(models, methods, corpus.has_whole_counts)
+    given = named_apart(given, candidates)
+    rows: dict[str, Any] = {name: (model, method) for name, model, method in candidates}
+    rows |= {one.name: Code.gap(f"the fitted model of {one.name!r}") for one in given}
+    fitted = list(dict.fromkeys(one.model for one in candidates))
     experiment = Experiment(
         Comparison.kind,
         corpus,
+        partial(code_of_call, "compare", fitted, corpus, rows),
         seeds=seeds,
         test=test,
         test_share=test_share,
@@ -299,9 +305,9 @@ def compare(
         seconds=seconds,
         tol=tol,
         fold_in=fold_in,
-        models=[one.model for one in candidates] + [one.fits[0].model for one in given],
+        models=fitted + [one.fits[0].model for one in given],
         store=store,
         progress=progress,
     )
-    runs = experiment.run(candidates, named_apart(given, candidates))
-    return Comparison(experiment.setup, runs, tokens=experiment.tokens)
+    runs = experiment.run(candidates, given)
+    return Comparison(experiment.setup, runs, tokens=experiment.tokens, code=experiment.code)

@@ -3,7 +3,7 @@
 import json
 import sys
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -14,14 +14,16 @@ import numpy as np
 import scipy.sparse as sp
 
 from ppl_topics import checks, metrics
-from ppl_topics.corpus import as_corpus
+from ppl_topics.corpus import Corpus, as_corpus
 from ppl_topics.corpus.recounting import counted_for
 from ppl_topics.errors import InputError
 from ppl_topics.experiments.candidates import Candidate, short_name
 from ppl_topics.experiments.given import Given
 from ppl_topics.experiments.scored_run import ScoredRun
+from ppl_topics.expressions import Code
 from ppl_topics.files import PathLike
 from ppl_topics.identity import digest, digest_of_counts, settings_of
+from ppl_topics.methods.base import Method
 from ppl_topics.metrics.held_out import ALPHA, Completion, checked_fold_in
 from ppl_topics.metrics.sampling import can_be_sampled, check_tokens, not_a_mixture
 from ppl_topics.models import Entries, Model
@@ -43,12 +45,16 @@ CURVE_STEPS = [digit * 10**power for power in range(7) for digit in (1, 2, 5)]
 
 
 class Experiment:
-    """Runs candidates with each seed, and keeps every run as it ends. See ``compare``."""
+    """Runs candidates with each seed, and keeps every run as it ends.
+
+    The options are those of ``compare``. Given them, ``code_of`` writes the call as statements.
+    """
 
     def __init__(
         self,
         kind: str,
-        corpus: Any,
+        corpus: Corpus,
+        code_of: Callable[..., dict[str, Code]],
         *,
         seeds: int | Iterable[int],
         test: Any,
@@ -78,8 +84,9 @@ class Experiment:
         if test is None:
             self.train, self.test = metrics.split(corpus, test_share, seed=split_seed)
         else:
+            test = as_corpus(test, *models)
             rules = corpus.text_settings, corpus.vocabulary, corpus.word_totals
-            self.train, self.test = corpus, counted_for(as_corpus(test, *models), *rules)
+            self.train, self.test = corpus, counted_for(test, *rules)
         test_counts = self.test.align(self.train.vocabulary, self.train.num_words).counts
         scored = test_counts[:, self.train.word_totals > 0]
         self.tokens = np.ravel(scored.sum(1)).astype(float)
@@ -96,9 +103,11 @@ class Experiment:
             "start": repr(self.start),
             **self.limits,
         }
+        shared = {name: self.setup[name] for name in ("seeds", "test_share", "fold_in")}
+        self.code = code_of(**shared, test=test, split_seed=split_seed, start=start, **self.limits)
         self.store = None if store is None else Store(store)
         self._earlier = self.store and self.store.open_for(self.setup["split"])
-        self._identities: dict[Candidate, Any] = {}
+        self._identities: dict[tuple[Model, Method], Any] = {}
         self._ended: dict[str, ScoredRun] = {}
 
     @sharing_starts()
@@ -107,7 +116,7 @@ class Experiment:
         for _, model, method in candidates:
             self._check_covariates(model, method.own_guide(model))
             self._check_fold_in(model)
-            if model.alpha_varies:  # so that a fault in the metadata is one error, and comes first
+            if model.alpha_varies:  # A fault in the metadata should be one error, and come first.
                 model.coded_for(self._metadata).read_metadata(self.test.metadata)
         keys = {(one.name, seed): self._key(one, seed) for one in candidates for seed in self.seeds}
         for scored in chain.from_iterable(map(self._score_given, given)):
@@ -119,8 +128,8 @@ class Experiment:
         if self.store:
             plan = [(name, key) for (name, _), key in keys.items()]
             self._adopt_earlier_runs(self.store, candidates, keys)
-            self.store.write_index(Index(self.kind, self.setup, plan, {}, self.tokens))
-        # Seed by seed, so that an interrupted experiment already has every candidate.
+            self.store.write_index(Index(self.kind, self.setup, plan, self.code, self.tokens))
+        # The runs go seed by seed, so that an interrupted experiment has every candidate.
         for seed in self.seeds:
             for candidate in sorted(candidates, key=lambda one: one.model.num_topics):
                 key = keys[candidate.name, seed]
@@ -150,7 +159,7 @@ class Experiment:
             signs += [partial(probes.holds_array_of, one, entries, whole) for one in programs]
         for sign in signs:
             by_place = False
-            with suppress(Exception):  # a program that cannot run fails in its own run, on record
+            with suppress(Exception):  # A program that cannot run fails later, on record.
                 by_place = sign()
             if by_place:
                 raise InputError(
@@ -202,7 +211,7 @@ class Experiment:
         try:
             found = self._fit_and_score(candidate, seed)
             return replace(run, **found | {"settings": settings | found["settings"]})
-        except Exception as error:  # a user's method can raise anything
+        except Exception as error:  # A user's method can raise anything.
             cause = str(error).strip().partition("\n")[0]
             return replace(run, error=f"{type(error).__name__}: {cause}")
 
@@ -221,11 +230,11 @@ class Experiment:
             return scored
 
         def score_if_possible(so_far: Fit) -> None:
-            with suppress(InputError):  # an early state may not yet cover every word
+            with suppress(InputError):  # An early state may not yet cover every word.
                 score(so_far)
 
         result = fit(
-            candidate.model.coded_for(self._metadata),  # so that a split loses no category
+            candidate.model.coded_for(self._metadata),  # The split must lose no category.
             self.train,
             candidate.method,
             seed=seed,
@@ -284,13 +293,11 @@ class Experiment:
         return settings_of(chosen | self.limits)
 
     def _key(self, candidate: Candidate, seed: int) -> str:
-        """A digest of all that decides a run. Without a store, its name and seed are enough."""
-        deciding: list[Any] = [candidate.name, seed]
-        if self.store:
-            if candidate not in self._identities:
-                self._identities[candidate] = self._identity(candidate)
-            deciding = [self._identities[candidate] or candidate.name, seed]
-        return digest(json.dumps(deciding, sort_keys=True).encode())
+        """A digest of all that decides a run. Only a store needs it to hold in other processes."""
+        pair, known = (candidate.model, candidate.method), self._identities
+        if pair not in known:
+            known[pair] = (self.store and self._identity(candidate)) or len(known)
+        return digest(json.dumps([known[pair], seed], sort_keys=True).encode())
 
     def _identity(self, candidate: Candidate) -> list[Any] | None:
         """What the candidate's plans share, whatever their seed; None if it has no plan."""

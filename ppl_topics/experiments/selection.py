@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 from typing import Any, ClassVar
 
@@ -19,11 +20,12 @@ from ppl_topics.methods.base import Method
 from ppl_topics.methods.catalog import as_method, checked_method
 from ppl_topics.models import Model, checked_model
 from ppl_topics.starts import AUTO, Start
+from ppl_topics.training.calls import code_of_call
 
-NEGLIGIBLE = 0.005  # a relative difference in perplexity that is not worth more topics
-SURELY_SEARCHED = 16  # among a few topics, noise can hide the gain of a doubling
+NEGLIGIBLE = 0.005  # A smaller relative gain in perplexity is not worth more topics.
+SURELY_SEARCHED = 16  # Below this K, noise can hide the gain of a doubling.
 LARGEST_SEARCHED = 128
-RESOLUTION = 1.1  # the search stops when its neighbours are within this ratio, or adjacent
+RESOLUTION = 1.1  # The search stops when its neighbours are within this ratio, or adjacent.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -166,9 +168,12 @@ def select(
         raise InputError("give select a model with its formula, such as DMR(2, 'party + year')")
     template = checked_model(model(2) if is_class else model)  # type: ignore[operator]
     corpus = as_corpus(corpus, template)
-    variants = _variants(template, alpha=alpha, beta=beta)
+    priors = {"alpha": alpha, "beta": beta}
+    grids = {name: as_list(grid) for name, grid in priors.items() if grid is not None}
+    variants = _variants(template, grids)
     chosen_method = checked_method(template, corpus, None if method is None else as_method(method))
-    sizes = [2] if num_topics is None else _checked_sizes(num_topics)
+    asked = None if num_topics is None else _checked_sizes(num_topics)
+    sizes = list(asked or [2])
 
     def candidates() -> list[Candidate]:
         return [
@@ -180,6 +185,7 @@ def select(
     experiment = Experiment(
         Selection.kind,
         corpus,
+        partial(code_of_call, "select", template, corpus, asked, **grids, method=chosen_method),
         seeds=seeds,
         test=test,
         test_share=test_share,
@@ -196,7 +202,8 @@ def select(
     )
 
     def so_far() -> Selection:
-        return Selection(experiment.setup, experiment.run(candidates()), tokens=experiment.tokens)
+        runs = experiment.run(candidates())
+        return Selection(experiment.setup, runs, tokens=experiment.tokens, code=experiment.code)
 
     largest, result = min(LARGEST_SEARCHED, *experiment.train.counts.shape), so_far()
     while num_topics is None and result.best:
@@ -236,12 +243,11 @@ def _checked_sizes(num_topics: Iterable[int]) -> list[int]:
     sizes = {checks.whole_number("num_topics", size) for size in as_list(num_topics)}
     if not sizes:
         raise InputError("num_topics is empty; leave it out to search")
-    return list(sizes)
+    return sorted(sizes)
 
 
-def _variants(model: Model, **priors: Iterable[Any] | None) -> dict[str, Model]:
+def _variants(model: Model, grids: dict[str, list[Any]]) -> dict[str, Model]:
     """The model under each combination of priors, by the end of its name."""
-    grids = {name: as_list(grid) for name, grid in priors.items() if grid is not None}
     for name, grid in grids.items():
         if name not in model.prior_names:
             raise InputError(f"{name} is a prior of LDA, not of {type(model).__name__}")

@@ -118,7 +118,8 @@ def read_corpus(
     layout = {name: _as_json(value) for name, value in vars(request.table).items()}
     layout |= {"format": format, "encoding": encoding, "first_word_id": first_word_id}
     layout |= {"vocabulary": vocabulary, "metadata": metadata}
-    return replace(corpus, source=Source.of(source, **layout))
+    named = None if isinstance(found, Documents) else text_options
+    return replace(corpus, source=Source.of(source, **layout).counted_by(chosen, named))
 
 
 def _as_json(option: Any) -> Any:

@@ -17,7 +17,7 @@ from ppl_topics.report.passages import (
     without_addresses,
 )
 from ppl_topics.report.plots import plot_convergence
-from ppl_topics.report.reproduction import python_for_fit, shown
+from ppl_topics.report.reproduction import shown
 from ppl_topics.report.topic_map import topic_map
 from ppl_topics.results import Fit
 from ppl_topics.results.documents import Documents, documents_of
@@ -82,7 +82,6 @@ def fit_content(fit: Fit, corpus: Corpus | None, quotes: bool) -> dict[str, Any]
         "captions": captions(fit, 2),
         "convergence": plot_convergence(fit) if fit.history else None,
         "source": shown(fit.training.source),
-        "python": python_for_fit(fit),
         "data": {
             "topics": topics,
             "weights": RELEVANCE_WEIGHTS,

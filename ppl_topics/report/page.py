@@ -20,7 +20,7 @@ from ppl_topics.files import PathLike, atomic_write, check_writable
 from ppl_topics.report.effects_section import effects_content, own_effects
 from ppl_topics.report.experiment_plots import plot_comparison, plot_selection
 from ppl_topics.report.fit_page import fit_content
-from ppl_topics.report.reproduction import python_for_crosscheck, python_for_experiment, shown
+from ppl_topics.report.reproduction import python_for_fit, python_for_result, shown
 from ppl_topics.results import Fit
 from ppl_topics.verification.result import CrossCheck
 
@@ -40,7 +40,7 @@ def write_page(
         path: the HTML file.
         corpus: for a fit, the documents that give its coherence and the excerpts. Documents
             other than the training corpus are folded in. For another result, the corpus that it
-            is of, so that the page's code counts text in the same way.
+            is of, whose file the title then names.
         effects: what ``pt.effects`` returned for this fit, for a section of their own. A DMR
             has those of its formula by default.
         passages: whether the page quotes the corpus. E-mail addresses are never quoted.
@@ -55,24 +55,27 @@ def write_page(
         raise InputError("effects must be what pt.effects returned for the fit that the page shows")
     if isinstance(result, Fit) and corpus is not None:
         corpus = result.as_corpus(corpus)
-    template, content = _content(result, corpus, passages)
-    if isinstance(result, Fit):
-        content["effects"] = effects_content(effects or own_effects(result, corpus))
+    template, content = _content(result, corpus, passages, effects)
     page = _environment().get_template(template).render(content)
     with atomic_write(path) as file:
         file.write(page.encode(errors="backslashreplace"))  # a file's name need not be Unicode
 
 
-def _content(result: object, corpus: Corpus | None, passages: bool) -> tuple[str, dict[str, Any]]:
+def _content(
+    result: object, corpus: Corpus | None, passages: bool, effects: Effects | None
+) -> tuple[str, dict[str, Any]]:
     if isinstance(result, Fit):
-        return "fit.html", fit_content(result, corpus, passages)
-    text_settings = None if corpus is None else corpus.text_settings
+        content, effects = (
+            fit_content(result, corpus, passages),
+            effects or own_effects(result, corpus),
+        )
+        python = python_for_fit(result, effects)
+        return "fit.html", content | {"effects": effects_content(effects), "python": python}
     source = None if corpus is None else shown(corpus.source)
     if isinstance(result, CrossCheck):
-        python = python_for_crosscheck(result, source, text_settings)
         closest = max(result.checks, key=lambda check: check.tolerance_used, default=None)
-        content: dict[str, Any] = {"result": result, "closest": closest}
-        return "crosscheck.html", content | {"source": source, "python": python}
+        content = {"result": result, "closest": closest}
+        return "crosscheck.html", content | {"source": source, "python": python_for_result(result)}
     if isinstance(result, Comparison):
         chosen, figure = result.winner, None
         if result.best and isinstance(result, Selection):
@@ -80,8 +83,7 @@ def _content(result: object, corpus: Corpus | None, passages: bool) -> tuple[str
         elif result.best:
             figure = plot_comparison(result)
         content = {"result": result, "chosen": chosen, "figure": figure, "columns": PRINTED}
-        python = python_for_experiment(result, source, text_settings)
-        return "comparison.html", content | {"source": source, "python": python}
+        return "comparison.html", content | {"source": source, "python": python_for_result(result)}
     raise InputError(
         f"a page shows the result of fit, crosscheck, compare or select, not {result!r:.60}"
     )

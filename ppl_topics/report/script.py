@@ -1,72 +1,54 @@
-"""Python that always parses, made from the descriptions of models, methods and starts."""
+"""Statements as a script, below the imports that they need and a list of what they lack."""
 
 import ast
-import re
-from collections.abc import Iterable, Mapping
-from textwrap import indent
-from typing import Any
+import builtins
+from collections.abc import Iterable
+from textwrap import indent, wrap
 
 import ppl_topics as pt
+from ppl_topics.expressions import Code
 
-# A description holds what has no literal, such as an array, in angle brackets.
-_STRING_OR_GAP = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|(<[^<>]*>)""")
-
-
-class Script:
-    """Calls in order, below the imports that they need."""
-
-    def __init__(self, dtype: str | None) -> None:
-        self._is_float64 = dtype == "float64"
-        self._lines: list[str] = []
-
-    def comment(self, text: str) -> None:
-        self._lines.append(f"# {text}")
-
-    def assign(self, name: str, function: str, arguments: Iterable[str]) -> None:
-        given = [self._as_code(argument) for argument in arguments]
-        self._lines += [f"{name} = {function}(", *(indent(f"{one},", "    ") for one in given), ")"]
-
-    def ending_in(self, function: str, arguments: Iterable[str]) -> str:
-        self.assign("result", function, arguments)
-        body = "\n".join(self._lines)
-        names = {node.id for node in ast.walk(ast.parse(body)) if isinstance(node, ast.Name)}
-        ours = names & set(dir(pt))
-        head = [f"from ppl_topics import {', '.join(sorted(ours))}"]
-        if own := sorted(names - ours - {"corpus", "result"}):
-            head.append(f"# Define or import your own {', '.join(own)}.")
-        if self._is_float64:
-            head = ["import jax", *head, "", 'jax.config.update("jax_enable_x64", True)']
-        return "\n".join([*head, "", body])
-
-    def _as_code(self, argument: str) -> str:
-        """With dots in place of what was only described, and a comment that says so."""
-        gaps = [gap for gap in _STRING_OR_GAP.findall(argument) if gap]
-        code = _STRING_OR_GAP.sub(lambda found: "..." if found[1] else found[0], argument)
-        if _parsed(f"call({code})") is None:
-            keyword = re.match(r"(\w+=)?", argument)[0]  # type: ignore[index]
-            gaps, code = [argument.removeprefix(keyword)], f"{keyword}..."
-        for gap in gaps:
-            self.comment(f"In place of the dots, give this again: {' '.join(gap.split())}")
-        return code
+WIDTH = 88
+LIBRARIES = {"jax": "import jax", "np": "import numpy as np", "sparse": "from scipy import sparse"}
 
 
-def keywords(options: Mapping[str, Any]) -> list[str]:
-    return [f"{name}={value!r}" for name, value in options.items()]
+def script(statements: Iterable[tuple[str, Code]], remarks: Iterable[str] = ()) -> str:
+    """Each statement assigns its code to a name, unless that name is empty."""
+    lines, used, assigned = [], set[str](), set(dir(builtins))
+    for name, (text, missing) in statements:
+        try:
+            tree = ast.parse(text, mode="eval")
+        except (SyntaxError, ValueError):  # The file that held this code was damaged.
+            text, missing, tree = "...", (f"{text!r:.80}",), ast.parse("...", mode="eval")
+        names = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+        unknown = names - assigned - used - {*dir(pt), *LIBRARIES}
+        missing += tuple(f"the definition or import of {one}" for one in sorted(unknown))
+        lines += _comments(f"Missing here: {what}." for what in dict.fromkeys(missing))
+        lines.append(f"{name} = " * bool(name) + _broken(text, tree.body))
+        used, assigned = used | names - assigned, assigned | {name}
+    imports = [line for name, line in LIBRARIES.items() if name in used]
+    if ours := sorted(used & set(dir(pt))):
+        imports.append(f"from ppl_topics import {', '.join(ours)}")
+    return "\n".join([*_comments(remarks), *imports, "", *lines])
 
 
-def arguments_of(description: str) -> dict[str, str]:
-    """The text of each keyword argument in a description such as ``LDA(alpha=<array 3>)``."""
-    same_length = _STRING_OR_GAP.sub(
-        lambda found: "x" * len(found[0].encode()) if found[1] else found[0], description
-    )
-    return {
-        one.arg: description.encode()[one.value.col_offset : one.value.end_col_offset].decode()
-        for one in getattr(_parsed(same_length), "keywords", ())
-    }
+def _comments(sentences: Iterable[str]) -> list[str]:
+    return [f"# {line}" for sentence in sentences for line in wrap(sentence, WIDTH)]
 
 
-def _parsed(code: str) -> ast.expr | None:
-    try:
-        return ast.parse(code, mode="eval").body
-    except (SyntaxError, ValueError):
-        return None
+def _broken(text: str, node: ast.expr) -> str:
+    """A long call or dictionary, with each of its arguments or entries on a line of its own."""
+
+    def written(part: ast.AST) -> str:
+        return str(ast.get_source_segment(text, part))
+
+    if len(written(node)) <= WIDTH or not isinstance(node, ast.Call | ast.Dict):
+        return written(node)
+    if isinstance(node, ast.Call):
+        ends = f"{written(node.func)}(", ")"
+        parts = [_broken(text, one) for one in node.args] + list(map(written, node.keywords))
+    else:
+        ends = "{", "}"
+        entries = zip(node.keys, node.values, strict=True)
+        parts = [f"{written(key)}: {written(value)}" for key, value in entries if key]
+    return "\n".join([ends[0], *(indent(f"{part},", "    ") for part in parts), ends[1]])

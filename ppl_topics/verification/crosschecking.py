@@ -20,6 +20,7 @@ from ppl_topics.models import Model
 from ppl_topics.results import Fit
 from ppl_topics.results.diagnosis import unannounced
 from ppl_topics.starts import AnnealedStart
+from ppl_topics.training.calls import code_of_call
 from ppl_topics.training.fingerprints import fingerprints_of
 from ppl_topics.training.fitting import fit
 from ppl_topics.training.plan import resolve
@@ -112,6 +113,9 @@ def crosscheck(
         unchecked=unchecked,
         arithmetic=sorted(findings.arithmetic, reverse=True),
         posterior_distance=findings.posterior_distance,
+        code=code_of_call(
+            "crosscheck", model, corpus, method, seed=seed, fit_both_ways=fit_both_ways
+        ),
     )
 
 

@@ -4,6 +4,8 @@ import math
 from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, Self
 
+from ppl_topics.expressions import Code
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -92,6 +94,7 @@ class CrossCheck:
         arithmetic: the precisions and kernels in which it ran.
         posterior_distance: for an approximate sampler, the total variation between the law of its
             chain and the exact posterior, on a few tokens.
+        code: the statements that repeat the check, by the name that each assigns.
     """
 
     model: str
@@ -108,6 +111,7 @@ class CrossCheck:
     unchecked: dict[str, str] = field(default_factory=dict)
     arithmetic: list[str] = field(default_factory=list)
     posterior_distance: float | None = None
+    code: dict[str, Code] = field(default_factory=dict)
 
     @property
     def verdict(self) -> str:

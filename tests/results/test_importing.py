@@ -12,7 +12,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import ppl_topics as pt
-from ppl_topics.report.reproduction import python_for_experiment, python_for_fit
+from ppl_topics.report.reproduction import python_for_fit, python_for_result
 from tests.corpora import planted, small
 from tests.report.fits import PETS_AND_SKY
 
@@ -168,7 +168,7 @@ def test_it_takes_part_in_a_comparison(tmp_path):
     assert "Given already fitted, with no start, budget or cost here: true;" in repr(result)
     assert repr(pt.Comparison.load(tmp_path)) == repr(result)
     json.dumps(result.to_dict(), allow_nan=False)
-    ast.parse(python_for_experiment(result, None, None))
+    assert "Missing here: the fitted model of 'true'" in python_for_result(result)
 
     alone = pt.compare([true, blurred], train, test=test)
     assert (alone.winner, alone.runs[1].name) == ("a matrix", "a matrix #2")
