@@ -86,7 +86,7 @@ class _TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
             raise
 
     def _keep(self, result: Fit) -> Self:
-        self.result_ = replace(result, training=Training())  # a pickled pipeline must not hold X
+        self.result_ = replace(result, training=Training())  # A pickled pipeline must not hold X.
         self.components_ = np.array(result.topic_word)
         self.n_iter_ = len(result.history)
         return self

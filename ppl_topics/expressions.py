@@ -78,16 +78,17 @@ def _definition_needed(definition: Any) -> tuple[str, ...]:
     return () if is_ours(definition) else (f"the definition or import of {definition.__name__}",)
 
 
-def _changed_fields(value: Any) -> dict[str, Any]:
-    return {
-        field.name: getattr(value, field.name)
-        for field in dataclasses.fields(value)
-        if field.init
-        and (
-            field.default is dataclasses.MISSING
-            or code_of(getattr(value, field.name)) != code_of(field.default)
-        )
-    }
+def _changed_fields(value: Any) -> dict[str, Code]:
+    changed = {}
+    for field in filter(lambda field: field.init, dataclasses.fields(value)):
+        held = getattr(value, field.name)
+        code = code_of(held)
+        if field.default is dataclasses.MISSING or code != code_of(field.default):
+            # Pages and files are published, and a user's own class may hold facts of documents.
+            is_public = is_ours(type(value)) or (field.repr and not getattr(held, "shape", ()))
+            name = f"{type(value).__name__}.{field.name}"
+            changed[field.name] = code if is_public else Code.gap(f"the value of {name}")
+    return changed
 
 
 def _code_of_array(array: np.ndarray) -> Code:

@@ -71,7 +71,7 @@ def _before_any_command(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. A user's error is one line on standard error, and a non-zero status."""
-    if isinstance(sys.stdout, io.TextIOWrapper):  # for words that the terminal's encoding lacks
+    if isinstance(sys.stdout, io.TextIOWrapper):  # The terminal's encoding may lack some words.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():

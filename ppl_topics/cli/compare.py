@@ -8,7 +8,6 @@ from typer import Option
 import ppl_topics as pt
 from ppl_topics.cli.experiment_options import OutputOptions, RunOptions, TestShare
 from ppl_topics.cli.options import CorpusOptions, ModelOptions, Source
-from ppl_topics.cli.output import note
 
 # A comma starts another method, unless a setting follows it.
 BETWEEN_METHODS = re.compile(r",(?![^,:]*=)")
@@ -33,7 +32,6 @@ def compare(
     models = model_options.declare_each()
     chosen = [parse_method(name) for text in methods or () for name in BETWEEN_METHODS.split(text)]
     corpus = corpus_options.read(source)
-    note(corpus)
     keywords = run_options.keywords()
     result = pt.compare(models, corpus, chosen or None, test_share=test_share, **keywords)
     output.deliver(result, corpus)

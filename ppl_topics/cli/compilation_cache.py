@@ -9,7 +9,7 @@ from platformdirs import user_cache_path
 
 SETTING = "PPL_TOPICS_CACHE"
 MOST_FILES = 1000
-LEAST_SECONDS = 0.05  # a program that compiles faster is not worth a file
+LEAST_SECONDS = 0.05  # A program that compiles faster is not worth a file.
 
 
 def use_compilation_cache() -> None:
@@ -20,7 +20,7 @@ def use_compilation_cache() -> None:
     if chosen in ("", "off") or jax.config.values["jax_compilation_cache_dir"]:
         return
     folder = Path(chosen) if chosen else user_cache_path("ppl-topics") / "compiled"
-    with suppress(OSError):  # a cache that cannot be written only costs time
+    with suppress(OSError):  # A cache that cannot be written only costs time.
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         _tidy(folder)
         jax.config.update("jax_compilation_cache_dir", str(folder))

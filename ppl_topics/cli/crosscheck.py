@@ -9,10 +9,10 @@ from typer import Exit, Option
 import ppl_topics as pt
 from ppl_topics.cli.destinations import JSON, PAGE, check_outputs
 from ppl_topics.cli.options import AsJson, CorpusOptions, ModelOptions, Seed, Source
-from ppl_topics.cli.output import note, print_json
+from ppl_topics.cli.output import note, note_saved, print_json
 from ppl_topics.files import atomic_write
 
-STATUS = {"passed": 0, "failed": 1, "not checked": 3}  # 2 is a mistake in the input
+STATUS = {"passed": 0, "failed": 1, "not checked": 3}  # A mistake in the input gives 2.
 
 
 def crosscheck(
@@ -35,7 +35,6 @@ def crosscheck(
     model = model_options.declare()
     chosen_method = None if method is None else parse_method(method)
     corpus = corpus_options.read(source)
-    note(corpus)
     note("checking; most of the time goes to compiling")
     result = pt.crosscheck(model, corpus, chosen_method, seed=seed, fit_both_ways=fit_both_ways)
     if as_json:
@@ -47,6 +46,5 @@ def crosscheck(
             file.write(f"{json.dumps(result.to_dict(), indent=2)}\n".encode())
     if html:
         pt.report.write_page(result, html, corpus)
-    for path in filter(None, (out, html)):
-        note(f"saved {path}")
+    note_saved(out, html)
     raise Exit(STATUS[result.verdict])

@@ -77,7 +77,7 @@ def _files(inputs: Iterable[object]) -> Iterator[Path]:
             yield from _files(given.values() if isinstance(given, Mapping) else given)
         elif isinstance(given, str | Path) and given:
             path = Path(os.path.expanduser(given))  # noqa: PTH111 (pathlib's raises on "~name")
-            with suppress(OSError, InputError):  # the reader will say what is wrong with it
+            with suppress(OSError, InputError):  # The reader will say what is wrong with it.
                 if path.is_dir():
                     yield from visible_files(path)
                 elif path.is_file():

@@ -9,10 +9,9 @@ import ppl_topics as pt
 from ppl_topics.cli.destinations import PICTURE, TABLE, check_outputs
 from ppl_topics.cli.model_files import corpus_files, corpus_of, load_model
 from ppl_topics.cli.options import AsJson, FileOptions, ModelFile, Seed
-from ppl_topics.cli.output import note, print_json
+from ppl_topics.cli.output import note_saved, print_json, save_picture
 from ppl_topics.cli.tables import TableFile
 from ppl_topics.errors import InputError
-from ppl_topics.files import atomic_write
 
 CORPUS_HELP = "The documents and their metadata; by default the corpus that was fitted."
 Formula = Annotated[
@@ -62,10 +61,8 @@ def effects(
     if out:
         pt.export_table(found.to_frame(), out)
     for path, figure in figures.items():
-        with atomic_write(path) as file:
-            figure.savefig(file, format=path.suffix.lower()[1:] or "png", dpi=150)
-    for path in filter(None, (out, *figures)):
-        note(f"saved {path}")
+        save_picture(figure, path)
+    note_saved(out, *figures)
     if as_json:
         records = records_of(found.to_frame())
         return print_json({"formula": formula, "notes": found.notes, "effects": records})

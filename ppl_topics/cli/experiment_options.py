@@ -9,7 +9,7 @@ from typer import Exit, Option
 import ppl_topics as pt
 from ppl_topics.cli.destinations import PAGE, PICTURE, TABLE, check_outputs
 from ppl_topics.cli.options import AsJson, Seed
-from ppl_topics.cli.output import note, print_json
+from ppl_topics.cli.output import note_saved, print_json, save_picture
 from ppl_topics.cli.tables import TableFile, save_table
 
 TestShare = Annotated[float, Option(help="The share of the documents to hold out.")]
@@ -61,10 +61,6 @@ class OutputOptions:
     def check(self, *inputs: object) -> None:
         outputs = {"--out": (self.out, TABLE), "--plot": (self.plot, PICTURE)}
         check_outputs(outputs | {"--html": (self.html, PAGE)}, *inputs)
-        if self.plot:
-            from ppl_topics.report.experiment_plots import picture_format
-
-            picture_format(self.plot)
 
     def deliver(self, result: "pt.Comparison", corpus: "pt.Corpus") -> None:
         """Print and write the result. The status is 1 if no run finished."""
@@ -77,10 +73,9 @@ class OutputOptions:
         if self.out:
             save_table(self.out, list(result.summary[0]), (row.values() for row in result.summary))
         if self.plot:
-            from ppl_topics.report.experiment_plots import write_picture
-
-            write_picture(result, self.plot)
+            is_selection = isinstance(result, pt.Selection)
+            plot: Any = pt.report.plot_selection if is_selection else pt.report.plot_comparison
+            save_picture(plot(result), self.plot)
         if self.html:
             pt.report.write_page(result, self.html, corpus)
-        for path in filter(None, (self.out, self.plot, self.html)):
-            note(f"saved {path}")
+        note_saved(self.out, self.plot, self.html)

@@ -39,7 +39,7 @@ def fit(
     checkpoint = training.checkpoint or passing_checkpoint
     check_outputs({"--checkpoint": (checkpoint, MODEL)}, *inputs)
     try:
-        # They are printed below the topics, where they will be seen.
+        # The warnings are printed below the topics, where they will be seen.
         with warnings.catch_warnings(action="ignore", category=pt.FitWarning):
             model = model_options.declare()
             result = _train(source, model, training, corpus_options, checkpoint, save_metadata)
@@ -49,7 +49,7 @@ def fit(
         is_kept = checkpoint and checkpoint.exists()
         kept = f"{checkpoint} holds them, and --resume goes on" if is_kept else "no checkpoint"
         note(f"interrupted after {len(so_far.history)} steps: {kept}")
-        if out and not out.exists():  # never in place of an earlier, finished model
+        if out and not out.exists():  # An unfinished model never replaces an earlier one.
             save_model(so_far, out, save_metadata)
             note(f"saved the unfinished model {out}")
         raise Exit(INTERRUPTED) from None
@@ -84,8 +84,7 @@ def _train(
     keywords |= training.loop_keywords()
     earlier = checkpoint if training.resume and checkpoint else Path(training.start)
     corpus = corpus_options.continuing(earlier).read(source)
-    note(corpus)
-    requested_columns(to_save, corpus.metadata)  # a misspelt name is refused before any training
+    requested_columns(to_save, corpus.metadata)  # A misspelt name is refused before training.
     return pt.fit(training.steer(model, corpus), corpus, **keywords)
 
 

@@ -54,18 +54,18 @@ def _read_given(fit: "pt.Fit", source: str, options: dict[str, Any]) -> "pt.Corp
     recorded, given = fit.training.source.located(), Path(source).resolve()
     earlier = dict(recorded.options)
     for name in earlier.keys() & SIDE_FILES:
-        if not Path(earlier[name]).exists():  # it moved with the corpus
+        if not Path(earlier[name]).exists():  # The side file moved with the corpus.
             earlier[name] = given.parent / Path(earlier[name]).name
     if given == Path(recorded.path).resolve():
         return read(**earlier | options)
-    with suppress(InputError):  # it is another corpus
+    with suppress(InputError):  # The earlier options may not suit another corpus.
         if fitted_part(fit, corpus := read(**earlier | options)) is not None:
             return corpus
     return read(**options)
 
 
 def save_model(fit: "pt.Fit", path: Path, metadata: list[str] | None) -> None:
-    """If that fails, keep the fit wherever it can be written, and name both files."""
+    """If saving fails, keep the fit wherever it can be written, and name both files."""
     from ppl_topics.storage.models import write_fit
 
     try:

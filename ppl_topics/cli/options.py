@@ -119,6 +119,7 @@ class CorpusOptions(FileOptions):
             note(removal)
         if num_empty := (corpus.doc_lengths == 0).sum():
             note(f"{num_empty:,} of {corpus.num_docs:,} documents have no words")
+        note(corpus)
         return corpus
 
 

@@ -2,9 +2,14 @@
 
 import json
 import sys
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import ppl_topics as pt
+from ppl_topics.files import atomic_write
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 def note(message: object) -> None:
@@ -13,6 +18,17 @@ def note(message: object) -> None:
 
 def warn(message: object, *_: object) -> None:
     note(f"warning: {message}")
+
+
+def note_saved(*paths: Path | None) -> None:
+    for path in filter(None, paths):
+        note(f"saved {path}")
+
+
+def save_picture(figure: "Figure", path: Path) -> None:
+    """Its suffix gives the format, and a name that has none is a PNG file."""
+    with atomic_write(path) as file:
+        figure.savefig(file, format=path.suffix.lower()[1:] or "png", dpi=150)
 
 
 def print_json(result: Any) -> None:

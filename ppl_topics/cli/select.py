@@ -8,7 +8,6 @@ from typer import Option
 import ppl_topics as pt
 from ppl_topics.cli.experiment_options import OutputOptions, RunOptions, TestShare
 from ppl_topics.cli.options import CorpusOptions, Formula, ModelOptions, Source, parse_prior
-from ppl_topics.cli.output import note
 from ppl_topics.errors import InputError
 
 PRIORS_HELP = "to try, such as 0.1,0.5,learn,learn-symmetric."
@@ -41,7 +40,6 @@ def select(
         "method": None if method is None else parse_method(method),
     }
     corpus = corpus_options.read(source)
-    note(corpus)
     keywords = choices | run_options.keywords()
     result = pt.select(declared, corpus, test_share=test_share, **keywords)
     output.deliver(result, corpus)

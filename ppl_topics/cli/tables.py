@@ -25,7 +25,7 @@ def save_table(path: Path, header: Sequence[str], rows: Iterable[Iterable[Any]])
 
 
 def deliver_table(frame: "pd.DataFrame", out: Path | None, as_json: bool) -> None:
-    """It is printed as CSV if it goes nowhere else."""
+    """The table is printed as CSV if it goes nowhere else."""
     from ppl_topics.corpus.exports import records_of, write_delimited
 
     if out:

@@ -68,5 +68,5 @@ def open_npz(path: PathLike, expected: str) -> Iterator[np.lib.npyio.NpzFile]:
             yield members
     except InputError:
         raise
-    except Exception as error:  # zipfile, zlib and NumPy raise a dozen kinds on damaged bytes
+    except Exception as error:  # Damaged bytes make zipfile, zlib and NumPy raise many kinds.
         raise InputError(f"{path} is not {expected}, or it is truncated or damaged") from error

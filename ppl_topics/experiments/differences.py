@@ -11,7 +11,7 @@ from scipy.special import stdtrit
 from ppl_topics.experiments.scored_run import ScoredRun
 
 LEVEL = 0.95
-ROUNDING = 1e-5  # the relative error of a perplexity whose fold-in was computed in float32
+ROUNDING = 1e-5  # A perplexity whose fold-in was computed in float32 has this relative error.
 
 
 class Difference(NamedTuple):
@@ -41,7 +41,7 @@ class Difference(NamedTuple):
         return self._shown(self.difference)
 
     def to_dict(self) -> dict[str, Any]:
-        ends = {} if self.is_bounded else {"low": None, "high": None}  # JSON has no infinity
+        ends = {} if self.is_bounded else {"low": None, "high": None}  # JSON has no infinity.
         return self._asdict() | ends | {"verdict": self.verdict}
 
     def __str__(self) -> str:
@@ -111,9 +111,8 @@ def _between_seeds(
     variances = np.array([ours.var(ddof=1), theirs.var(ddof=1)])
     if share_starts or not variances.any():
         return (ours - theirs).var(ddof=1) / len(ours), len(ours) - 1
-    return variances.sum() / len(ours), (len(ours) - 1) * variances.sum() ** 2 / (
-        variances**2
-    ).sum()
+    freedom = (len(ours) - 1) * variances.sum() ** 2 / (variances**2).sum()
+    return variances.sum() / len(ours), freedom
 
 
 def _effects(

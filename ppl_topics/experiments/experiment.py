@@ -149,10 +149,8 @@ class Experiment:
         if not self._is_split or (model.is_textbook and guide is None):
             return
         counts, metadata = self.train.counts, model.read_metadata(self.train.metadata)
-        entries, whole = (
-            Entries.from_counts(counts, metadata=metadata),
-            len(self.train) + len(self.test),
-        )
+        entries = Entries.from_counts(counts, metadata=metadata)
+        whole = len(self.train) + len(self.test)
         signs = [partial(probes.tells_documents_by_place, model, *counts.shape, metadata)]
         if whole not in (counts.shape[1], model.num_topics):
             programs = filter(None, (model.program, guide))

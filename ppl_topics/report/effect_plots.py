@@ -1,6 +1,5 @@
 """Plots of how topics' prevalence changes with metadata. Each returns its figure."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -13,17 +12,15 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from ppl_topics.analysis import Effects
 from ppl_topics.corpus.design import category_name
 from ppl_topics.errors import InputError
-from ppl_topics.report.captions import captions
+from ppl_topics.report.captions import Topics, captions, chosen_topics, shortened
 from ppl_topics.report.figures import ACCENT, literal_text, new_figure
 
 PANELS_IN_A_ROW = 4
 MOST_CONTRASTS = 12
 LONGEST_NAME = 30
 LEAST_HEIGHT = 1e-4
-LARGEST_DOT = 16  # square points
+LARGEST_DOT = 16  # The largest dot has this many square points.
 UNSURE = "#8a949e"
-
-Topics = int | str | Iterable[int | str] | None
 
 
 def plot_contrasts(
@@ -46,7 +43,7 @@ def plot_contrasts(
         topics: their numbers or names; by default all.
     """
     column = _column(effects, column, categorical=True)
-    chosen, known = _chosen(effects, topics), effects.values_of(column)
+    chosen, known = chosen_topics(effects.fit, topics), effects.values_of(column)
     reference = known[0] if reference is None else reference
     others = [other for other in known if category_name(other) != category_name(reference)]
     values = [value] if value is not None else others[-1:]
@@ -87,16 +84,14 @@ def plot_trends(effects: Effects, column: str | None = None, *, topics: Topics =
         column: by default the formula's first column of numbers or dates.
         topics: their numbers or names; by default all.
     """
-    column, chosen = _column(effects, column, categorical=False), _chosen(effects, topics)
-    values = effects.values_of(column)
+    column = _column(effects, column, categorical=False)
+    chosen, values = chosen_topics(effects.fit, topics), effects.values_of(column)
     if any(isinstance(value, str | pd.Period | pd.Interval) for value in values):
         raise InputError(f"{column} holds categories, which have no trend: use plot_contrasts")
     table, num_topics = effects.prevalence(column, values), effects.fit.model.num_topics
     observed, is_span = effects.observed(column), table["value"].dtype.kind == "m"
-    places, documents = (
-        _as_places(table["value"][::num_topics]),
-        observed["documents"][::num_topics],
-    )
+    places = _as_places(table["value"][::num_topics])
+    documents = observed["documents"][::num_topics]
     sizes = LARGEST_DOT * np.maximum(documents / documents.max(), 0.15)
     figure, panels = _panels(len(chosen), (2.9, 1.9), margin=0.5)
     for ax, topic, name in zip(panels, chosen, _captions(effects, chosen), strict=True):
@@ -105,11 +100,8 @@ def plot_trends(effects: Effects, column: str | None = None, *, topics: Topics =
         ax.plot(places, rows["estimate"], color=ACCENT)
         means = observed.iloc[topic::num_topics]
         ax.scatter(_as_places(means["value"]), means["mean"], sizes, UNSURE, linewidths=0)
-        ax.set_ylim(
-            0,
-            1.05
-            * max(rows[["estimate", "high"]].max(axis=None), means["mean"].max(), LEAST_HEIGHT),
-        )
+        top = max(rows[["estimate", "high"]].max(axis=None), means["mean"].max(), LEAST_HEIGHT)
+        ax.set_ylim(0, 1.05 * top)
         ax.margins(x=0)
         ax.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         ax.yaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:.3g}%"))
@@ -138,19 +130,9 @@ def _column(effects: Effects, column: str | None, *, categorical: bool) -> str:
     return next(suited, effects.metadata.columns[0]) if column is None else column
 
 
-def _chosen(effects: Effects, topics: Topics) -> list[int]:
-    if topics is None:
-        return list(range(effects.fit.model.num_topics))
-    is_one = isinstance(topics, str) or not isinstance(topics, Iterable)
-    given: Any = [topics] if is_one else topics
-    if not (chosen := [effects.fit.topic_number(topic) for topic in given]):
-        raise InputError("give at least one topic, or leave topics out")
-    return chosen
-
-
 def _captions(effects: Effects, topics: list[int]) -> list[str]:
     words = captions(effects.fit, 3)
-    return [_cut(f"{topic}: {words[topic]}") for topic in topics]
+    return [shortened(f"{topic}: {words[topic]}", LONGEST_NAME) for topic in topics]
 
 
 def _panels(
@@ -176,10 +158,5 @@ def _level(effects: Effects) -> str:
 
 
 def _value(value: Any) -> str:
-    return _cut(
-        f"{value:.6g}" if isinstance(value, float) else str(value).removesuffix(" 00:00:00")
-    )
-
-
-def _cut(name: str) -> str:
-    return name if len(name) <= LONGEST_NAME else name[: LONGEST_NAME - 1] + "…"
+    text = f"{value:.6g}" if isinstance(value, float) else str(value).removesuffix(" 00:00:00")
+    return shortened(text, LONGEST_NAME)

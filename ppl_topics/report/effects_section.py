@@ -15,12 +15,12 @@ MOST_ROWS = 2000
 
 
 def own_effects(fit: Fit, corpus: Corpus | None) -> Effects | None:
-    """Those of the model's own formula, if it has one."""
+    """The effects of the model's own formula, if it has one."""
     if not (fit.model.alpha_varies and fit.model.metadata_columns):
         return None
     try:
         return effects(fit, fit.model.formula, corpus)  # type: ignore[attr-defined]
-    except InputError as error:  # such as other documents, which are all of one category
+    except InputError as error:  # Other documents may all be of one category, for example.
         warn(f"the page shows no effects, since {error}")
         return None
 

@@ -1,7 +1,6 @@
 """Held-out perplexity against time, against passes, and against the number of topics."""
 
 from itertools import cycle
-from pathlib import Path
 
 import numpy as np
 from matplotlib import colormaps
@@ -15,15 +14,11 @@ from ppl_topics.errors import InputError
 from ppl_topics.experiments.comparison import Comparison
 from ppl_topics.experiments.scored_run import ScoredRun
 from ppl_topics.experiments.selection import Selection
-from ppl_topics.files import PathLike, atomic_write
 from ppl_topics.report.figures import literal_text, new_axes, new_figure
-
-__all__ = ["plot_comparison", "plot_selection"]
 
 COSTS = {"seconds": "Seconds, without compiling or scoring", "passes": "Passes over the corpus"}
 COLOURS = [colormaps["tab10"](index) for index in range(10)]
-MARKERS = "osD^vP*"  # seven against ten colours, so that seventy rows all differ
-PICTURE_FORMATS = ("png", "svg", "pdf")
+MARKERS = "osD^vP*"  # With seven markers and ten colours, seventy rows all differ.
 
 
 def plot_comparison(
@@ -47,7 +42,7 @@ def plot_comparison(
         lines = {}
         for name, colour, marker in zip(names, cycle(COLOURS), cycle(MARKERS)):
             for run in result.finished(name):
-                if run.was_given:  # its cost is unknown
+                if run.was_given:  # The cost of a fit that was given is unknown.
                     lines[name] = axes.axhline(run.perplexity, color=colour, linestyle="--", lw=1.3)
                     continue
                 x, y = ([point[key] for point in run.curve] for key in (cost, "perplexity"))
@@ -80,20 +75,6 @@ def plot_selection(result: Selection, *, ax: Axes | None = None) -> Figure:
     tried = sorted({run.num_topics for run in result.runs})
     axes.set_xticks(_spaced(tried, chosen.num_topics))
     return _with_legend(axes, lines, outside=False)
-
-
-def picture_format(path: PathLike) -> str:
-    suffix = Path(path).suffix.lower().removeprefix(".")
-    if suffix not in PICTURE_FORMATS:
-        raise InputError(f"cannot write {path}: a picture's name must end in .png, .svg or .pdf")
-    return suffix
-
-
-def write_picture(result: Comparison, path: PathLike) -> None:
-    """The result's own plot, written atomically."""
-    figure = plot_selection(result) if isinstance(result, Selection) else plot_comparison(result)
-    with atomic_write(path) as file:
-        figure.savefig(file, format=picture_format(path), dpi=150)
 
 
 def _finished_names(result: Comparison) -> list[str]:

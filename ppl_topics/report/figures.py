@@ -23,7 +23,7 @@ CHINESE_FONTS = (
     "SimHei",
     "WenQuanYi Micro Hei",
     "WenQuanYi Zen Hei",
-    "Noto Sans CJK JP",  # the one face of Noto's collection that older matplotlib sees
+    "Noto Sans CJK JP",  # Older matplotlib sees only this face of Noto's collection.
     "Arial Unicode MS",
     "Droid Sans Fallback",
 )
@@ -79,6 +79,6 @@ def chinese_font() -> str | None:
     if listed() is None:
         # matplotlib lists the fonts once, so it misses any that were installed since.
         for path in set(font_manager.findSystemFonts()) - {font.fname for font in manager.ttflist}:
-            with suppress(OSError, RuntimeError):  # a kind of font that it cannot draw
+            with suppress(OSError, RuntimeError):  # It cannot draw every kind of font.
                 manager.addfont(path)
     return listed()

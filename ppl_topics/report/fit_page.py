@@ -25,7 +25,7 @@ from ppl_topics.results.documents import Documents, documents_of
 RELEVANCE_WEIGHTS = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
 WORDS_SHOWN = 20
 NEIGHBOURS_SHOWN = 5
-SEARCHED_WORDS = 50_000  # the commonest, which bounds the size of the page
+SEARCHED_WORDS = 50_000  # Only the commonest words are kept, to bound the page's size.
 TOPICS_OF_A_WORD = 8
 SMALLEST_SHARE_OF_A_WORD = 0.02
 

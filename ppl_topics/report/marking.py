@@ -14,7 +14,7 @@ from ppl_topics.errors import InputWarning
 from ppl_topics.results import Fit
 from ppl_topics.results.given_documents import known_counts
 
-Marks = Int[np.ndarray, "words 3"]  # the start, end and column of each word, in reading order
+Marks = Int[np.ndarray, "words 3"]  # Each word has its start, end and column, in reading order.
 Span = tuple[int, int, int]
 
 LONGEST_PHRASE = 4
@@ -63,9 +63,10 @@ def _words_of(
     if not (pieces and fit.vocabulary):
         return [{} for _ in pieces], [[] for _ in pieces]
     rules = (settings or fit.new_text_settings).for_new_text()
-    if rules.tokenizer is None:  # the user's own may not have been given again
+    if rules.tokenizer is None:  # The user's tokenizer may not have been given again.
         rules = replace(rules, needs_tokenizer=False)
-    with warnings.catch_warnings(action="ignore", category=InputWarning):  # pieces are no corpus
+    # The warnings about a corpus do not apply to these pieces.
+    with warnings.catch_warnings(action="ignore", category=InputWarning):
         counted = Corpus.from_texts(pieces, settings=rules)
     known, words = known_counts(fit, counted).tolil().rows, counted.vocabulary or []
     return (
@@ -86,10 +87,11 @@ def _spans(piece: str, known: dict[str, int], words: list[str]) -> list[Span]:
             start, end = places[at], places[at + len(spelling)]
             unclaimed = unclaimed[:at] + " " * len(spelling) + unclaimed[at + len(spelling) :]
             if word in known and not (start and _is_inside_a_word(piece, start)):
-                while _is_inside_a_word(piece, end):  # the rest of a stemmed word
+                while _is_inside_a_word(piece, end):  # A stem's mark covers the rest of its word.
                     end += 1
                 spans.append((start, end, known[word]))
-    if not spans and (core := _CORE.search(piece)) and len(known) == 1:  # it is spelled otherwise
+    # The model spells the word in another way.
+    if not spans and (core := _CORE.search(piece)) and len(known) == 1:
         spans = [(core.start(), core.end(), column) for column in known.values()]
     return spans
 

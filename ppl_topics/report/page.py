@@ -58,7 +58,7 @@ def write_page(
     template, content = _content(result, corpus, passages, effects)
     page = _environment().get_template(template).render(content)
     with atomic_write(path) as file:
-        file.write(page.encode(errors="backslashreplace"))  # a file's name need not be Unicode
+        file.write(page.encode(errors="backslashreplace"))  # A file's name need not be Unicode.
 
 
 def _content(

@@ -16,10 +16,10 @@ from ppl_topics.results.documents import Documents, best_documents, typicality
 from ppl_topics.results.given_documents import known_counts
 
 DOCUMENTS_SHOWN = 6
-MOST_PASSAGES = 3000  # of all topics together, which bounds the size of the page
-MOST_CHARACTERS = 12_000_000  # of all documents searched together, which bounds the time
+MOST_PASSAGES = 3000  # This limit on all topics together bounds the size of the page.
+MOST_CHARACTERS = 12_000_000  # This limit on all searched documents bounds the time.
 SMALLEST_SHARE_OF_A_WORD = 0.02
-LEAD = 40  # the characters before a passage's first word of the topic, and after its last
+LEAD = 40  # A passage has this many characters on each side of its topic's words.
 _ADDRESS = re.compile(r"(?<![\w.%+-])[\w.%+-]+@[\w-]+(?:\.[\w-]+)+")
 
 
@@ -81,7 +81,7 @@ def _examples(
 
 
 def _within_bounds(texts: list[str]) -> list[str]:
-    """Each on one line, and the longest cut short if there is too much to search."""
+    """The texts on one line each. The longest are cut short if there is too much to search."""
     lengths, longest = np.array([len(text) for text in texts]), MOST_CHARACTERS
     while np.minimum(lengths, longest).sum() > MOST_CHARACTERS:
         longest = longest * 3 // 4
@@ -118,25 +118,21 @@ def _best_part(
         return whole
     start = 0
     if len(starts):
-        first, after = (
-            np.arange(len(starts)),
-            starts.searchsorted(starts + EXCERPT_LENGTH - 2 * LEAD),
-        )
+        after = starts.searchsorted(starts + EXCERPT_LENGTH - 2 * LEAD)
 
         def in_stretch(values: np.ndarray) -> np.ndarray:
             running = np.append(0, values.cumsum())
-            return running[after] - running[first]
+            return running[after] - running[:-1]
 
         allowed = word is None or in_stretch(columns == word) > 0
         start = starts[np.where(allowed, in_stretch(weights[columns]), -1).argmax()]
     start = max(min(start - LEAD, len(text) - EXCERPT_LENGTH), 0)
     end = start + EXCERPT_LENGTH
-    if start:  # at whole words, where the script has spaces
+    if start:  # The passage is cut between words, if the script has spaces.
         start = max(text.find(" ", start, start + LEAD) + 1, start)
     if end < len(text):
         end = max(text.rfind(" ", end - LEAD // 2, end), 0) or end
     before, more = "…" * bool(start), "…" * bool(end < len(text))
-    marks = whole.marks[(starts >= start) & (ends <= end)] - np.array([1, 1, 0]) * (
-        start - len(before)
-    )
+    shift = np.array([1, 1, 0]) * (start - len(before))
+    marks = whole.marks[(starts >= start) & (ends <= end)] - shift
     return Passage(whole.doc, before + text[start:end] + more, marks)

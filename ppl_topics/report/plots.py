@@ -1,7 +1,6 @@
 """Plots of one fit. Each returns its figure, and keeps the model's topic numbers."""
 
 import warnings
-from collections.abc import Iterable
 from typing import cast
 
 import numpy as np
@@ -13,13 +12,12 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 from ppl_topics import checks
 from ppl_topics.errors import InputError
 from ppl_topics.metrics import rank_words
-from ppl_topics.report.captions import captions
+from ppl_topics.report.captions import Topics, captions, chosen_topics, shortened
 from ppl_topics.report.figures import ACCENT, literal_text, new_axes, new_figure
 from ppl_topics.report.labels import MOST_LABELS, label_shares
 from ppl_topics.report.topic_map import topic_map
 from ppl_topics.results import Fit
 from ppl_topics.results.documents import Documents, documents_of
-from ppl_topics.results.names import Topic
 
 PANELS_IN_A_ROW = 5
 LONGEST_NAME = 32
@@ -31,11 +29,7 @@ WEIGHTS = {
 
 
 def plot_topic_words(
-    fit: Fit,
-    topics: Topic | Iterable[Topic] | None = None,
-    *,
-    count: int = 10,
-    relevance: float = 1.0,
+    fit: Fit, topics: Topics = None, *, count: int = 10, relevance: float = 1.0
 ) -> Figure:
     """A panel of word probabilities for each topic.
 
@@ -45,10 +39,7 @@ def plot_topic_words(
         count: the words in a panel.
         relevance: λ. At 1 words rank by probability; lower favours those particular to a topic.
     """
-    topics = range(fit.model.num_topics) if topics is None else topics
-    several = topics if isinstance(topics, Iterable) and not isinstance(topics, str) else [topics]
-    if not (chosen := [fit.topic_number(topic) for topic in several]):
-        raise InputError("topics is empty; leave it out to draw them all")
+    chosen = chosen_topics(fit, topics)
     ranked = rank_words(fit, by="relevance", weight=relevance)
     ranked = ranked[:, : checks.whole_number("count", count)]
     columns = min(len(chosen), PANELS_IN_A_ROW)
@@ -59,8 +50,8 @@ def plot_topic_words(
         ax.barh(range(ranked.shape[1]), fit.topic_word[topic, ranked[topic]], color=ACCENT)
         _name_rows(ax, [fit.vocabulary[v] if fit.vocabulary else str(v) for v in ranked[topic]])
         name = fit.topic_names[topic]
-        title = f"Topic {topic}" + f" ({shares[topic]:.1%})"
-        title += f"\n{_short(name, LONGEST_TITLE)}" * (name != str(topic))
+        title = f"Topic {topic} ({shares[topic]:.1%})"
+        title += f"\n{shortened(name, LONGEST_TITLE)}" * (name != str(topic))
         ax.set_title(title, loc="left", fontsize="medium", **literal_text([title]))
         ax.xaxis.set_major_locator(MaxNLocator(3))
         ax.spines[["top", "right"]].set_visible(False)
@@ -85,7 +76,7 @@ def plot_topic_map(fit: Fit, *, ax: Axes | None = None) -> Figure:
     for topic, caption in enumerate(captions(fit, 1)):
         (x, y), radius = centres[topic], radii[topic]
         ax.add_patch(Circle((x, y), radius, facecolor=(ACCENT, 0.18), edgecolor=ACCENT))
-        name = f"{topic}\n{_short(caption, 14)}" if radius * side > 0.28 else str(topic)
+        name = f"{topic}\n{shortened(caption, 14)}" if radius * side > 0.28 else str(topic)
         ax.text(x, y, name, ha="center", va="center", size="small", **literal_text([name]))
     ax.set(xlim=(-0.02, 1.02), ylim=(1.02, -0.02), aspect="equal")
     ax.set_axis_off()
@@ -121,7 +112,7 @@ def plot_label_shares(
     ax = new_axes(ax, (5.5 + 0.22 * num_topics, 2.8 + 0.22 * len(found.labels)))
     image = ax.imshow(found.shares, cmap="Blues", vmin=0, aspect="auto")
     _name_rows(ax, found.labels)
-    names = [f"{k}: {_short(caption, 14)}" for k, caption in enumerate(captions(fit, 1))]
+    names = [f"{k}: {shortened(caption, 14)}" for k, caption in enumerate(captions(fit, 1))]
     ax.set_xticks(range(num_topics), names, rotation=90, **literal_text(names))
     ax.figure.colorbar(image, format=PercentFormatter(1), aspect=12 + len(found.labels))
     ax.set_title(f"{WEIGHTS[weight]}\n{found.left_out}".strip(), loc="left", fontsize="small")
@@ -158,15 +149,11 @@ def _labels(documents: Documents, column: str | None) -> list[str]:
 
 
 def _name_rows(ax: Axes, names: list[str]) -> None:
-    names = [_short(name, LONGEST_NAME) for name in names]
+    names = [shortened(name, LONGEST_NAME) for name in names]
     ax.set_yticks(range(len(names)), names, **literal_text(names))
     ax.set_ylim(len(names) - 0.5, -0.5)
     ax.tick_params(axis="y", length=0)
 
 
-def _short(name: str, length: int) -> str:
-    return name if len(name) <= length else name[: length - 1] + "…"
-
-
 def _figure_of(ax: Axes) -> Figure:
-    return cast(Figure, ax.figure.figure)  # the second step leaves any sub-figure
+    return cast(Figure, ax.figure.figure)  # The second step leaves any sub-figure.

@@ -6,13 +6,13 @@ import numpy as np
 from jaxtyping import Float
 from scipy.spatial.distance import cdist
 
-COVERED_AREA = 0.24  # of the unit square, by all circles together
+COVERED_AREA = 0.24  # The circles together cover this much of the unit square.
 LARGEST_RADIUS = 0.16
-SMALLEST_RADIUS = 0.02  # room for a topic's number
+SMALLEST_RADIUS = 0.02  # Every circle has room for its topic's number.
 GAP = 0.008
 # How hard a topic's nearest, second and third topics pull on it.
 PULLS = (1.0, 0.3, 0.1)
-GRAVITY = 0.1  # towards the middle, which keeps groups of topics from drifting apart
+GRAVITY = 0.1  # A pull towards the middle keeps groups of topics from drifting apart.
 
 
 class TopicMap(NamedTuple):

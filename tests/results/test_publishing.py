@@ -1,5 +1,6 @@
 """A saved model gives away nothing that it did not use, and finds the rest in its corpus again."""
 
+import dataclasses
 import io
 import json
 import pickle
@@ -56,6 +57,17 @@ def test_a_model_and_a_checkpoint_hold_the_columns_that_were_used(model, columns
         pd.testing.assert_frame_equal(loaded.documents_frame(), fit.documents_frame())
     tables = [pt.effects(one, "party", cluster="speech").to_frame() for one in (fit, loaded)]
     pd.testing.assert_frame_equal(*tables)
+
+
+def test_what_a_users_method_holds_of_the_documents_is_not_saved():
+    class Informed(pt.EM):
+        incomes: np.ndarray | None = None
+        file: str = dataclasses.field(default="", repr=False, metadata={"static": True})
+
+    method = Informed(incomes=np.full(planted.DOCS, 31415.0), file=str(SURVEY.resolve()))
+    pt.fit(pt.PLSA(3), pt.read_corpus(SURVEY), method, max_steps=1, start="random").save(MODEL)
+    assert_tells_nothing(MODEL.read_bytes())
+    assert b"31415.0" not in MODEL.read_bytes()
 
 
 @pytest.mark.parametrize("asked", [True, ["category"], ["year"]])
