@@ -9,6 +9,7 @@ from numpyro.distributions import Dirichlet
 
 from ppl_topics.corpus import Corpus
 from ppl_topics.errors import InputError
+from ppl_topics.expressions import is_ours
 from ppl_topics.models.base import Model
 from ppl_topics.models.learned import Concentration, Learned, checked_prior
 from ppl_topics.models.parts import DirichletProportions, DirichletTopics, Parts
@@ -43,7 +44,7 @@ class LDA(Model):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        if cls.priors is not LDA.priors and cls.program is LDA.program:
+        if "priors" in vars(cls) and is_ours(cls.program):
             raise InputError(
                 f"{cls.__name__}.priors would not reach LDA's program: give alpha= and beta="
             )

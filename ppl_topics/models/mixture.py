@@ -12,6 +12,7 @@ from ppl_topics.models.learned import checked_prior
 from ppl_topics.models.parts import Parts, Proportions, Topics
 from ppl_topics.ppl.entries import Entries
 from ppl_topics.ppl.likelihood import observe_words
+from ppl_topics.pytree import fields_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,8 +21,8 @@ if TYPE_CHECKING:
 class Mixture(Model):
     """A subclass writes :meth:`proportions` and :meth:`topics`, and its program follows.
 
-    A setting that the model hands to a part under the same name, such as ``beta``, holds its
-    learned value in ``fit.model``.
+    A setting that a part learns, such as ``beta``, is a field of the model under the same name, so
+    that ``fit.model`` holds its value.
     """
 
     _declared_by = frozenset({"program", "proportions", "topics"})
@@ -35,6 +36,12 @@ class Mixture(Model):
                 )
             for name, prior in part.priors.items():
                 checked_prior(name, prior.given, most_axes=2)
+            for name in part.learned_settings:
+                if fields_of(self).get(name, self) is not getattr(part, name):
+                    raise InputError(
+                        f"a fit keeps the {name} that it learns in its model: give "
+                        f"{type(self).__name__} a field {name}, and hand that to {type(part).__name__}"
+                    )
 
     @abstractmethod
     def proportions(self) -> Proportions:

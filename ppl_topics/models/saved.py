@@ -8,7 +8,8 @@ from jaxtyping import Float
 
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import AnyArray
-from ppl_topics.models.base import Model
+from ppl_topics.models.base import Model, checked_model, has_program_of
+from ppl_topics.models.parts import Parts, Proportions, Topics
 from ppl_topics.ppl.entries import Entries
 from ppl_topics.pytree import Value, fields_of, static
 
@@ -19,6 +20,17 @@ class Unsaved(Value):
     description: str = static()
 
     saved_as = "unsaved"
+
+
+class SavedProportions(Proportions):
+    """The one Dirichlet prior that a saved model's documents share, or none."""
+
+    alpha: Any
+
+    is_conjugate = True
+
+    def alpha_for(self, frame: Any, num_docs: int) -> Any:
+        return self.alpha
 
 
 class UserModel(Model):
@@ -36,16 +48,19 @@ class UserModel(Model):
 
     def _check_program_is_at_hand(self) -> None:
         raise InputError(
-            f"a saved fit does not hold the program of {self.declared_as}: {self.remedy}"
+            f"a saved fit does not hold the program of {self.declared_as}, since code is never "
+            f"saved: reopen it with pt.load(path, model={self.class_name})"
+        )
+
+    @property
+    def parts(self) -> Parts:
+        return Parts(
+            SavedProportions(self.num_topics, self.saved_doc_prior), Topics(self.num_topics)
         )
 
     @property
     def class_name(self) -> str:
         return self.declared_as.partition("(")[0]
-
-    @property
-    def remedy(self) -> str:
-        return f"reopen it with pt.load(path, model={self.class_name})"
 
     def restored(self, given: Model | type[Model]) -> Model:
         """The model that it stands for, given that model's code."""
@@ -90,6 +105,17 @@ class _Setting(Value):
     """Compares arrays and nested settings by value."""
 
     value: Any
+
+
+def is_stand_in(model: Model) -> bool:
+    return has_program_of(model, UserModel)
+
+
+def with_code(model: Any, given: Model | type[Model]) -> Model:
+    """The model of a reopened fit, given its class or itself."""
+    if not is_stand_in(model):
+        raise InputError(f"the saved model is {model!r}, which needs no model=")
+    return checked_model(model.restored(given))
 
 
 def stand_in(model: Model, alpha: Float[AnyArray, " K"] | None) -> Model:

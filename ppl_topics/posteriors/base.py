@@ -212,6 +212,9 @@ class PointEstimate(Posterior):
 
     saved_as = "point"
 
+    def guide(self, entries: Entries) -> None:
+        """Every site is a point, so there is nothing to sample."""
+
 
 def tails_of(level: float) -> tuple[float, float]:
     checks.level(level, usual=0.9)

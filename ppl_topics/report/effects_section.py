@@ -16,13 +16,13 @@ MOST_ROWS = 2000
 
 
 def own_effects(fit: Fit, corpus: Corpus | None) -> Effects | None:
-    """Those of the model's own formula, if it has one."""
+    """The effects of the model's own formula, if it has one."""
     part = fit.model.parts.proportions
     if not (isinstance(part, RegressedProportions) and part.columns):
         return None
     try:
         return effects(fit, part.formula, corpus)
-    except InputError as error:  # such as other documents, which are all of one category
+    except InputError as error:  # Other documents may all be of one category, for example.
         warn(f"the page shows no effects, since {error}")
         return None
 

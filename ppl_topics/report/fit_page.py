@@ -17,7 +17,7 @@ from ppl_topics.report.passages import (
     without_addresses,
 )
 from ppl_topics.report.plots import plot_convergence
-from ppl_topics.report.reproduction import python_for_fit, shown
+from ppl_topics.report.reproduction import shown
 from ppl_topics.report.topic_map import topic_map
 from ppl_topics.results import Fit
 from ppl_topics.results.documents import Documents, documents_of
@@ -25,7 +25,7 @@ from ppl_topics.results.documents import Documents, documents_of
 RELEVANCE_WEIGHTS = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
 WORDS_SHOWN = 20
 NEIGHBOURS_SHOWN = 5
-SEARCHED_WORDS = 50_000  # the commonest, which bounds the size of the page
+SEARCHED_WORDS = 50_000  # Only the commonest words are kept, to bound the page's size.
 TOPICS_OF_A_WORD = 8
 SMALLEST_SHARE_OF_A_WORD = 0.02
 
@@ -82,7 +82,6 @@ def fit_content(fit: Fit, corpus: Corpus | None, quotes: bool) -> dict[str, Any]
         "captions": captions(fit, 2),
         "convergence": plot_convergence(fit) if fit.history else None,
         "source": shown(fit.training.source),
-        "python": python_for_fit(fit),
         "data": {
             "topics": topics,
             "weights": RELEVANCE_WEIGHTS,

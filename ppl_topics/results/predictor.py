@@ -16,9 +16,9 @@ from ppl_topics.expressions import is_ours
 from ppl_topics.kernels.arrays import normalise
 from ppl_topics.kernels.metadata import Metadata
 from ppl_topics.kernels.sampled_fold_in import Sampling
-from ppl_topics.models import Entries, Model
+from ppl_topics.models import Entries, Model, checked_model
 from ppl_topics.models.base import has_own_guide
-from ppl_topics.models.saved import UserModel, stand_in
+from ppl_topics.models.saved import is_stand_in, stand_in
 from ppl_topics.posteriors import Posterior
 from ppl_topics.ppl import guards, guides, new_documents, sites
 from ppl_topics.ppl.applied import Applied, shared_alpha
@@ -69,10 +69,8 @@ class Predictor:
         """The Dirichlet prior of these documents, as one vector if they share it; or None."""
         if self.needs_program:
             return None
-        if isinstance(self.model, UserModel):
-            return self.model.saved_doc_prior
-        if self.model.parts.are_conjugate:
-            return self.model.parts.proportions.alpha_for(frame, num_docs)
+        if (part := self.model.parts.proportions).is_conjugate:
+            return part.alpha_for(frame, num_docs)
         return np.asarray(shared_alpha(self._fitted, self._few), float)
 
     def fold_in(
@@ -116,7 +114,7 @@ class Predictor:
             needs_program = self.needs_program
         is_shared = alpha is None or alpha.ndim == 1
         model = stand_in(self.model, alpha if is_shared else None)
-        if isinstance(model, UserModel):
+        if is_stand_in(model):
             return (
                 model,
                 posterior,
@@ -146,11 +144,7 @@ class Predictor:
 
     @cached_property
     def _structure(self) -> Structure:
-        if isinstance(self.model, UserModel):
-            raise InputError(
-                f"new documents need the program of {self.model.declared_as}, which is more than "
-                f"its topics and a Dirichlet prior, and code is never saved: {self.model.remedy}"
-            )
+        checked_model(self.model)
         try:
             # As in training, so that a response is observed even if new documents leave it out.
             structure = structure_of(self.model, self._few.replace(are_new=False))
@@ -165,9 +159,9 @@ class Predictor:
     @cached_property
     def _stated(self) -> dict[str, np.ndarray]:
         """The values that the posterior's guide gives the shared sites. A saved one holds them."""
-        if type(self.posterior).guide is Posterior.guide:
-            held = self.posterior.other_values().items()
-            return {x.removeprefix(STATED): np.asarray(y) for x, y in held if x.startswith(STATED)}
+        held = {x: y for x, y in self.posterior.other_values().items() if x.startswith(STATED)}
+        if held or type(self.posterior).guide is Posterior.guide:
+            return {name.removeprefix(STATED): np.asarray(value) for name, value in held.items()}
         metadata = self.model.read_metadata(self.known, self.prediction.levels)
         return jax.device_get(
             _shared_values(self.posterior, Entries.made_up(*self._shape, metadata))
@@ -192,8 +186,6 @@ class Predictor:
     @property
     def _encoder(self) -> Program | None:
         model, prediction = self.model, self.prediction
-        if isinstance(model, UserModel):
-            return None
         is_own = prediction.encoder_name == name_of_own_guide(model) and has_own_guide(model)
         return prediction.encoder or (model.guide if is_own else None)
 
@@ -222,13 +214,11 @@ class Predictor:
         )
 
     def _warn_of_missing_encoder(self) -> None:
-        model, name = self.model, self.prediction.encoder_name
-        if name:
-            given = [f"model={model.class_name}"] if isinstance(model, UserModel) else []
-            given += [] if name.endswith(".guide") else [f"guide={name}"]
+        if name := self.prediction.encoder_name:
+            given = "model=..." if name.endswith(".guide") else f"model=..., guide={name}"
             _warn(
                 "the fit's encoder is not used, since code is never saved: "
-                f"reopen it with pt.load(path, {', '.join(given)})"
+                f"reopen it with pt.load(path, {given})"
             )
 
     def _warn_of_missing_fold_in(self) -> None:

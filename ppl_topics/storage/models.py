@@ -13,8 +13,8 @@ from ppl_topics.corpus.tables.table import has_label_column
 from ppl_topics.errors import InputError
 from ppl_topics.expressions import Code
 from ppl_topics.files import PathLike
-from ppl_topics.models import Model, checked_model
-from ppl_topics.models.saved import UserModel
+from ppl_topics.models import Model
+from ppl_topics.models.saved import with_code
 from ppl_topics.posteriors import Posterior
 from ppl_topics.ppl.sites import Program
 from ppl_topics.results import Fit, Status
@@ -92,9 +92,7 @@ def load(
         raise InputError("the saved fit has no encoder, so it needs no guide=")
     known = replace(fit.prediction, encoder=guide)
     if model is not None:
-        if not isinstance(fit.model, UserModel):
-            raise InputError(f"the saved model is {fit.model!r}, which needs no model=")
-        fit = replace(fit, model=checked_model(fit.model.restored(model)))
+        fit = replace(fit, model=with_code(fit.model, model))
         now = Prediction.of(
             fit.model, (len(fit.doc_lengths), len(fit.word_totals)), fit.doc_metadata
         )

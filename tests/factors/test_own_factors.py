@@ -154,3 +154,12 @@ def test_a_half_that_is_no_such_part_is_refused():
 
     with pytest.raises(pt.InputError, match=r"Swapped\.proportions must give"):
         Swapped(3)
+
+
+def test_a_prior_that_a_fit_could_not_keep_is_refused():
+    class Forgetting(Shared):
+        def topics(self):
+            return pt.parts.DirichletTopics(self.num_topics)
+
+    with pytest.raises(pt.InputError, match="give Forgetting a field beta"):
+        Forgetting(3)

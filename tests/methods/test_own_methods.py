@@ -76,7 +76,7 @@ class Hard(pt.Posterior):
 
 class Hardening(pt.VariationalEM):
     def posterior(self, model, data, state):
-        return Hard(state.q.gamma, state.q.topic_word)
+        return Hard(state.proportions.gamma, state.topics.table())
 
 
 def test_a_posterior_of_ones_own_folds_in_and_is_saved_whole(tmp_path):

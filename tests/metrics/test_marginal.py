@@ -1,5 +1,4 @@
 from itertools import product
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -60,7 +59,7 @@ def test_one_topic_is_exact_and_unknown_words_are_counted():
 
 
 def test_alpha_is_the_fits_own():
-    fit = SimpleNamespace(topic_word=PHI, model=pt.LDA(3, ALPHA))
+    fit = pt.Fit.from_topics(PHI, np.ones((2, PHI.shape[1])), alpha=ALPHA)
     assert marginal_likelihood(fit, COUNTS) == marginal_likelihood(PHI, COUNTS, alpha=ALPHA)
     assert marginal_likelihood(PHI, COUNTS) == marginal_likelihood(PHI, COUNTS, alpha=0.1)
 

@@ -73,7 +73,7 @@ def test_the_seed_changes_the_draws():
 
 
 def test_a_model_that_is_no_mixture_is_refused(lda):
-    other = replace(lda, prediction=replace(lda.prediction, is_mixture=False))
+    other = replace(lda, prediction=replace(lda.prediction, is_mixture=False, needs_program=True))
     with pytest.raises(pt.InputError, match="no mixture of its topics"):
         sampled(other, small(), alpha=0.1)
 

@@ -51,7 +51,7 @@ def test_a_method_fits_conforms_and_compares():
 
 
 @pytest.mark.filterwarnings("error")
-def test_a_model_simulates_fits_and_reopens_without_its_code(tmp_path):
+def test_a_model_simulates_fits_and_reopens(tmp_path):
     model = cases.LogisticTopics(3, scale=1.5)
     assert model.simulate(24, 30, 10).doc_topic.shape == (24, 3)
     fit = pt.fit(model, cases.corpus(), max_steps=100)
@@ -59,8 +59,10 @@ def test_a_model_simulates_fits_and_reopens_without_its_code(tmp_path):
     assert fit.posterior.parameters["logits"].shape == (24, 3)
     assert pt.metrics.perplexity(fit, cases.corpus()) < 25  # 30 if it had learned nothing
     fit.save(tmp_path / "model.npz")
-    loaded = pt.load(tmp_path / "model.npz")
     new = cases.new_documents()
+    with pytest.raises(pt.InputError, match="model=LogisticTopics"):  # the changelog's step
+        pt.load(tmp_path / "model.npz").transform(new)
+    loaded = pt.load(tmp_path / "model.npz", model=cases.LogisticTopics)
     np.testing.assert_array_equal(loaded.transform(new), fit.transform(new))
 
 

@@ -156,7 +156,7 @@ class SticksEM(pt.Method):
     ("method", "failure"),
     [
         (SticksEM(), ""),
-        (SticksEM(prior_error=0.3), "gradient in b"),
+        pytest.param(SticksEM(prior_error=0.1), "gradient in b", marks=pytest.mark.slow),
         (SticksEM(bound_error=1.0), "Reported bound"),
     ],
     ids=repr,

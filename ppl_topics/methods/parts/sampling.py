@@ -149,7 +149,7 @@ class CollapsedSampler(Method[Model, GibbsState]):
     def sweep_claim(self, *, frozen_words: bool) -> GibbsSweep:
         return GibbsSweep(
             topics=lambda state: state.assignments.topic,
-            values=lambda state: state.samples.site_values(),
+            values=lambda state: _priors_of(state.samples),
             chains=self.chains,
             frozen_words=frozen_words,
             schedule=Schedule(
@@ -178,6 +178,10 @@ class CollapsedSampler(Method[Model, GibbsState]):
         super().check(model, corpus)
         if corpus.num_tokens > MOST_TOKENS:
             raise InputError(f"{type(self).__name__} takes at most {MOST_TOKENS:,} tokens")
+
+
+def _priors_of(samples: GibbsSamples) -> dict[str, Any]:
+    return {"alpha": samples.alpha, "beta": samples.beta} | samples.other_values()
 
 
 def _with_sample(samples: GibbsSamples, drawn: Assignments) -> GibbsSamples:

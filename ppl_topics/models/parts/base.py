@@ -44,6 +44,11 @@ class Part(Value):
         """Its settings that are the concentration of a Dirichlet."""
         return {}
 
+    @property
+    def learned_settings(self) -> list[str]:
+        """Its settings that a fit fills in."""
+        return [name for name, prior in self.priors.items() if prior.learned]
+
     def concentration_at(self, values: Mapping[str, Array], size: int) -> Array | None:
         """The concentration of its table's Dirichlet, at these values of the program's sites."""
         return next((prior.at(values, size) for prior in self.priors.values()), None)

@@ -49,6 +49,10 @@ class RegressedProportions(Proportions):
             alpha = numpyro.deterministic("alpha", jnp.exp(jnp.clip(log_alpha, *LOG_ALPHA_RANGE)))
             return docs, numpyro.sample("doc_topic", Dirichlet(alpha))
 
+    @property
+    def learned_settings(self) -> list[str]:
+        return [COEFFICIENTS, "coding"]
+
     def concentration_at(self, values: Mapping[str, Array], size: int) -> Array:
         return values["alpha"]
 

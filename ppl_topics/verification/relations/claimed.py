@@ -5,7 +5,8 @@ from dataclasses import fields, replace
 
 from ppl_topics.errors import InputError
 from ppl_topics.methods import claims
-from ppl_topics.posteriors import PointEstimate, Posterior
+from ppl_topics.posteriors import Posterior
+from ppl_topics.ppl import sites
 from ppl_topics.verification import samples
 from ppl_topics.verification.relations import fixed_points, guide_checks, point_checks
 from ppl_topics.verification.relations import mean_field_checks as mean_field
@@ -34,7 +35,7 @@ def why_unusable(subject: Subject, claim: claims.Claim) -> str:
     """Why the claim's relations do not reach this model, posterior or state, if they do not."""
     stage, posterior = subject.first, type(subject.first.posterior).__name__
     if _is_about_a_guide(subject, claim):
-        if not (_has_guide(stage.posterior) or isinstance(stage.posterior, PointEstimate)):
+        if type(stage.posterior).guide is Posterior.guide:
             return f"its claim is about an ELBO, and {posterior} has no guide that states its q"
         if isinstance(claim, claims.Density) and _has_options(claim):
             return "priors, tau, smoothing and reports describe only the points of PLSA and LDA"
@@ -117,12 +118,9 @@ def _ascent_of_a_density(subject: Subject, claim: claims.FixedPoint) -> Iterator
 def _is_about_a_guide(subject: Subject, claim: claims.Claim) -> bool:
     """The points of a conjugate model have relations of their own, which allow for smoothing."""
     if isinstance(claim, claims.FixedPoint) and subject.is_conjugate:
-        return _has_guide(subject.first.posterior)
+        stated = sites.trace_with(subject.first.posterior.guide, subject.entries)
+        return any(map(sites.is_latent, stated.values()))
     return isinstance(claim, claims.Bound)
-
-
-def _has_guide(posterior: Posterior) -> bool:
-    return type(posterior).guide is not Posterior.guide
 
 
 def _has_options(claim: claims.Density) -> bool:
