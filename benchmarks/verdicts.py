@@ -24,6 +24,7 @@ from ppl_topics.kernels.tokens import resample_topics
 from ppl_topics.methods.parts import sampling
 
 EXAMPLE = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "new_method.py"))
+NEW_MODEL = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "new_model.py"))
 ALPHA, SHORT = np.array([0.2, 0.5, 0.9]), {"burn_in": 20, "thin": 2, "num_draws": 5}
 BOUNDED = pt.Learned(initial=0.1, bounds=(0.03, 0.5))
 DMR = pt.DMR(3, "group + year")
@@ -40,6 +41,7 @@ DEFAULTS = {
     "DMR-ParallelGibbs": (DMR, pt.ParallelGibbs()),
     "MapEM": (pt.LDA(3, 1.2, 1.05), EXAMPLE["MapEM"]()),
     "SparseEM": (pt.LDA(3, 0.1, 0.01), EXAMPLE["SparseEM"]()),
+    "CorrelatedEM": (NEW_MODEL["CTM"](3), NEW_MODEL["CorrelatedEM"]()),
 }
 # Every setting has an effect here, and there are fixed, learned and bounded priors.
 MUTATED = {

@@ -39,8 +39,8 @@ class Mixture(Model):
             for name in part.learned_settings:
                 if fields_of(self).get(name, self) is not getattr(part, name):
                     raise InputError(
-                        f"a fit keeps the {name} that it learns in its model: give "
-                        f"{type(self).__name__} a field {name}, and hand that to {type(part).__name__}"
+                        f"a fit keeps the {name} that it learns in its model, so give "
+                        f"{type(self).__name__} a field {name}, and hand that to its part"
                     )
 
     @abstractmethod

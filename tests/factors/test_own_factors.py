@@ -137,7 +137,7 @@ def test_a_part_that_no_factor_was_derived_for_is_refused_by_name():
 
     class Changed(Shared):
         def topics(self):
-            return Wider(self.num_topics)
+            return Wider(self.num_topics, 0.1)
 
     for model, name in (Shared(3), "SoftmaxTopics"), (Changed(3), "Wider"):
         with pytest.raises(pt.InputError, match=f"no factor for {name}"):
