@@ -163,7 +163,7 @@ def _own_log_likelihoods(
     scored: sp.csr_matrix,
     chains: Sampling | None,
 ) -> Float[np.ndarray, " halves"]:
-    """By the fit's own probabilities, renormalised over the known words as topics are."""
+    """Score by the fit's own probabilities, renormalised over the known words as topics are."""
     predictor, frame = attribute(known.topics, "predictor"), documents.metadata
     columns, num_halves = np.flatnonzero(known.mask), given.shape[0]
     given = sp.csr_matrix(

@@ -72,7 +72,7 @@ class Posterior(Value):
         def topic_word(self) -> Float[AnyArray, "K V"]: ...
 
     def guide(self, entries: Entries) -> None:
-        """Its q, as NumPyro statements over its fields, for the cross-check and new documents.
+        """State q in NumPyro, over the posterior's fields, for the cross-check and fold-in.
 
         A site of the program that it does not sample is a point. Its value is that of the
         guide's ``numpyro.param`` of that name, or else of the posterior's field of that name.
@@ -83,7 +83,7 @@ class Posterior(Value):
         return self
 
     def with_seed(self, seed: int) -> Self:
-        """With the fit's own seed, for any draws that it makes later without being given one."""
+        """The posterior with the fit's seed, for draws that it makes without being given one."""
         return self
 
     def warnings(self) -> list[str]:
@@ -106,7 +106,7 @@ class Posterior(Value):
         )
 
     def site_values(self) -> dict[str, AnyArray]:
-        """Its arrays by name. One that has the name of a site is a point or a mean of that site."""
+        """The posterior's arrays by name. One that is named as a site is its point or mean."""
         arrays = {name: value for name, value in fields_of(self).items() if hasattr(value, "shape")}
         results = {"doc_topic": self.doc_topic, "topic_word": self.topic_word}
         return arrays | results | self.other_values()
@@ -117,15 +117,15 @@ class Posterior(Value):
         return {name: value for name, value in others.items() if hasattr(value, "shape")}
 
     def mean_field(self) -> Any:
-        """Itself, if it is LDA's γ and ρ, from which variational updates can go on."""
+        """The posterior itself if it is LDA's γ and ρ, from which updates can go on; else None."""
         return None
 
     def dirichlets(self) -> Dirichlets | None:
-        """Its components, if it is a mixture of Dirichlets."""
+        """The posterior's components if it is a mixture of Dirichlets; else None."""
         return None
 
     def chains(self) -> dict[str, np.ndarray] | None:
-        """Its stored draws by chain, and which of them diverged, if it has any."""
+        """The stored draws by chain, and which of them diverged; None if there are none."""
         return None
 
     def draw(self, count: int, seed: int = 0) -> Sample:

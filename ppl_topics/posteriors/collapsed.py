@@ -34,7 +34,7 @@ class CollapsedMeanField(MeanField):
     saved_as = "collapsed_mean_field"
 
     def fold_in(self, counts: sp.csr_matrix, alpha: ArrayLike) -> Float[np.ndarray, "D K"]:
-        """By smoothed EM, which is nearer to CVB0's update than the mean-field one is."""
+        """Fold in by smoothed EM, which is nearer to CVB0's update than mean field is."""
         return Posterior.fold_in(self, counts, alpha)
 
 

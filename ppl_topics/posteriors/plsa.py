@@ -45,7 +45,7 @@ class PLSAEstimate(Posterior):
         return super().site_values() | {name: getattr(self, name) for name in both_forms}
 
     def normalised(self, data: DeviceCounts) -> Self:
-        """With every distribution scaled to sum to one."""
+        """The estimate with every distribution scaled to sum to one."""
         return self.replace(
             doc_topic=normalise(self.doc_topic), topic_word=normalise(self.topic_word)
         )

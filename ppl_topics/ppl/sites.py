@@ -110,7 +110,7 @@ def log_density(site: Site) -> Array:
 
 
 def parameter_constraint(site: Site) -> Any:
-    """From unconstrained values to those of a ``param`` site."""
+    """The transform from unconstrained values to those of a ``param`` site."""
     return biject_to(site["kwargs"].get("constraint", constraints.real))
 
 

@@ -133,7 +133,7 @@ def _check_claim(method: Method) -> None:
 
 
 def _all_checks(precise: Subject, own: Arithmetic, whole: tuple[Model, Corpus]) -> Iterator[Check]:
-    """In float64, where relations are sharpest, and then as the user's own fit would run."""
+    """The method runs in float64, where relations are sharpest, and then as a fit would."""
     claim, findings = precise.method.claim, precise.findings
     findings.arithmetic.add(precise.arithmetic.name)
     if not claim:
@@ -170,8 +170,8 @@ def _fit_both_ways(
 ) -> tuple[list[FitSummary], float | None]:
     method, svi, svi_steps = subject.method, SVI(), SAMPLED_SVI_STEPS
     if not subject.has_priors:
-        word_smoothing = getattr(method.claim or method, "word_smoothing", 0.0)
-        svi = SVI(doc_smoothing=subject.traits.doc_smoothing, word_smoothing=word_smoothing)
+        density = method.claim if isinstance(method.claim, claims.Density) else claims.Density()
+        svi = SVI(doc_smoothing=density.doc_smoothing, word_smoothing=density.word_smoothing)
         svi_steps = svi.describe(subject.model, train).max_steps
     options: dict[str, Any] = {"seed": subject.seed, "start": SHARED_START, "progress": False}
     ours = fit(subject.model, train, method, **options)
@@ -180,7 +180,11 @@ def _fit_both_ways(
             "The method's topics have negative entries, so no fits were compared."
         )
         return [], None
-    theirs = fit(subject.model, train, svi, max_steps=svi_steps, **options)
+    try:
+        theirs = fit(subject.model, train, svi, max_steps=svi_steps, **options)
+    except (InputError, NonFiniteError) as error:  # That is no fault of the checked method.
+        subject.findings.note(f"No fits were compared, since {error}.")
+        return [], None
     return [_summary(ours, test), _summary(theirs, test)], metrics.topic_distance(ours, theirs)
 
 

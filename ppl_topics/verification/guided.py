@@ -42,7 +42,7 @@ class Guided(NamedTuple):
 
     @classmethod
     def of(cls, model: Model, entries: Entries, posterior: Posterior) -> Self:
-        """In float64, whatever the precision of the method."""
+        """The arrays are widened to float64, whatever the precision of the method."""
         widened = jax.tree.map(lambda x: np.asarray(x, float) if _is_real(x) else x, posterior)
         widened = jax.device_put(widened)
         return cls(model, entries, widened, _points(model, entries, widened))

@@ -50,12 +50,16 @@ class Declared(NamedTuple):
 @partial(jax.jit, compiler_options=RUNS_ONCE)
 @sites.unvalidated()
 def parameters(model: Model, entries: Entries) -> Params:
-    """The first value of each site that sets the priors, such as a learned α."""
+    """The first value of each parameter, and of each site from which a conjugate α follows."""
     docs, words, topics = entries.num_docs, entries.num_words, model.num_topics
     even = jnp.full((docs, topics), 1 / topics), jnp.full((topics, words), 1 / words)
-    first = model.parts.sites_at(entries, *even)
+    first = model.parts.sites_at(entries, *even) if model.parts.are_conjugate else {}
     trace = sites.trace_program(model, entries, lambda site: first.get(site["name"]))
-    return {name: jnp.asarray(site["value"]) for name, site in trace.items() if _sets_priors(site)}
+    return {
+        name: jnp.asarray(site["value"])
+        for name, site in trace.items()
+        if site["type"] == "param" or (name in first and not sites.is_simplex(site))
+    }
 
 
 @sites.unvalidated()
@@ -77,14 +81,6 @@ def _declared(model: Model, entries: Entries, values: Params) -> Declared:
 
 
 declared = jax.jit(_declared, compiler_options=RUNS_ONCE)
-
-
-def _sets_priors(site: sites.Site) -> bool:
-    """A parameter, or a shared site from which the priors on proportions and topics follow."""
-    is_shared = sites.is_latent(site) and not (
-        sites.is_of_a_document(site) or sites.is_simplex(site)
-    )
-    return site["type"] == "param" or is_shared
 
 
 @partial(jax.jit, static_argnames="name", compiler_options=RUNS_ONCE)

@@ -153,12 +153,12 @@ class Subject:
         return Guided.of(self.model, self.entries, stage.posterior)
 
     def size_at(self, stage: Stage) -> float:
-        """Roughly the size of the terms that cancel in the bound."""
+        """The rough size of the terms that cancel in the bound, which sets its rounding."""
         dirichlets = stage.posterior.dirichlets() or ()
         return max(self.tokens, 0.1 * sum(np.abs(gammaln(x)).sum() for x in dirichlets))
 
     def parameters(self, values: Mapping[str, Any]) -> Params:
-        """Those parameters, at the values that the method has for them."""
+        """The program's parameters, at the values that the method has for them."""
         found = {name: np.asarray(values.get(name, x), float) for name, x in self.initial.items()}
         return {
             name: value if np.ndim(self.initial[name]) else np.asarray(value.mean())
@@ -166,7 +166,7 @@ class Subject:
         }
 
     def declared(self, values: Mapping[str, Any]) -> Declared:
-        """The priors that the program has at those values."""
+        """The priors that the program has, given the method's values of its parameters."""
         parameters = self.parameters(values)
         return jax.device_get(reference.declared(self.model, self.entries, parameters))
 

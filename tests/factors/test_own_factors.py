@@ -108,6 +108,23 @@ def test_it_is_fitted_checked_applied_and_saved(model, tmp_path):
     assert_array_equal(reopened.transform(corpus()), fit.transform(corpus()))
 
 
+def test_a_shared_site_with_a_factor_is_no_prior_to_be_learned():
+    class Centred(SoftmaxTopics):
+        def declare(self, entries):
+            return numpyro.handlers.block(super().declare, hide=["mean"])(entries)
+
+    class Fixed(GaussianTopics):
+        serves = (Centred,)
+
+        @classmethod
+        def first(cls, part, data, counts, values):
+            return super().first(part, data, counts, {"mean": jnp.zeros(())})
+
+    model = type("Model", (Shared,), {"topics": lambda self: Centred(self.num_topics)})(3, 0.3)
+    method = type("Method", (GaussianEM,), {"factors": (Fixed, *GaussianEM.factors)})()
+    assert "learning of priors" not in pt.testing.check_claim(method, model).parts
+
+
 def test_a_fault_in_the_factor_fails():
     class Wrong(GaussianTopics):
         prior_variance = 4.1

@@ -36,17 +36,17 @@ class Part(Value):
             cls.is_conjugate = False
 
     def declare(self, entries: Entries) -> Any:
-        """Its NumPyro statements."""
+        """Make the part's NumPyro statements."""
         raise InputError(f"{type(self).__name__} must write declare, to be a part of a Mixture")
 
     @property
     def priors(self) -> dict[str, Prior]:
-        """Its settings that are the concentration of a Dirichlet."""
+        """The part's settings that are the concentration of a Dirichlet."""
         return {}
 
     @property
     def learned_settings(self) -> list[str]:
-        """Its settings that a fit fills in."""
+        """The names of the part's settings that a fit fills in."""
         return [name for name, prior in self.priors.items() if prior.learned]
 
     def concentration_at(self, values: Mapping[str, Array], size: int) -> Array | None:
@@ -79,7 +79,7 @@ class Proportions(Part):
         return ()
 
     def read_metadata(self, frame: "pd.DataFrame | None") -> Metadata:
-        """Those columns, as it codes them."""
+        """The part's own columns of the metadata, as it codes them."""
         return Metadata()
 
     def check_metadata(self, metadata: Metadata) -> None:

@@ -57,7 +57,7 @@ def _cdf(x: Float[np.ndarray, "n rows"], a: Shapes, b: Shapes) -> Float[np.ndarr
 def _two_betas(
     a: Shapes, b: Shapes, is_empty: Bool[np.ndarray, "components rows"]
 ) -> tuple[Shapes, Shapes]:
-    """In each component's place, the Beta with the mean and variance of all of its kind."""
+    """Replace each component by the Beta with the mean and variance of all of its kind."""
     alike = is_empty[:, None] == is_empty
     mean = (alike * a / (a + b)).sum(1) / alike.sum(1)
     square = (alike * a * (a + 1) / ((a + b) * (a + b + 1))).sum(1) / alike.sum(1)
