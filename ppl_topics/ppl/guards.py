@@ -12,6 +12,7 @@ from ppl_topics.kernels.arrays import Scalar
 from ppl_topics.ppl import sites
 from ppl_topics.ppl.applied import Applied, Free
 from ppl_topics.ppl.entries import MADE_UP_TOKENS, Entries
+from ppl_topics.ppl.structure import depends_on_array_of
 
 AGREEMENT = 1e-3  # relative to the largest entry; far above float32's rounding
 
@@ -25,6 +26,12 @@ def treats_documents_alone(applied: Applied, entries: Entries) -> bool:
     counts = sp.csr_matrix((entries.count, entries.word, entries.first_of_doc), shape)
     apart = Entries.one_by_one(counts, entries.metadata, MADE_UP_TOKENS)
     return _agree(*_together_and_apart(applied, entries, apart))
+
+
+def holds_rows(applied: Applied, entries: Entries, num_docs: int) -> bool:
+    """Whether documents depend on an array in the program that has a row for each training one."""
+    is_ambiguous = num_docs in (entries.num_docs, entries.num_words, applied.model.num_topics)
+    return not is_ambiguous and depends_on_array_of(num_docs, _by_document, applied, entries)
 
 
 def states_its_own_likelihood(applied: Applied, entries: Entries) -> bool:

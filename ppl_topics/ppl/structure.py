@@ -1,9 +1,11 @@
 """How a program's statements depend on its data, read from the program without running it."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
+from jax.extend.core import ClosedJaxpr, jaxpr_as_fun
 from numpyro import handlers
 from numpyro.distributions import Dirichlet, Unit
 from numpyro.ops.provenance import eval_provenance
@@ -99,11 +101,27 @@ def is_amortised(guide: Program, entries: Entries, fewer: Entries) -> bool:
     return is_alike and WORDS in read_by(guide, entries)
 
 
-@sites.unvalidated()
 def holds_array_of(program: Program, entries: Entries, length: int) -> bool:
     """Whether a model or a guide reads an array of its own that has an axis of this length."""
-    run = jax.make_jaxpr(lambda entries: sites.trace_with(program, entries) and None)(entries)
-    return any(length in np.shape(held) for held in run.consts)
+
+    def outputs(entries: Entries) -> list[Any]:
+        drawn = [x for x in sites.trace_with(program, entries).values() if x["type"] == "sample"]
+        return [sites.log_density(site) for site in drawn]
+
+    return depends_on_array_of(length, outputs, entries)
+
+
+@sites.unvalidated()
+def depends_on_array_of(length: int, function: Callable[..., Any], *arguments: Any) -> bool:
+    """Whether its result depends on an array, beside its arguments, with an axis of this length."""
+    run, leaves = jax.make_jaxpr(function)(*arguments), jax.tree.leaves(arguments)
+
+    def of_constants(**held: Any) -> Any:
+        return jaxpr_as_fun(ClosedJaxpr(run.jaxpr, [held[name] for name in constants]))(*leaves)
+
+    constants = {str(number): held for number, held in enumerate(run.consts)}
+    used = frozenset().union(*eval_provenance(of_constants, **constants))
+    return any(length in np.shape(constants[name]) for name in used)
 
 
 def word_site(trace: dict[str, Site]) -> Site | None:

@@ -128,7 +128,9 @@ class Predictor:
 
     def _metadata(self, frame: "pd.DataFrame | None", num_docs: int) -> Metadata:
         """Every document gets the same response, which no site that is left can read."""
-        if (responses := sorted(self._structure.responses)) and self.known is not None:
+        if (
+            responses := sorted(self._structure.responses & {*self.model.metadata_columns})
+        ) and self.known is not None:
             same = self.known[responses].iloc[[0] * num_docs].reset_index(drop=True)
             frame = same if frame is None else frame.reset_index(drop=True).assign(**same)
         return self.model.read_metadata(frame, self.prediction.levels)
@@ -175,7 +177,8 @@ class Predictor:
 
     @cached_property
     def _checked(self) -> Applied:
-        if not guards.treats_documents_alone(self._fitted, self._few):
+        holds_rows = guards.holds_rows(self._fitted, self._few, self._shape[0])
+        if holds_rows or not guards.treats_documents_alone(self._fitted, self._few):
             raise self._holds_its_documents()
         is_stated = has_own_likelihood(self.model)
         if is_stated and not guards.states_its_own_likelihood(self._fitted, self._few):

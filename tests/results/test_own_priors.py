@@ -138,3 +138,26 @@ def test_an_encoder_that_reads_the_response_is_not_used():
         found = fit.transform(NEW)
     without = replace(fit, prediction=replace(fit.prediction, encoder=None, encoder_name=None))
     assert_array_equal(found, without.transform(NEW))
+
+
+@pytest.mark.parametrize("role", ["covariate", "response"])
+def test_an_array_that_the_program_holds_is_refused_as_a_covariate_and_hidden_as_a_response(role):
+    held = np.repeat([-1.0, 1], 12)  # The first documents agree, as in any sorted corpus.
+
+    class Holding(pt.Model):
+        def program(self, entries):
+            topic_word = own.topics(self, entries)
+            with entries.documents() as docs:
+                own_values = jnp.asarray(held)[docs]
+                mean = own_values[:, None] * MEAN if role == "covariate" else 0
+                doc_topic = own.logistic_proportions(self, mean)
+                if role == "response":
+                    numpyro.sample("response", Normal(doc_topic[:, 0], 0.1), obs=own_values)
+            pt.observe_words(entries, docs, doc_topic, topic_word)
+
+    fit = pt.fit(Holding(3), small(), start="random", max_steps=2)
+    if role == "response":
+        assert_allclose(fit.transform(np.zeros((1, 30))), 1 / 3, atol=1e-3)
+    else:
+        with pytest.raises(pt.InputError, match=r"corpus\.metadata"):
+            fit.transform(NEW)
