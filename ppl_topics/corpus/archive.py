@@ -54,6 +54,13 @@ def read_archive(
         return envelope["version"], dict(envelope["header"]), arrays
 
 
+def saved_kind(path: PathLike) -> str | None:
+    """What this package saved in the file, such as "corpus" or "model", or None."""
+    with open_npz(path, "a saved corpus or a SciPy sparse matrix") as members:
+        is_ours = HEADER_MEMBER in members
+        return json.loads(members[HEADER_MEMBER].tobytes())["kind"] if is_ours else None
+
+
 @contextmanager
 def open_npz(path: PathLike, expected: str) -> Iterator[np.lib.npyio.NpzFile]:
     """Yield the members of an npz file. Whatever fails while it is read is an `InputError`."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from ppl_topics.corpus.corpus import Corpus
 from ppl_topics.corpus.counts import canonical_counts
+from ppl_topics.corpus.input_warnings import flag
 from ppl_topics.corpus.settings import TextSettings, with_options
 from ppl_topics.corpus.text.limits import apply_limits
 from ppl_topics.corpus.text.removals import removal_of
@@ -15,14 +16,17 @@ from ppl_topics.corpus.text.stop_words import RULES, StopWords, warn_of_idle_lis
 from ppl_topics.errors import InputError
 
 _NEED_WORDS = ("stop_words", "extra_stop_words", "keep_words", "language")
-FILTERS = (*_NEED_WORDS, "min_docs", "max_doc_share", "max_words")
+_FILTERS = (*_NEED_WORDS, "min_docs", "max_doc_share", "max_words")
 
 
-def filtered(corpus: Corpus, options: Mapping[str, Any]) -> Corpus:
-    """Apply these `FILTERS` and no others, since counts have been prepared once already."""
-    settings = with_options(
-        TextSettings(stop_words="auto" if "language" in options else None), options
-    )
+def filtered(corpus: Corpus, base: TextSettings, options: Mapping[str, Any]) -> Corpus:
+    """Apply the filters that the options name and no others, since counts are prepared already."""
+    chosen = with_options(base, options)
+    for option in options.keys() - {"tokenizer", "rules", *_FILTERS}:
+        if getattr(chosen, option) != getattr(base, option):
+            raise InputError(f"{flag(option)} applies to text, and this holds counts")
+    given = {name: options[name] for name in _FILTERS if options.get(name) is not None}
+    settings = with_options(TextSettings(stop_words="auto" if "language" in given else None), given)
     if settings == TextSettings(stop_words=None):
         return corpus
     if corpus.vocabulary is None and any(getattr(settings, name) for name in _NEED_WORDS):

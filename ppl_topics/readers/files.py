@@ -1,29 +1,37 @@
 """Choosing the reader for one file."""
 
+from dataclasses import replace
 from pathlib import Path
 
+from scipy import sparse
+
+from ppl_topics.corpus.archive import open_npz, saved_kind
 from ppl_topics.corpus.corpus import Corpus, load_corpus
-from ppl_topics.corpus.file_names import COUNT_FORMATS, TABLE_FORMATS, find_vocabulary
+from ppl_topics.corpus.counts import canonical_counts
+from ppl_topics.corpus.file_names import COUNT_FORMATS, TABLE_FORMATS
 from ppl_topics.corpus.input_warnings import flag
 from ppl_topics.corpus.tables.kinds import holds_counts
 from ppl_topics.corpus.tables.table import Table, TableOptions
 from ppl_topics.corpus.tables.texts import Documents, documents_of
 from ppl_topics.errors import InputError
-from ppl_topics.readers import count_table, formats, long_form, npz, pairs, records, triplets
+from ppl_topics.readers import count_tables, formats, pairs, records, triplets
 from ppl_topics.readers.delimited import read_delimited
 from ppl_topics.readers.lines import read_document_lines
 from ppl_topics.readers.request import Request
 from ppl_topics.readers.sheets import read_sheet
-from ppl_topics.readers.stray_rows import warn_of_more_header_rows, warn_of_totals
+from ppl_topics.readers.stray_rows import warn_of_stray_rows
+from ppl_topics.readers.text_files import errors_naming
 from ppl_topics.readers.vocabulary import read_vocabulary
 
 COLUMN_OPTIONS = ("text_column", "id_column", "label_column", "metadata_columns", "words_in")
-_OWN_OPTIONS = {
-    **dict.fromkeys(["csv", "tsv"], ("header", "delimiter", "skip_rows")),
-    "xlsx": ("header", "sheet", "skip_rows"),
-    **dict.fromkeys(["jsonl", "parquet"], ("skip_rows",)),
-    **dict.fromkeys(["mm", "npz"], ("words_in",)),
-    "svmlight": ("first_word_id",),
+_OPTIONS = {
+    **dict.fromkeys(["lines", "mallet", "low"], ("skip_rows",)),
+    **dict.fromkeys(["csv", "tsv"], (*COLUMN_OPTIONS, "skip_rows", "header", "delimiter")),
+    "xlsx": (*COLUMN_OPTIONS, "skip_rows", "header", "sheet"),
+    **dict.fromkeys(["jsonl", "parquet"], (*COLUMN_OPTIONS, "skip_rows")),
+    **dict.fromkeys(["uci", "ldac"], ("vocabulary",)),
+    **dict.fromkeys(["mm", "npz"], ("vocabulary", "words_in")),
+    "svmlight": ("vocabulary", "first_word_id"),
 }
 
 
@@ -37,18 +45,21 @@ def read_file(path: Path, format: str | None, request: Request) -> Corpus | Docu
         if format == "lines" and request.asks_for_table:
             format = "tsv"
         elif format == "lines":
-            formats.check_lines_are_documents(path, request.encoding, request.table.skip_rows)
-    if format in TABLE_FORMATS:
-        request.allow_only(f"the {format} table {path}", *COLUMN_OPTIONS, *_OWN_OPTIONS[format])
-        return read_table(open_table(path, format, request.encoding, request.table), request)
-    if format in COUNT_FORMATS:
-        return _read_counts(path, format, request)
+            formats.check_lines_are_documents(path, request.encoding, request.skip_rows)
     if format == "zip":
         raise InputError(f"{path} is inside a folder or another zip file; name it, or unpack it")
     if format == "folder":
         raise InputError(f"{path} is a file, and {flag('format')} says that it is a folder")
-    request.allow_only(f"{path}, which has one document a line", "skip_rows")
-    return read_document_lines(path, format, request.encoding, request.table.skip_rows)
+    if format == "npz" and saved_kind(path):
+        request.allow_only(f"the saved corpus {path}")
+        return load_corpus(path)
+    request.allow_only(f"the {format} file {path}", *_OPTIONS[format])
+    with errors_naming(path):
+        if format in TABLE_FORMATS:
+            return read_table(open_table(path, format, request.encoding, request), request)
+        if format in COUNT_FORMATS:
+            return _read_counts(path, format, request)
+        return read_document_lines(path, format, request.encoding, request.skip_rows)
 
 
 def open_table(path: Path, format: str, encoding: str, options: TableOptions) -> Table:
@@ -66,40 +77,39 @@ def read_table(table: Table, request: Request) -> Corpus | Documents:
     if not table.num_rows or not table.width:
         raise NoRowsError(f"{table.path} has no rows of data")
     options = request.for_own_table(table)
-    if form := long_form.find_columns(table, options):
-        return long_form.corpus_of(table, form, options)
+    if columns := count_tables.long_columns(table, options):
+        return count_tables.read_long(table, options, columns)
     if holds_counts(table, options):
-        return count_table.corpus_of(table, options)
+        return count_tables.read_wide(table, options)
     documents = documents_of(table, options)
     if table.separator is not None:
-        warn_of_more_header_rows(table)
-        warn_of_totals(table)
+        warn_of_stray_rows(table)
     return documents
 
 
 def _read_counts(path: Path, format: str, request: Request) -> Corpus:
-    if format == "npz" and npz.saved_kind(path):
-        request.allow_only(f"the saved corpus {path}")
-        return load_corpus(path)
-    request.allow_only(f"the {format} file {path}", "vocabulary", *_OWN_OPTIONS.get(format, ()))
-    encoding, words_path = request.encoding, request.vocabulary or find_vocabulary(path)
-    vocabulary = read_vocabulary(words_path, encoding) if words_path else None
+    encoding = request.encoding
+    listed = read_vocabulary(path, request.vocabulary, encoding)
     if format != "npz":
         formats.refuse_fence(path, encoding)
     if format == "ldac":
-        return pairs.read_ldac(path, encoding, vocabulary)
-    if format == "svmlight":
-        return pairs.read_svmlight(path, encoding, vocabulary, request.first_word_id)
-    if format == "npz":
-        counts, first_id = npz.read_sparse_npz(path), 0
+        corpus = pairs.read_ldac(path, encoding)
+    elif format == "svmlight":
+        num_listed = len(listed.words) if listed else 0
+        corpus = pairs.read_svmlight(path, encoding, request.first_word_id, num_listed)
     else:
         read = triplets.read_uci if format == "uci" else triplets.read_matrix_market
-        counts, first_id = read(path, encoding), 1
-    if request.table.words_in == "rows":
-        counts = counts.T.tocsr()
-    num_docs, num_words = counts.shape
-    words = None
-    if vocabulary:
-        words = vocabulary.for_matrix(path, num_words, None if format == "uci" else num_docs)
-        counts.resize(num_docs, len(words))
-    return Corpus(counts, words, range(first_id, first_id + num_docs))
+        counts, first_id = (_read_npz(path), 0) if format == "npz" else (read(path, encoding), 1)
+        counts = counts.T.tocsr() if request.words_in == "rows" else counts
+        corpus = Corpus(counts, None, range(first_id, first_id + counts.shape[0]))
+    if not listed:
+        return corpus
+    words = listed.words_for(path, format, corpus.num_docs, corpus.num_words)
+    corpus.counts.resize(corpus.num_docs, len(words))
+    return replace(corpus, vocabulary=words)
+
+
+def _read_npz(path: Path) -> sparse.csr_matrix:
+    expected = "a saved corpus or a sparse matrix (scipy.sparse.save_npz writes one)"
+    with open_npz(path, expected), path.open("rb") as file:
+        return canonical_counts(sparse.load_npz(file))

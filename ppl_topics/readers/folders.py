@@ -5,15 +5,15 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+from ppl_topics.corpus.archive import saved_kind
 from ppl_topics.corpus.corpus import Corpus
 from ppl_topics.corpus.file_names import COUNT_FORMATS, format_by_name
 from ppl_topics.corpus.input_warnings import flag
-from ppl_topics.corpus.tables.cells import Cells
+from ppl_topics.corpus.tables.cells import Cells, Columns
 from ppl_topics.corpus.tables.frames import cells_of
-from ppl_topics.corpus.tables.table import Columns
 from ppl_topics.corpus.tables.texts import Documents
 from ppl_topics.errors import InputError
-from ppl_topics.readers import formats, npz
+from ppl_topics.readers import formats
 from ppl_topics.readers.files import NoRowsError, read_file
 from ppl_topics.readers.request import Request
 from ppl_topics.readers.text_files import read_text
@@ -86,7 +86,7 @@ def visible_files(folder: Path, ancestors: tuple[Path, ...] = ()) -> list[Path]:
 def _is_saved_result(file: os.DirEntry[str]) -> bool:
     """Whether this is a model or the like, which people save beside the texts that it came from."""
     with suppress(InputError):  # A damaged file stays, so that a message names it.
-        return npz.saved_kind(Path(file)) not in (None, "corpus")
+        return saved_kind(file) not in (None, "corpus")
     return False
 
 

@@ -17,7 +17,6 @@ from ppl_topics.corpus.input_warnings import flag, warn
 from ppl_topics.corpus.tables.table import RowNumbers
 from ppl_topics.errors import InputError
 from ppl_topics.readers.text_files import first_lines, numbered_lines, parse_numbers
-from ppl_topics.readers.vocabulary import Vocabulary
 
 _QUERY_ID = re.compile(r"\sqid:\S+")
 _STATED_BASE = re.compile(r"\b(zero|one|0|1)[- ](?:based|indexed)", re.IGNORECASE)
@@ -25,86 +24,66 @@ _STATED_BASE = re.compile(r"\b(zero|one|0|1)[- ](?:based|indexed)", re.IGNORECAS
 Line = tuple[int, str, list[str]]  # A line has a number, a first field and pairs.
 
 
-class Pairs:
-    """The word ids and counts on some lines of a file."""
-
-    def __init__(self, path: Path, lines: Iterable[Line]) -> None:
-        self.path = path
-        self.numbers: list[int] = []
-        self.first_fields: list[str] = []
-        lengths, pair = [], ""
-
-        def pairs() -> Iterator[str]:
-            nonlocal pair
-            for number, first, own in lines:
-                self.numbers.append(number)
-                self.first_fields.append(first)
-                lengths.append(len(own))
-                for pair in own:  # noqa: UP028 (the error names the last pair)
-                    yield pair
-
-        try:
-            entries = parse_numbers(pairs(), 2, delimiter=":", comments=None)
-        except InputError:
-            raise
-        except ValueError as error:  # NumPy stops at the fault, so it is in the last pair given.
-            raise InputError(
-                f"{path}, line {self.numbers[-1]}: {pair!r:.40} is not word:count, such as 7:2"
-            ) from error
-        self.docs = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
-        self.words, self.values = whole_ids(entries[:, 0], self._locate), entries[:, 1]
-        self.last_word = int(self.words.max(initial=0))
-
-    def _locate(self, entry: int) -> str:
-        return f"{self.path}, line {self.numbers[self.docs[entry]]}"
-
-    def corpus(
-        self, words: list[str] | None, first_id: int = 0, num_words: int | None = None
-    ) -> Corpus:
-        num_words = len(words) if words else num_words or max(self.last_word + 1 - first_id, 1)
-        shape = len(self.numbers), num_words
-        check_size(*shape, where=f"{self.path}: ")
-        docs = self.docs + first_id
-        counts = counts_from_entries(docs, self.words, self.values, shape, self._locate, first_id)
-        return Corpus(counts, words, RowNumbers(self.numbers))
+def read_ldac(path: Path, encoding: str) -> Corpus:
+    return replace(_corpus(path, _ldac_lines(path, encoding), first_id=0), labels=None)
 
 
-def read_ldac(path: Path, encoding: str, vocabulary: Vocabulary | None) -> Corpus:
-    pairs = Pairs(path, _ldac_lines(path, encoding))
-    return pairs.corpus(vocabulary.for_pairs(path, pairs.last_word + 1) if vocabulary else None)
-
-
-def ldac_parts(path: Path, encoding: str, part_size: int) -> Iterator[Pairs]:
+def ldac_parts(path: Path, encoding: str, part_size: int) -> Iterator[Corpus]:
     lines = _ldac_lines(path, encoding)
-    while (part := Pairs(path, itertools.islice(lines, part_size))).numbers:
-        yield part
+    for first in lines:
+        part = itertools.chain([first], itertools.islice(lines, part_size - 1))
+        yield replace(_corpus(path, part, first_id=0), labels=None)
 
 
-def read_svmlight(
-    path: Path, encoding: str, vocabulary: Vocabulary | None, first_id: int | None
-) -> Corpus:
-    pairs = Pairs(path, _lines(path, encoding))
-    if first_id is None:
-        first_id = _first_word_id(pairs, encoding, vocabulary)
-    words = vocabulary.for_pairs(path, pairs.last_word + 1 - first_id) if vocabulary else None
+def read_svmlight(path: Path, encoding: str, first_id: int | None, num_listed: int) -> Corpus:
+    """Read a file whose vocabulary has ``num_listed`` words."""
+    top = first_lines(path, encoding).values()
+    comments = itertools.takewhile(lambda line: line.lstrip().startswith("#"), top)
+    if first_id is None and (stated := _STATED_BASE.search("\n".join(comments))):
+        first_id = int(stated[1].lower() in ("one", "1"))
+    corpus = _corpus(path, _lines(path, encoding), first_id, num_listed)
     # The format demands a target, so writers that have none put 0 on every line.
-    labels = None if set(pairs.first_fields) <= {"0", ""} else pairs.first_fields
-    return replace(pairs.corpus(words, first_id), labels=labels)
+    return replace(corpus, labels=None) if set(corpus.labels or ()) <= {"0", ""} else corpus
 
 
-def _first_word_id(pairs: Pairs, encoding: str, vocabulary: Vocabulary | None) -> int:
-    lines = first_lines(pairs.path, encoding).values()
-    comments = itertools.takewhile(lambda line: line.lstrip().startswith("#"), lines)
-    if stated := _STATED_BASE.search("\n".join(comments)):
-        return int(stated[1].lower() in ("one", "1"))
-    if 0 in pairs.words:
-        return 0
-    if vocabulary and len(vocabulary.words) > pairs.last_word:
+def _corpus(path: Path, lines: Iterable[Line], first_id: int | None, num_listed: int = 0) -> Corpus:
+    """The documents on these lines, with their first fields as labels."""
+    numbers, first_fields, lengths, pair = [], [], [], ""
+
+    def pairs() -> Iterator[str]:
+        nonlocal pair
+        for number, first, own in lines:
+            numbers.append(number)
+            first_fields.append(first)
+            lengths.append(len(own))
+            for pair in own:  # noqa: UP028 (the error names the last pair)
+                yield pair
+
+    def locate(entry: int) -> str:
+        return f"{path}, line {numbers[docs[entry]]}"
+
+    try:
+        entries = parse_numbers(pairs(), 2, delimiter=":", comments=None)
+    except InputError:
+        raise
+    except ValueError as error:  # NumPy stops at the fault, so it is in the last pair given.
+        raise InputError(
+            f"{path}, line {numbers[-1]}: {pair!r:.40} is not word:count, such as 7:2"
+        ) from error
+    docs = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
+    words = whole_ids(entries[:, 0], locate)
+    last_word = int(words.max(initial=0))
+    is_assumed = first_id is None and 0 not in words
+    first_id = first_id or int(is_assumed)
+    if is_assumed and num_listed > last_word:
         warn(
-            f"{pairs.path} is read with word ids from 1, as SVMlight has them, but its words "
+            f"{path} is read with word ids from 1, as SVMlight has them, but its words "
             f"fit ids from 0 too, as scikit-learn writes them: give {flag('first_word_id')} 1 or 0"
         )
-    return 1
+    shape = len(numbers), max(last_word + 1 - first_id, 1)
+    check_size(*shape, where=f"{path}: ")
+    counts = counts_from_entries(docs + first_id, words, entries[:, 1], shape, locate, first_id)
+    return Corpus(counts, None, RowNumbers(numbers), first_fields)
 
 
 def _lines(path: Path, encoding: str) -> Iterator[Line]:

@@ -20,12 +20,13 @@ from ppl_topics.corpus.tables.table import Column, Table, TableOptions
 from ppl_topics.corpus.tables.texts import Documents
 from ppl_topics.errors import InputError
 from ppl_topics.files import PathLike
-from ppl_topics.readers import count_filters, datasets, files, formats, word_lists
+from ppl_topics.readers import datasets, files, formats, word_lists
+from ppl_topics.readers.count_filters import filtered
 from ppl_topics.readers.folders import read_folder
 from ppl_topics.readers.request import Request, checked_rows
 from ppl_topics.readers.second_table import with_second_table
 from ppl_topics.readers.text_files import check_encoding, errors_naming
-from ppl_topics.readers.zips import unpacked
+from ppl_topics.readers.zips import read_zip
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -57,7 +58,7 @@ def read_corpus(
         source: A path, a DataFrame, or sotu, 20newsgroups, kos, nips, enron or nytimes.
         format: lines, mallet, low, folder, zip, csv, tsv, xlsx, jsonl, parquet, uci, ldac, mm,
             svmlight or npz. By default the file's name or first lines decide.
-        encoding: The encoding of text files.
+        encoding: The encoding of the corpus's text files. Word lists and metadata are UTF-8.
         vocabulary: The words of a count file, one a line. By default they are sought beside it.
         settings: How text becomes counts. Files that already hold counts ignore it.
         text_column: A table's column of texts, by name or by number from 1.
@@ -94,17 +95,16 @@ def read_corpus(
             f"{flag('words_in')} applies to counts, and {flag('text_column')} to texts"
         )
     check_encoding(encoding)
-    columns = text_column, id_column, label_column
+    columns, skipped = (text_column, id_column, label_column), checked_rows(skip_rows)
+    layout = TableOptions(*columns, header, delimiter, words_in, metadata_columns, skipped, sheet)
     request = Request(
-        encoding,
-        None if vocabulary is None else Path(vocabulary).expanduser(),
-        first_word_id,
-        TableOptions(
-            *columns, header, delimiter, words_in, metadata_columns, checked_rows(skip_rows), sheet
-        ),
-        None if metadata is None else _second_table(metadata, encoding),
+        **vars(layout),
+        vocabulary=None if vocabulary is None else Path(vocabulary).expanduser(),
+        first_word_id=first_word_id,
+        encoding=encoding,
+        second_table=None if metadata is None else _second_table(metadata),
     )
-    text_options = word_lists.with_files_read(text_options, encoding)
+    text_options = word_lists.with_files_read(text_options)
     chosen = with_options(settings, text_options)
 
     found = _read(source, format and checked_format(format), request)
@@ -115,18 +115,18 @@ def read_corpus(
                 found.texts, ids=found.ids, labels=found.labels, metadata=about, settings=chosen
             )
         else:
-            corpus = _filtered(found, text_options, chosen, settings or TextSettings())
+            corpus = filtered(found, settings or TextSettings(), text_options)
     if table := request.second_table:
         corpus = with_second_table(corpus, table, request.for_second_table(table))
-    if request.found_labels_by_name:
+    if label_column is None and any(request.had_labels):
         corpus = replace(corpus, labels_are_unasked=True)
     if is_frame(source):
         return corpus
-    layout = {name: _as_json(value) for name, value in vars(request.table).items()}
-    layout |= {"format": format, "encoding": encoding, "first_word_id": first_word_id}
-    layout |= {"vocabulary": vocabulary, "metadata": metadata}
+    given = {name: _as_json(value) for name, value in vars(layout).items()}
+    given |= {"format": format, "encoding": encoding, "first_word_id": first_word_id}
+    given |= {"vocabulary": vocabulary, "metadata": metadata}
     named = None if isinstance(found, Documents) else text_options
-    return replace(corpus, source=Source.of(source, **layout).counted_by(chosen, named))
+    return replace(corpus, source=Source.of(source, **given).counted_by(chosen, named))
 
 
 def _as_json(option: Any) -> Any:
@@ -135,26 +135,13 @@ def _as_json(option: Any) -> Any:
     return option.item() if isinstance(option, np.generic) else option
 
 
-def _filtered(
-    corpus: Corpus, options: dict[str, Any], chosen: TextSettings, unchanged: TextSettings
-) -> Corpus:
-    filters = {
-        name: options[name] for name in count_filters.FILTERS if options.get(name) is not None
-    }
-    for option in options.keys() - {"tokenizer", "rules", *count_filters.FILTERS}:
-        if getattr(chosen, option) != getattr(unchanged, option):
-            raise InputError(f"{flag(option)} applies to text, and this holds counts")
-    return count_filters.filtered(corpus, filters)
-
-
-def _second_table(metadata: Any, encoding: str) -> Table:
+def _second_table(metadata: Any) -> Table:
     if not isinstance(metadata, str | os.PathLike):
         return table_of_frame(as_frame(metadata), "the metadata")
     path = Path(metadata).expanduser()
-    encoding = word_lists.encoding_of_side_file(path, encoding)
-    format = formats.detect_format(path, encoding)
+    format = formats.detect_format(path, "utf-8")
     format = format if format in TABLE_FORMATS else "tsv"
-    return files.open_table(path, format, encoding, TableOptions(header=True))
+    return files.open_table(path, format, "utf-8", TableOptions(header=True))
 
 
 def _read(source: Any, format: str | None, request: Request) -> Corpus | Documents:
@@ -162,7 +149,8 @@ def _read(source: Any, format: str | None, request: Request) -> Corpus | Documen
         if format:
             raise InputError(f"{flag('format')} does not apply to a DataFrame")
         request.allow_only("a DataFrame", *files.COLUMN_OPTIONS)
-        return files.read_table(table_of_frame(source), request)
+        with errors_naming("the DataFrame"):
+            return files.read_table(table_of_frame(source), request)
     path = Path(os.path.expanduser(source))  # noqa: PTH111 (pathlib's raises on "~name")
     try:
         is_folder, is_file, exists = path.is_dir(), path.is_file(), path.exists()
@@ -171,28 +159,17 @@ def _read(source: Any, format: str | None, request: Request) -> Corpus | Documen
     if is_folder:
         return read_folder(path, format, request)
     if is_file and "zip" in (format, format_by_name(path)) and format != "npz":
-        return _read_zip(path, None if format == "zip" else format, request)
+        return read_zip(path, None if format == "zip" else format, request)
     if is_file:
         return files.read_file(path, format, request)
     if exists:
         raise InputError(f"cannot read {source}: it is a pipe or a device; save it as a file first")
-    return _read_data_set(str(source), request)
-
-
-def _read_zip(path: Path, format: str | None, request: Request) -> Corpus | Documents:
-    with unpacked(path, request.encoding) as contents:
-        if contents.is_file() and format != "folder":
-            return files.read_file(contents, format, request)
-        return read_folder(contents if contents.is_dir() else contents.parent, format, request)
-
-
-def _read_data_set(source: str, request: Request) -> Corpus | Documents:
-    name = source.lower()
+    name = str(source).lower()
     if name in datasets.UCI_NAMES:
         return files.read_file(datasets.download_uci(name), "uci", request)
     if name not in datasets.NAMES:
         raise InputError(
-            f"there is no file or folder {source!r}, and the data sets are "
+            f"there is no file or folder {str(source)!r}, and the data sets are "
             f"{', '.join(datasets.NAMES)}"
         )
     request.allow_only(f"the data set {name}")

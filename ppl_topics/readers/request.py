@@ -16,59 +16,47 @@ _MOST_ROWS_IN_A_RANGE = 10**6
 
 
 @dataclass(frozen=True)
-class Request:
-    """The options of one reading. It notes which of them the documents' own table has used."""
+class Request(TableOptions):
+    """The options of one reading. It notes whether each table that it meets has labels."""
 
-    encoding: str
-    vocabulary: Path | None
-    first_word_id: int | None
-    table: TableOptions
+    vocabulary: Path | None = None
+    first_word_id: int | None = None
+    encoding: str = "utf-8"
     second_table: Table | None = None
-    _used: set[str] = field(default_factory=set)
-    _label_columns: list[bool] = field(default_factory=list)
-
-    @property
-    def found_labels_by_name(self) -> bool:
-        """Whether any table so far had a column of labels that the options did not choose."""
-        return self.table.label_column is None and any(self._label_columns)
+    had_labels: list[bool] = field(default_factory=list)
 
     @property
     def asks_for_table(self) -> bool:
-        return bool(self._given().keys() - {"skip_rows", "vocabulary", "first_word_id"})
+        return bool(set(self._given()) - {"skip_rows", "vocabulary", "first_word_id"})
 
-    def allow_only(self, what: object, *allowed: str) -> None:
+    def allow_only(self, what: str, *allowed: str) -> None:
         """Refuse an option that would have no effect."""
         for option in self._given():
             if option not in allowed:
                 raise InputError(f"{flag(option)} does not apply to {what}")
 
-    def _given(self) -> dict[str, Any]:
-        options = {"vocabulary": self.vocabulary, "first_word_id": self.first_word_id}
-        return {
-            name: value
-            for name, value in (options | vars(self.table)).items()
-            if value is not None and not (self.second_table and name in _OF_EITHER_TABLE)
-        }
+    def _given(self) -> list[str]:
+        names = "vocabulary", "first_word_id", *vars(TableOptions())
+        exempt = _OF_EITHER_TABLE if self.second_table else ()
+        return [name for name in names if getattr(self, name) is not None and name not in exempt]
 
     def for_own_table(self, table: Table) -> TableOptions:
         """The options less those that name a column which only the second table has."""
-        self._label_columns.append(has_label_column(table.names or ()))
-        if not self.second_table:
-            return self.table
-        theirs = {
-            name: None
-            for name in _OF_EITHER_TABLE
-            if self.second_table.has(wanted := getattr(self.table, name)) and not table.has(wanted)
-        }
-        self._used.update(set(_OF_EITHER_TABLE) - theirs.keys())
-        return replace(self.table, **theirs)
+        self.had_labels.append(has_label_column(table.names or ()))
+        return self._without(self._found_in(self.second_table) - self._found_in(table))
 
     def for_second_table(self, table: Table) -> TableOptions:
-        """The options that the documents' own table left, and an id column that both name."""
-        self._label_columns.append(has_label_column(table.names or ()))
-        is_shared = table.has(self.table.id_column)
-        used = self._used - {"id_column"} if is_shared else self._used
-        return replace(self.table, **dict.fromkeys(used))
+        """The options that name its columns, or all if the documents came in no table."""
+        others = set(_OF_EITHER_TABLE) - self._found_in(table) if self.had_labels else ()
+        self.had_labels.append(has_label_column(table.names or ()))
+        return self._without(others)
+
+    def _without(self, names: Iterable[str]) -> TableOptions:
+        unset: dict[str, Any] = dict.fromkeys(names)
+        return replace(self, **unset)
+
+    def _found_in(self, table: Table | None) -> set[str]:
+        return {name for name in _OF_EITHER_TABLE if table and table.has(getattr(self, name))}
 
 
 def checked_rows(rows: Any) -> frozenset[int] | None:

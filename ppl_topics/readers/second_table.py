@@ -1,5 +1,6 @@
 """Metadata in a table of its own, matched to the documents by id or else by order."""
 
+import itertools
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -16,23 +17,18 @@ from ppl_topics.errors import InputError
 def with_second_table(corpus: Corpus, table: Table, options: TableOptions) -> Corpus:
     """The corpus with the table's columns beside its own, and its labels if it had none."""
     id_column = table.find("id_column", options.id_column, usual_names.DOCUMENT)
-    label_column = table.label_column(options)
-    match = _rows_by_number if corpus.is_numbered else _rows_by_name
-    rows, id_column = match(list(map(id_key, corpus.ids)), table, id_column)
-    if rows is None:
-        if table.num_rows != corpus.num_docs:
-            raise InputError(
-                f"{table.path} has {table.num_rows:,} rows for {corpus.num_docs:,} documents, "
-                "and no ids to match them by"
-            )
-        rows = list(range(corpus.num_docs))
-    if label_column is not None and (corpus.labels is None or options.label_column is not None):
-        labels = table.labels(label_column)
-        corpus = replace(corpus, labels=[labels[row] for row in rows])
-    frame = typed_frame(table.other_columns({id_column}, options))
+    ids, id_column = _shared_ids(corpus, table, id_column)
+    if id_column is None and table.num_rows != corpus.num_docs:
+        raise InputError(
+            f"{table.path} has {table.num_rows:,} rows for {corpus.num_docs:,} documents, "
+            "and no ids to match them by"
+        )
+    rows = range(len(ids)) if id_column is None else _rows(ids, table, id_column)
+    if corpus.labels is None or options.label_column is not None:
+        corpus = replace(corpus, labels=table.labels(table.label_column(options), rows))
+    frame = typed_frame(table.other_columns({id_column}, options), rows)
     if frame is None:
         raise InputError(f"{table.path} has no columns of metadata, only ids")
-    frame = frame.iloc[rows].reset_index(drop=True)
     if corpus.metadata is not None:
         if shared := sorted(set(frame) & set(corpus.metadata)):
             raise InputError(f"{table.path}: the documents already have a column {shared[0]!r}")
@@ -40,56 +36,37 @@ def with_second_table(corpus: Corpus, table: Table, options: TableOptions) -> Co
     return corpus.with_metadata(frame)
 
 
-def _rows_by_name(
-    ids: list[str], table: Table, id_column: int | None
-) -> tuple[list[int] | None, int | None]:
-    """Each document's row, and the column of ids. Any column that holds the ids will do."""
-    candidates = range(table.width) if id_column is None else [id_column]
-    _, column, spelling = max(
-        (
-            (len(set(spelling).intersection(table.id_keys(column))), column, spelling)
-            for spelling in _spellings(ids)
-            for column in candidates
-        ),
-        key=lambda found: found[0],
-    )
-    if id_column is None:
-        names = set(table.id_keys(column))
-        # A few small numbers in common are chance, and a DataFrame's own numbering says nothing.
-        is_chance = all(map(str.isdecimal, names)) and names != set(spelling)
-        if is_chance or names.isdisjoint(spelling) or table.counts_rows(column):
-            return None, None
-    return _rows(spelling, table, column), column
+def _shared_ids(corpus: Corpus, table: Table, named: int | None) -> tuple[list[str], int | None]:
+    """The documents' ids as the table spells them, and their column if it has one."""
+    if named is None and corpus.is_numbered:
+        return corpus.ids, None
+    candidates = range(table.width) if named is None else [named]  # Any that holds the ids will do.
+    names = {column: set(table.id_keys(column)) for column in candidates}
+    pairs = itertools.product(_spellings(corpus), candidates)
+    ids, column = max(pairs, key=lambda pair: len(names[pair[1]].intersection(pair[0])))
+    are_numbers, shared = all(map(str.isdecimal, names[column])), names[column].intersection(ids)
+    if corpus.is_numbered and 2 * len(shared) < len(ids):
+        if are_numbers:
+            warn(
+                f"{table.path} is matched to the documents by order, since its column "
+                f"{table.name(column)} does not hold their numbers, 1 to {len(ids):,}"
+            )
+        return ids, None
+    # A few small numbers in common are chance, and a DataFrame's own numbering says nothing.
+    is_chance = not shared or (are_numbers and names[column] != set(ids))
+    return ids, None if named is None and (is_chance or table.counts_rows(column)) else column
 
 
-def _spellings(ids: list[str]) -> Iterator[list[str]]:
-    """Yield the ids as people list a folder's files: with or without sub-folder and suffix."""
-    yield ids
+def _spellings(corpus: Corpus) -> Iterator[list[str]]:
+    """Yield places counted from 1 and from 0, and files with or without sub-folder and suffix."""
+    if corpus.is_numbered:
+        yield from ([*map(str, range(first, first + len(corpus)))] for first in (1, 0))
+    yield (ids := list(map(id_key, corpus.ids)))
     if all("." in name for name in ids):
         paths = list(map(PurePosixPath, ids))
         for names in ([path.name for path in paths], [path.stem for path in paths]):
             if len(set(names)) == len(ids):
                 yield names
-
-
-def _rows_by_number(
-    numbers: list[str], table: Table, id_column: int | None
-) -> tuple[list[int] | None, int | None]:
-    """Match documents that have only their places, which a table may count from 0 or from 1."""
-    if id_column is None:
-        return None, None
-    names = set(table.id_keys(id_column))
-    from_one = [str(place) for place in range(1, len(numbers) + 1)]
-    spellings = [from_one, ["0", *from_one[:-1]], numbers]
-    best = max(spellings, key=lambda spelling: len(names.intersection(spelling)))
-    if 2 * len(names.intersection(best)) >= len(numbers):
-        return _rows(best, table, id_column), id_column
-    if all(map(str.isdecimal, names)):
-        warn(
-            f"{table.path} is matched to the documents by order, since its column "
-            f"{table.name(id_column)} does not hold their numbers, 1 to {len(numbers):,}"
-        )
-    return None, None
 
 
 def _rows(ids: list[str], table: Table, id_column: int) -> list[int]:
@@ -103,11 +80,11 @@ def _rows(ids: list[str], table: Table, id_column: int) -> list[int]:
         raise InputError(f"{where}: the id {name!r:.40} is on {times} rows")
     lacking, spare = [name for name in ids if name not in row_of], row_of.keys() - set(ids)
     if lacking or spare:
-        faults = []
-        if lacking:
-            faults.append(f"{len(lacking):,} documents have no row, such as {lacking[0]!r:.40}")
-        if spare:
-            faults.append(f"{len(spare):,} rows have no document, such as {min(spare)!r:.40}")
+        faults = [
+            f"{len(odd):,} {what}, such as {min(odd)!r:.40}"
+            for what, odd in (("documents have no row", lacking), ("rows have no document", spare))
+            if odd
+        ]
         raise InputError(
             f"{where}: the ids do not match the documents' own: {', and '.join(faults)}. "
             f"Choose another {flag('id_column')}, or remove the column to match by order"

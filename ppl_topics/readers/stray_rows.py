@@ -9,18 +9,24 @@ from ppl_topics.readers.headers import SAMPLE_ROWS
 _MOST_HEADER_ROWS = 3
 
 
-def warn_of_more_header_rows(table: Table) -> None:
+def warn_of_stray_rows(table: Table) -> None:
+    if table.names:
+        _warn_of_more_header_rows(table, table.names)
+    name, *others = [column[-1] for column in table.columns if not is_blank(column[-1])]
+    if name_key(name) in usual_names.TOTAL and others and all(map(is_number, others)):
+        _warn(table, range(table.num_rows)[-1:], "looks like a row of totals")
+
+
+def _warn_of_more_header_rows(table: Table, names: list[str]) -> None:
     """Survey tools put the questions, and then their own codes, below the columns' names."""
-    if not table.names:
-        return
     columns = [["" if c is ABSENT else c for c in column[:SAMPLE_ROWS]] for column in table.columns]
     # A row that names groups of columns leaves some unnamed, and then one sign is enough.
-    fewest = 1 if "" in table.names[1:] else 2
+    fewest = 1 if "" in names[1:] else 2
     for row in reversed(range(min(table.num_rows, _MOST_HEADER_ROWS))):
         cells, below = [one[row] for one in columns], [one[row + 1 :] for one in columns]
         if _are_json(cells) and not _are_json(below[0]):
             why = "holds JSON in every cell"
-        elif row == 0 and _restates_header(table.names, cells, below):
+        elif row == 0 and _restates_header(names, cells, below):
             why = "adds to the names of the columns"
         elif sum(map(_is_name_above_values, cells, below)) >= fewest:
             why = "holds text above columns of numbers or dates"
@@ -28,12 +34,6 @@ def warn_of_more_header_rows(table: Table) -> None:
             continue
         _warn(table, range(row + 1), f"{why}, so it may be part of the header")
         return
-
-
-def warn_of_totals(table: Table) -> None:
-    name, *others = [column[-1] for column in table.columns if not is_blank(column[-1])]
-    if name_key(name) in usual_names.TOTAL and others and all(map(is_number, others)):
-        _warn(table, range(table.num_rows)[-1:], "looks like a row of totals")
 
 
 def _warn(table: Table, rows: range, why: str) -> None:

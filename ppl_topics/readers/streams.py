@@ -1,12 +1,12 @@
 """Reading a count file in parts, for corpora that do not fit in memory."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ppl_topics import checks
 from ppl_topics.corpus.corpus import Corpus
-from ppl_topics.corpus.file_names import checked_format, find_vocabulary
+from ppl_topics.corpus.file_names import checked_format
 from ppl_topics.corpus.sources import Source
 from ppl_topics.errors import InputError
 from ppl_topics.files import PathLike
@@ -32,12 +32,14 @@ class CorpusStream:
 
     def __iter__(self) -> Iterator[Corpus]:
         if self.format == "uci":
-            for docs, counts in triplets.open_uci(self.path, self.encoding).parts(self.part_size):
-                counts.resize(len(docs), self.num_words)
-                yield Corpus(counts, self.vocabulary, range(docs.start + 1, docs.stop + 1))
+            parts = triplets.open_uci(self.path, self.encoding).parts(self.part_size)
         else:
-            for part in pairs.ldac_parts(self.path, self.encoding, self.part_size):
-                yield part.corpus(self.vocabulary, num_words=self.num_words)
+            parts = pairs.ldac_parts(self.path, self.encoding, self.part_size)
+        for part in parts:
+            if part.num_words > self.num_words:
+                raise InputError(f"{self.path} has gained words since its stream was opened")
+            part.counts.resize(part.num_docs, self.num_words)
+            yield replace(part, vocabulary=self.vocabulary)
 
     def __repr__(self) -> str:
         return f"CorpusStream({self.num_docs:,} documents, {self.num_words:,} words)"
@@ -63,22 +65,16 @@ def stream_corpus(
     format = checked_format(format) if format else formats.detect_format(file, encoding)
     if format not in ("uci", "ldac"):
         raise InputError(f"only UCI and LDA-C files can be streamed, and {path} is {format}")
-    words_path = Path(vocabulary) if vocabulary else find_vocabulary(file)
-    listed = read_vocabulary(words_path, encoding) if words_path else None
+    listed = read_vocabulary(file, Path(vocabulary) if vocabulary else None, encoding)
     if format == "uci":
         header = triplets.open_uci(file, encoding)
         num_docs, num_words = header.num_docs, header.num_words
-        words = listed.for_matrix(file, num_words, None) if listed else None
     else:
         num_docs = num_words = 0
-        for part in (one.corpus(None) for one in pairs.ldac_parts(file, encoding, part_size)):
+        for part in pairs.ldac_parts(file, encoding, part_size):
             num_docs, num_words = num_docs + part.num_docs, max(num_words, part.num_words)
-        words = listed.for_pairs(file, num_words) if listed else None
-        if words and len(words) < num_words:
-            raise InputError(
-                f"{words_path} has {len(words):,} words, and {path} has word id {num_words - 1}"
-            )
-    num_words = len(words) if words else num_words
     if not (num_docs and num_words):
         raise InputError(f"{path} holds no documents")
+    words = listed.words_for(file, format, num_docs, num_words) if listed else None
+    num_words = len(words) if words else num_words
     return CorpusStream(file, format, encoding, words, num_docs, num_words, part_size, source)

@@ -18,7 +18,10 @@ from ppl_topics.corpus.input_warnings import flag
 from ppl_topics.corpus.sizes import check_document, check_unpacked
 from ppl_topics.errors import InputError
 
-ENCODING_HINT = "name its encoding with encoding= (--encoding), such as gb18030, latin-1 or utf-16"
+_ENCODING_HINT = (
+    "save it as UTF-8, or name a corpus's own encoding with encoding= (--encoding), "
+    "such as gb18030, latin-1 or utf-16"
+)
 _BLOCK_CHARACTERS = 2**16
 _SAMPLE_LINES = 40
 
@@ -42,11 +45,11 @@ def read_blocks(
                 line += block.count("\n", 0, place)
                 raise InputError(
                     f"{path}, line {line}: a NUL byte, which text does not hold. Remove it; or, "
-                    f"if the file is full of them, {ENCODING_HINT}"
+                    f"if the file is full of them, {_ENCODING_HINT}"
                 )
             yield line, block.lstrip("\ufeff") if line == 1 else block
     except UnicodeError as error:
-        raise InputError(f"{path} is not {encoding} text: {ENCODING_HINT}") from error
+        raise InputError(f"{path} is not {encoding} text: {_ENCODING_HINT}") from error
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path} is a truncated or damaged gzip file: {error}") from error
     except OSError as error:

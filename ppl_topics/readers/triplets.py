@@ -13,12 +13,11 @@ import numpy as np
 from jaxtyping import Float
 from scipy import sparse
 
+from ppl_topics.corpus.corpus import Corpus
 from ppl_topics.corpus.counts import canonical_counts, check_size, counts_from_entries, whole_ids
 from ppl_topics.errors import InputError
 from ppl_topics.readers import text_files
 
-_UCI_HEADER = ("documents", "words", "non-zero counts")
-_SIZE = re.compile(r"\d{1,29}")
 _BANNER = re.compile(
     r"%%matrixmarket\s+matrix\s+(coordinate|array)\s+"
     r"(real|double|integer|unsigned-integer|pattern)\s+(general|symmetric)"
@@ -46,7 +45,15 @@ class TripletFile:
         found = 0
         for first, block in text_files.read_blocks(self.path, self.encoding):
             start = max(first, self.header_line + 1)
-            numbers = self._parsed(block.split("\n")[start - first :], start, width)
+            lines = block.split("\n")[start - first :]
+            try:
+                numbers = text_files.parse_numbers(unread := iter(lines), width, comments="%")
+            except ValueError as error:  # NumPy stops at the fault, so it is in the last line read.
+                at = len(lines) - len(list(unread)) - 1
+                raise InputError(
+                    f"{self.path}, line {start + at}: expected {width} numbers, "
+                    f"not {lines[at].strip()!r:.40}"
+                ) from error
             found += len(numbers)
             yield numbers
         if found != self.num_entries:
@@ -54,17 +61,6 @@ class TripletFile:
                 f"{self.where}the header promises {self.num_entries:,} entries, "
                 f"and the file has {found:,}"
             )
-
-    def _parsed(self, lines: list[str], first: int, width: int) -> Entries:
-        try:
-            return text_files.parse_numbers(lines, width, comments="%")
-        except ValueError:
-            # NumPy's row numbers leave out blank lines, so each line is tried by itself.
-            for number, line in enumerate(lines, first) if len(lines) > 1 else ():
-                self._parsed([line], number, width)
-            raise InputError(
-                f"{self.path}, line {first}: expected {width} numbers, not {lines[0].strip()!r:.40}"
-            ) from None
 
     def entries(self, width: int = 3) -> Entries:
         check_size(self.num_docs, self.num_words, self.num_entries, self.where)
@@ -82,8 +78,8 @@ class TripletFile:
         shape = len(docs), self.num_words
         return counts_from_entries(rows, words, entries[:, 2], shape, locate, first_id=1)
 
-    def parts(self, part_size: int) -> Iterator[tuple[range, sparse.csr_matrix]]:
-        """Yield the rows of a file that is in order of document, ``part_size`` at a time."""
+    def parts(self, part_size: int) -> Iterator[Corpus]:
+        """Yield the documents of a file that has them in order, ``part_size`` at a time."""
         # A stream may be of any length, but not of empty documents that a damaged header claims.
         check_size(max(self.num_docs - self.num_entries, 1), self.num_words, where=self.where)
         blocks, waiting, done = self.blocks(), np.empty((0, 3)), 0
@@ -102,20 +98,13 @@ class TripletFile:
                 raise InputError(
                     f"{self.path} is not in order of document, so it cannot be streamed"
                 )
-            yield docs, self.counts(entries, docs, done)
+            yield Corpus(self.counts(entries, docs, done), None, range(first + 1, docs.stop + 1))
             done += len(entries)
 
 
 def open_uci(path: Path, encoding: str) -> TripletFile:
-    header = list(itertools.islice(_content(path, encoding), len(_UCI_HEADER)))
-    for (line, text), name in zip(header, _UCI_HEADER, strict=False):
-        if not _SIZE.fullmatch(text):
-            raise InputError(
-                f"{path}, line {line}: a UCI header has the number of {name} here, not {text!r:.40}"
-            )
-    if len(header) < len(_UCI_HEADER):
-        raise InputError(f"{path} ends before the three lines of a UCI header do")
-    return TripletFile(path, encoding, header[-1][0], *(int(text) for _, text in header))
+    layout = ["documents"], ["words"], ["non-zero counts"]
+    return TripletFile(path, encoding, *_header(path, encoding, "UCI", *layout))
 
 
 def read_uci(path: Path, encoding: str) -> sparse.csr_matrix:
@@ -131,11 +120,8 @@ def read_matrix_market(path: Path, encoding: str) -> sparse.csr_matrix:
             f"general', not {first!r:.70}"
         )
     is_dense, is_symmetric = banner[1] == "array", banner[3] == "symmetric"
-    line, text = next(_content(path, encoding), (1, ""))
-    expected = ["rows", "columns"] if is_dense else ["rows", "columns", "entries"]
-    if len(sizes := text.split()) != len(expected) or not all(map(_SIZE.fullmatch, sizes)):
-        raise InputError(f"{path}, line {line}: expected the numbers of {', '.join(expected)}")
-    rows, columns, *stated = map(int, sizes)
+    names = ["rows", "columns"] if is_dense else ["rows", "columns", "entries"]
+    line, rows, columns, *stated = _header(path, encoding, "Matrix Market", names)
     if is_symmetric and rows != columns:
         raise InputError(f"{path}, line {line}: a symmetric matrix must be square")
     num_cells = rows * (rows + 1) // 2 if is_symmetric else rows * columns
@@ -148,10 +134,23 @@ def read_matrix_market(path: Path, encoding: str) -> sparse.csr_matrix:
     elif banner[2] == "pattern":
         entries = np.column_stack([entries, np.ones(len(entries))])
     counts = file.counts(entries, range(rows))
-    if not is_symmetric:
-        return counts
-    with text_files.errors_naming(path):
+    if is_symmetric:
         return canonical_counts(counts + counts.T - sparse.diags(counts.diagonal(), dtype=float))
+    return counts
+
+
+def _header(path: Path, encoding: str, kind: str, *layout: list[str]) -> list[int]:
+    """The header's last line, and then its sizes. ``layout`` names those on each of its lines."""
+    lines, line, sizes = _content(path, encoding), 1, []
+    for names in layout:
+        line, text = next(lines, (line, ""))
+        if not re.fullmatch(r"\s+".join([r"\d{1,29}"] * len(names)), text):
+            raise InputError(
+                f"{path}, line {line}: a {kind} header has the number of {', '.join(names)} here, "
+                f"not {text!r:.40}"
+            )
+        sizes += text.split()
+    return [line, *map(int, sizes)]
 
 
 def _content(path: Path, encoding: str) -> Iterator[tuple[int, str]]:

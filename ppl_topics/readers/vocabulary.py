@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ppl_topics.corpus.file_names import suffix_of
+from ppl_topics.corpus.file_names import find_vocabulary, suffix_of
 from ppl_topics.corpus.input_warnings import flag, warn
 from ppl_topics.corpus.tables import usual_names
 from ppl_topics.corpus.tables.table import TableOptions, are_numbers, id_key, is_number, name_key
@@ -36,58 +36,45 @@ class Vocabulary:
     words: list[str]
     has_ids: bool
 
-    def for_matrix(self, counts_path: Path, num_words: int, num_docs: int | None) -> list[str]:
-        """The words for a file that states how many it has. gensim leaves out unused last ones."""
-        words, could_be_turned = self.words, len(self.words) == num_docs
-        if len(words) == num_words + 1 and self._opens_with_header:
+    def words_for(self, counts: Path, format: str, num_docs: int, num_words: int) -> list[str]:
+        """The words of a count file. There may be more than it has columns, if some are unused."""
+        words, suffix, spare = self.words, suffix_of(self.path), len(self.words) - num_words
+        first, is_table = name_key(words[0]), suffix in _SEPARATORS
+        # The programs that give a list the suffix .vocab write no header.
+        may_have_header = not self.has_ids and suffix != ".vocab"
+        # R and pandas head an unnamed column x, V1 or 0, which in a plain list are likelier words.
+        unnamed = (*_COLUMN_NAMES, "v1", "0") if is_table else ()
+        is_header = may_have_header and first in (*_HEADER_NAMES, *unnamed)
+        states_width = format not in ("ldac", "svmlight")
+        could_be_turned = format in ("mm", "npz") and len(words) == num_docs
+        if is_header and (spare == 1 if states_width else spare > 0 and is_table):
             return words[1:]
-        may_be_more = self._has_no_header and not could_be_turned
-        if len(words) == num_words or (len(words) > num_words and may_be_more):
+        if spare < 0 or (spare and (could_be_turned or (states_width and may_have_header))):
+            raise InputError(
+                f"{self.path} has {len(words):,} words, and {counts} has "
+                + (f"{num_words:,}" if states_width else f"word id {num_words - 1}, counted from 0")
+                + f"; if its rows are the words, give {flag('words_in')} rows" * could_be_turned
+                + f"; if {words[0]!r:.30} is a header, remove it" * (spare == 1)
+            )
+        if not spare or self.has_ids or states_width:
             return words
-        raise InputError(
-            f"{self.path} has {len(words):,} words, and {counts_path} has {num_words:,}"
-            + f"; if its rows are the words, give {flag('words_in')} rows" * could_be_turned
-            + f"; if {words[0]!r:.30} is a header, remove it" * (len(words) == num_words + 1)
-        )
-
-    def for_pairs(self, counts_path: Path, num_used: int) -> list[str]:
-        """The words for a file that shows only its largest id."""
-        words, is_table = self.words, suffix_of(self.path) in _SEPARATORS
-        if len(words) <= num_used or self.has_ids:
-            return words
-        if self._opens_with_header and is_table:
-            return words[1:]
         doubt = (
             f"{self.path}, line 1: {words[0]!r:.30} may be a header, which would shift the "
-            f"words, since {counts_path} never uses the last word. Remove that line if it is one"
-        )
-        is_one_over, first = len(words) == num_used + 1, name_key(words[0])
-        if self._has_no_header:
-            if is_one_over and first in _HEADER_NAMES:
-                warn(doubt)
-            return words
-        doubt += ", or give the file the suffix .vocab if it is a word"
+            f"words, since {counts} never uses the last word. Remove that line if it is one"
+        ) + ", or give the file the suffix .vocab if it is a word" * may_have_header
         is_title = " " in words[0] and " " not in words[-1] + words[len(words) // 2]
-        if self._opens_with_header or (is_table and (is_one_over or is_title)):
+        is_suspect = may_have_header and (spare == 1 or is_title or first in _COLUMN_NAMES)
+        if is_header or (is_table and is_suspect):
             raise InputError(doubt)
-        if is_one_over or is_title or first in _COLUMN_NAMES:
+        if is_suspect or (spare == 1 and first in _HEADER_NAMES):
             warn(doubt)
         return words
 
-    @property
-    def _has_no_header(self) -> bool:
-        # The programs that give a list the suffix .vocab write no header.
-        return self.has_ids or suffix_of(self.path) == ".vocab"
 
-    @property
-    def _opens_with_header(self) -> bool:
-        # R and pandas head an unnamed column x, V1 or 0, which in a plain list are likelier words.
-        unnamed = (*_COLUMN_NAMES, "v1", "0") if suffix_of(self.path) in _SEPARATORS else ()
-        return not self._has_no_header and name_key(self.words[0]) in (*_HEADER_NAMES, *unnamed)
-
-
-def read_vocabulary(path: Path, encoding: str) -> Vocabulary:
-    """Read one word a line, a table of words and ids such as gensim's, or JSON."""
+def read_vocabulary(counts: Path, given: Path | None, encoding: str) -> Vocabulary | None:
+    """Read the given file, or the one beside the counts: a list, a table with ids, or JSON."""
+    if not (path := given or find_vocabulary(counts)):
+        return None
     suffix = suffix_of(path)
     if suffix != ".vocab":
         refuse_fence(path, encoding)
@@ -194,20 +181,16 @@ def _in_order(path: Path, rows: Rows) -> list[tuple[int, str]]:
         odd = [cell for cell in cells if not cell.isdecimal()]
         if name in _ID_NAMES and 0 < len(odd) < len(cells):
             raise InputError(f"{path}: {odd[0]!r:.30} is no id; ids must count from 0 or 1")
-        ids = [] if odd else list(map(int, cells))
-        if ids and _are_ids(path, ids, is_likely=at < word_at or name in _ID_NAMES):
+        if odd or not cells:
+            continue
+        ids, is_likely = list(map(int, cells)), at < word_at or name in _ID_NAMES
+        rising = sorted(ids)
+        if rising[0] <= 1 and rising == list(range(rising[0], rising[0] + len(ids))):
+            if rising[0] == 1 and not is_likely and ids != rising:
+                raise InputError(
+                    f"{path}: its numbers may be ids or counts; head them 'id' or 'count'"
+                )
             return [word for _, word in sorted(zip(ids, numbered, strict=True))]
-    return numbered
-
-
-def _are_ids(path: Path, numbers: list[int], is_likely: bool) -> bool:
-    """Whether the numbers are the words' ids, and not their counts."""
-    rising = sorted(numbers)
-    if rising[0] > 1 or rising != list(range(rising[0], rising[0] + len(rising))):
-        may_be_ids = is_likely and (rising[0] == 0 or len(set(numbers)) == len(numbers))
-        if may_be_ids and numbers != rising[::-1]:
+        if is_likely and (rising[0] == 0 or len(set(ids)) == len(ids)) and ids != rising[::-1]:
             raise InputError(f"{path}: its ids must count from 0 or 1, with no gap and no repeat")
-        return False
-    if rising[0] == 1 and not is_likely and numbers != rising:
-        raise InputError(f"{path}: its numbers may be ids or counts; head them 'id' or 'count'")
-    return True
+    return numbered

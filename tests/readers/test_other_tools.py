@@ -145,10 +145,8 @@ def test_r_marks_missing_values_with_a_bare_na():
         ("a.tsv", "cat\tdog\towl\n1\t1\t1\t0\n2\t0\t0\t1\n"),
         ("a.tsv", '"text"\n"1"\t"cat dog"\n"2"\t"owl"\n'),
         ("a.csv", '"","book","word","n"\n"1","x","cat",1\n"2","x","dog",1\n"3","y","owl",1\n'),
-        ("a.csv", "Dokument,Begriff,Anzahl\n1,cat,1\n1,dog,1\n2,owl,1\n"),
         ("a.csv", "book,word,n,tf_idf\nx,cat,1,0.2\nx,dog,1,0.1\ny,owl,1,0.5\n"),
         ("a.csv", "line,word\n1,cat\n1,dog\n2,owl\n"),
-        ("a.csv", "1,cat,1\n1,dog,1\n2,owl,1\n"),
         ("a.csv", ",id,cat,dog,owl\n0,11,1,1,0\n1,12,0,0,1\n"),
         ("a.csv", "word;doc_id\ncat;x\ndog;x\nowl;y\n"),
         ("a.csv", "| id | text |\n|---|---|\n| a | cat dog |\n| b | owl |\n"),
@@ -160,12 +158,24 @@ def test_other_layouts(write, bags, name, content):
     assert bags(read_corpus(write(name, content))) == BAGS
 
 
-def test_long_counts_of_unknown_names_say_how_they_were_read(write, bags):
-    path = write("a.csv", "mot,texte,effectif\ncat,x,1\ncat,y,1\nowl,y,1\n")
-    with pytest.warns(InputWarning, match="documents in column 'mot'.*id_column"):
-        read_corpus(path)
-    assert bags(read_corpus(path, id_column="texte")) == [{"cat": 1}, {"cat": 1, "owl": 1}]
-    assert bags(read_corpus(write("b.csv", "i,j,v\n1,1,2\n1,2,1\n2,2,4\n")))[1] == {"2": 4}
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Dokument,Begriff,Anzahl\n1,cat,1\n1,dog,1\n2,owl,1\n",
+        "1,cat,1\n1,dog,1\n2,owl,1\n",
+        "mot,texte,effectif\ncat,x,1\ncat,y,1\nowl,y,1\n",
+        "Buch,Wort,n\nDer Zauberberg,Tod,1\nDer Zauberberg,Ehe,1\nDie Blechtrommel,Aal,1\n",
+    ],
+)
+def test_long_counts_of_unknown_names_are_told_the_usual_ones(write, content):
+    with pytest.raises(InputError, match="long form, head them document, term and count"):
+        read_corpus(write("a.csv", content))
+
+
+def test_the_triplets_of_a_sparse_matrix_in_r(write, bags):
+    path = write("a.csv", "i,j,v\n1,1,2\n1,2,1\n2,2,4\n")
+    assert bags(read_corpus(path))[1] == {"2": 4}
+    assert bags(read_corpus(path, id_column="j"))[1] == {"1": 1, "2": 4}
 
 
 @pytest.mark.parametrize(

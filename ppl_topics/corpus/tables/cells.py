@@ -5,7 +5,7 @@ import decimal
 import json
 import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -48,12 +48,17 @@ class Cells(NamedTuple):
     may_have_decimal_commas: bool = False
 
 
-def typed_frame(columns: Mapping[str, "Cells | pd.Series"]) -> "pd.DataFrame | None":
+Columns = dict[str, "Cells | pd.Series"]
+
+
+def typed_frame(columns: Columns, rows: Sequence[int] | None = None) -> "pd.DataFrame | None":
+    """These rows of the columns, or all. Every row has a say in a column's type."""
     if not columns:
         return None
     import pandas as pd
 
-    return pd.DataFrame({name: _typed(name, column) for name, column in columns.items()})
+    frame = pd.DataFrame({name: _typed(name, column) for name, column in columns.items()})
+    return frame if rows is None else frame.iloc[list(rows)].reset_index(drop=True)
 
 
 def _typed(name: str, column: "Cells | pd.Series") -> "pd.Series":

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from ppl_topics.corpus.input_warnings import flag, warn, warn_of_case_variants
 from ppl_topics.corpus.tables import usual_names
-from ppl_topics.corpus.tables.cells import Cells
+from ppl_topics.corpus.tables.cells import Cells, Columns
 from ppl_topics.corpus.text.spelling import comparable, normalise
 from ppl_topics.errors import InputError
 
@@ -27,7 +27,6 @@ _SAMPLE_CELLS = 200
 _INDEX_NAME = re.compile(r"|Unnamed: 0|\.\.\.1")
 
 Column = str | int | None
-Columns = dict[str, "Cells | pd.Series"]
 
 
 class RowNumbers(tuple[int, ...]):
@@ -114,8 +113,11 @@ class Table:
         named = zip(self.strings(index), self.row_numbers, strict=True)
         return [name or f"{self.row_unit} {number}" for name, number in named]
 
-    def labels(self, index: int) -> list[str]:
-        return ["" if cell is None else stripped(cell) for cell in self.values(index)]
+    def labels(self, index: int | None, rows: Iterable[int]) -> list[str] | None:
+        if index is None:
+            return None
+        cells = self.values(index)
+        return ["" if cells[row] is None else stripped(cells[row]) for row in rows]
 
     def metadata(self, indices: Iterable[int]) -> Columns:
         """These columns, under names that differ."""

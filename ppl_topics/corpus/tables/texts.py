@@ -6,8 +6,8 @@ from typing import Any
 
 from ppl_topics.corpus.input_warnings import flag, warn
 from ppl_topics.corpus.tables import usual_names
-from ppl_topics.corpus.tables.cells import is_date
-from ppl_topics.corpus.tables.table import ABSENT, Columns, Table, TableOptions
+from ppl_topics.corpus.tables.cells import Columns, is_date
+from ppl_topics.corpus.tables.table import ABSENT, Table, TableOptions
 from ppl_topics.errors import InputError
 
 # A column with no usual name is the text only if it is clearly the longest, and longer than
@@ -16,6 +16,7 @@ _CLEARLY_LONGER = 3
 _SHORTEST_MEAN_TEXT = 12
 _LONGEST_MEAN_REMARK = 40
 _MANY_NUMBER_COLUMNS = 5
+_DISTINCT_SHARE = 0.75
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ def documents_of(table: Table, options: TableOptions) -> Documents:
     return Documents(
         _texts(table, text_column),
         table.row_ids(id_column),
-        None if label_column is None else table.labels(label_column),
+        table.labels(label_column, range(table.num_rows)),
         table.other_columns(taken, options),
     )
 
@@ -93,6 +94,11 @@ def _find_text(table: Table, taken: tuple[int | None, ...]) -> int:
         advice = f"; if it is a table of counts, set {aside} aside with {flag('metadata_columns')}"
         if longest in table.named(usual_names.REMARK) and lengths[longest] < _LONGEST_MEAN_REMARK:
             is_clear = False
+    # Counts in long form repeat each document's name, which may be a long title.
+    if numeric and table.width - (table.index_column == 0) == 3:
+        advice += "; if these are counts in long form, head them document, term and count"
+        names = list(filter(None, table.strings(longest)))
+        is_clear &= len(set(names)) > _DISTINCT_SHARE * len(names)
     if not is_clear:
         raise InputError(choose + advice)
     if len(numeric) >= _MANY_NUMBER_COLUMNS:
