@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ppl_topics.corpus.refusals import refusing
 from ppl_topics.corpus.sizes import check_archive
 from ppl_topics.errors import InputError
 from ppl_topics.files import PathLike, atomic_write
@@ -68,12 +69,8 @@ def open_npz(path: PathLike, expected: str) -> Iterator[np.lib.npyio.NpzFile]:
         file = Path(path).open("rb")  # noqa: SIM115
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
-    try:
-        with file, np.lib.npyio.NpzFile(file, allow_pickle=False) as members:
-            assert members.zip is not None
-            check_archive(Path(path), members.zip)
-            yield members
-    except InputError:
-        raise
-    except Exception as error:  # Damaged bytes make zipfile, zlib and NumPy raise many kinds.
-        raise InputError(f"{path} is not {expected}, or it is truncated or damaged") from error
+    damaged = refusing(f"{path} is not {expected}, or it is truncated or damaged")
+    with damaged, file, np.lib.npyio.NpzFile(file, allow_pickle=False) as members:
+        assert members.zip is not None
+        check_archive(Path(path), members.zip)
+        yield members

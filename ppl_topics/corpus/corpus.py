@@ -15,12 +15,13 @@ from ppl_topics.corpus.counts import are_bags, canonical_counts, check_size, cou
 from ppl_topics.corpus.excerpts import excerpt_of
 from ppl_topics.corpus.input_warnings import warn_of_duplicate_ids
 from ppl_topics.corpus.metadata import LABEL, checked_metadata, with_labels
-from ppl_topics.corpus.saved import read_saved, write_saved
+from ppl_topics.corpus.refusals import refusing
+from ppl_topics.corpus.saved import write_saved
 from ppl_topics.corpus.settings import TextSettings, with_options
 from ppl_topics.corpus.sources import Source
 from ppl_topics.corpus.tables.cells import typed_frame
 from ppl_topics.corpus.tables.frames import documents_of_pandas, holds_texts, is_frame, is_series
-from ppl_topics.corpus.tables.table import Column, RowNumbers, has_label_column
+from ppl_topics.corpus.tables.table import Column, RowNumbers
 from ppl_topics.corpus.text.removals import Removal
 from ppl_topics.corpus.text.stems import column_finder
 from ppl_topics.corpus.text.words import Texts, checked_documents, count_words
@@ -81,9 +82,8 @@ class Corpus:
         ``metadata`` is a DataFrame, or a mapping of columns, in the order of the documents.
         """
         if hasattr(matrix, "columns"):
-            if vocabulary is None and not hasattr(
-                matrix.columns, "step"
-            ):  # A RangeIndex has no words.
+            # A RangeIndex has no words.
+            if vocabulary is None and not hasattr(matrix.columns, "step"):
                 vocabulary = matrix.columns
             ids = getattr(matrix, "index", None) if ids is None else ids
             if hasattr(matrix, "sparse") and all(kind.fill_value == 0 for kind in matrix.dtypes):
@@ -113,7 +113,9 @@ class Corpus:
         if ids is None:
             ids = range(num_docs)
         if not (isinstance(ids, range) and len(ids) == num_docs):
-            ids = _checked_ids(ids, num_docs)
+            names = _strings("ids", ids, num_docs, "documents")
+            warn_of_duplicate_ids(names)
+            ids = ids if isinstance(ids, RowNumbers) else names
         if metadata is not None:
             metadata = checked_metadata(metadata, num_docs, [*map(str, ids)] if has_ids else None)
         return cls(
@@ -206,10 +208,8 @@ class Corpus:
         if not isinstance(choice, slice):
             choice = np.atleast_1d(choice)
             check_size(len(choice), self.num_words)
-        try:
+        with refusing(f"cannot choose among {self.num_docs} documents", IndexError):
             rows = np.arange(self.num_docs)[choice].ravel()
-        except IndexError as error:
-            raise InputError(f"cannot choose among {self.num_docs} documents: {error}") from error
         known = self.metadata
         return self._altered(
             counts=canonical_counts(self.counts[rows]),
@@ -226,7 +226,7 @@ class Corpus:
         """The same documents in a model's columns. Words that the model lacks are dropped."""
         words = None if vocabulary is None else _checked_vocabulary(vocabulary, num_words)
         own = self.vocabulary
-        if own is None and words and num_words != self.num_words and _are_numbers(words):
+        if own is None and words and num_words != self.num_words and "".join(words).isdecimal():
             own = [str(column) for column in range(self.num_words)]  # A filter named them so.
         if words is None or own is None:
             if num_words != self.num_words:
@@ -286,14 +286,6 @@ def as_corpus(documents: Any, *models: Any) -> Corpus:
     return replace(documents, metadata=with_labels(documents.metadata, documents.labels))
 
 
-def load_corpus(path: PathLike) -> Corpus:
-    """Reopen what :meth:`Corpus.save` wrote."""
-    with read_saved(path) as (arguments, others):
-        corpus = replace(Corpus.from_counts(**arguments), **others)
-    columns = () if corpus.metadata is None else corpus.metadata
-    return replace(corpus, labels_are_unasked=has_label_column(columns))
-
-
 def _strings(name: str, values: Iterable[object], size: int, unit: str) -> list[str]:
     if isinstance(values, str | bytes | set | frozenset) or not isinstance(values, Iterable):
         raise InputError(f"{name} must be a list, not a {type(values).__name__}")
@@ -301,16 +293,6 @@ def _strings(name: str, values: Iterable[object], size: int, unit: str) -> list[
     if len(strings) != size:
         raise InputError(f"{name}: there are {len(strings):,} entries for {size:,} {unit}")
     return strings
-
-
-def _are_numbers(words: list[str]) -> bool:
-    return all(map(str.isdecimal, words))
-
-
-def _checked_ids(ids: Iterable[object], num_docs: int) -> Sequence[object]:
-    names = _strings("ids", ids, num_docs, "documents")
-    warn_of_duplicate_ids(names)
-    return ids if isinstance(ids, RowNumbers) else names
 
 
 def _checked_vocabulary(vocabulary: Any, num_words: int) -> list[str]:

@@ -7,6 +7,7 @@ import numpy as np
 from jaxtyping import Int, Shaped
 from scipy import sparse
 
+from ppl_topics.corpus.refusals import refusing
 from ppl_topics.errors import InputError
 
 MAX_DOCS = 50_000_000
@@ -16,7 +17,6 @@ MAX_COUNT = 10**12
 
 Indices = Int[np.ndarray, " entries"]
 Values = Shaped[np.ndarray, " entries"]
-Entries = tuple[Indices, Indices, Values, tuple[int, int]]
 
 
 class Totals(NamedTuple):
@@ -43,10 +43,40 @@ def check_size(num_docs: int, num_words: int, num_nonzeros: int = 0, where: str 
 
 def canonical_counts(matrix: Any) -> sparse.csr_matrix:
     """A checked copy of a dense or sparse documents x words matrix."""
-    docs, words, values, shape = (_sparse if sparse.issparse(matrix) else _dense)(matrix)
+    if not sparse.issparse(matrix):
+        fault = "counts must be numbers in rows of equal length"
+        with refusing(fault, TypeError, ValueError, OverflowError):
+            matrix = np.asarray(matrix)
+            matrix = matrix.astype(np.float64) if matrix.dtype == object else matrix
+    if matrix.shape == (0,):
+        raise InputError("the corpus has no documents")
+    if matrix.ndim != 2:
+        raise InputError(f"counts must be a documents x words matrix, not of shape {matrix.shape}")
+    if matrix.dtype.kind not in "biuf":
+        raise InputError(
+            f"counts must be real numbers, not {matrix.dtype}; for text use Corpus.from_texts"
+        )
+    with refusing("the sparse matrix is damaged", ValueError):
+        docs, words, values = _entries(matrix)
     return counts_from_entries(
-        docs, words, values, shape, lambda entry: f"document {docs[entry]}, word {words[entry]}"
+        docs, words, values, matrix.shape, lambda at: f"document {docs[at]}, word {words[at]}"
     )
+
+
+def _entries(matrix: Any) -> tuple[Indices, Indices, Values]:
+    if not sparse.issparse(matrix):
+        docs, words = np.nonzero(matrix)
+        return docs, words, matrix[docs, words]
+    if matrix.format not in ("csr", "csc"):
+        entries = matrix.tocoo()
+        return entries.row, entries.col, entries.data
+    # SciPy's own conversions trust the indices, and write out of bounds when one is wrong.
+    lengths = np.diff(matrix.indptr)
+    if matrix.indptr[-1] > len(matrix.indices) or (lengths < 0).any():
+        raise ValueError("its index pointers are out of order")
+    major = np.repeat(np.arange(len(lengths)), lengths)
+    minor, values = matrix.indices[: len(major)], matrix.data[: len(major)]
+    return (major, minor, values) if matrix.format == "csr" else (minor, major, values)
 
 
 def are_bags(documents: Any) -> bool:
@@ -62,20 +92,15 @@ def are_bags(documents: Any) -> bool:
 
 
 def counts_from_bags(bags: Sequence[Any], num_words: int | None) -> sparse.csr_matrix:
-    try:
-        pairs = np.array([pair for bag in bags for pair in bag], float).reshape(-1, 2)
+    def locate(entry: int) -> str:
+        return f"document {docs[entry]}"
+
+    with refusing("each document must be a list of (word id, count)", TypeError, ValueError):
         docs = np.repeat(np.arange(len(bags)), list(map(len, bags)))
-        if (
-            len(docs) != len(pairs)
-            or not (np.abs(pairs[:, 0]) <= MAX_WORDS).all()
-            or (pairs[:, 0] % 1).any()
-        ):
-            raise ValueError("an id is not a word's number")
-    except (TypeError, ValueError) as error:
-        raise InputError(f"each document must be a list of (word id, count) ({error})") from error
-    words = pairs[:, 0].astype(np.int64)
-    shape = len(bags), num_words or max(int(words.max()), 0) + 1
-    return counts_from_entries(docs, words, pairs[:, 1], shape, lambda at: f"document {docs[at]}")
+        pairs = np.array([pair for bag in bags for pair in bag], float).reshape(len(docs), 2)
+    words = whole_ids(pairs[:, 0], locate)
+    shape = len(bags), num_words or int(words.max(initial=0)) + 1
+    return counts_from_entries(docs, words, pairs[:, 1], shape, locate)
 
 
 def counts_from_entries(
@@ -123,44 +148,3 @@ def _fault(count: float) -> str:
     if count < 0:
         return "is negative"
     return "is infinite" if np.isinf(count) else f"is more than the limit of {MAX_COUNT:,}"
-
-
-def _check_matrix(matrix: Any) -> None:
-    if matrix.shape == (0,):
-        raise InputError("the corpus has no documents")
-    if matrix.ndim != 2:
-        raise InputError(f"counts must be a documents x words matrix, not of shape {matrix.shape}")
-    if matrix.dtype.kind not in "biuf":
-        raise InputError(
-            f"counts must be real numbers, not {matrix.dtype}; for text use Corpus.from_texts"
-        )
-
-
-def _dense(matrix: Any) -> Entries:
-    try:
-        array = np.asarray(matrix)
-        if array.dtype == object:
-            array = array.astype(np.float64)
-    except (TypeError, ValueError, OverflowError) as error:
-        raise InputError(f"counts must be numbers in rows of equal length ({error})") from error
-    _check_matrix(array)
-    docs, words = np.nonzero(array)
-    return docs, words, array[docs, words], array.shape
-
-
-def _sparse(matrix: Any) -> Entries:
-    _check_matrix(matrix)
-    try:
-        if matrix.format not in ("csr", "csc"):
-            entries = matrix.tocoo()
-            return entries.row, entries.col, entries.data, matrix.shape
-        # SciPy's own conversions trust the indices, and write out of bounds when one is wrong.
-        lengths = np.diff(matrix.indptr)
-        if matrix.indptr[-1] > len(matrix.indices) or (lengths < 0).any():
-            raise ValueError("its index pointers are out of order")
-        major = np.repeat(np.arange(len(lengths)), lengths)
-    except ValueError as error:
-        raise InputError(f"the sparse matrix is damaged: {error}") from error
-    minor, values = matrix.indices[: len(major)], matrix.data[: len(major)]
-    docs, words = (major, minor) if matrix.format == "csr" else (minor, major)
-    return docs, words, values, matrix.shape

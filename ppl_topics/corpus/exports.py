@@ -7,6 +7,7 @@ import json
 import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
@@ -70,18 +71,15 @@ def write_table(
 
     Text that a spreadsheet would run as a formula gets a leading apostrophe.
     """
-    if not isinstance(target, str | os.PathLike):
-        _write_rows(target, chain([header], rows), ",")
-        return
-    by_suffix = "\t" if Path(target).suffix.lower() in (".tsv", ".tab") else ","
-    with atomic_write(target) as file:
-        stream = codecs.getwriter("utf-8")(file, "backslashreplace")
-        _write_rows(stream, chain([header], rows), by_suffix)
-
-
-def _write_rows(stream: Any, rows: Iterable[Iterable[object]], delimiter: str) -> None:
-    writer = csv.writer(stream, delimiter=delimiter, lineterminator="\n")
-    writer.writerows(map(_not_a_formula, row) for row in rows)
+    with ExitStack() as stack:
+        stream: Any = target
+        delimiter = ","
+        if isinstance(target, str | os.PathLike):
+            file = stack.enter_context(atomic_write(target))
+            stream = codecs.getwriter("utf-8")(file, "backslashreplace")
+            delimiter = "\t" if Path(target).suffix.lower() in (".tsv", ".tab") else ","
+        writer = csv.writer(stream, delimiter=delimiter, lineterminator="\n")
+        writer.writerows(map(_not_a_formula, row) for row in chain([header], rows))
 
 
 def _not_a_formula(cell: object) -> object:

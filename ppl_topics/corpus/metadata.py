@@ -3,13 +3,13 @@
 pandas loads only once there is a table.
 """
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Real
 
+from ppl_topics.corpus.refusals import refusing
 from ppl_topics.corpus.saved_frames import pack_frame
 from ppl_topics.errors import InputError
 
@@ -34,10 +34,8 @@ def as_frame(table: Any) -> "pd.DataFrame":
         raise InputError(
             f"metadata must be a DataFrame or a mapping of columns, not a {type(table).__name__}"
         )
-    try:
+    with refusing("metadata must be columns of one length", ValueError):
         return pd.DataFrame(table).copy().rename(columns=str)
-    except ValueError as error:
-        raise InputError(f"metadata must be columns of one length ({error})") from error
 
 
 def checked_metadata(table: Any, num_docs: int, ids: Sequence[str] | None) -> "pd.DataFrame":
@@ -48,7 +46,7 @@ def checked_metadata(table: Any, num_docs: int, ids: Sequence[str] | None) -> "p
     if len(frame) != num_docs:
         raise InputError(f"metadata: there are {len(frame):,} rows for {num_docs:,} documents")
     if not frame.columns.is_unique:
-        name = Counter(frame.columns).most_common(1)[0][0]
+        name = frame.columns[frame.columns.duplicated()][0]
         raise InputError(f"metadata has more than one column named {name!r}")
     if ids is not None and not frame.index.equals(pd.RangeIndex(num_docs)):
         index = [str(name) for name in frame.index]

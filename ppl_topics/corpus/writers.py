@@ -15,6 +15,12 @@ from ppl_topics.corpus.input_warnings import warn
 from ppl_topics.errors import InputError
 from ppl_topics.files import PathLike, atomic_write, check_writable
 
+_HEADERS = {
+    "uci": "{}\n{}\n{}\n",
+    "ldac": "",
+    # The banner says "real" even for whole counts, since gensim reads no other.
+    "mm": "%%MatrixMarket matrix coordinate real general\n{} {} {}\n",
+}
 _NOT_IN_TEXT = re.compile(r"[\x00\ufeff\ud800-\udfff]")
 
 
@@ -23,9 +29,9 @@ def write_counts(
 ) -> None:
     target = Path(path)
     format = file_names.checked_format(format) if format else file_names.format_by_name(target)
-    if format not in _WRITERS:
+    if format not in _HEADERS:
         raise InputError(
-            f"cannot write {path}: give format= (--format) as one of {', '.join(_WRITERS)}"
+            f"cannot write {path}: give format= (--format) as one of {', '.join(_HEADERS)}"
         )
     check_writable(target)
     if format != "mm" and counts.dtype.kind == "f":
@@ -33,7 +39,7 @@ def write_counts(
             f"{path} gets fractional counts, and other readers of the {format} format expect "
             "whole numbers; round them, or write Matrix Market (mm)"
         )
-    files: dict[Path, Iterable[str]] = {target: _WRITERS[format](counts)}
+    files: dict[Path, Iterable[str]] = {target: _count_lines(counts, format)}
     if vocabulary is not None:
         files[file_names.own_vocabulary_path(target)] = _vocabulary_lines(vocabulary)
     elif stale := file_names.find_vocabulary(target):
@@ -57,32 +63,12 @@ def _vocabulary_lines(vocabulary: list[str]) -> Iterator[str]:
         yield f"{word}\n"
 
 
-def _documents(counts: sparse.csr_matrix) -> Iterator[list[tuple[int, float]]]:
-    for start, end in itertools.pairwise(counts.indptr):
+def _count_lines(counts: sparse.csr_matrix, format: str) -> Iterator[str]:
+    yield _HEADERS[format].format(*counts.shape, counts.nnz)
+    for doc, (start, end) in enumerate(itertools.pairwise(counts.indptr), 1):
         words, values = counts.indices[start:end].tolist(), counts.data[start:end].tolist()
-        yield list(zip(words, values, strict=True))
-
-
-def _triplets(counts: sparse.csr_matrix) -> Iterator[str]:
-    for doc, pairs in enumerate(_documents(counts), 1):
-        yield "".join(f"{doc} {word + 1} {count}\n" for word, count in pairs)
-
-
-def _uci(counts: sparse.csr_matrix) -> Iterator[str]:
-    yield f"{counts.shape[0]}\n{counts.shape[1]}\n{counts.nnz}\n"
-    yield from _triplets(counts)
-
-
-def _matrix_market(counts: sparse.csr_matrix) -> Iterator[str]:
-    # "real" even for whole counts, since gensim reads no other banner.
-    yield "%%MatrixMarket matrix coordinate real general\n"
-    yield f"{counts.shape[0]} {counts.shape[1]} {counts.nnz}\n"
-    yield from _triplets(counts)
-
-
-def _ldac(counts: sparse.csr_matrix) -> Iterator[str]:
-    for pairs in _documents(counts):
-        yield " ".join([str(len(pairs)), *(f"{word}:{count}" for word, count in pairs)]) + "\n"
-
-
-_WRITERS = {"uci": _uci, "ldac": _ldac, "mm": _matrix_market}
+        pairs = zip(words, values, strict=True)
+        if format == "ldac":
+            yield f"{end - start}" + "".join(f" {word}:{count}" for word, count in pairs) + "\n"
+        else:
+            yield "".join(f"{doc} {word + 1} {count}\n" for word, count in pairs)

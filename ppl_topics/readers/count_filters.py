@@ -12,7 +12,7 @@ from ppl_topics.corpus.input_warnings import flag
 from ppl_topics.corpus.settings import TextSettings, with_options
 from ppl_topics.corpus.text.limits import apply_limits
 from ppl_topics.corpus.text.removals import removal_of
-from ppl_topics.corpus.text.stop_words import RULES, StopWords, warn_of_idle_lists
+from ppl_topics.corpus.text.stop_words import NONE_LEFT, RULES, StopWords, warn_of_idle_lists
 from ppl_topics.errors import InputError
 
 _NEED_WORDS = ("stop_words", "extra_stop_words", "keep_words", "language")
@@ -43,7 +43,7 @@ def filtered(corpus: Corpus, base: TextSettings, options: Mapping[str, Any]) -> 
     warn_of_idle_lists(settings, removed)
     candidates = ~rules.astype(bool)
     if not totals[candidates].any():
-        raise InputError("no words are left: all are stop words; change stop_words= (--stop-words)")
+        raise InputError(NONE_LEFT)
     kept, limited = apply_limits(corpus.counts, words, candidates, settings)
     return replace(
         corpus,

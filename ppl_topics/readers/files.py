@@ -6,10 +6,12 @@ from pathlib import Path
 from scipy import sparse
 
 from ppl_topics.corpus.archive import open_npz, saved_kind
-from ppl_topics.corpus.corpus import Corpus, load_corpus
+from ppl_topics.corpus.corpus import Corpus
 from ppl_topics.corpus.counts import canonical_counts
 from ppl_topics.corpus.file_names import COUNT_FORMATS, TABLE_FORMATS
 from ppl_topics.corpus.input_warnings import flag
+from ppl_topics.corpus.refusals import errors_naming
+from ppl_topics.corpus.saved import read_saved
 from ppl_topics.corpus.tables.kinds import holds_counts
 from ppl_topics.corpus.tables.table import Table, TableOptions
 from ppl_topics.corpus.tables.texts import Documents, documents_of
@@ -20,7 +22,6 @@ from ppl_topics.readers.lines import read_document_lines
 from ppl_topics.readers.request import Request
 from ppl_topics.readers.sheets import read_sheet
 from ppl_topics.readers.stray_rows import warn_of_stray_rows
-from ppl_topics.readers.text_files import errors_naming
 from ppl_topics.readers.vocabulary import read_vocabulary
 
 COLUMN_OPTIONS = ("text_column", "id_column", "label_column", "metadata_columns", "words_in")
@@ -52,7 +53,7 @@ def read_file(path: Path, format: str | None, request: Request) -> Corpus | Docu
         raise InputError(f"{path} is a file, and {flag('format')} says that it is a folder")
     if format == "npz" and saved_kind(path):
         request.allow_only(f"the saved corpus {path}")
-        return load_corpus(path)
+        return read_saved(path, Corpus.from_counts)
     request.allow_only(f"the {format} file {path}", *_OPTIONS[format])
     with errors_naming(path):
         if format in TABLE_FORMATS:

@@ -1,18 +1,23 @@
-"""A folder of texts, of tables, or of one data file with its vocabulary."""
+"""A folder, plain or zipped, of texts, of tables, or of one data file with its vocabulary."""
 
 import os
 import re
+import tempfile
+import warnings
+import zipfile
 from contextlib import suppress
 from pathlib import Path
 
 from ppl_topics.corpus.archive import saved_kind
 from ppl_topics.corpus.corpus import Corpus
 from ppl_topics.corpus.file_names import COUNT_FORMATS, format_by_name
-from ppl_topics.corpus.input_warnings import flag
+from ppl_topics.corpus.input_warnings import flag, warn
+from ppl_topics.corpus.refusals import refusing
+from ppl_topics.corpus.sizes import check_archive
 from ppl_topics.corpus.tables.cells import Cells, Columns
 from ppl_topics.corpus.tables.frames import cells_of
 from ppl_topics.corpus.tables.texts import Documents
-from ppl_topics.errors import InputError
+from ppl_topics.errors import InputError, InputWarning
 from ppl_topics.readers import formats
 from ppl_topics.readers.files import NoRowsError, read_file
 from ppl_topics.readers.request import Request
@@ -41,11 +46,8 @@ def read_folder(folder: Path, format: str | None, request: Request) -> Corpus | 
         request.allow_only(f"the folder of texts {folder}")
         return _document_files(folder, files, request.encoding)
     names = [file.relative_to(folder).as_posix() for file in kinds]
-    if (
-        len(kinds) == len(files)
-        and set(kinds.values()) == {"parquet"}
-        and all(map(_PART.match, names))
-    ):
+    only_parquet = len(kinds) == len(files) and set(kinds.values()) == {"parquet"}
+    if only_parquet and all(map(_PART.match, names)):
         return read_file(folder, "parquet", request)
     only_data = all(file in kinds or _is_companion(file, request) for file in files)
     if only_data and len(kinds) == 1:
@@ -58,6 +60,36 @@ def read_folder(folder: Path, format: str | None, request: Request) -> Corpus | 
         f" ({', '.join(names[:4])}): name one file, or give {flag('format')} folder to read "
         "every file as a text"
     )
+
+
+def read_zip(path: Path, format: str | None, request: Request) -> Corpus | Documents:
+    """Read a temporary copy of the contents. Errors and warnings name the zip file instead."""
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", InputWarning)
+        _unpack(path, folder, request.encoding)
+        try:
+            files = visible_files(Path(folder))
+            if len(files) == 1 and format != "folder":
+                found = read_file(files[0], format, request)
+            else:  # The name of the folder that was zipped is no label.
+                zipped = os.path.commonpath([file.parent for file in files] or [Path(folder)])
+                found = read_folder(Path(zipped), format, request)
+        except InputError as error:
+            raise InputError(str(error).replace(folder, str(path))) from error
+    for warning in caught:
+        warn(str(warning.message).replace(folder, str(path)))
+    return found
+
+
+def _unpack(path: Path, folder: str, encoding: str) -> None:
+    # Windows writes the names in the encoding of its text files, and does not say which it is.
+    names_in = None if encoding.lower().startswith("utf") else encoding
+    damaged = refusing(f"cannot unpack {path}")
+    with damaged, zipfile.ZipFile(path, metadata_encoding=names_in) as archive:
+        check_archive(path, archive)
+        if any(member.flag_bits & 1 for member in archive.infolist()):
+            raise InputError(f"{path} is locked with a password; unpack it first")
+        archive.extractall(folder)
 
 
 def visible_files(folder: Path, ancestors: tuple[Path, ...] = ()) -> list[Path]:
@@ -117,13 +149,13 @@ def _data_files(files: list[Path], format: str | None, request: Request) -> dict
     kinds = {}
     is_small = len(files) <= _MOST_FILES_TO_INSPECT
     may_be_tables = request.asks_for_table and formats.look_like_tables(files, request.encoding, 1)
-    for file in files:
+    for file in (file for file in files if not _is_companion(file, request)):
         kind = format or format_by_name(file)
-        if not kind and is_small and not _is_companion(file, request):
+        if not kind and is_small:
             kind = formats.detect_format(file, request.encoding)
         if kind in (None, "lines") and not format:
             kind = "tsv" if may_be_tables else None
-        if kind and not _is_companion(file, request):
+        if kind:
             kinds[file] = kind
     return kinds
 

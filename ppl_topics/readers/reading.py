@@ -12,6 +12,7 @@ from ppl_topics.corpus.corpus import Corpus
 from ppl_topics.corpus.file_names import TABLE_FORMATS, checked_format, format_by_name
 from ppl_topics.corpus.input_warnings import flag
 from ppl_topics.corpus.metadata import as_frame
+from ppl_topics.corpus.refusals import errors_naming
 from ppl_topics.corpus.settings import TextSettings, with_options
 from ppl_topics.corpus.sources import Source
 from ppl_topics.corpus.tables.cells import typed_frame
@@ -22,11 +23,10 @@ from ppl_topics.errors import InputError
 from ppl_topics.files import PathLike
 from ppl_topics.readers import datasets, files, formats, word_lists
 from ppl_topics.readers.count_filters import filtered
-from ppl_topics.readers.folders import read_folder
+from ppl_topics.readers.folders import read_folder, read_zip
 from ppl_topics.readers.request import Request, checked_rows
 from ppl_topics.readers.second_table import with_second_table
-from ppl_topics.readers.text_files import check_encoding, errors_naming
-from ppl_topics.readers.zips import read_zip
+from ppl_topics.readers.text_files import check_encoding
 
 if TYPE_CHECKING:
     import pandas as pd

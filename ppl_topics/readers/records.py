@@ -6,6 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ppl_topics.corpus.refusals import refusing
 from ppl_topics.corpus.sizes import check_unpacked
 from ppl_topics.corpus.tables.table import ABSENT, Table
 from ppl_topics.errors import InputError
@@ -20,18 +21,18 @@ def read_json_lines(path: Path, encoding: str, skipped: Collection[int] | None) 
     lines = read_lines(path, encoding)
     opening = "".join(islice(filter(None, map(str.strip, lines.values())), 2))
     if opening[0] == "[" and (opening[1:].lstrip().startswith("{") or ".json" in path.suffixes):
-        array = _parse(path, "\n".join(lines.values()), 1)
+        array = parse_json(path, "\n".join(lines.values()))
         values, unit = without_rows(path, dict(enumerate(array, 1)), skipped), "record"
     else:
         kept, unit = without_rows(path, lines, skipped), "line"
-        values = {n: _parse(path, line, n) for n, line in kept.items() if line.strip()}
+        values = {n: parse_json(path, line, n) for n, line in kept.items() if line.strip()}
     records = [value if isinstance(value, dict) else {"text": value} for value in values.values()]
     names = list(dict.fromkeys(name for record in records for name in record))
     columns = [[record.get(name, ABSENT) for record in records] for name in names]
     return Table(path, names, columns, list(values), unit)
 
 
-def _parse(path: Path, text: str, first_line: int) -> Any:
+def parse_json(path: Path, text: str, first_line: int = 1) -> Any:
     try:
         return json.loads(text, strict=False)
     except json.JSONDecodeError as error:
@@ -43,13 +44,9 @@ def _parse(path: Path, text: str, first_line: int) -> Any:
 
 def read_parquet(path: Path, skipped: Collection[int] | None) -> Table:
     """Read one file, or a folder of parts whose sub-folders, such as year=2020, are columns."""
-    try:
+    with refusing("this needs the parquet extra: pip install 'ppl-topics[parquet]'", ImportError):
         from pyarrow import dataset, parquet
-    except ImportError as error:
-        raise InputError(
-            f"{path}: Parquet needs the parquet extra (pip install 'ppl-topics[parquet]')"
-        ) from error
-    try:
+    with refusing(f"{path} is not a Parquet file, or it is truncated or damaged"):
         for part in dataset.dataset(path).files:
             about = parquet.read_metadata(part)
             groups = map(about.row_group, range(about.num_row_groups))
@@ -63,10 +60,6 @@ def read_parquet(path: Path, skipped: Collection[int] | None) -> Table:
         stored.validate(full=True)
         cells = stored.to_pydict()
         index = (stored.schema.pandas_metadata or {}).get("index_columns", [])
-    except InputError:
-        raise
-    except Exception as error:  # Arrow raises many kinds on damaged bytes.
-        raise InputError(f"{path} is not a Parquet file, or it is truncated or damaged") from error
     # pandas stores its index last, where a CSV file has it first.
     order = sorted(cells, key=lambda name: name not in index)
     names = ["" if name.startswith("__index_level_") else name for name in order]

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from ppl_topics.corpus.input_warnings import flag, warn
+from ppl_topics.corpus.refusals import refusing
 from ppl_topics.corpus.sizes import check_archive, check_unpacked
 from ppl_topics.corpus.tables.table import Table, TableOptions, name_key
 from ppl_topics.errors import InputError
@@ -23,18 +24,12 @@ _NOTE_SHEETS = ("readme", "about", "info", "instructions", "legend", "codebook",
 
 
 def read_sheet(path: Path, options: TableOptions) -> Table:
-    try:
+    with refusing(f"{path} is not an xlsx workbook, or it is damaged or locked with a password"):
         with zipfile.ZipFile(path) as archive:
             check_archive(path, archive)
         rows, formulas = _cells(path, options.sheet, results=False)
         if formulas:
             rows, _ = _cells(path, options.sheet, results=True)
-    except InputError:
-        raise
-    except Exception as error:  # openpyxl, zipfile and XML raise many kinds on damaged bytes.
-        raise InputError(
-            f"{path} is not an xlsx workbook, or it is damaged or locked with a password"
-        ) from error
     if formulas and not any(rows[row][column] for row, column in formulas):
         warn(
             f"{path} holds no results of its formulas, first in row {formulas[0][0] + 1}, so they "

@@ -6,7 +6,6 @@ import itertools
 import warnings
 import zlib
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -124,14 +123,3 @@ def without_rows(
             f"{path}: {flag('skip_rows')} names row {max(skipped)}, and the last is {last}"
         )
     return {number: row for number, row in numbered.items() if number not in skipped}
-
-
-@contextmanager
-def errors_naming(source: object) -> Iterator[None]:
-    """Put the source's name before the message of an `InputError` that lacks it."""
-    try:
-        yield
-    except InputError as error:
-        if str(source) in str(error):
-            raise
-        raise InputError(f"{source}: {error}") from error

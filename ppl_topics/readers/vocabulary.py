@@ -1,7 +1,6 @@
 """Vocabulary files. One line too many shifts every word, so a doubtful line is always named."""
 
 import itertools
-import json
 import re
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from ppl_topics.errors import InputError
 from ppl_topics.readers.delimited import parse_rows, unquoted
 from ppl_topics.readers.formats import refuse_fence
 from ppl_topics.readers.headers import MOST_TITLE_ROWS
+from ppl_topics.readers.records import parse_json
 from ppl_topics.readers.text_files import read_lines, read_text
 
 _HEADER_NAMES = {*usual_names.WORD, "vocab", "vocabulary"}
@@ -115,11 +115,7 @@ def _table(path: Path, encoding: str) -> Rows:
 
 
 def _json(path: Path, encoding: str) -> Rows:
-    text = read_text(path, encoding)
-    try:
-        stored = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid JSON ({error})") from error
+    stored = parse_json(path, read_text(path, encoding))
     if stored and isinstance(stored, dict):
         return {at: [str(cell).strip() for cell in row] for at, row in enumerate(stored.items(), 1)}
     if stored and isinstance(stored, list) and all(isinstance(word, str) for word in stored):

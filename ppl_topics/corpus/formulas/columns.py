@@ -29,15 +29,10 @@ class Coded(NamedTuple):
     is_categorical: bool
 
 
-class Column(NamedTuple):
-    name: str
-    term: Term
-    values: Float[np.ndarray, " D"]
-
-
 def multiplied_out(
     terms: Iterable[Term], factors: Mapping[str, Coded], num_docs: int
-) -> Iterator[Column]:
+) -> Iterator[tuple[str, Term, Float[np.ndarray, " D"]]]:
+    """Yield each column with its name and its term."""
     earlier: list[Piece] = []
     for term in terms:
         new = [piece for piece in _pieces(term, factors) if piece not in earlier]
@@ -47,7 +42,7 @@ def multiplied_out(
             for chosen in itertools.product(*each[::-1]):  # The first factor changes fastest.
                 name = ":".join(name for name, _ in chosen[::-1]) or INTERCEPT
                 values = math.prod((values for _, values in chosen), start=np.ones(num_docs))
-                yield Column(name, term, values)
+                yield name, term, values
 
 
 def _pieces(term: Term, factors: Mapping[str, Coded]) -> Iterator[Piece]:

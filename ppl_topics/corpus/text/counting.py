@@ -1,5 +1,6 @@
 """Counting every word, a block of documents at a time, so that memory follows the non-zeros."""
 
+import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -12,7 +13,7 @@ from ppl_topics.corpus.settings import TextSettings
 from ppl_topics.corpus.text.chunks import ChunkReader
 from ppl_topics.corpus.text.lexicon import Lexicon, keys_after
 from ppl_topics.corpus.text.markup import without_markup
-from ppl_topics.corpus.text.phrases import Joiner, Phrase, Stream, neighbours, pair_codes, pair_of
+from ppl_topics.corpus.text.phrases import Joiner, Phrase, Stream, neighbours, pair_of
 from ppl_topics.corpus.text.removals import MARKUP, Removal, removal_of
 from ppl_topics.corpus.text.tokens import Splitter
 from ppl_topics.errors import InputError
@@ -42,12 +43,13 @@ class WordReader:
         if self._splitter:
             if settings.rules > 1 and not settings.keep_markup:
                 documents = (without_markup(text, self._markup) for text in documents)
-            blocks = _text_blocks(documents, self._splitter, self.lexicon)
+            reader = ChunkReader(self._splitter.gaps, self.lexicon.chunk_numbers)
+            blocks = map(reader.read, _batches(map(self._splitter.prepare, documents), BLOCK_BYTES))
         else:
-            tokenizer = settings.tokenizer if self._are_strings else None
-            blocks = _token_blocks(
-                map(tokenizer, documents) if tokenizer else documents, self.lexicon
-            )
+            if self._are_strings and settings.tokenizer:
+                documents = map(settings.tokenizer, documents)
+            numbered = itertools.starmap(self._number_tokens, enumerate(documents))
+            blocks = map(_block_of_numbers, _batches(numbered, BLOCK_TOKENS))
         for chunks, bounds in blocks:
             yield *self.lexicon.words_in(chunks, bounds), len(bounds) - 1
 
@@ -72,53 +74,45 @@ class WordReader:
             removed += removal_of(rule, np.array(columns), lexicon.words, totals)
         return sparse.vstack(parts, "csr"), removed
 
-
-def _text_blocks(documents: Iterable[str], splitter: Splitter, lexicon: Lexicon) -> Iterator[Block]:
-    texts: list[bytes] = []
-    size, reader = 0, ChunkReader(splitter.gaps, lexicon.chunk_numbers)
-    for text in map(splitter.prepare, documents):
-        if size >= BLOCK_BYTES:
-            yield reader.read(texts)
-            texts, size = [], 0
-        texts.append(text)
-        size += len(text)
-    yield reader.read(texts)
-
-
-def _token_blocks(documents: Iterable[Any], lexicon: Lexicon) -> Iterator[Block]:
-    numbers: list[int] = []
-    bounds = [0]
-    for index, tokens in enumerate(documents):
-        if len(numbers) >= BLOCK_TOKENS:
-            yield np.array(numbers, dtype=np.int32), np.array(bounds)
-            numbers, bounds = [], [0]
-        numbers += _number_tokens(tokens, index, lexicon.chunk_numbers)
-        bounds.append(len(numbers))
-    yield np.array(numbers, dtype=np.int32), np.array(bounds)
+    def _number_tokens(self, index: int, tokens: Any) -> list[int]:
+        if isinstance(tokens, str) or not isinstance(tokens, Iterable):
+            raise InputError(f"the tokenizer must return a list of strings, not {tokens!r:.40}")
+        known = self.lexicon.chunk_numbers
+        num_old = len(known)
+        try:
+            numbers = list(map(known.__getitem__, tokens))
+        except TypeError as error:
+            raise InputError(f"document {index}: tokens must be strings ({error})") from error
+        for token in keys_after(num_old, known):
+            if not isinstance(token, str):
+                raise InputError(
+                    f"document {index}: tokens must be strings, "
+                    f"not {token!r:.40}; for counts use Corpus.from_counts"
+                )
+        return numbers
 
 
-def _number_tokens(tokens: Any, index: int, token_numbers: dict[Any, int]) -> list[int]:
-    if isinstance(tokens, str) or not isinstance(tokens, Iterable):
-        raise InputError(f"the tokenizer must return a list of strings, not {tokens!r:.40}")
-    num_old = len(token_numbers)
-    try:
-        numbers = list(map(token_numbers.__getitem__, tokens))
-    except TypeError as error:
-        raise InputError(f"document {index}: tokens must be strings ({error})") from error
-    for token in keys_after(num_old, token_numbers):
-        if not isinstance(token, str):
-            raise InputError(
-                f"document {index}: tokens must be strings, "
-                f"not {token!r:.40}; for counts use Corpus.from_counts"
-            )
-    return numbers
+def _batches(documents: Iterable[Any], full_size: int) -> Iterator[list[Any]]:
+    batch: list[Any] = []
+    size = 0
+    for document in documents:
+        if size >= full_size:
+            yield batch
+            batch, size = [], 0
+        batch.append(document)
+        size += len(document)
+    yield batch
+
+
+def _block_of_numbers(documents: list[list[int]]) -> Block:
+    numbers = np.fromiter(itertools.chain.from_iterable(documents), np.int32)
+    return numbers, np.cumsum([0, *map(len, documents)])
 
 
 def _with_bigrams(stream: Stream, lexicon: Lexicon) -> Stream:
     docs, words, num_docs = stream
-    firsts = neighbours(docs, words, lexicon)
-    codes, pairs = np.unique(pair_codes(words[firsts], words[firsts + 1]), return_inverse=True)
+    pair_docs, codes, pairs = neighbours(docs, words, lexicon)
     known = lexicon.words
     names = (f"{known[first]}_{known[second]}" for first, second in map(pair_of, codes.tolist()))
     bigrams = np.array(lexicon.number_words(names), dtype=np.int32)[pairs]
-    return np.concatenate([docs, docs[firsts]]), np.concatenate([words, bigrams]), num_docs
+    return np.concatenate([docs, pair_docs]), np.concatenate([words, bigrams]), num_docs

@@ -30,10 +30,12 @@ def pair_of(code: int) -> tuple[int, int]:
     return divmod(code, 2**32)
 
 
-def neighbours(docs: Indices, words: Indices, lexicon: Lexicon) -> Indices:
-    """The places at which a counted word is followed by another in its document."""
+def neighbours(docs: Indices, words: Indices, lexicon: Lexicon) -> tuple[Indices, Indices, Indices]:
+    """For counted words side by side: their documents, the distinct pairs, and which each is."""
     counted = lexicon.is_counted(words)
-    return np.flatnonzero(counted[:-1] & counted[1:] & (docs[:-1] == docs[1:]))
+    firsts = np.flatnonzero(counted[:-1] & counted[1:] & (docs[:-1] == docs[1:]))
+    codes, pairs = np.unique(pair_codes(words[firsts], words[firsts + 1]), return_inverse=True)
+    return docs[firsts], codes, pairs
 
 
 class Joiner:
@@ -41,14 +43,10 @@ class Joiner:
 
     def __init__(self, phrases: Iterable[Phrase], lexicon: Lexicon) -> None:
         self._lexicon = lexicon
-        self._part_numbers: dict[str, int] = {}
-        self._phrases = {
-            tuple(
-                self._part_numbers.setdefault(part, len(self._part_numbers) + 1) for part in phrase
-            )
-            for phrase in phrases
-            if len(phrase) > 1
-        }
+        joinable = [phrase for phrase in phrases if len(phrase) > 1]
+        parts = {part for phrase in joinable for part in phrase}
+        self._part_numbers = {part: number for number, part in enumerate(parts, 1)}
+        self._phrases = {tuple(self._part_numbers[part] for part in phrase) for phrase in joinable}
         self._lengths = sorted({len(phrase) for phrase in self._phrases}, reverse=True)
         self._openings = [phrase[0] << 32 | phrase[1] for phrase in self._phrases]
         # Each word of the lexicon has its number as a part of some phrase here, or 0.
@@ -108,11 +106,8 @@ def _close_pairs(
 ) -> list[tuple[int, int]]:
     tallies, word_tallies = [], []
     for docs, words, num_docs in streams:
-        firsts = neighbours(docs, words, lexicon)
-        codes, pairs = np.unique(pair_codes(words[firsts], words[firsts + 1]), return_inverse=True)
-        by_doc = sparse.csr_matrix(
-            (np.ones(len(pairs)), (pairs, docs[firsts])), (len(codes), num_docs)
-        )
+        in_docs, codes, pairs = neighbours(docs, words, lexicon)
+        by_doc = sparse.csr_matrix((np.ones(len(pairs)), (pairs, in_docs)), (len(codes), num_docs))
         tallies.append((codes, np.bincount(pairs), by_doc.getnnz(axis=1)))
         word_tallies.append(np.unique(words[lexicon.is_counted(words)], return_counts=True))
     all_codes, pair_counts, pair_docs = map(np.concatenate, zip(*tallies, strict=True))

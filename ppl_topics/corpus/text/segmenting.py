@@ -1,11 +1,10 @@
 """Scripts that put no spaces between words: noticing them, and finding the words."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
 
 import regex
 
-from ppl_topics.errors import InputError
+from ppl_topics.corpus.refusals import refusing
 
 _KANA_LETTERS = r"\p{Hiragana}\p{Katakana}ー"
 _THAI_AND_KIN = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
@@ -23,17 +22,14 @@ _SAMPLE_TEXTS = 2000
 _SMALLEST_SHARE = 0.02
 # Even headlines have this many kana for each kanji, and Chinese that quotes Japanese has fewer.
 _FEWEST_KANA = 0.04
+_NO_SEGMENTER = (
+    "the text holds {} with no spaces between words: install the {} extra "
+    "(pip install 'ppl-topics[{}]') to segment it, or pass {}=False"
+)
 
 
-class Script(NamedTuple):
-    """What the letters of a corpus show: its language, if they tell it, and a lack of spaces."""
-
-    language: str | None
-    is_unspaced: bool
-
-
-def script_of(texts: Sequence[str]) -> Script:
-    """Look for Japanese, and for Thai, Lao, Khmer and Burmese."""
+def script_of(texts: Sequence[str]) -> tuple[str | None, bool]:
+    """Japanese or Thai, if the letters show it, and whether they or their kin lack spaces."""
     sample = [text[:2000] for text in texts[:: max(1, len(texts) // _SAMPLE_TEXTS)]]
     size = sum(map(len, sample))
     sample = [text for text in sample if not text.isascii()]
@@ -43,11 +39,11 @@ def script_of(texts: Sequence[str]) -> Script:
     )
     japanese = han + kana if kana > _FEWEST_KANA * han else 0
     if max(japanese, kin) <= _SMALLEST_SHARE * size:
-        return Script(None, False)
+        return None, False
     is_unspaced = _is_unspaced(sample, _THAI_RUN, _LONGEST_USUAL_THAI_WORD, 1 / 3) or (
         japanese > 0 and _is_unspaced(sample, _JAPANESE_RUN, _LONGEST_USUAL_JAPANESE_WORD, 1 / 3)
     )
-    return Script("japanese" if japanese > kin else "thai" if 2 * thai > kin else None, is_unspaced)
+    return "japanese" if japanese > kin else "thai" if 2 * thai > kin else None, is_unspaced
 
 
 def is_unspaced_chinese(texts: Iterable[str]) -> bool:
@@ -82,24 +78,14 @@ def segmenter(chinese: bool, others: bool) -> Callable[[str], str] | None:
 
 
 def _jieba() -> Callable[[str], Iterable[str]]:
-    try:
+    with refusing(_NO_SEGMENTER.format("Chinese", "zh", "zh", "segment_chinese"), ImportError):
         import rjieba
-    except ImportError as error:
-        raise InputError(
-            "the text holds Chinese with no spaces between words: install the zh extra "
-            "(pip install 'ppl-topics[zh]') to segment it, or pass segment_chinese=False"
-        ) from error
     return rjieba.cut
 
 
 def _icu() -> Callable[[str], Iterable[str]]:
-    try:
+    fault = _NO_SEGMENTER.format("Japanese, Thai or a like script", "ja or the th", "ja", "segment")
+    with refusing(fault, ImportError):
         from icu4py.breakers import WordBreaker
-    except ImportError as error:
-        raise InputError(
-            "the text holds Japanese, Thai or a like script with no spaces between words: install "
-            "the ja or the th extra (pip install 'ppl-topics[ja]') to segment it, "
-            "or pass segment=False"
-        ) from error
     # ICU picks its dictionary by the script, whatever the locale.
     return lambda run: WordBreaker(run, "ja")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from ppl_topics.corpus.input_warnings import warn
+from ppl_topics.corpus.input_warnings import flag, warn
 from ppl_topics.corpus.settings import TextSettings
 from ppl_topics.corpus.text.languages import CODES
 from ppl_topics.corpus.text.removals import Removal
@@ -13,6 +13,7 @@ from ppl_topics.corpus.text.tokens import EntryReader, joined
 RULES = ("stop_words", "extra_stop_words")
 # In most languages over half of the commonest twenty words are stop words.
 COMMONEST = 20
+NONE_LEFT = "no words are left: all are stop words; change stop_words= (--stop-words)"
 
 
 class StopWords:
@@ -79,7 +80,7 @@ def warn_of_idle_lists(settings: TextSettings, removed: Sequence[Removal]) -> No
         if choice and choice != "auto" and rule not in [removal.rule for removal in removed]:
             shown = choice if isinstance(choice, str) else ", ".join(map(repr, choice[:3]))
             warn(
-                f"no word of the stop list {rule}= (--{rule.replace('_', '-')}) occurs in the "
+                f"no word of the stop list {flag(rule)} occurs in the "
                 f"corpus, so it removed nothing: {shown:.80}"
             )
 

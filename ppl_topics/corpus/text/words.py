@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -26,18 +26,11 @@ _USUAL_STOP_SHARE = 0.3
 _FEWEST_TOKENS_TO_JUDGE = 200
 
 Texts = Iterable[str] | Iterable[Iterable[str]]
-
-
-class Counted(NamedTuple):
-    """Canonical counts, their sorted words, and the settings with their automatic choices made."""
-
-    counts: sparse.csr_matrix
-    vocabulary: list[str]
-    settings: TextSettings
-    removed: list[Removal]
+Counted = tuple[sparse.csr_matrix, list[str], TextSettings, list[Removal]]
 
 
 def count_words(documents: list[Any], settings: TextSettings) -> Counted:
+    """Canonical counts, their sorted words, the settings with their choices made, and removals."""
     num_docs, are_strings = len(documents), isinstance(documents[0], str)
     settings = _decide_tokens(settings, documents, are_strings)
     reader = WordReader(documents, settings)
@@ -47,12 +40,9 @@ def count_words(documents: list[Any], settings: TextSettings) -> Counted:
     words = reader.lexicon.words
     if not counts.nnz:
         if settings.allow_no_words:
-            empty = sparse.csr_matrix((num_docs, 1), dtype=np.int64)
-            return Counted(empty, [NO_WORDS], settings, removed)
+            return sparse.csr_matrix((num_docs, 1), dtype=np.int64), [NO_WORDS], settings, removed
         if any(map(str.strip, words)):
-            raise InputError(
-                "no words are left: all are stop words; change stop_words= (--stop-words)"
-            )
+            raise InputError(stop_words.NONE_LEFT)
         has_text = not are_strings or any(map(str.strip, documents))
         why = "numbers, punctuation and markup do not count" if has_text else "all are empty"
         raise InputError(f"the texts hold no words ({why})")
@@ -68,7 +58,7 @@ def count_words(documents: list[Any], settings: TextSettings) -> Counted:
     # Converting to columns and back is quicker than sorting every row.
     counts = counts[:, columns].tocsc().tocsr()
     check_size(num_docs, len(columns), counts.nnz)
-    return Counted(counts, [words[column] for column in columns], settings, removed + limited)
+    return counts, [words[column] for column in columns], settings, removed + limited
 
 
 def words_in_order(
@@ -124,9 +114,9 @@ def _decide_tokens(settings: TextSettings, documents: list[Any], are_strings: bo
     if not are_strings or settings.tokenizer:
         return settings
     if settings.segment is None and settings.rules > 1:
-        named, found = settings.language, segmenting.script_of(documents)
-        needs_icu = named in ("japanese", "thai") or (found.is_unspaced and named != "chinese")
-        settings = replace(settings, segment=needs_icu, language=named or found.language)
+        named, (found, is_unspaced) = settings.language, segmenting.script_of(documents)
+        needs_icu = named in ("japanese", "thai") or (is_unspaced and named != "chinese")
+        settings = replace(settings, segment=needs_icu, language=named or found)
     if settings.segment_chinese is None:
         is_chinese = settings.language != "japanese" and segmenting.is_unspaced_chinese(documents)
         settings = replace(settings, segment_chinese=is_chinese)
