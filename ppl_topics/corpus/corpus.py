@@ -143,6 +143,8 @@ class Corpus:
         The index of a pandas Series gives the ids. A DataFrame is read as `read_corpus` reads a
         table: ``text_column`` holds the texts, and the other columns are metadata.
         """
+        if text_column is not None and not is_frame(texts):
+            raise InputError("text_column applies to a DataFrame, and these texts are not one")
         is_unasked = is_frame(texts) and labels is None
         if is_frame(texts) or is_series(texts):
             found = documents_of_pandas(texts, text_column)
@@ -150,8 +152,6 @@ class Corpus:
             ids = found.ids if ids is None else ids
             labels = found.labels if labels is None else labels
             metadata = typed_frame(found.columns) if metadata is None else metadata
-        elif text_column is not None:
-            raise InputError("text_column applies to a DataFrame, and these texts are not one")
         settings, documents = with_options(settings, text_options), checked_documents(texts)
         counts, vocabulary, settings, removed = count_words(documents, settings)
         corpus = cls._of_canonical(counts, vocabulary, ids, labels, metadata)

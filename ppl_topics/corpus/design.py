@@ -12,6 +12,7 @@ from ppl_topics.corpus.formulas import Factor, Formula, evaluate, read_formula
 from ppl_topics.corpus.formulas.columns import Coded, multiplied_out
 from ppl_topics.corpus.input_warnings import warn
 from ppl_topics.corpus.metadata import as_numbers, complete_column, refuse_numbers_as_text
+from ppl_topics.corpus.refusals import refusing
 from ppl_topics.errors import InputError
 
 if TYPE_CHECKING:
@@ -74,10 +75,8 @@ class Design:
 
     @classmethod
     def from_json(cls, text: str) -> Self:
-        try:
+        with refusing("that is no coding of a formula", TypeError, ValueError):
             return cls(**json.loads(text))
-        except (TypeError, ValueError) as error:
-            raise InputError(f"that is no coding of a formula: {error}") from None
 
 
 def numbers_of(column: "pd.Series") -> Float[np.ndarray, " D"] | None:

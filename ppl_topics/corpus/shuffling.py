@@ -3,7 +3,7 @@
 import math
 import tempfile
 from collections.abc import Iterator
-from typing import Self
+from contextlib import ExitStack
 
 import numpy as np
 from scipy import sparse
@@ -15,21 +15,15 @@ OFFSET = np.dtype("<i8")
 GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 
 
-class Spool:
+class Spool(ExitStack):
     """Rows of counts on disk. Its files have no names, so they vanish even after a kill."""
 
     def __init__(self) -> None:
+        super().__init__()
         self.num_docs, self.num_words, self._num_entries, self._is_whole = 0, 0, 0, True
-        self._entries = tempfile.TemporaryFile()  # noqa: SIM115 (closed on exit)
-        self._offsets = tempfile.TemporaryFile()  # noqa: SIM115
+        self._entries = self.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        self._offsets = self.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         self._offsets.write(np.zeros(1, OFFSET).tobytes())
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._entries.close()
-        self._offsets.close()
 
     def add(self, counts: sparse.csr_matrix) -> None:
         entries = np.empty(counts.nnz, ENTRY)

@@ -12,7 +12,6 @@ from ppl_topics.corpus.counts import Indices, counts_from_entries
 from ppl_topics.corpus.input_warnings import flag
 from ppl_topics.corpus.tables import usual_names
 from ppl_topics.corpus.tables.cells import typed_frame
-from ppl_topics.corpus.tables.kinds import find_name_column
 from ppl_topics.corpus.tables.table import (
     ABSENT,
     Table,
@@ -22,6 +21,7 @@ from ppl_topics.corpus.tables.table import (
     is_number,
     name_key,
 )
+from ppl_topics.corpus.tables.texts import find_name_column
 from ppl_topics.errors import InputError
 
 _POINT_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")

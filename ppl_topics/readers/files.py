@@ -12,9 +12,8 @@ from ppl_topics.corpus.file_names import COUNT_FORMATS, TABLE_FORMATS
 from ppl_topics.corpus.input_warnings import flag
 from ppl_topics.corpus.refusals import errors_naming
 from ppl_topics.corpus.saved import read_saved
-from ppl_topics.corpus.tables.kinds import holds_counts
 from ppl_topics.corpus.tables.table import Table, TableOptions
-from ppl_topics.corpus.tables.texts import Documents, documents_of
+from ppl_topics.corpus.tables.texts import Documents, documents_of, holds_counts
 from ppl_topics.errors import InputError
 from ppl_topics.readers import count_tables, formats, pairs, records, triplets
 from ppl_topics.readers.delimited import read_delimited

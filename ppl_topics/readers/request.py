@@ -12,7 +12,6 @@ from ppl_topics.errors import InputError
 
 # These choose columns of the second table, unless the documents' own table has them.
 _OF_EITHER_TABLE = ("id_column", "label_column", "metadata_columns")
-_MOST_ROWS_IN_A_RANGE = 10**6
 
 
 @dataclass(frozen=True)
@@ -60,23 +59,16 @@ class Request(TableOptions):
 
 
 def checked_rows(rows: Any) -> frozenset[int] | None:
-    """The rows to skip, numbered from 1 and given as numbers or as text such as "2,3" or "2-4"."""
+    """The rows to skip, numbered from 1 and given as numbers or as text such as "2,3"."""
     if rows is None:
         return None
-    fault = InputError(
+    # A lone 2 is refused, since it could mean the second row or the first two.
+    if isinstance(rows, Iterable):
+        text = rows if isinstance(rows, str) else ",".join(map(str, rows))
+        numbers = text.replace(",", " ").split()
+        if all(re.fullmatch(r"[1-9]\d{0,9}", number) for number in numbers):
+            return frozenset(map(int, numbers)) or None
+    raise InputError(
         f"{flag('skip_rows')} takes a list of row numbers from 1, such as [2, 3] "
         f"(--skip-rows 2,3), not {rows!r:.40}"
     )
-    # A lone 2 is refused, since it could mean the second row or the first two.
-    if not isinstance(rows, Iterable):
-        raise fault
-    numbers: set[int] = set()
-    text = rows if isinstance(rows, str) else ",".join(map(str, rows))
-    for part in text.replace(",", " ").split():
-        if not (span := re.fullmatch(r"([1-9]\d{0,9})(?:-(\d{1,10}))?", part)):
-            raise fault
-        first, last = int(span[1]), int(span[2] or span[1])
-        if not 0 <= last - first < _MOST_ROWS_IN_A_RANGE:
-            raise fault
-        numbers.update(range(first, last + 1))
-    return frozenset(numbers) or None

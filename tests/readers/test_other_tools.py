@@ -212,7 +212,7 @@ def test_mallets_names_and_labels(write):
 def test_more_header_rows_are_noticed_and_can_be_skipped():
     with pytest.warns(InputWarning, match=r"row 3 holds JSON.*skip_rows=\[2, 3\]"):
         read_corpus("qualtrics.csv", text_column="Q1")
-    for rows in [2, 3], "2,3", ["2-3"]:
+    for rows in [2, 3], "2,3", ["2", "3"]:
         corpus = read_corpus("qualtrics.csv", text_column="Q1", skip_rows=rows)
         assert corpus.doc_lengths.tolist() == [5, 5, 0]
         assert corpus.metadata["StartDate"].dt.hour.tolist() == [10, 11, 12]
@@ -233,7 +233,7 @@ def test_a_second_row_of_the_header_is_noticed(write, rows):
         read_corpus(write("a.csv", rows))
 
 
-@pytest.mark.parametrize("rows", [2, [0], [99], "two", "3-2"])
+@pytest.mark.parametrize("rows", [2, [0], [99], "two", "2-3"])
 def test_rows_that_cannot_be_skipped_are_refused(rows):
     with pytest.raises(InputError, match="skip_rows"):
         read_corpus("plain.txt", skip_rows=rows)

@@ -2,10 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from ppl_topics.corpus.tables.kinds import holds_counts
 from ppl_topics.corpus.tables.table import Column, RowNumbers, Table, TableOptions
-from ppl_topics.corpus.tables.texts import Documents, documents_of
-from ppl_topics.errors import InputError
+from ppl_topics.corpus.tables.texts import Documents, documents_of, holds_counts
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,8 +29,6 @@ def holds_texts(value: Any) -> bool:
 def documents_of_pandas(texts: Any, text_column: Column) -> Documents:
     if is_frame(texts):
         return documents_of(table_of_frame(texts), TableOptions(text_column))
-    if text_column is not None:
-        raise InputError("text_column applies to a DataFrame, and a Series is one column")
     cells, index = cells_of(texts), texts.index.tolist()
     blank: Any = "" if holds_texts(texts) or not any(cells) else []
     ids = RowNumbers(index) if index == list(range(len(index))) else index
