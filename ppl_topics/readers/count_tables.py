@@ -73,6 +73,8 @@ def long_columns(table: Table, options: TableOptions) -> LongForm | None:
         return None
     first = int(table.index_column == 0)
     if list(map(name_key, (table.names or [])[first:])) in _TRIPLET_NAMES:
+        if not all(map(is_number, table.strings(first) + table.strings(first + 1))):
+            raise InputError("the columns i and j must hold a number in every row")
         is_turned = table.find("id_column", options.id_column) == first + 1
         return first + is_turned, first + (not is_turned), first + 2
     word, count = table.first_named(_WORD_NAMES), table.first_named(usual_names.COUNT)

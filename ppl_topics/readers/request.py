@@ -16,13 +16,14 @@ _OF_EITHER_TABLE = ("id_column", "label_column", "metadata_columns")
 
 @dataclass(frozen=True)
 class Request(TableOptions):
-    """The options of one reading. It notes whether each table that it meets has labels."""
+    """The options of one reading. It notes which a table has used, and which tables have labels."""
 
     vocabulary: Path | None = None
     first_word_id: int | None = None
     encoding: str = "utf-8"
     second_table: Table | None = None
     had_labels: list[bool] = field(default_factory=list)
+    _used: set[str] = field(default_factory=set)
 
     @property
     def asks_for_table(self) -> bool:
@@ -42,13 +43,14 @@ class Request(TableOptions):
     def for_own_table(self, table: Table) -> TableOptions:
         """The options less those that name a column which only the second table has."""
         self.had_labels.append(has_label_column(table.names or ()))
-        return self._without(self._found_in(self.second_table) - self._found_in(table))
+        theirs = self._found_in(self.second_table) - self._found_in(table)
+        self._used.update(set(_OF_EITHER_TABLE) - theirs)
+        return self._without(theirs)
 
     def for_second_table(self, table: Table) -> TableOptions:
-        """The options that name its columns, or all if the documents came in no table."""
-        others = set(_OF_EITHER_TABLE) - self._found_in(table) if self.had_labels else ()
+        """The options that the documents' own table left, and an id column that both name."""
         self.had_labels.append(has_label_column(table.names or ()))
-        return self._without(others)
+        return self._without(self._used - ({"id_column"} & self._found_in(table)))
 
     def _without(self, names: Iterable[str]) -> TableOptions:
         unset: dict[str, Any] = dict.fromkeys(names)

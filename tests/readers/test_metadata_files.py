@@ -134,6 +134,14 @@ def test_a_count_file_takes_a_second_table(write, table):
     assert corpus.metadata["year"].tolist() == [10, 20, 30]
 
 
+def test_a_second_table_is_utf8_whatever_the_corpus_is(write):
+    path, table = write("a.txt", "café", "latin-1"), "season\nété\n"
+    corpus = read_corpus(path, encoding="latin-1", metadata=write("about.csv", table))
+    assert corpus.metadata["season"].tolist() == ["été"]
+    with pytest.raises(InputError, match=r"about\.csv is not utf-8 text: save it as UTF-8"):
+        read_corpus(path, encoding="latin-1", metadata=write("about.csv", table, "latin-1"))
+
+
 def test_a_second_table_is_matched_by_the_documents_own_ids(tmp_path, write):
     counts = write("a.csv", "doc,cat\na,1\nb,2\n")
     about = pd.DataFrame({"side": ["y", "x"]}, index=["b", "a"])

@@ -1,6 +1,7 @@
 """Counting every word, a block of documents at a time, so that memory follows the non-zeros."""
 
 import itertools
+from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -74,13 +75,13 @@ class WordReader:
             removed += removal_of(rule, np.array(columns), lexicon.words, totals)
         return sparse.vstack(parts, "csr"), removed
 
-    def _number_tokens(self, index: int, tokens: Any) -> list[int]:
+    def _number_tokens(self, index: int, tokens: Any) -> array:
         if isinstance(tokens, str) or not isinstance(tokens, Iterable):
             raise InputError(f"the tokenizer must return a list of strings, not {tokens!r:.40}")
         known = self.lexicon.chunk_numbers
         num_old = len(known)
         try:
-            numbers = list(map(known.__getitem__, tokens))
+            numbers = array("i", [*map(known.__getitem__, tokens)])
         except TypeError as error:
             raise InputError(f"document {index}: tokens must be strings ({error})") from error
         for token in keys_after(num_old, known):
@@ -104,9 +105,8 @@ def _batches(documents: Iterable[Any], full_size: int) -> Iterator[list[Any]]:
     yield batch
 
 
-def _block_of_numbers(documents: list[list[int]]) -> Block:
-    numbers = np.fromiter(itertools.chain.from_iterable(documents), np.int32)
-    return numbers, np.cumsum([0, *map(len, documents)])
+def _block_of_numbers(documents: list[array]) -> Block:
+    return np.frombuffer(b"".join(documents), np.int32), np.cumsum([0, *map(len, documents)])
 
 
 def _with_bigrams(stream: Stream, lexicon: Lexicon) -> Stream:
