@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ppl_topics.corpus.refusals import refusing
 from ppl_topics.corpus.sizes import check_archive
 from ppl_topics.errors import InputError
 from ppl_topics.files import PathLike, atomic_write
@@ -54,6 +55,13 @@ def read_archive(
         return envelope["version"], dict(envelope["header"]), arrays
 
 
+def saved_kind(path: PathLike) -> str | None:
+    """What this package saved in the file, such as "corpus" or "model", or None."""
+    with open_npz(path, "a saved corpus or a SciPy sparse matrix") as members:
+        is_ours = HEADER_MEMBER in members
+        return json.loads(members[HEADER_MEMBER].tobytes())["kind"] if is_ours else None
+
+
 @contextmanager
 def open_npz(path: PathLike, expected: str) -> Iterator[np.lib.npyio.NpzFile]:
     """Yield the members of an npz file. Whatever fails while it is read is an `InputError`."""
@@ -61,12 +69,8 @@ def open_npz(path: PathLike, expected: str) -> Iterator[np.lib.npyio.NpzFile]:
         file = Path(path).open("rb")  # noqa: SIM115
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
-    try:
-        with file, np.lib.npyio.NpzFile(file, allow_pickle=False) as members:
-            assert members.zip is not None
-            check_archive(Path(path), members.zip)
-            yield members
-    except InputError:
-        raise
-    except Exception as error:  # Damaged bytes make zipfile, zlib and NumPy raise many kinds.
-        raise InputError(f"{path} is not {expected}, or it is truncated or damaged") from error
+    damaged = refusing(f"{path} is not {expected}, or it is truncated or damaged")
+    with damaged, file, np.lib.npyio.NpzFile(file, allow_pickle=False) as members:
+        assert members.zip is not None
+        check_archive(Path(path), members.zip)
+        yield members

@@ -6,7 +6,6 @@ import itertools
 import warnings
 import zlib
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,10 @@ from ppl_topics.corpus.input_warnings import flag
 from ppl_topics.corpus.sizes import check_document, check_unpacked
 from ppl_topics.errors import InputError
 
-ENCODING_HINT = "name its encoding with encoding= (--encoding), such as gb18030, latin-1 or utf-16"
+_ENCODING_HINT = (
+    "save it as UTF-8, or name a corpus's own encoding with encoding= (--encoding), "
+    "such as gb18030, latin-1 or utf-16"
+)
 _BLOCK_CHARACTERS = 2**16
 _SAMPLE_LINES = 40
 
@@ -42,11 +44,11 @@ def read_blocks(
                 line += block.count("\n", 0, place)
                 raise InputError(
                     f"{path}, line {line}: a NUL byte, which text does not hold. Remove it; or, "
-                    f"if the file is full of them, {ENCODING_HINT}"
+                    f"if the file is full of them, {_ENCODING_HINT}"
                 )
             yield line, block.lstrip("\ufeff") if line == 1 else block
     except UnicodeError as error:
-        raise InputError(f"{path} is not {encoding} text: {ENCODING_HINT}") from error
+        raise InputError(f"{path} is not {encoding} text: {_ENCODING_HINT}") from error
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path} is a truncated or damaged gzip file: {error}") from error
     except OSError as error:
@@ -121,14 +123,3 @@ def without_rows(
             f"{path}: {flag('skip_rows')} names row {max(skipped)}, and the last is {last}"
         )
     return {number: row for number, row in numbered.items() if number not in skipped}
-
-
-@contextmanager
-def errors_naming(source: object) -> Iterator[None]:
-    """Put the source's name before the message of an `InputError` that lacks it."""
-    try:
-        yield
-    except InputError as error:
-        if str(source) in str(error):
-            raise
-        raise InputError(f"{source}: {error}") from error
