@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
+import ppl_topics as pt
 from ppl_topics.cli.model_files import load_model
 from ppl_topics.cli.options import AsJson, FileOptions, FoldIn, ModelFile, Seed, Source
 from ppl_topics.cli.output import name_and_words, note, print_json
@@ -43,19 +44,39 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score a saved model on held-out documents: perplexity, coherence and diversity."""
-    from ppl_topics.experiments import evaluation
+    from ppl_topics.experiments.experiment import has_own_fold_in
+    from ppl_topics.results.rereading import has_all_tokens
 
-    fit = load_model(model_file)
-    scores = evaluation.evaluate(
-        fit,
-        file_options.read_for(fit, source),
-        reference=None if reference is None else file_options.read_for(fit, reference),
-        others=[load_model(path) for path in against or ()],
-        annealing_steps=annealing_steps if marginal else None,
-        seed=seed,
-        fold_in=fold_in,
-        with_c_v=c_v,
-    )
+    fit, metrics = load_model(model_file), pt.metrics
+    test = file_options.read_for(fit, source)
+    texts = test if reference is None else file_options.read_for(fit, reference)
+    others = [load_model(path) for path in against or ()]
+    scored = metrics.completion(fit, test, seed=seed, fold_in=fold_in)
+    measures = ["npmi", "umass", *["c_v"] * c_v]
+    by_topic = {name: metrics.coherence(fit, texts, name) for name in measures}
+    if others:
+        by_topic["stability"] = metrics.stability([fit, *others])[0]
+    is_by_program = fold_in.lower() == "em" and has_own_fold_in(fit)
+    scores: dict[str, Any] = {
+        "perplexity": scored.perplexity,
+        "fold_in": "program" if is_by_program else fold_in.lower(),
+        "documents": test.num_docs,
+        "scored_tokens": float(scored.tokens.sum()),
+        "unknown_tokens": scored.unknown_tokens,
+        "is_training_corpus": has_all_tokens(fit, test),
+        **{name: float(values.mean()) for name, values in by_topic.items()},
+        "diversity": metrics.diversity(fit),
+    }
+    if marginal:
+        whole = metrics.marginal_likelihood(fit, test, steps=annealing_steps, seed=seed)
+        scores["marginal_log_likelihood"] = whole.log_likelihood
+        scores["marginal_standard_error"] = whole.standard_error
+        scores["marginal_perplexity"] = whole.perplexity
+    scores["topics"] = [
+        {"topic": topic, **{name: values[topic].item() for name, values in by_topic.items()}}
+        | {"name": fit.topic_names[topic], "words": words}
+        for topic, words in enumerate(fit.top_words(10))
+    ]
     if scores["is_training_corpus"]:
         note("these are the training documents, so the perplexity is not a held-out one")
     if as_json:

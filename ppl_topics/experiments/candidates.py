@@ -1,7 +1,8 @@
-"""What a comparison compares: models paired with the methods that fit them."""
+"""What a comparison compares: models paired with methods, and fits that are given."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
+from itertools import count
 from typing import Any, NamedTuple
 
 from ppl_topics.errors import InputError
@@ -9,6 +10,7 @@ from ppl_topics.methods.base import Method, applies_to, refusal
 from ppl_topics.methods.catalog import as_method, methods_of
 from ppl_topics.models import LDA, PLSA, Model, checked_model
 from ppl_topics.models.base import has_program_of
+from ppl_topics.results import Fit
 
 
 class Candidate(NamedTuple):
@@ -17,6 +19,23 @@ class Candidate(NamedTuple):
     name: str
     model: Model
     method: Method
+
+
+# Fits that are only scored, by the name of their row: a single fit, or one for each seed.
+Given = Mapping[str, list[Fit]]
+
+
+def rows_of(models: Any, methods: Any, whole_counts: bool) -> tuple[list[Candidate], Given]:
+    """What is to be fitted, and the fits that stand among the models or the methods."""
+    (models, of_models), (methods, of_methods) = _set_apart(models), _set_apart(methods)
+    if of_methods and not methods:  # The models would otherwise go unused.
+        methods = None
+    has_only_fits = (of_models or of_methods) and not (models or methods)
+    candidates = [] if has_only_fits else pair_up(models, methods, whole_counts)
+    given: dict[str, list[Fit]] = {}
+    for name, fits in of_models + of_methods:
+        given[_unused(name, [*given, *(one.name for one in candidates)])] = fits
+    return candidates, given
 
 
 def pair_up(models: Any, methods: Any, whole_counts: bool) -> list[Candidate]:
@@ -54,16 +73,19 @@ def _with_unique_names(candidates: list[Candidate]) -> list[Candidate]:
     kinds = {type(candidate.model) for candidate in candidates}
     num_models = len({candidate.model for candidate in candidates})
     given = Counter(candidate.name for candidate in candidates)
-    seen: Counter[str] = Counter()
-    result = []
+    result: list[Candidate] = []
     for name, model, method in candidates:
         if num_models > 1 and not (name and given[name] == 1):
             described = type(model).__name__ if len(kinds) == num_models else repr(model)
             name = f"{described}, {name or short_name(method)}"
-        name = name or short_name(method)
-        seen[name] += 1
-        result.append(Candidate(name + f" #{seen[name]}" * (seen[name] > 1), model, method))
+        name = _unused(name or short_name(method), [one.name for one in result])
+        result.append(Candidate(name, model, method))
     return result
+
+
+def _unused(name: str, taken: Container[str]) -> str:
+    numbered = (name + f" #{number}" * (number > 1) for number in count(1))
+    return next(one for one in numbered if one not in taken)
 
 
 def short_name(method: Method) -> str:
@@ -91,3 +113,21 @@ def _pairs(models: list[Model], item: Any) -> list[tuple[Model, Method]]:
         if fitted := [model for model in choice if applies_to(method, model)]:
             return [(model, method) for model in fitted]
     raise refusal(method, choices[0][0])
+
+
+def _set_apart(choices: Any) -> tuple[Any, list[tuple[str, list[Fit]]]]:
+    """The models or methods without any fits among them, and those fits with their names."""
+    if isinstance(choices, Mapping):
+        fits = [(str(name), as_list(item)) for name, item in choices.items() if _are_fits(item)]
+        return {name: item for name, item in choices.items() if not _are_fits(item)}, fits
+    if choices is None:
+        return None, []
+    items = as_list(choices)
+    groups = [as_list(item) for item in items if _are_fits(item)]
+    fits = [(group[0].record.method.removesuffix("()"), group) for group in groups]
+    return [item for item in items if not _are_fits(item)], fits
+
+
+def _are_fits(item: Any) -> bool:
+    items = item if isinstance(item, list | tuple) else [item]
+    return bool(items) and all(isinstance(one, Fit) for one in items)

@@ -10,10 +10,9 @@ from jaxtyping import Float
 
 from ppl_topics.corpus import Corpus, as_corpus
 from ppl_topics.errors import InputError
-from ppl_topics.experiments.candidates import pair_up
+from ppl_topics.experiments.candidates import rows_of
 from ppl_topics.experiments.differences import LEVEL, Difference, paired_difference
-from ppl_topics.experiments.experiment import Experiment
-from ppl_topics.experiments.given import named_apart, set_apart
+from ppl_topics.experiments.experiment import Experiment, Options
 from ppl_topics.experiments.scored_run import MEASURES, ScoredRun
 from ppl_topics.experiments.summary import difference_table, summarise, text_table
 from ppl_topics.expressions import Code
@@ -280,34 +279,13 @@ def compare(
     Example:
         >>> compare(LDA(20), corpus, methods=[VariationalEM(), CVB0()]).to_frame()
     """
-    corpus = as_corpus(corpus)
-    (models, given), (methods, also_given) = set_apart(model), set_apart(methods)
-    given += also_given
-    if also_given and not methods:  # The models would otherwise go unused.
-        methods = None
-    has_only_fits = given and not (models or methods)
-    candidates = [] if has_only_fits else pair_up(models, methods, corpus.has_whole_counts)
-    given = named_apart(given, candidates)
+    options, corpus = Options.among(locals()), as_corpus(corpus)
+    candidates, given = rows_of(model, methods, corpus.has_whole_counts)
     rows: dict[str, Any] = {name: (model, method) for name, model, method in candidates}
-    rows |= {one.name: Code.gap(f"the fitted model of {one.name!r}") for one in given}
+    rows |= {name: Code.gap(f"the fitted model of {name!r}") for name in given}
     fitted = list(dict.fromkeys(one.model for one in candidates))
-    experiment = Experiment(
-        Comparison.kind,
-        corpus,
-        partial(code_of_call, "compare", fitted, corpus, rows),
-        seeds=seeds,
-        test=test,
-        test_share=test_share,
-        split_seed=split_seed,
-        start=start,
-        max_steps=max_steps,
-        passes=passes,
-        seconds=seconds,
-        tol=tol,
-        fold_in=fold_in,
-        models=fitted + [one.fits[0].model for one in given],
-        store=store,
-        progress=progress,
-    )
+    models = fitted + [fits[0].model for fits in given.values()]
+    code_of = partial(code_of_call, "compare", fitted, corpus, rows)
+    experiment = Experiment(Comparison.kind, corpus, models, options, code_of)
     runs = experiment.run(candidates, given)
     return Comparison(experiment.setup, runs, tokens=experiment.tokens, code=experiment.code)

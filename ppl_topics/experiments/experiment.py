@@ -3,11 +3,10 @@
 import json
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -16,9 +15,7 @@ from ppl_topics import checks, metrics
 from ppl_topics.corpus import Corpus, as_corpus
 from ppl_topics.corpus.recounting import counted_for
 from ppl_topics.errors import InputError
-from ppl_topics.experiments.candidates import Candidate, short_name
-from ppl_topics.experiments.evaluation import has_own_fold_in
-from ppl_topics.experiments.given import Given
+from ppl_topics.experiments.candidates import Candidate, Given, short_name
 from ppl_topics.experiments.scored_run import ScoredRun
 from ppl_topics.expressions import Code
 from ppl_topics.files import PathLike
@@ -30,7 +27,7 @@ from ppl_topics.models import Entries, Model
 from ppl_topics.ppl.sites import Program
 from ppl_topics.ppl.structure import holds_array_of
 from ppl_topics.pytree import own_code
-from ppl_topics.results import Fit
+from ppl_topics.results import Fit, History
 from ppl_topics.results.diagnosis import unannounced
 from ppl_topics.results.prediction import Prediction
 from ppl_topics.runtime.environment import environment
@@ -39,81 +36,92 @@ from ppl_topics.starts.shared import sharing_starts
 from ppl_topics.storage.stores import Index, Store
 from ppl_topics.training.fingerprints import fingerprints_of
 from ppl_topics.training.fitting import fit
-from ppl_topics.training.plan import checked_budget, resolve
+from ppl_topics.training.plan import checked_limits, resolve
+from ppl_topics.training.starting import checked_start
 
 CURVE_STEPS = [digit * 10**power for power in range(7) for digit in (1, 2, 5)]
+
+
+class Options(NamedTuple):
+    """The arguments that ``compare`` and ``select`` share. The first describes them."""
+
+    seeds: int | Iterable[int]
+    test: Any
+    test_share: float
+    split_seed: int
+    start: Start | str
+    max_steps: int | None
+    passes: float | None
+    seconds: float | None
+    tol: float | None
+    fold_in: str | None
+    store: PathLike | None
+    progress: bool | None
+
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> Self:
+        return cls._make(arguments[name] for name in cls._fields)
 
 
 class Experiment:
     """Runs candidates with each seed, and keeps every run as it ends.
 
-    The options are those of ``compare``. Given them, ``code_of`` writes the call as statements.
+    Given the options, ``code_of`` writes the call as statements.
     """
 
     def __init__(
         self,
         kind: str,
         corpus: Corpus,
-        code_of: Callable[..., dict[str, Code]],
-        *,
-        seeds: int | Iterable[int],
-        test: Any,
-        test_share: float,
-        split_seed: int,
-        start: Start | str,
-        max_steps: int | None,
-        passes: float | None,
-        seconds: float | None,
-        tol: float | None,
-        fold_in: str | None,
         models: Sequence[Model],
-        store: PathLike | None,
-        progress: bool | None,
+        options: Options,
+        code_of: Callable[..., dict[str, Code]],
     ) -> None:
-        self.kind, self.seeds, self.start = kind, _checked_seeds(seeds), _checked_start(start)
-        self.limits: dict[str, Any] = {
-            "max_steps": None if max_steps is None else checks.whole_number("max_steps", max_steps),
-            "tol": None if tol is None else checks.number("tol", tol),
-        }
-        if budget := checked_budget(max_steps, passes, seconds, restarts=1):
+        self.kind, self.seeds = kind, _checked_seeds(options.seeds)
+        self.start = checked_start(options.start, " or a start")
+        max_steps, tol, budget = checked_limits(
+            options.max_steps, options.tol, options.passes, options.seconds
+        )
+        self.limits: dict[str, Any] = {"max_steps": max_steps, "tol": tol}
+        if budget:
             self.limits[budget.unit] = budget.amount
-        self.progress = sys.stderr.isatty() if progress is None else progress
-        self._is_split = test is None
-        corpus = as_corpus(corpus, *models)
-        self._metadata = corpus.metadata
+        self.progress = sys.stderr.isatty() if options.progress is None else options.progress
+        corpus, test, split_seed = as_corpus(corpus, *models), options.test, options.split_seed
+        self._is_split, self._metadata = test is None, corpus.metadata
         if test is None:
-            self.train, self.test = metrics.split(corpus, test_share, seed=split_seed)
+            self.train, self.test = metrics.split(corpus, options.test_share, seed=split_seed)
         else:
             test = as_corpus(test, *models)
             rules = corpus.text_settings, corpus.vocabulary, corpus.word_totals
             self.train, self.test = corpus, counted_for(test, *rules)
-        test_counts = self.test.align(self.train.vocabulary, self.train.num_words).counts
-        scored = test_counts[:, self.train.word_totals > 0]
+        aligned = self.test.align(self.train.vocabulary, self.train.num_words)
+        scored = aligned.counts[:, self.train.word_totals > 0]
         self.tokens = np.ravel(scored.sum(1)).astype(float)
         self.fold_in = (
             _fair_fold_in(models, self.train, scored)
-            if fold_in is None
-            else checked_fold_in(fold_in)
+            if options.fold_in is None
+            else checked_fold_in(options.fold_in)
         )
         if self.fold_in == "sampled":
             check_tokens(scored, "fold_in='sampled'")
         self.setup: dict[str, Any] = {
-            "split": self._describe_split(split_seed),
-            "test_share": float(test_share) if test is None else None,
+            "split": self._describe_split(aligned, split_seed),
+            "test_share": float(options.test_share) if test is None else None,
             "fold_in": self.fold_in,
             "seeds": self.seeds,
             "start": repr(self.start),
             **self.limits,
         }
         shared = {name: self.setup[name] for name in ("seeds", "test_share", "fold_in")}
-        self.code = code_of(**shared, test=test, split_seed=split_seed, start=start, **self.limits)
-        self.store = None if store is None else Store(store)
+        shared |= {"test": test, "split_seed": split_seed, "start": self.start}
+        self.code = code_of(**shared, **self.limits)
+        self.store = None if options.store is None else Store(options.store)
         self._earlier = self.store and self.store.open_for(self.setup["split"])
         self._identities: dict[tuple[Model, Method], Any] = {}
         self._ended: dict[str, ScoredRun] = {}
 
     @sharing_starts()
-    def run(self, candidates: list[Candidate], given: Sequence[Given] = ()) -> list[ScoredRun]:
+    def run(self, candidates: list[Candidate], given: Given) -> list[ScoredRun]:
         """A run for each candidate and seed. Only those not yet finished are fitted."""
         for _, model, method in candidates:
             self._check_covariates(model, method.own_guide(model))
@@ -121,12 +129,13 @@ class Experiment:
             if model.parts.proportions.columns:
                 model.coded_for(self._metadata).read_metadata(self.test.metadata)
         keys = {(one.name, seed): self._key(one, seed) for one in candidates for seed in self.seeds}
-        for scored in chain.from_iterable(map(self._score_given, given)):
-            row = scored.name, scored.seed
-            keys[row] = digest(json.dumps(row).encode())
-            self._ended[keys[row]] = scored
-            if self.store:
-                self.store.write_run(keys[row], vars(scored))
+        for name, fits in given.items():
+            _check_given(name, fits, self.train, len(self.seeds))
+            for seed, result in zip(self.seeds, fits, strict=False):
+                keys[name, seed] = digest(json.dumps([name, seed]).encode())
+                described = result.record.model, result.record.method, result.model.num_topics
+                run = self._scored(ScoredRun(name, *described, seed, {}), result, given=True)
+                self._keep(keys[name, seed], run)
         if self.store:
             plan = [(name, key) for (name, _), key in keys.items()]
             self._adopt_earlier_runs(self.store, candidates, keys)
@@ -135,17 +144,21 @@ class Experiment:
         for seed in self.seeds:
             for candidate in sorted(candidates, key=lambda one: one.model.num_topics):
                 key = keys[candidate.name, seed]
-                if key not in self._ended:
-                    run, origin = self._stored(candidate, key), " (stored)"
-                    if run is None:
-                        run, origin = self._attempt(candidate, seed), ""
-                        if self.store:
-                            self.store.write_run(key, vars(run))
-                    self._ended[key] = run
-                    if self.progress:
-                        done = f"[{len(self._ended)}/{len(set(keys.values()))}]"
-                        print(f"{done} {run}{origin}", file=sys.stderr)
+                if key in self._ended:
+                    continue
+                if stored := self._stored(candidate, key):
+                    self._ended[key] = stored
+                else:
+                    self._keep(key, self._attempt(candidate, seed))
+                if self.progress:
+                    done = f"[{len(self._ended)}/{len(set(keys.values()))}]"
+                    print(f"{done} {self._ended[key]}{' (stored)' * bool(stored)}", file=sys.stderr)
         return [replace(self._ended[key], name=name) for (name, _), key in keys.items()]
+
+    def _keep(self, key: str, run: ScoredRun) -> None:
+        self._ended[key] = run
+        if self.store:
+            self.store.write_run(key, vars(run))
 
     def _check_covariates(self, model: Model, guide: Program | None) -> None:
         if not self._is_split or (model.parts.are_conjugate and guide is None):
@@ -199,63 +212,50 @@ class Experiment:
         settings = self._settings(candidate) | environment()
         run = ScoredRun(name, repr(model), short_name(method), model.num_topics, seed, settings)
         try:
-            found = self._fit_and_score(candidate, seed)
-            return replace(run, **found | {"settings": settings | found["settings"]})
+            return self._fitted(run, candidate)
         except Exception as error:  # A user's method can raise anything.
             cause = str(error).strip().partition("\n")[0]
             return replace(run, error=f"{type(error).__name__}: {cause}")
 
     @unannounced()
-    def _fit_and_score(self, candidate: Candidate, seed: int) -> dict[str, Any]:
+    def _fitted(self, run: ScoredRun, candidate: Candidate) -> ScoredRun:
         curve: dict[int, dict[str, float]] = {}
 
-        def score(so_far: Fit) -> Any:
-            scored, history = self._completion(so_far), so_far.history
+        def add_point(history: History, perplexity: float) -> None:
             curve[len(history)] = {
                 "steps": len(history),
                 "passes": float(history.passes[-1]),
                 "seconds": float(history.seconds[-1]),
-                "perplexity": scored.perplexity,
+                "perplexity": perplexity,
             }
-            return scored
 
         def score_if_possible(so_far: Fit) -> None:
             with suppress(InputError):  # An early state may not yet cover every word.
-                score(so_far)
+                add_point(so_far.history, self._completion(so_far).perplexity)
 
         result = fit(
             candidate.model.coded_for(self._metadata),  # The split must lose no category.
             self.train,
             candidate.method,
-            seed=seed,
+            seed=run.seed,
             start=self.start,
             progress=self.progress and sys.stderr.isatty(),
             callback=score_if_possible,
             callback_at=CURVE_STEPS if self.kind == "comparison" else (),
             **self.limits,
         )
-        found = self._outcome(result, score(result))
-        found["measures"] |= curve[len(result.history)]
-        found["measures"]["compile_seconds"] = result.history.compile_seconds
-        found["settings"] |= {
-            "fitted_start": result.record.start,
-            "fitted_method": result.record.method,
-        }
-        return found | {"curve": list(curve.values())}
-
-    def _score_given(self, given: Given) -> Iterator[ScoredRun]:
-        given.check(self.train, len(self.seeds))
-        for seed, result in zip(self.seeds, given.fits, strict=False):
-            found = self._outcome(result, self._completion(result))
-            found["settings"]["given"] = True
-            model, method = result.record.model, result.record.method
-            yield ScoredRun(given.name, model, method, result.model.num_topics, seed, **found)
+        record, history = result.record, result.history
+        run = self._scored(run, result, fitted_start=record.start, fitted_method=record.method)
+        add_point(history, run.perplexity)
+        costs = curve[len(history)] | {"compile_seconds": history.compile_seconds}
+        return replace(run, measures=run.measures | costs, curve=list(curve.values()))
 
     def _completion(self, result: Fit) -> Completion:
         options = {"seed": self.setup["split"]["seed"], "fold_in": self.fold_in}
         return metrics.completion(result, self.test, **options, **self._assumed(result))
 
-    def _outcome(self, result: Fit, scored: Completion) -> dict[str, Any]:
+    def _scored(self, run: ScoredRun, result: Fit, **settings: Any) -> ScoredRun:
+        scored = self._completion(result)
         measures = {
             "perplexity": scored.perplexity,
             "coherence": float(metrics.coherence(result, self.train).mean()),
@@ -263,14 +263,15 @@ class Experiment:
         }
         scored_by = "program" if has_own_fold_in(result) and self.fold_in == "em" else "topics"
         assumed = {f"assumed_{name}": value for name, value in self._assumed(result).items()}
-        return {
-            "settings": {"scored_by": scored_by, **assumed},
-            "warnings": result.warnings,
-            "status": str(result.status),
-            "measures": measures,
-            "topic_word": result.topic_word.astype(np.float32),
-            "log_likelihood": scored.log_likelihood,
-        }
+        return replace(
+            run,
+            settings=run.settings | {"scored_by": scored_by} | assumed | settings,
+            warnings=result.warnings,
+            status=str(result.status),
+            measures=measures,
+            topic_word=result.topic_word.astype(np.float32),
+            log_likelihood=scored.log_likelihood,
+        )
 
     def _assumed(self, fit: Fit) -> dict[str, Any]:
         """So that PLSA can stand beside LDA, a fit with no α is sampled under the usual one."""
@@ -303,8 +304,8 @@ class Experiment:
         device = environment()["device"]
         return [plan.identity(), self._settings(candidate), fingerprints, scoring, device]
 
-    def _describe_split(self, seed: int) -> dict[str, Any]:
-        train, test = self.train, self.test.align(self.train.vocabulary, self.train.num_words)
+    def _describe_split(self, test: Corpus, seed: int) -> dict[str, Any]:
+        train = self.train
         scored = test.word_totals[train.word_totals > 0].sum().item()
         if scored == 0:
             raise InputError("there is nothing to score: no test token is a word that training saw")
@@ -319,9 +320,34 @@ class Experiment:
         }
 
 
-def _fair_fold_in(models: Iterable[Model], train: Corpus, scored: sp.csr_matrix) -> str:
+def has_own_fold_in(fit: Fit) -> bool:
+    """Whether the score by "em" follows the fit's model, and not only its topics."""
+    return fit.prediction.needs_program or bool(fit.model.parts.proportions.columns)
+
+
+def _check_given(name: str, fits: list[Fit], train: Corpus, num_seeds: int) -> None:
+    """Refuse a fit that may have seen the test documents, or would be scored on other words."""
+    if len(fits) not in (1, num_seeds):
+        raise InputError(
+            f"{name} has {len(fits)} fits, and the others {num_seeds} seeds: give seeds={len(fits)}"
+        )
+    for one in fits:
+        known = train.align(one.vocabulary, len(one.word_totals))
+        if not np.allclose(known.word_totals, one.word_totals):
+            raise InputError(
+                f"{name} is not of the training documents, so it may have seen the test: "
+                "make train, test = metrics.split(corpus), fit it to train, and compare on "
+                "train with test=test"
+            )
+        if not np.isclose(known.num_tokens, train.num_tokens, rtol=1e-12):
+            raise InputError(
+                f"{name} lacks some of the training words, so it would be scored on other "
+                "tokens: compare on train.align(fit.vocabulary, len(fit.vocabulary))"
+            )
+
+
+def _fair_fold_in(models: Sequence[Model], train: Corpus, scored: sp.csr_matrix) -> str:
     """EM ignores a shared α, so it would credit any other prior with a gain that α could make."""
-    models = list(models)
     found = [Prediction.of(model, train.counts.shape, train.metadata) for model in models]
     priors = [model.parts.proportions for model in models]
     alphas = [settings_of(part.priors["alpha"].given) for part in priors if part.priors]
@@ -339,12 +365,3 @@ def _checked_seeds(seeds: int | Iterable[int]) -> list[int]:
     if not chosen or len(set(chosen)) < len(chosen):
         raise InputError(f"seeds must be a count, or a list of different seeds, not {chosen}")
     return chosen
-
-
-def _checked_start(start: Start | str) -> Start | str:
-    names = [AUTO, *NAMED_STARTS]
-    if not isinstance(start, Start) and not (isinstance(start, str) and start in names):
-        raise InputError(
-            f"start must be {', '.join(map(repr, names))} or a start, not {start!r:.60}"
-        )
-    return start

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
+from operator import attrgetter
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,7 +14,7 @@ from ppl_topics.corpus import Corpus, as_corpus
 from ppl_topics.errors import InputError
 from ppl_topics.experiments.candidates import Candidate, as_list
 from ppl_topics.experiments.comparison import Comparison
-from ppl_topics.experiments.experiment import Experiment
+from ppl_topics.experiments.experiment import Experiment, Options
 from ppl_topics.experiments.scored_run import ScoredRun
 from ppl_topics.files import PathLike
 from ppl_topics.methods.base import Method
@@ -25,6 +26,7 @@ from ppl_topics.training.calls import code_of_call
 NEGLIGIBLE = 0.005  # A smaller relative gain in perplexity is not worth more topics.
 SURELY_SEARCHED = 16  # Below this K, noise can hide the gain of a doubling.
 LARGEST_SEARCHED = 128
+PERPLEXITY = attrgetter("perplexity")
 RESOLUTION = 1.1  # The search stops when its neighbours are within this ratio, or adjacent.
 
 
@@ -56,7 +58,7 @@ class Selection(Comparison):
         seed that is stuck in a poor optimum says nothing about K.
         """
         leaders = self._leaders()
-        lowest = min(leaders, key=_perplexity)
+        lowest = min(leaders, key=PERPLEXITY)
         tokens = self.setup["split"]["scored_tokens"]
         return next(run for run in leaders if _is_as_good(run, lowest, tokens))
 
@@ -68,14 +70,14 @@ class Selection(Comparison):
         if self.best is None:
             return super().conclusion()
         chosen, leaders = self.recommended, self._leaders()
-        lowest = min(leaders, key=_perplexity)
+        lowest = min(leaders, key=PERPLEXITY)
         text = f"Recommended: {chosen.name}. Its best run has "
         if chosen is lowest:
-            text += f"the lowest perplexity, {_perplexity(chosen):,.1f}."
+            text += f"the lowest perplexity, {chosen.perplexity:,.1f}."
         else:
             text += (
-                f"perplexity {_perplexity(chosen):,.1f}, within {NEGLIGIBLE:.1%} or one standard "
-                f"error of the lowest ({_perplexity(lowest):,.1f} at {lowest.name})."
+                f"perplexity {chosen.perplexity:,.1f}, within {NEGLIGIBLE:.1%} or one standard "
+                f"error of the lowest ({lowest.perplexity:,.1f} at {lowest.name})."
             )
         text += self._against_neighbours(chosen, leaders)
         if len(leaders) > 1 and chosen is leaders[-1]:
@@ -94,7 +96,7 @@ class Selection(Comparison):
         for row in sorted(self.summary, key=lambda row: row["num_topics"]):
             if runs := self.finished(row["name"]):
                 priors = row["name"].partition(", ")[2]
-                groups.setdefault(priors, []).append(min(runs, key=_perplexity))
+                groups.setdefault(priors, []).append(min(runs, key=PERPLEXITY))
         return groups
 
     def _num_comparisons(self, num_candidates: int) -> int:
@@ -121,7 +123,7 @@ class Selection(Comparison):
         if not finished:
             first = f"; the first: {self.runs[0]}" if self.runs else ""
             raise InputError(f"no run finished, so there is nothing to recommend{first}")
-        worst_first = sorted(finished, key=_perplexity, reverse=True)
+        worst_first = sorted(finished, key=PERPLEXITY, reverse=True)
         leaders = {run.num_topics: run for run in worst_first}
         return [leaders[size] for size in sorted(leaders)]
 
@@ -163,6 +165,7 @@ def select(
     Example:
         >>> fit(select(LDA, corpus, [10, 20, 40]).model, corpus)
     """
+    options = Options.among(locals())
     is_class = isinstance(model, type) and issubclass(model, Model)
     if is_class and "formula" in model.__dataclass_fields__:
         raise InputError("give select a model with its formula, such as DMR(2, 'party + year')")
@@ -171,38 +174,22 @@ def select(
     priors = {"alpha": alpha, "beta": beta}
     grids = {name: as_list(grid) for name, grid in priors.items() if grid is not None}
     variants = _variants(template, grids)
-    chosen_method = checked_method(template, corpus, None if method is None else as_method(method))
+    checked = checked_method(template, corpus, None if method is None else as_method(method))
     asked = None if num_topics is None else _checked_sizes(num_topics)
     sizes = list(asked or [2])
 
     def candidates() -> list[Candidate]:
         return [
-            Candidate(f"K = {size}{priors}", variant.replace(num_topics=size), chosen_method)
+            Candidate(f"K = {size}{priors}", variant.replace(num_topics=size), checked)
             for size in sorted(sizes)
             for priors, variant in variants.items()
         ]
 
-    experiment = Experiment(
-        Selection.kind,
-        corpus,
-        partial(code_of_call, "select", template, corpus, asked, **grids, method=chosen_method),
-        seeds=seeds,
-        test=test,
-        test_share=test_share,
-        split_seed=split_seed,
-        start=start,
-        max_steps=max_steps,
-        passes=passes,
-        seconds=seconds,
-        tol=tol,
-        fold_in=fold_in,
-        models=list(variants.values()),
-        store=store,
-        progress=progress,
-    )
+    code_of = partial(code_of_call, "select", template, corpus, asked, **grids, method=checked)
+    experiment = Experiment(Selection.kind, corpus, list(variants.values()), options, code_of)
 
     def so_far() -> Selection:
-        runs = experiment.run(candidates())
+        runs = experiment.run(candidates(), given={})
         return Selection(experiment.setup, runs, tokens=experiment.tokens, code=experiment.code)
 
     largest, result = min(LARGEST_SEARCHED, *experiment.train.counts.shape), so_far()
@@ -227,10 +214,6 @@ def next_size(tried: list[int], chosen: int, largest: int) -> int | None:
     gaps = [(low, high) for low, high in ((below, chosen), (chosen, above)) if high > low + 1]
     low, high = min(gaps, key=lambda gap: gap[0] / gap[1], default=(chosen, chosen))
     return (low + high) // 2 if high > low * RESOLUTION else None
-
-
-def _perplexity(run: ScoredRun) -> float:
-    return run.perplexity
 
 
 def _is_as_good(run: ScoredRun, best: ScoredRun, num_tokens: float) -> bool:

@@ -13,7 +13,6 @@ from ppl_topics.errors import InputError
 from ppl_topics.identity import digest_of_counts
 from ppl_topics.readers import datasets
 from ppl_topics.readers.reading import read_corpus
-from ppl_topics.results.given_documents import known_counts
 from ppl_topics.results.training import digest_of_column, holds_all_documents
 
 if TYPE_CHECKING:
@@ -40,7 +39,9 @@ def whole_corpus(fit: "Fit") -> Corpus:
 
 
 def has_all_tokens(fit: "Fit", corpus: Corpus) -> bool:
-    return bool(np.allclose(np.ravel(known_counts(fit, corpus).sum(0)), fit.word_totals))
+    """Whether each of the fit's words occurs as often as it did in training."""
+    known = corpus.align(fit.vocabulary, len(fit.word_totals))
+    return bool(np.allclose(known.word_totals, fit.word_totals))
 
 
 def reread(fit: "Fit", **options: Any) -> Corpus:

@@ -140,9 +140,7 @@ def resolve(
         model = _with_open_priors(model, defaults)
         seed = checks.whole_number("seed", seed, minimum=0)
         restarts = checks.whole_number("restarts", restarts)
-        budget = checked_budget(max_steps, passes, seconds, restarts)
-        max_steps = None if max_steps is None else checks.whole_number("max_steps", max_steps)
-        tol = None if tol is None else checks.number("tol", tol)
+        max_steps, tol, budget = checked_limits(max_steps, tol, passes, seconds, restarts)
         _check_mesh(mesh, model, corpus, method)
     totals, traits = processes.totals(corpus), agreed_traits(processes, method, model, corpus)
     usual = traits.start and (defaults.start or traits.start)
@@ -180,15 +178,20 @@ def resolve(
     )
 
 
-def checked_budget(max_steps: Any, passes: Any, seconds: Any, restarts: int) -> Budget | None:
-    """The budget of one restart; None if the fit is limited by its steps."""
+def checked_limits(
+    max_steps: Any, tol: Any, passes: Any, seconds: Any, restarts: int = 1
+) -> tuple[int | None, float | None, Budget | None]:
+    """The steps, the tolerance and the budget of one restart. Each is None if it is not given."""
     limits = {"max_steps": max_steps, "passes": passes, "seconds": seconds}
     given: list[Any] = [name for name, limit in limits.items() if limit is not None]
     if len(given) > 1:
         raise InputError(f"give only one of {' and '.join(given)}: each says when to stop")
+    max_steps = None if max_steps is None else checks.whole_number("max_steps", max_steps)
+    tol = None if tol is None else checks.number("tol", tol)
     if given in ([], ["max_steps"]):
-        return None
-    return Budget(given[0], checks.number(given[0], limits[given[0]], above=True) / restarts)
+        return max_steps, tol, None
+    amount = checks.number(given[0], limits[given[0]], above=True)
+    return None, tol, Budget(given[0], amount / restarts)
 
 
 def agreed_traits(processes: Processes, method: Method, model: Model, corpus: Corpus) -> Traits:

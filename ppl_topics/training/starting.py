@@ -1,6 +1,7 @@
 """From the ``start=`` of a call to the start that is built."""
 
 import warnings
+from typing import Any
 
 import jax
 import numpy as np
@@ -28,6 +29,14 @@ MOST_REPEATS = 30
 CHEAP_TOKENS = 100_000
 
 
+def checked_start(start: Any, others: str) -> Start | str:
+    """``others`` ends the error's list of what the caller takes."""
+    names = [AUTO, *NAMED_STARTS]
+    if not (isinstance(start, Start) or (isinstance(start, str) and start in names)):
+        raise InputError(f"start must be {', '.join(map(repr, names))}{others}, not {start!r:.60}")
+    return start
+
+
 def chosen(start: Start | Fit | str, corpus: Totals, usual: str | None) -> Start | Fit | str:
     """The start that "auto" stands for, or the one to which a chosen start falls back.
 
@@ -35,11 +44,8 @@ def chosen(start: Start | Fit | str, corpus: Totals, usual: str | None) -> Start
     """
     if isinstance(start, Fit):
         return start
-    is_auto = isinstance(start, str) and start == AUTO
+    start = checked_start(start, ", GivenStart(...) or a fit")
     asked = NAMED_STARTS.get(start) if isinstance(start, str) else start
-    if not (is_auto or isinstance(asked, Start)):
-        names = ", ".join(map(repr, [AUTO, *NAMED_STARTS]))
-        raise InputError(f"start must be {names}, GivenStart(...) or a fit, not {start!r:.60}")
     if usual is None:  # A start that nothing reads should cost no time.
         return start if asked and asked.holds_values else "random"
     if asked is None:
