@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -26,16 +26,18 @@ from ppl_topics.training import fitting, updates
 __all__ = ["LDAEstimator", "PLSAEstimator"]
 
 
+@dataclass(eq=False, repr=False)
 class _TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, ABC):
     """What both estimators do, given the model that a subclass declares."""
 
-    n_components: int
-    method: Method | str | None
-    max_iter: int | None
-    tol: float | None
-    n_init: int
-    init: Any
-    random_state: int | np.random.RandomState | None
+    n_components: int = 10
+    _: KW_ONLY
+    method: Method | str | None = None
+    max_iter: int | None = None
+    tol: float | None = None
+    n_init: int = 1
+    init: Any = "auto"
+    random_state: int | np.random.RandomState | None = None
 
     @abstractmethod
     def _model(self, num_topics: int) -> Model: ...
@@ -118,6 +120,7 @@ class _TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         return tags
 
 
+@dataclass(eq=False, repr=False)
 class PLSAEstimator(_TopicEstimator):
     """Probabilistic latent semantic analysis, from word counts to topic proportions.
 
@@ -135,26 +138,14 @@ class PLSAEstimator(_TopicEstimator):
         result_: the whole ``Fit``.
     """
 
-    def __init__(
-        self,
-        n_components: int = 10,
-        *,
-        form: Any = "generative",
-        method: Method | str | None = None,
-        max_iter: int | None = None,
-        tol: float | None = None,
-        n_init: int = 1,
-        init: Any = "auto",
-        random_state: int | np.random.RandomState | None = None,
-    ) -> None:
-        self.n_components, self.form, self.method = n_components, form, method
-        self.max_iter, self.tol, self.n_init, self.init = max_iter, tol, n_init, init
-        self.random_state = random_state
+    _: KW_ONLY
+    form: Any = "generative"
 
     def _model(self, num_topics: int) -> Model:
         return PLSA(num_topics, self.form)
 
 
+@dataclass(eq=False, repr=False)
 class LDAEstimator(_TopicEstimator):
     """Latent Dirichlet allocation, from word counts to topic proportions.
 
@@ -170,24 +161,10 @@ class LDAEstimator(_TopicEstimator):
         doc_topic_prior_, topic_word_prior_: the priors as fitted.
     """
 
-    def __init__(
-        self,
-        n_components: int = 10,
-        *,
-        doc_topic_prior: Any = None,
-        topic_word_prior: Any = None,
-        method: Method | str | None = None,
-        max_iter: int | None = None,
-        tol: float | None = None,
-        n_init: int = 1,
-        init: Any = "auto",
-        total_samples: float | None = None,
-        random_state: int | np.random.RandomState | None = None,
-    ) -> None:
-        self.n_components, self.method, self.total_samples = n_components, method, total_samples
-        self.doc_topic_prior, self.topic_word_prior = doc_topic_prior, topic_word_prior
-        self.max_iter, self.tol, self.n_init, self.init = max_iter, tol, n_init, init
-        self.random_state = random_state
+    _: KW_ONLY
+    doc_topic_prior: Any = None
+    topic_word_prior: Any = None
+    total_samples: float | None = None
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Make one pass of online VB over more documents. ``method`` may give its settings."""

@@ -9,15 +9,14 @@ from typing import Annotated, NoReturn
 import typer
 
 from ppl_topics.cli import (
-    compare,
     crosscheck,
     documents,
     effects,
     evaluate,
+    experiments,
     fit,
     name,
     report,
-    select,
     topics,
     transform,
 )
@@ -34,8 +33,8 @@ COMMANDS = (
     effects.effects,
     evaluate.evaluate,
     crosscheck.crosscheck,
-    compare.compare,
-    select.select,
+    experiments.compare,
+    experiments.select,
     report.report,
 )
 

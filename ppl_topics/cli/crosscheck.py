@@ -8,8 +8,8 @@ from typer import Exit, Option
 
 import ppl_topics as pt
 from ppl_topics.cli.destinations import JSON, PAGE, check_outputs
-from ppl_topics.cli.options import AsJson, CorpusOptions, ModelOptions, Seed, Source
-from ppl_topics.cli.output import note, note_saved, print_json
+from ppl_topics.cli.options import AsJson, CorpusOptions, ModelOptions, Seed, Source, parse_method
+from ppl_topics.cli.output import note, note_saved, print_result
 from ppl_topics.files import atomic_write
 
 STATUS = {"passed": 0, "failed": 1, "not checked": 3}  # A mistake in the input gives 2.
@@ -29,18 +29,12 @@ def crosscheck(
     as_json: AsJson = False,
 ) -> None:
     """Check a method against NumPyro. The status is 1 if it failed, and 3 if not checked."""
-    from ppl_topics.methods.catalog import parse_method
-
     check_outputs({"--out": (out, JSON), "--html": (html, PAGE)}, source, corpus_options)
-    model = model_options.declare()
-    chosen_method = None if method is None else parse_method(method)
+    model, chosen_method = model_options.declare(), parse_method(method)
     corpus = corpus_options.read(source)
     note("checking; most of the time goes to compiling")
     result = pt.crosscheck(model, corpus, chosen_method, seed=seed, fit_both_ways=fit_both_ways)
-    if as_json:
-        print_json(result.to_dict())
-    else:
-        print(result)
+    print_result(result, as_json)
     if out:
         with atomic_write(out) as file:
             file.write(f"{json.dumps(result.to_dict(), indent=2)}\n".encode())

@@ -40,7 +40,10 @@ PICTURE = Format("a picture", (".png", ".svg", ".pdf"))
 JSON = Format("the result", (".json", ".txt"))
 
 
-def check_outputs(outputs: Mapping[str, tuple[Path | None, Format]], *inputs: object) -> None:
+Outputs = Mapping[str, tuple[Path | None, Format]]
+
+
+def check_outputs(outputs: Outputs, *inputs: object) -> None:
     """Refuse an output that is an input or another output, however its path is spelled.
 
     Args:

@@ -4,10 +4,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ppl_topics.cli.destinations import TABLE, check_outputs
-from ppl_topics.cli.model_files import corpus_files, corpus_of, load_model
-from ppl_topics.cli.options import AsJson, FileOptions, ModelFile
-from ppl_topics.cli.tables import TableFile, deliver_table
+from ppl_topics.cli.destinations import TABLE
+from ppl_topics.cli.model_files import corpus_of, load_model
+from ppl_topics.cli.options import AsJson, FileOptions, ModelFile, TableFile
+from ppl_topics.cli.output import deliver_table
 from ppl_topics.errors import InputError
 
 CORPUS_HELP = "By default the documents that were fitted; others are folded in."
@@ -27,13 +27,11 @@ def documents(
     """Give each document's topic proportions beside its metadata, as CSV."""
     if count and topic is None:
         raise InputError("--count applies only with --topic")
-    fit = load_model(model_file)
-    inputs = model_file, source, file_options, corpus_files(fit)
-    check_outputs({"--out": (out, TABLE)}, *inputs)
+    fit = load_model(model_file, {"--out": (out, TABLE)}, source, file_options)
     if topic is not None:
         number, corpus = fit.topic_number(topic), corpus_of(fit, source, file_options, "no texts")
         frame = fit.top_documents(number, count or 5, corpus=corpus)
-    elif source is None and file_options == FileOptions():
+    elif source is None and not file_options.given():
         frame = fit.documents_frame()
     else:
         frame = fit.documents_frame(corpus_of(fit, source, file_options))

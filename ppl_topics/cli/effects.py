@@ -6,11 +6,10 @@ from typing import Annotated
 from typer import Argument, Option
 
 import ppl_topics as pt
-from ppl_topics.cli.destinations import PICTURE, TABLE, check_outputs
-from ppl_topics.cli.model_files import corpus_files, corpus_of, load_model
-from ppl_topics.cli.options import AsJson, FileOptions, ModelFile, Seed
+from ppl_topics.cli.destinations import PICTURE, TABLE
+from ppl_topics.cli.model_files import corpus_of, load_model
+from ppl_topics.cli.options import AsJson, FileOptions, ModelFile, Seed, TableFile
 from ppl_topics.cli.output import note_saved, print_json, save_picture
-from ppl_topics.cli.tables import TableFile
 from ppl_topics.errors import InputError
 
 CORPUS_HELP = "The documents and their metadata; by default the corpus that was fitted."
@@ -42,17 +41,15 @@ def effects(
     """Estimate how topics' prevalence changes with metadata, with intervals."""
     from ppl_topics.corpus.exports import records_of
 
-    fit, corpus = load_model(model_file), None
-    outputs = {"--contrasts": (contrasts, PICTURE), "--trends": (trends, PICTURE)}
-    inputs = model_file, source, file_options, corpus_files(fit)
-    check_outputs({"--out": (out, TABLE), **outputs}, *inputs)
+    pictures = {"--contrasts": (contrasts, PICTURE), "--trends": (trends, PICTURE)}
+    fit = load_model(model_file, {"--out": (out, TABLE), **pictures}, source, file_options)
     if column is not None and not (contrasts or trends):
         raise InputError("--column would do nothing without --contrasts or --trends")
     if between is not None and not contrasts:
         raise InputError("--between would do nothing without --contrasts")
     formula = chosen_formula(fit, formula)
-    if source is not None or file_options != FileOptions():
-        corpus = corpus_of(fit, source, file_options, None)
+    is_given = source is not None or file_options.given()
+    corpus = corpus_of(fit, source, file_options) if is_given else None
 
     found = pt.effects(fit, formula, corpus, cluster=cluster, level=level, seed=seed)
     figures = {trends: pt.report.plot_trends(found, column)} if trends else {}

@@ -7,9 +7,10 @@ from typer import Option
 
 import ppl_topics as pt
 from ppl_topics.cli.model_files import load_model
-from ppl_topics.cli.options import AsJson, FileOptions, FoldIn, ModelFile, Seed, Source
+from ppl_topics.cli.options import AsJson, FileOptions, ModelFile, Seed, Source
 from ppl_topics.cli.output import name_and_words, note, print_json
 
+FOLD_IN_HELP = "The perplexity's fold-in: em, or sampled, which is neutral."
 FORMATS = {
     "perplexity": ",.1f",
     "fold_in": "",
@@ -39,7 +40,7 @@ def evaluate(
     c_v: Annotated[bool, Option("--c-v", help="Add the c_v coherence.")] = False,
     marginal: Annotated[bool, Option("--marginal", help="Add the marginal likelihood.")] = False,
     annealing_steps: Annotated[int, Option(min=1, help="Steps for --marginal.")] = 64,
-    fold_in: FoldIn = "em",
+    fold_in: Annotated[str, Option(help=FOLD_IN_HELP)] = "em",
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
@@ -79,10 +80,7 @@ def evaluate(
     ]
     if scores["is_training_corpus"]:
         note("these are the training documents, so the perplexity is not a held-out one")
-    if as_json:
-        print_json(scores)
-    else:
-        _print_scores(scores)
+    return print_json(scores) if as_json else _print_scores(scores)
 
 
 def _print_scores(scores: dict[str, Any]) -> None:

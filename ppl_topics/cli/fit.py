@@ -1,6 +1,7 @@
 """``ppl-topics fit``."""
 
 import warnings
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,12 +10,61 @@ from typer import Exit, Option
 import ppl_topics as pt
 from ppl_topics.cli.destinations import MODEL, check_outputs
 from ppl_topics.cli.model_files import save_model
-from ppl_topics.cli.options import AsJson, CorpusOptions, ModelOptions, NumWords, Source
+from ppl_topics.cli.options import (
+    AsJson,
+    CorpusOptions,
+    ModelOptions,
+    NumWords,
+    Seed,
+    Source,
+    parse_method,
+)
 from ppl_topics.cli.output import note, print_json, print_topics, topic_records, warn
-from ppl_topics.cli.training_options import TrainingOptions
 from ppl_topics.errors import InputError
 
 INTERRUPTED = 130
+
+
+@dataclass(frozen=True)
+class TrainingOptions:
+    method: Annotated[
+        str | None, Option(help="A name, with any settings: cvb0, or em:doc_smoothing=0.1.")
+    ] = None
+    start: Annotated[str, Option(help="auto, sampled, annealed, random, or a saved model.")] = (
+        "auto"
+    )
+    max_steps: Annotated[int | None, Option(min=1, help="The most steps.")] = None
+    tol: Annotated[float | None, Option(help="Stop at this relative change; 0 never.")] = None
+    restarts: Annotated[int, Option(min=1, help="Keep the best of this many runs.")] = 1
+    seed: Seed = 0
+    seed_words: Annotated[
+        list[str] | None, Option(help="Name and steer a topic: war=army,navy. Repeatable.")
+    ] = None
+    checkpoint: Annotated[
+        Path | None, Option(help="Keep the progress here; by default beside --out, until done.")
+    ] = None
+    checkpoint_every: Annotated[float, Option(min=0, help="Seconds between checkpoints.")] = 60
+    resume: Annotated[bool, Option("--resume", help="Go on from the checkpoint.")] = False
+    stream: Annotated[
+        bool, Option("--stream", help="Read a UCI or LDA-C file in parts; --max-steps is passes.")
+    ] = False
+
+    def steer(self, model: Any, corpus: "pt.Corpus") -> "pt.Model":
+        """The model with the seed words, if there are any."""
+        if not self.seed_words:
+            return model
+        if "alpha" not in model.parts.priors or isinstance(model.beta, pt.Learned):
+            raise InputError("--seed-words needs --model lda, and a --beta that is not learned")
+        topics: dict[str, list[str]] = {}
+        for flag in self.seed_words:
+            name, _, words = flag.partition("=")
+            if not words.strip(", "):
+                raise InputError(f"--seed-words must look like war=army,navy, not {flag!r}")
+            for seed in map(str.split, words.split(",")):
+                is_phrase = "_".join(seed).lower() in (corpus.vocabulary or ())
+                topics.setdefault(name.strip(), []).extend([" ".join(seed)] if is_phrase else seed)
+        beta: dict[str, Any] = {} if model.beta is None else {"beta": model.beta}
+        return pt.LDA.seeded(model.num_topics, corpus, topics, alpha=model.alpha, **beta)
 
 
 def fit(
@@ -24,8 +74,7 @@ def fit(
     corpus_options: CorpusOptions,
     out: Annotated[Path | None, Option("--out", "-o", help="Save the model here.")] = None,
     save_metadata: Annotated[
-        list[str] | None,
-        Option(help="Also save this column. Repeatable."),
+        list[str] | None, Option(help="Also save this column. Repeatable.")
     ] = None,
     words: NumWords = 10,
     as_json: AsJson = False,
@@ -74,22 +123,34 @@ def _train(
 ) -> "pt.Fit":
     from ppl_topics.results.training import requested_columns
 
-    keywords = training.common_keywords(checkpoint)
+    if training.resume and checkpoint is None:
+        raise InputError("--resume needs the --out or --checkpoint of the fit that stopped")
+    start = training.start
+    keywords: dict[str, Any] = {
+        "method": parse_method(training.method),
+        "start": pt.load(start) if Path(start).is_file() else start.lower(),
+        "seed": training.seed,
+        "checkpoint": checkpoint,
+        "checkpoint_every": training.checkpoint_every,
+        "resume": training.resume,
+    }
     if training.stream:
-        training.check_stream()
+        for name in "tol", "restarts", "seed_words":
+            if getattr(training, name) != getattr(TrainingOptions, name):
+                raise InputError(f"--{name.replace('_', '-')} does not apply to --stream")
         requested_columns(to_save, None)
         parts = corpus_options.stream(source)
         note(parts)
         return pt.fit_stream(model, parts, passes=training.max_steps or 1, **keywords)
-    keywords |= training.loop_keywords()
-    earlier = checkpoint if training.resume and checkpoint else Path(training.start)
+    keywords |= {name: getattr(training, name) for name in ("max_steps", "tol", "restarts")}
+    earlier = checkpoint if training.resume and checkpoint else Path(start)
     corpus = corpus_options.continuing(earlier).read(source)
     requested_columns(to_save, corpus.metadata)  # A misspelt name is refused before training.
     return pt.fit(training.steer(model, corpus), corpus, **keywords)
 
 
 def _show(result: "pt.Fit", words: int, as_json: bool) -> None:
-    topics = topic_records(result, result.top_words(words))
+    topics = topic_records(result, words)
     if not as_json:
         return print_topics(topics)
     history = result.history

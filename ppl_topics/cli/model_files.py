@@ -3,26 +3,24 @@
 import tempfile
 import uuid
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
-from typing import Any
 
 import ppl_topics as pt
+from ppl_topics.cli.destinations import Outputs, check_outputs
 from ppl_topics.cli.options import FileOptions
 from ppl_topics.cli.output import note, warn
 from ppl_topics.errors import InputError
 
 
-def load_model(path: Path) -> "pt.Fit":
+def load_model(path: Path, outputs: Outputs | None = None, *inputs: object) -> "pt.Fit":
+    """No output may replace the model, the files that it was fitted to, or the other inputs."""
     fit = pt.load(path)
     for message in fit.warnings:
         warn(f"{path}: {message}")
+    if outputs:
+        fitted = list(fit.training.source.located().files()) if fit.training.source else []
+        check_outputs(outputs, path, *inputs, fitted)
     return fit
-
-
-def corpus_files(fit: "pt.Fit") -> list[str]:
-    """The files that the model was fitted to, which no output may replace."""
-    return list(fit.training.source.located().files()) if fit.training.source else []
 
 
 def corpus_of(
@@ -31,11 +29,10 @@ def corpus_of(
     """The corpus given, or else the one that was fitted. ``without_it`` makes that one optional."""
     from ppl_topics.results.rereading import CorpusNeededError, reread
 
-    options = {name: value for name, value in vars(file_options).items() if value is not None}
     if source is not None:
-        return _read_given(fit, source, options)
+        return _read_given(fit, source, file_options)
     try:
-        return reread(fit, **options)
+        return reread(fit, **file_options.given())
     except CorpusNeededError as error:
         if without_it is None:
             raise InputError(f"{error}; give CORPUS") from error
@@ -43,25 +40,24 @@ def corpus_of(
         return None
 
 
-def _read_given(fit: "pt.Fit", source: str, options: dict[str, Any]) -> "pt.Corpus":
+def _read_given(fit: "pt.Fit", source: str, options: FileOptions) -> "pt.Corpus":
     """The training corpus is read as it was before, in its old place or a new one."""
     from ppl_topics.corpus.sources import SIDE_FILES
     from ppl_topics.results.rereading import fitted_part
 
-    read = partial(pt.read_corpus, source, settings=fit.new_text_settings)
     if not (fit.training.source and fit.training.source.options):
-        return read(**options)
+        return options.read_for(fit, source)
     recorded, given = fit.training.source.located(), Path(source).resolve()
     earlier = dict(recorded.options)
     for name in earlier.keys() & SIDE_FILES:
         if not Path(earlier[name]).exists():  # The side file moved with the corpus.
             earlier[name] = given.parent / Path(earlier[name]).name
     if given == Path(recorded.path).resolve():
-        return read(**earlier | options)
+        return options.read_for(fit, source, **earlier)
     with suppress(InputError):  # The earlier options may not suit another corpus.
-        if fitted_part(fit, corpus := read(**earlier | options)) is not None:
+        if fitted_part(fit, corpus := options.read_for(fit, source, **earlier)) is not None:
             return corpus
-    return read(**options)
+    return options.read_for(fit, source)
 
 
 def save_model(fit: "pt.Fit", path: Path, metadata: list[str] | None) -> None:

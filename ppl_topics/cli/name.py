@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ppl_topics.cli.destinations import MODEL, check_outputs
-from ppl_topics.cli.model_files import corpus_files, load_model
+from ppl_topics.cli.destinations import MODEL
+from ppl_topics.cli.model_files import load_model
 from ppl_topics.cli.options import ModelFile, NumWords
 from ppl_topics.cli.output import note, print_topics, topic_records
 from ppl_topics.errors import InputError
@@ -23,14 +23,13 @@ def name(
     """Name topics, in the model's own file. Every other command then shows the names."""
     from ppl_topics.storage.checkpoints import read_checkpoint
 
-    fit = load_model(model_file)
-    check_outputs({"--out": (out, MODEL)}, model_file, corpus_files(fit))
+    fit = load_model(model_file, {"--out": (out, MODEL)})
     if out is None and read_checkpoint(model_file):
         raise InputError(f"{model_file} is a checkpoint, and could no longer resume: give --out")
     fit = fit.named(_by_topic(names))
     fit.save(out or model_file)
     note(f"saved {out or model_file}")
-    print_topics(topic_records(fit, fit.top_words(words)))
+    print_topics(topic_records(fit, words))
 
 
 def _by_topic(entries: list[str]) -> dict[int | str, str | None]:

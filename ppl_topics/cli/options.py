@@ -26,7 +26,9 @@ ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that `fit --o
 Seed = Annotated[int, Option(help="The same seed gives the same result.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON, for programs.")]
 NumWords = Annotated[int, Option("--words", min=1, help="Words to show for each topic.")]
-FoldIn = Annotated[str, Option(help="The perplexity's fold-in: em, or sampled, which is neutral.")]
+TableFile = Annotated[
+    Path | None, Option("--out", "-o", help="Write CSV, TSV, XLSX, Parquet or JSON.")
+]
 Formula = Annotated[str | None, Option(help="DMR's covariates, such as 'party + s(year)'.")]
 MODEL_FLAGS = {"lda": ("alpha", "beta"), "plsa": ("form",), "dmr": ("beta", "formula", "sigma")}
 PRIOR_HELP = "A fixed number, 'learn' (a vector; the default) or 'learn-symmetric'."
@@ -54,9 +56,12 @@ class FileOptions:
     skip_rows: Annotated[list[str] | None, Option(help="Rows to leave out, such as 2,3.")] = None
     sheet: Annotated[str | None, Option(help="A workbook's sheet, by name or number.")] = None
 
-    def read_for(self, fit: "pt.Fit", source: str) -> "pt.Corpus":
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value is not None}
+
+    def read_for(self, fit: "pt.Fit", source: str, **defaults: Any) -> "pt.Corpus":
         """New documents, counted as the fit's own were."""
-        return pt.read_corpus(source, settings=fit.new_text_settings, **_given(self))
+        return pt.read_corpus(source, settings=fit.new_text_settings, **defaults | self.given())
 
 
 @dataclass(frozen=True)
@@ -87,9 +92,9 @@ class CorpusOptions(FileOptions):
     rules: Annotated[int | None, Option(help="1 counts text as the first release did.")] = None
 
     def stream(self, source: str) -> "CorpusStream":
-        if unusable := _given(self).keys() - {"format", "encoding", "vocabulary"}:
+        if unusable := self.given().keys() - {"format", "encoding", "vocabulary"}:
             raise InputError(f"--{min(unusable).replace('_', '-')} does not apply to --stream")
-        return pt.stream_corpus(source, **_given(self))
+        return pt.stream_corpus(source, **self.given())
 
     def continuing(self, model_file: Path) -> "CorpusOptions":
         """The same options, by the rules of text that a saved model or checkpoint had."""
@@ -107,7 +112,7 @@ class CorpusOptions(FileOptions):
     def read(self, source: str) -> "pt.Corpus":
         from ppl_topics.readers.word_lists import entries_of_flags
 
-        options, encoding = _given(self), self.encoding or "utf-8"
+        options, encoding = self.given(), self.encoding or "utf-8"
         if self.phrase:
             if self.phrases is not None:
                 raise InputError("give --phrase for your own phrases, or --phrases to find them")
@@ -188,6 +193,12 @@ class DeviceOptions:
             )
 
 
+def parse_method(text: str | None) -> "pt.Method | None":
+    from ppl_topics.methods import catalog
+
+    return None if text is None else catalog.parse_method(text)
+
+
 def parse_prior(name: str, text: str | None) -> "float | Learned | None":
     if text is None or text.lower() == "learn":
         return None
@@ -229,7 +240,3 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     )
     flat.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return flat
-
-
-def _given(options: FileOptions) -> dict[str, Any]:
-    return {name: value for name, value in vars(options).items() if value is not None}

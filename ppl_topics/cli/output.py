@@ -9,6 +9,7 @@ import ppl_topics as pt
 from ppl_topics.files import atomic_write
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.figure import Figure
 
 
@@ -36,12 +37,29 @@ def print_json(result: Any) -> None:
     print(json.dumps(result, ensure_ascii=not is_unicode, indent=2, allow_nan=False))
 
 
-def topic_records(fit: "pt.Fit", words: list[list[str]]) -> list[dict[str, Any]]:
+def print_result(result: "pt.Comparison | pt.CrossCheck", as_json: bool) -> None:
+    return print_json(result.to_dict()) if as_json else print(result)
+
+
+def deliver_table(frame: "pd.DataFrame", out: Path | None, as_json: bool) -> None:
+    """The table is printed as CSV if it goes nowhere else."""
+    from ppl_topics.corpus.exports import records_of, write_delimited
+
+    if out:
+        pt.export_table(frame, out)
+        note_saved(out)
+    if as_json:
+        print_json(records_of(frame))
+    elif not out:
+        write_delimited(frame, sys.stdout)
+
+
+def topic_records(fit: "pt.Fit", count: int, **ranking: Any) -> list[dict[str, Any]]:
+    words = fit.top_words(count, **ranking)
+    rows = zip(fit.topic_names, fit.topic_shares.tolist(), words, strict=True)
     return [
-        {"topic": topic, "name": name, "share": share, "words": words[topic]}
-        for topic, (name, share) in enumerate(
-            zip(fit.topic_names, fit.topic_shares.tolist(), strict=True)
-        )
+        {"topic": topic, "name": name, "share": share, "words": best}
+        for topic, (name, share, best) in enumerate(rows)
     ]
 
 

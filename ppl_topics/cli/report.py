@@ -6,9 +6,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 import ppl_topics as pt
-from ppl_topics.cli.destinations import PAGE, check_outputs
+from ppl_topics.cli.destinations import PAGE
 from ppl_topics.cli.effects import Cluster, Formula, chosen_formula
-from ppl_topics.cli.model_files import corpus_files, corpus_of, load_model
+from ppl_topics.cli.model_files import corpus_of, load_model
 from ppl_topics.cli.options import FileOptions, ModelFile
 from ppl_topics.cli.output import note
 
@@ -25,9 +25,7 @@ def report(
     passages: Annotated[bool, Option(help="Whether the page quotes the documents.")] = True,
 ) -> None:
     """Write one HTML page to explore a model's topics. It works offline."""
-    fit = load_model(model_file)
-    inputs = model_file, source, file_options, corpus_files(fit)
-    check_outputs({"--out": (out, PAGE)}, *inputs)
+    fit = load_model(model_file, {"--out": (out, PAGE)}, source, file_options)
     corpus = corpus_of(fit, source, file_options, "no coherence or excerpts")
     effects = None
     if formula is not None or cluster is not None:

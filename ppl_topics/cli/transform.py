@@ -2,11 +2,11 @@
 
 import sys
 
-from ppl_topics.cli.destinations import TABLE, check_outputs
-from ppl_topics.cli.model_files import corpus_files, load_model
-from ppl_topics.cli.options import AsJson, FileOptions, ModelFile, Source
+import ppl_topics as pt
+from ppl_topics.cli.destinations import TABLE
+from ppl_topics.cli.model_files import load_model
+from ppl_topics.cli.options import AsJson, FileOptions, ModelFile, Source, TableFile
 from ppl_topics.cli.output import note, print_json
-from ppl_topics.cli.tables import TableFile, save_table
 from ppl_topics.errors import InputError
 
 
@@ -23,9 +23,7 @@ def transform(
 
     if out and as_json:
         raise InputError("--json prints to standard output, so it cannot go with --out")
-    fit = load_model(model_file)
-    inputs = model_file, source, file_options, corpus_files(fit)
-    check_outputs({"--out": (out, TABLE)}, *inputs)
+    fit = load_model(model_file, {"--out": (out, TABLE)}, source, file_options)
     corpus = file_options.read_for(fit, source)
     if out:
         check_exportable(out, corpus.num_docs, fit.model.num_topics + 2)
@@ -35,14 +33,15 @@ def transform(
     proportions = fit.transform(corpus).tolist()
 
     columns = {"id": corpus.ids} | ({"label": corpus.labels} if corpus.labels else {})
-    names = list(zip(*columns.values(), strict=True))
+    rows = list(zip(zip(*columns.values(), strict=True), proportions, strict=True))
     if as_json:
         return print_json(
-            [
-                dict(zip(columns, name, strict=True)) | {"topics": row}
-                for name, row in zip(names, proportions, strict=True)
-            ]
+            [dict(zip(columns, name, strict=True)) | {"topics": x} for name, x in rows]
         )
     header = [*columns, *(f"topic_{name}" for name in fit.topic_names)]
-    rows = ([*name, *row] for name, row in zip(names, proportions, strict=True))
-    return save_table(out, header, rows) if out else write_table(sys.stdout, header, rows)
+    cells = ([*name, *row] for name, row in rows)
+    if not out:
+        return write_table(sys.stdout, header, cells)
+    import pandas as pd
+
+    return pt.export_table(pd.DataFrame(cells, columns=header), out)
