@@ -18,8 +18,12 @@ from ppl_topics.corpus.metadata import as_frame, complete_column, with_labels
 from ppl_topics.errors import InputError
 from ppl_topics.results import Fit
 from ppl_topics.results.documents import Documents, documents_of
-from ppl_topics.results.rereading import CorpusNeededError, has_all_tokens, whole_corpus
-from ppl_topics.results.training import holds_all_documents
+from ppl_topics.results.training import (
+    CorpusNeededError,
+    has_all_tokens,
+    holds_all_documents,
+    whole_corpus,
+)
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -22,8 +22,7 @@ from ppl_topics.posteriors.chain import Chain, tokens_of
 from ppl_topics.results import Fit
 from ppl_topics.results.documents import Documents
 from ppl_topics.results.given_documents import known_counts
-from ppl_topics.results.rereading import has_all_tokens
-from ppl_topics.results.training import learning_again
+from ppl_topics.results.training import has_all_tokens, learning_again
 
 # The chain makes as many passes as these tokens allow, within limits. A third are its burn-in,
 # and the draws are spread over the rest, however few they are.

@@ -46,7 +46,7 @@ def evaluate(
 ) -> None:
     """Score a saved model on held-out documents: perplexity, coherence and diversity."""
     from ppl_topics.experiments.experiment import has_own_fold_in
-    from ppl_topics.results.rereading import has_all_tokens
+    from ppl_topics.results.training import has_all_tokens
 
     fit, metrics = load_model(model_file), pt.metrics
     test = file_options.read_for(fit, source)

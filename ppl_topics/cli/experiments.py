@@ -75,9 +75,9 @@ class OutputOptions:
         if self.out:
             pt.export_table(result.to_frame(), self.out)
         if self.plot:
-            is_selection = isinstance(result, pt.Selection)
-            plot: Any = pt.report.plot_selection if is_selection else pt.report.plot_comparison
-            save_picture(plot(result), self.plot)
+            from ppl_topics.report.experiment_plots import plot_experiment
+
+            save_picture(plot_experiment(result), self.plot)
         if self.html:
             pt.report.write_page(result, self.html, corpus)
         note_saved(self.out, self.plot, self.html)

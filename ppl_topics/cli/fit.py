@@ -121,7 +121,7 @@ def _train(
     checkpoint: Path | None,
     to_save: list[str] | None,
 ) -> "pt.Fit":
-    from ppl_topics.results.training import requested_columns
+    from ppl_topics.storage.models import requested_columns
 
     if training.resume and checkpoint is None:
         raise InputError("--resume needs the --out or --checkpoint of the fit that stopped")

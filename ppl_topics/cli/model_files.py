@@ -27,7 +27,7 @@ def corpus_of(
     fit: "pt.Fit", source: str | None, file_options: FileOptions, without_it: str | None = None
 ) -> "pt.Corpus | None":
     """The corpus given, or else the one that was fitted. ``without_it`` makes that one optional."""
-    from ppl_topics.results.rereading import CorpusNeededError, reread
+    from ppl_topics.results.training import CorpusNeededError, reread
 
     if source is not None:
         return _read_given(fit, source, file_options)
@@ -43,7 +43,7 @@ def corpus_of(
 def _read_given(fit: "pt.Fit", source: str, options: FileOptions) -> "pt.Corpus":
     """The training corpus is read as it was before, in its old place or a new one."""
     from ppl_topics.corpus.sources import SIDE_FILES
-    from ppl_topics.results.rereading import fitted_part
+    from ppl_topics.results.training import fitted_part
 
     if not (fit.training.source and fit.training.source.options):
         return options.read_for(fit, source)

@@ -12,8 +12,15 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from ppl_topics.analysis import Effects
 from ppl_topics.corpus.design import category_name
 from ppl_topics.errors import InputError
-from ppl_topics.report.captions import Topics, captions, chosen_topics, shortened
-from ppl_topics.report.figures import ACCENT, literal_text, new_figure
+from ppl_topics.report.figures import (
+    ACCENT,
+    Topics,
+    captions,
+    chosen_topics,
+    literal_text,
+    new_figure,
+    shortened,
+)
 
 PANELS_IN_A_ROW = 4
 MOST_CONTRASTS = 12

@@ -14,7 +14,7 @@ from ppl_topics.errors import InputError
 from ppl_topics.experiments.comparison import Comparison
 from ppl_topics.experiments.scored_run import ScoredRun
 from ppl_topics.experiments.selection import Selection
-from ppl_topics.report.figures import literal_text, new_axes, new_figure
+from ppl_topics.report.figures import figure_of, literal_text, new_axes, new_figure
 
 COSTS = {"seconds": "Seconds, without compiling or scoring", "passes": "Passes over the corpus"}
 COLOURS = [colormaps["tab10"](index) for index in range(10)]
@@ -77,6 +77,10 @@ def plot_selection(result: Selection, *, ax: Axes | None = None) -> Figure:
     return _with_legend(axes, lines, outside=False)
 
 
+def plot_experiment(result: Comparison) -> Figure:
+    return plot_selection(result) if isinstance(result, Selection) else plot_comparison(result)
+
+
 def _finished_names(result: Comparison) -> list[str]:
     if not isinstance(result, Comparison):
         raise InputError(f"expected the result of compare, not {type(result).__name__}")
@@ -86,7 +90,7 @@ def _finished_names(result: Comparison) -> list[str]:
 
 
 def _by_size(runs: list[ScoredRun]) -> tuple[list[int], list[float]]:
-    return [run.num_topics for run in runs], [run.measures["perplexity"] for run in runs]
+    return [run.num_topics for run in runs], [run.perplexity for run in runs]
 
 
 def _finish(axes: Axes, label: str, result: Comparison) -> None:
@@ -119,8 +123,7 @@ def _spaced(values: list[int], first: int) -> list[int]:
 
 
 def _with_legend(axes: Axes, lines: dict[str, Line2D], *, outside: bool) -> Figure:
-    figure = axes.get_figure(root=True)
-    assert figure is not None
+    figure = figure_of(axes)
     if outside:
         characters = 10 * figure.get_figwidth()
         columns = max(int(characters / (max(map(len, lines)) + 5)), 1)

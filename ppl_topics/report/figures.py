@@ -1,16 +1,23 @@
-"""What every plot shares: figures that need no screen, and users' words drawn as they are."""
+"""What every plot shares: a figure that needs no screen, its topics, and their captions."""
 
 import io
 import warnings
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import regex
 from matplotlib import font_manager, rcParams
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+
+from ppl_topics.errors import InputError
+from ppl_topics.results import Fit
+from ppl_topics.results.names import Topic
+
+Topics = Topic | Iterable[Topic] | None
+
 
 ACCENT = "#2b6a9b"
 CHINESE_FONTS = (
@@ -50,6 +57,29 @@ def new_axes(ax: Axes | None = None, size: tuple[float, float] = (6.4, 4.0)) -> 
         ax = new_figure(size).subplots()
         ax.spines[["top", "right"]].set_visible(False)
     return ax
+
+
+def figure_of(ax: Axes) -> Figure:
+    return cast(Figure, ax.figure.figure)  # The second step leaves any sub-figure.
+
+
+def captions(fit: Fit, count: int) -> list[str]:
+    """A topic's name, or else the most relevant words: the most probable often repeat."""
+    pairs = zip(fit.topic_names, fit.top_words(count, by="relevance"), strict=True)
+    return [" ".join(words) if name == str(k) else name for k, (name, words) in enumerate(pairs)]
+
+
+def shortened(name: str, length: int) -> str:
+    return name if len(name) <= length else name[: length - 1] + "…"
+
+
+def chosen_topics(fit: Fit, topics: Topics) -> list[int]:
+    """The numbers of the topics to draw, given by numbers or names; by default all."""
+    topics = range(fit.model.num_topics) if topics is None else topics
+    several = topics if isinstance(topics, Iterable) and not isinstance(topics, str) else [topics]
+    if not (chosen := [fit.topic_number(topic) for topic in several]):
+        raise InputError("topics is empty: give at least one topic, or leave it out to draw all")
+    return chosen
 
 
 def literal_text(texts: Iterable[str]) -> dict[str, Any]:

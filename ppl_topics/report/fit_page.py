@@ -5,19 +5,26 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float, Int
 
+from ppl_topics.analysis import Effects, effects
 from ppl_topics.corpus import Corpus
+from ppl_topics.corpus.exports import records_of
+from ppl_topics.corpus.input_warnings import warn
+from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import normalise
 from ppl_topics.metrics import coherence, rank_words
-from ppl_topics.report.captions import captions
+from ppl_topics.models.parts import RegressedProportions
+from ppl_topics.report.effect_plots import MOST_CONTRASTS, plot_contrasts, plot_trends
+from ppl_topics.report.figures import captions
 from ppl_topics.report.labels import label_shares
 from ppl_topics.report.passages import (
     DOCUMENTS_SHOWN,
+    SMALLEST_SHARE_OF_A_WORD,
     Passage,
     passages_of_topics,
     without_addresses,
 )
 from ppl_topics.report.plots import plot_convergence
-from ppl_topics.report.reproduction import shown
+from ppl_topics.report.reproduction import python_for_fit, shown
 from ppl_topics.report.topic_map import topic_map
 from ppl_topics.results import Fit
 from ppl_topics.results.documents import Documents, documents_of
@@ -27,10 +34,13 @@ WORDS_SHOWN = 20
 NEIGHBOURS_SHOWN = 5
 SEARCHED_WORDS = 50_000  # Only the commonest words are kept, to bound the page's size.
 TOPICS_OF_A_WORD = 8
-SMALLEST_SHARE_OF_A_WORD = 0.02
+MOST_PLOTTED_TOPICS = 40
+MOST_EFFECT_ROWS = 2000
 
 
-def fit_content(fit: Fit, corpus: Corpus | None, quotes: bool) -> dict[str, Any]:
+def fit_content(
+    fit: Fit, corpus: Corpus | None, quotes: bool, found: Effects | None
+) -> dict[str, Any]:
     documents, _ = documents_of(fit, corpus)
     documents = documents._replace(
         ids=without_addresses(documents.ids),
@@ -54,6 +64,7 @@ def fit_content(fit: Fit, corpus: Corpus | None, quotes: bool) -> dict[str, Any]
         documents.labels, documents.doc_topic, documents.lengths
     )
 
+    found = found or _own_effects(fit, corpus)
     topics = [
         {
             "name": None if name == str(k) else name,
@@ -81,6 +92,8 @@ def fit_content(fit: Fit, corpus: Corpus | None, quotes: bool) -> dict[str, Any]
         "top_words": fit.top_words(5),
         "captions": captions(fit, 2),
         "convergence": plot_convergence(fit) if fit.history else None,
+        "effects": found and _effects_content(found),
+        "python": python_for_fit(fit, found),
         "source": shown(fit.training.source),
         "data": {
             "topics": topics,
@@ -128,3 +141,38 @@ def _topics_of_words(
 
 def _brief(value: float) -> float:
     return float(f"{value:.3g}")
+
+
+def _own_effects(fit: Fit, corpus: Corpus | None) -> Effects | None:
+    """The effects of the model's own formula, if it has one."""
+    part = fit.model.parts.proportions
+    if not (isinstance(part, RegressedProportions) and part.columns):
+        return None
+    try:
+        return effects(fit, part.formula, corpus)
+    except InputError as error:  # Other documents may all be of one category, for example.
+        warn(f"the page shows no effects, since {error}")
+        return None
+
+
+def _effects_content(found: Effects) -> dict[str, Any]:
+    topics = sorted((-found.fit.topic_shares).argsort()[:MOST_PLOTTED_TOPICS].tolist())
+    figures, unplotted = [], []
+    for column in found.metadata:
+        if not found.is_categorical(column):
+            figure = plot_trends(found, column, topics=topics)
+            figures.append((f"Prevalence over {column}", figure))
+        elif len(found.values_of(column)) <= MOST_CONTRASTS + 1:
+            figure = plot_contrasts(found, column, topics=topics)
+            figures.append((f"Differences by {column}", figure))
+        else:
+            unplotted.append(column)
+    table = found.to_frame()
+    return {
+        "result": found,
+        "figures": figures,
+        "unplotted": unplotted,
+        "topics_plotted": len(topics),
+        "rows": records_of(table.head(MOST_EFFECT_ROWS)),
+        "rows_left_out": max(len(table) - MOST_EFFECT_ROWS, 0),
+    }

@@ -14,13 +14,11 @@ from ppl_topics.analysis import Effects
 from ppl_topics.corpus import Corpus
 from ppl_topics.errors import InputError
 from ppl_topics.experiments.comparison import Comparison
-from ppl_topics.experiments.selection import Selection
 from ppl_topics.experiments.summary import PRINTED
 from ppl_topics.files import PathLike, atomic_write, check_writable
-from ppl_topics.report.effects_section import effects_content, own_effects
-from ppl_topics.report.experiment_plots import plot_comparison, plot_selection
+from ppl_topics.report.experiment_plots import plot_experiment
 from ppl_topics.report.fit_page import fit_content
-from ppl_topics.report.reproduction import python_for_fit, python_for_result, shown
+from ppl_topics.report.reproduction import python_for_result, shown
 from ppl_topics.results import Fit
 from ppl_topics.verification.result import CrossCheck
 
@@ -53,40 +51,21 @@ def write_page(
         raise InputError(f"corpus must be a Corpus, as read_corpus gives, not {corpus!r:.60}")
     if effects is not None and not (isinstance(effects, Effects) and _is_of(effects, result)):
         raise InputError("effects must be what pt.effects returned for the fit that the page shows")
-    if isinstance(result, Fit) and corpus is not None:
-        corpus = result.as_corpus(corpus)
-    template, content = _content(result, corpus, passages, effects)
+    content: dict[str, Any]
+    if isinstance(result, Fit):
+        corpus = None if corpus is None else result.as_corpus(corpus)
+        template, content = "fit.html", fit_content(result, corpus, passages, effects)
+    elif isinstance(result, CrossCheck | Comparison):
+        template = "crosscheck.html" if isinstance(result, CrossCheck) else "comparison.html"
+        source = None if corpus is None else shown(corpus.source)
+        content = {"result": result, "source": source, "python": python_for_result(result)}
+    else:
+        raise InputError(
+            f"a page shows the result of fit, crosscheck, compare or select, not {result!r:.60}"
+        )
     page = _environment().get_template(template).render(content)
     with atomic_write(path) as file:
         file.write(page.encode(errors="backslashreplace"))  # A file's name need not be Unicode.
-
-
-def _content(
-    result: object, corpus: Corpus | None, passages: bool, effects: Effects | None
-) -> tuple[str, dict[str, Any]]:
-    if isinstance(result, Fit):
-        content, effects = (
-            fit_content(result, corpus, passages),
-            effects or own_effects(result, corpus),
-        )
-        python = python_for_fit(result, effects)
-        return "fit.html", content | {"effects": effects_content(effects), "python": python}
-    source = None if corpus is None else shown(corpus.source)
-    if isinstance(result, CrossCheck):
-        closest = max(result.checks, key=lambda check: check.tolerance_used, default=None)
-        content = {"result": result, "closest": closest}
-        return "crosscheck.html", content | {"source": source, "python": python_for_result(result)}
-    if isinstance(result, Comparison):
-        chosen, figure = result.winner, None
-        if result.best and isinstance(result, Selection):
-            chosen, figure = result.recommended.name, plot_selection(result)
-        elif result.best:
-            figure = plot_comparison(result)
-        content = {"result": result, "chosen": chosen, "figure": figure, "columns": PRINTED}
-        return "comparison.html", content | {"source": source, "python": python_for_result(result)}
-    raise InputError(
-        f"a page shows the result of fit, crosscheck, compare or select, not {result!r:.60}"
-    )
 
 
 def _is_of(effects: Effects, result: object) -> bool:
@@ -107,7 +86,8 @@ def _environment() -> jinja2.Environment:
         "allow_nan": False,
         "separators": (",", ":"),
     }
-    environment.filters |= {"number": _number, "data_url": _data_url}
+    environment.filters |= {"number": _number, "data_url": _data_url, "plot": plot_experiment}
+    environment.globals["columns"] = PRINTED
     return environment
 
 

@@ -1,7 +1,6 @@
 """Plots of one fit. Each returns its figure, and keeps the model's topic numbers."""
 
 import warnings
-from typing import cast
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,8 +11,17 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 from ppl_topics import checks
 from ppl_topics.errors import InputError
 from ppl_topics.metrics import rank_words
-from ppl_topics.report.captions import Topics, captions, chosen_topics, shortened
-from ppl_topics.report.figures import ACCENT, literal_text, new_axes, new_figure
+from ppl_topics.report.figures import (
+    ACCENT,
+    Topics,
+    captions,
+    chosen_topics,
+    figure_of,
+    literal_text,
+    new_axes,
+    new_figure,
+    shortened,
+)
 from ppl_topics.report.labels import MOST_LABELS, label_shares
 from ppl_topics.report.topic_map import topic_map
 from ppl_topics.results import Fit
@@ -65,7 +73,7 @@ def plot_topic_shares(fit: Fit, *, ax: Axes | None = None) -> Figure:
     _name_rows(ax, [f"{k}: {caption}" for k, caption in enumerate(captions(fit, 3))])
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.set_xlabel("Share of the tokens")
-    return _figure_of(ax)
+    return figure_of(ax)
 
 
 def plot_topic_map(fit: Fit, *, ax: Axes | None = None) -> Figure:
@@ -80,7 +88,7 @@ def plot_topic_map(fit: Fit, *, ax: Axes | None = None) -> Figure:
         ax.text(x, y, name, ha="center", va="center", size="small", **literal_text([name]))
     ax.set(xlim=(-0.02, 1.02), ylim=(1.02, -0.02), aspect="equal")
     ax.set_axis_off()
-    return _figure_of(ax)
+    return figure_of(ax)
 
 
 def plot_label_shares(
@@ -119,7 +127,7 @@ def plot_label_shares(
     if found.left_out:
         remedy = " count=None draws the rarest too." * bool(found.num_rare)
         warnings.warn(found.left_out + remedy, stacklevel=2)
-    return _figure_of(ax)
+    return figure_of(ax)
 
 
 def plot_convergence(fit: Fit, *, ax: Axes | None = None) -> Figure:
@@ -134,7 +142,7 @@ def plot_convergence(fit: Fit, *, ax: Axes | None = None) -> Figure:
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.yaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
     ax.grid(axis="y", alpha=0.25)
-    return _figure_of(ax)
+    return figure_of(ax)
 
 
 def _labels(documents: Documents, column: str | None) -> list[str]:
@@ -153,7 +161,3 @@ def _name_rows(ax: Axes, names: list[str]) -> None:
     ax.set_yticks(range(len(names)), names, **literal_text(names))
     ax.set_ylim(len(names) - 0.5, -0.5)
     ax.tick_params(axis="y", length=0)
-
-
-def _figure_of(ax: Axes) -> Figure:
-    return cast(Figure, ax.figure.figure)  # The second step leaves any sub-figure.

@@ -1,17 +1,22 @@
 """The Python on a page, which repeats its result or says what it lacks."""
 
-from collections.abc import Iterator
+import ast
+import builtins
+from collections.abc import Iterable, Iterator
+from textwrap import indent, wrap
 
+import ppl_topics as pt
 from ppl_topics.analysis import Effects
 from ppl_topics.corpus.sources import Source, code_of_corpus, code_of_reading
 from ppl_topics.experiments import Comparison
 from ppl_topics.expressions import Code, call, precision
-from ppl_topics.report.script import script
 from ppl_topics.results import Fit, Status
 from ppl_topics.results.training import holds_all_documents
 from ppl_topics.runtime.environment import environment
 from ppl_topics.verification.result import CrossCheck
 
+WIDTH = 88
+LIBRARIES = {"jax": "import jax", "np": "import numpy as np", "sparse": "from scipy import sparse"}
 CORPUS = Code("corpus")
 WHERE = "Files go by their names alone, so run this in the folder that holds the corpus."
 
@@ -27,7 +32,7 @@ def python_for_result(result: Comparison | CrossCheck) -> str:
     remarks = [WHERE]
     if isinstance(result, Comparison) and result.setup.get("seconds"):
         remarks.append("A budget of seconds allows other steps each time, so the figures vary.")
-    return script((result.code or {"result": unknown}).items(), remarks)
+    return _script((result.code or {"result": unknown}).items(), remarks)
 
 
 def python_for_fit(fit: Fit, effects: Effects | None = None) -> str:
@@ -46,7 +51,7 @@ def python_for_fit(fit: Fit, effects: Effects | None = None) -> str:
         remarks.append("The fit was made under other versions, whose defaults may differ.")
     if effects and "corpus" not in effects.arguments:
         remarks.append("The effects were found without the corpus, so this code's will differ.")
-    return script([*statements, *(_effects(fit, effects) if effects else ())], remarks)
+    return _script([*statements, *(_effects(fit, effects) if effects else ())], remarks)
 
 
 def _fitting(fit: Fit) -> Code:
@@ -74,3 +79,45 @@ def _effects(fit: Fit, found: Effects) -> Iterator[tuple[str, Code]]:
         yield "documents", code_of_corpus(corpus)
         options["corpus"] = Code("documents")
     yield "found", call("effects", Code("result"), found.formula, **options)
+
+
+def _script(statements: Iterable[tuple[str, Code]], remarks: Iterable[str] = ()) -> str:
+    """Each statement assigns its code to a name, unless that name is empty."""
+    lines, used, assigned = [], set[str](), set(dir(builtins))
+    for name, (text, missing) in statements:
+        try:
+            tree = ast.parse(text, mode="eval")
+        except (SyntaxError, ValueError):  # The file that held this code was damaged.
+            text, missing, tree = "...", (f"{text!r:.80}",), ast.parse("...", mode="eval")
+        names = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+        unknown = names - assigned - used - {*dir(pt), *LIBRARIES}
+        missing += tuple(f"the definition or import of {one}" for one in sorted(unknown))
+        lines += _comments(f"Missing here: {what}." for what in dict.fromkeys(missing))
+        lines.append(f"{name} = " * bool(name) + _broken(text, tree.body))
+        used, assigned = used | names - assigned, assigned | {name}
+    imports = [line for name, line in LIBRARIES.items() if name in used]
+    if ours := sorted(used & set(dir(pt))):
+        imports.append(f"from ppl_topics import {', '.join(ours)}")
+    return "\n".join([*_comments(remarks), *imports, "", *lines])
+
+
+def _comments(sentences: Iterable[str]) -> list[str]:
+    return [f"# {line}" for sentence in sentences for line in wrap(sentence, WIDTH)]
+
+
+def _broken(text: str, node: ast.expr) -> str:
+    """A long call or dictionary, with each of its arguments or entries on a line of its own."""
+
+    def written(part: ast.AST) -> str:
+        return str(ast.get_source_segment(text, part))
+
+    if len(written(node)) <= WIDTH or not isinstance(node, ast.Call | ast.Dict):
+        return written(node)
+    if isinstance(node, ast.Call):
+        ends = f"{written(node.func)}(", ")"
+        parts = [_broken(text, one) for one in node.args] + list(map(written, node.keywords))
+    else:
+        ends = "{", "}"
+        entries = zip(node.keys, node.values, strict=True)
+        parts = [f"{written(key)}: {written(value)}" for key, value in entries if key]
+    return "\n".join([ends[0], *(indent(f"{part},", "    ") for part in parts), ends[1]])

@@ -1,7 +1,6 @@
 """What a fit returns."""
 
 from ppl_topics.results.fit import Fit
-from ppl_topics.results.history import History
-from ppl_topics.results.status import Status
+from ppl_topics.results.record import History, Status
 
 __all__ = ["Fit", "History", "Status"]

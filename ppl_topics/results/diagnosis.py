@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Bool
 
 from ppl_topics.errors import FitWarning, InputError
-from ppl_topics.results.status import Status
+from ppl_topics.results.record import Status
 from ppl_topics.results.training import holds_all_documents
 
 if TYPE_CHECKING:

@@ -12,8 +12,7 @@ from ppl_topics.corpus.input_warnings import warn
 from ppl_topics.errors import InputError
 from ppl_topics.results.given_documents import known_counts
 from ppl_topics.results.names import Topic
-from ppl_topics.results.rereading import CorpusNeededError, training_corpus
-from ppl_topics.results.training import holds_all_documents
+from ppl_topics.results.training import CorpusNeededError, holds_all_documents, training_corpus
 
 if TYPE_CHECKING:
     import pandas as pd

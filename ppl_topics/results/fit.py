@@ -23,16 +23,13 @@ from ppl_topics.results import convert
 from ppl_topics.results.diagnosis import announce, diagnose
 from ppl_topics.results.documents import documents_frame, top_documents
 from ppl_topics.results.given_documents import counted, known_counts
-from ppl_topics.results.history import History
 from ppl_topics.results.importing import imported_fields
 from ppl_topics.results.intervals import credible_intervals
 from ppl_topics.results.names import Topic, renamed, topic_number
 from ppl_topics.results.prediction import Prediction
 from ppl_topics.results.predictor import Predictor
-from ppl_topics.results.record import Record
-from ppl_topics.results.rereading import with_left_out_columns
-from ppl_topics.results.status import Status
-from ppl_topics.results.training import Requested, Training, holds_all_documents
+from ppl_topics.results.record import History, Record, Status
+from ppl_topics.results.training import Training, holds_all_documents, with_left_out_columns
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -51,7 +48,6 @@ class Fit:
         vocabulary: the words in column order, if the corpus had them.
         text_settings: how raw text is counted, if the corpus came from text.
         doc_ids, doc_labels, doc_lengths, doc_metadata, word_totals: those of the training corpus.
-        doc_smoothing: the pseudo-count of fold-in, for a model that has no α.
         tuned: what the method chose or counted on the way, such as ``tau``.
         prediction: what its code declared of new documents.
         given_names: every topic's name, once :meth:`named` has given any.
@@ -69,7 +65,6 @@ class Fit:
     doc_labels: list[str] | None
     doc_lengths: Float[np.ndarray, " D"]
     word_totals: Float[np.ndarray, " V"]
-    doc_smoothing: float
     tuned: dict[str, float]
     doc_metadata: "pd.DataFrame | None" = None
     prediction: Prediction = field(default_factory=Prediction)
@@ -138,8 +133,7 @@ class Fit:
         Example:
             >>> fit = fit.named({3: "war", 7: "foreign trade"})
         """
-        given = renamed(self.topic_names, names)
-        return replace(self, given_names=given)
+        return replace(self, given_names=renamed(self.topic_names, names))
 
     def topic_number(self, topic: Topic) -> int:
         """The number of a topic that is given by its name or its number."""
@@ -191,7 +185,7 @@ class Fit:
     @cached_property
     def predictor(self) -> Predictor:
         """How it treats new documents, which the held-out scores also ask."""
-        known = self.prediction, self.doc_metadata, self.doc_smoothing
+        known = self.prediction, self.doc_metadata, self.record.doc_smoothing
         return Predictor(self.model, self.posterior, *known)
 
     @property
@@ -216,7 +210,7 @@ class Fit:
         found = self.predictor.fold_in(counts, documents.metadata, with_words=True)
         return found.words if found.words.shape[1] else found.doc_topic @ self.topic_word
 
-    def save(self, path: PathLike, *, metadata: Requested = None) -> None:
+    def save(self, path: PathLike, *, metadata: bool | str | Iterable[str] | None = None) -> None:
         """Write one file of arrays and JSON, atomically.
 
         Of the metadata it holds the columns that the model reads, since people publish such files.

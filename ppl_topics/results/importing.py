@@ -19,10 +19,8 @@ from ppl_topics.metrics.sampling import are_positive
 from ppl_topics.models import LDA, PLSA
 from ppl_topics.posteriors import PointEstimate
 from ppl_topics.results.given_documents import counted
-from ppl_topics.results.history import History
 from ppl_topics.results.libraries import foreign_topics
-from ppl_topics.results.record import Record
-from ppl_topics.results.status import Status
+from ppl_topics.results.record import History, Record, Status
 from ppl_topics.results.training import fields_of_corpus
 
 TOP_WORDS = 10
@@ -59,8 +57,8 @@ def imported_fields(
             model=f"{num_topics} imported topics",
             method=foreign.origin,
             proportions="folded in" if doc_topic is None else "given",
+            doc_smoothing=float(ALPHA),
         ),
-        "doc_smoothing": float(ALPHA),
         "tuned": {},
         **fields_of_corpus(corpus),
     }

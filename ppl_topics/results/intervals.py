@@ -16,8 +16,12 @@ from ppl_topics.posteriors.chain import Chain, tokens_of
 from ppl_topics.posteriors.marginals import BYTES_AN_ENTRY, Marginals
 from ppl_topics.results.documents import Documents
 from ppl_topics.results.given_documents import known_counts
-from ppl_topics.results.rereading import CorpusNeededError, has_all_tokens, whole_corpus
-from ppl_topics.results.training import learning_again
+from ppl_topics.results.training import (
+    CorpusNeededError,
+    has_all_tokens,
+    learning_again,
+    whole_corpus,
+)
 
 if TYPE_CHECKING:
     from ppl_topics.results.fit import Fit

@@ -1,12 +1,62 @@
-"""How a fit was made: its plan without any code, in a form that can be saved."""
+"""How a fit was made, how it went and why it stopped, in forms that can be saved."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
+from enum import StrEnum
 from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+from jaxtyping import Float
 
 from ppl_topics.expressions import Code
 
-BESIDE_SETTINGS = ("code", "unlearned", "method_learns_priors")
+BESIDE_SETTINGS = ("code", "unlearned", "method_learns_priors", "doc_smoothing")
+
+
+class Status(StrEnum):
+    """Why a fit stopped. It is ``RUNNING`` in a callback, in a checkpoint, or after Ctrl-C."""
+
+    CONVERGED = "converged"
+    MAX_STEPS = "max_steps"
+    RUNNING = "running"
+    IMPORTED = "imported"  # ``Fit.from_topics`` made the fit, so it has no history.
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class History:
+    """The steps of the best restart.
+
+    Attributes:
+        objective_name: what the method reports, such as "evidence lower bound".
+        objective: its value after each step, summed over the corpus.
+        seconds: running time up to each step. It includes laying out the corpus and the
+            start, and leaves out compilation.
+        passes: passes over the corpus up to each step, including the start's.
+        compile_seconds: time spent compiling.
+        total_seconds: running time of all restarts together.
+        restart_objectives: the last objective of each restart.
+    """
+
+    objective_name: str
+    objective: Float[np.ndarray, " steps"]
+    seconds: Float[np.ndarray, " steps"]
+    passes: Float[np.ndarray, " steps"]
+    compile_seconds: float
+    total_seconds: float
+    restart_objectives: Float[np.ndarray, " restarts"]
+
+    saved_as = "history"
+
+    def __len__(self) -> int:
+        return len(self.objective)
+
+    def __repr__(self) -> str:
+        if not self:
+            return "History(no steps)"
+        return (
+            f"History({len(self)} steps, {self.objective_name} {self.objective[-1]:,.3f}, "
+            f"{self.total_seconds:.1f} s and {self.compile_seconds:.1f} s compiling)"
+        )
 
 
 class Budget(NamedTuple):
@@ -22,7 +72,7 @@ class Budget(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Record:
-    """A field is None where it does not apply, or where an earlier release did not record it.
+    """A fit's plan without any code. A field is None if it does not apply, or was not recorded.
 
     Attributes:
         model, method, start: as they print.
@@ -33,6 +83,7 @@ class Record:
         bounds: the least and the most that those could become. None is no limit.
         unlearned: the priors that the model left open, and that kept their first values.
         method_learns_priors: False if the method declares that it learns none.
+        doc_smoothing: the pseudo-count of fold-in, for a model that has no α.
         stream, passes: whether ``fit_stream`` made the fit, and how often it read the parts.
         part_size: the documents in each part, if ``stream_corpus`` made the parts.
         updated: whether ``update`` made the fit from an earlier one.
@@ -55,6 +106,7 @@ class Record:
     bounds: Mapping[str, Any] | None = None
     unlearned: tuple[str, ...] = ()
     method_learns_priors: bool = True
+    doc_smoothing: float = 0.0
     stream: bool = False
     passes: int | None = None
     part_size: int | None = None

@@ -148,15 +148,15 @@ def _progress(
     return RestartProgress(header["finished"], header["seconds"], **runs)
 
 
-def _is_key(leaf: Array) -> bool:
+def is_key(leaf: Array) -> bool:
     return jnp.issubdtype(leaf.dtype, jax.dtypes.prng_key)
 
 
 def _raw(leaf: Array) -> Array:
-    return jax.random.key_data(leaf) if _is_key(leaf) else leaf
+    return jax.random.key_data(leaf) if is_key(leaf) else leaf
 
 
 def _like(example: Array, stored: np.ndarray) -> Array:
-    if _is_key(example):
+    if is_key(example):
         return jax.random.wrap_key_data(jnp.asarray(stored), impl=jax.random.key_impl(example))
     return jax.device_put(stored, example.sharding if example.committed else None)

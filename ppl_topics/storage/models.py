@@ -1,8 +1,8 @@
 """The saved form of a fit. Any change to it needs a new version, and a migration."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ppl_topics.corpus import TextSettings
 from ppl_topics.corpus.archive import read_archive, write_archive
@@ -13,6 +13,7 @@ from ppl_topics.corpus.tables.table import has_label_column
 from ppl_topics.errors import InputError
 from ppl_topics.expressions import Code
 from ppl_topics.files import PathLike
+from ppl_topics.identity import digest_of_counts
 from ppl_topics.models import Model
 from ppl_topics.models.saved import with_code
 from ppl_topics.posteriors import Posterior
@@ -20,14 +21,20 @@ from ppl_topics.ppl.sites import Program
 from ppl_topics.results import Fit, Status
 from ppl_topics.results.prediction import SAVED, Prediction
 from ppl_topics.results.record import BESIDE_SETTINGS, Record
-from ppl_topics.results.training import Requested, Training, to_publish
+from ppl_topics.results.training import Training, digest_of_column
 from ppl_topics.storage import migrations
 from ppl_topics.storage.packing import Arrays, pack, unpack
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 FORMAT_VERSION = 4
-JSON_FIELDS = ("vocabulary", "doc_ids", "doc_labels", "doc_smoothing", "tuned")
+JSON_FIELDS = ("vocabulary", "doc_ids", "tuned")
 ARRAY_FIELDS = ("doc_lengths", "word_totals")
 PACKED_FIELDS = ("model", "posterior", "history")
+
+# Which columns of the metadata to save beside those that the model reads: all, none, or these.
+Requested = bool | str | Iterable[str] | None
 
 
 def write_fit(
@@ -39,13 +46,22 @@ def write_fit(
     metadata: Requested = None,
     private: bool = False,
 ) -> None:
-    """Save what may be published of a fit, and whatever a checkpoint adds."""
+    """Save a fit and what a checkpoint adds, less the columns that nobody reads or asked for."""
     model, posterior, recorded = fit.predictor.saved()
-    fit = to_publish(fit, metadata)
-    columns, arrays = pack_frame(fit.doc_metadata, "doc_metadata")
+    training, frame, left_out = fit.training, fit.doc_metadata, fit.training.left_out
+    asked = training.saved if metadata is None else requested_columns(metadata, frame)
+    wanted = {*fit.model.metadata_columns, *asked}
+    if frame is not None:
+        others = [name for name in frame if name not in wanted]
+        left_out += tuple(digest_of_column(frame[name]) for name in others)
+        frame = frame.drop(columns=others) if len(others) < len(frame.columns) else None
+    keeps_labels = metadata is True or has_label_column(wanted) or not training.labels_are_unasked
+    digest = training.digest if training.counts is None else digest_of_counts(training.counts)
+    columns, arrays = pack_frame(frame, "doc_metadata")
     arrays |= {name: getattr(fit, name) for name in ARRAY_FIELDS}
     header = {
         **{name: getattr(fit, name) for name in JSON_FIELDS},
+        "doc_labels": fit.doc_labels if keeps_labels else None,
         "settings": fit.settings,
         **{name: getattr(fit.record, name) for name in BESIDE_SETTINGS},
         "model": pack(model, "model", arrays),
@@ -56,13 +72,26 @@ def write_fit(
         "text_settings": fit.text_settings and fit.text_settings.to_json(),
         "prediction": {name: getattr(recorded, name) for name in SAVED},
         "doc_metadata": columns,
-        "source": fit.training.source and fit.training.source.to_json(path),
-        "counts_digest": fit.training.digest,
-        "left_out": fit.training.left_out,
+        "source": training.source and training.source.to_json(path),
+        "counts_digest": digest,
+        "left_out": left_out,
         **(more_header or {}),
     }
     arrays |= more_arrays or {}
     write_archive(path, "model", FORMAT_VERSION, header, arrays, private=private)
+
+
+def requested_columns(requested: Requested, frame: "pd.DataFrame | None") -> list[str]:
+    held = [] if frame is None else list(frame)
+    if requested is None or isinstance(requested, bool):
+        return held if requested else []
+    if not isinstance(requested, Iterable):
+        raise InputError(f"metadata must be True, False or names of columns, not {requested!r:.40}")
+    names = [requested] if isinstance(requested, str) else list(requested)
+    if missing := [name for name in names if name not in held]:
+        has = f"only {', '.join(map(repr, held))}" if held else "no metadata"
+        raise InputError(f"cannot save the column {missing[0]!r:.40}: the documents have {has}")
+    return names
 
 
 def load(
@@ -116,7 +145,9 @@ def _fit_of(
             code={name: Code.from_json(code) for name, code in header["code"].items()},
             unlearned=tuple(map(str, header["unlearned"])),
             method_learns_priors=header["method_learns_priors"],
+            doc_smoothing=header["doc_smoothing"],
         ),
+        doc_labels=header["doc_labels"],
         status=Status(header["status"]),
         given_names=tuple(map(str, header["given_names"])),
         text_settings=text and TextSettings.from_json(text, tokenizer),

@@ -53,12 +53,12 @@ class Checkpoints:
 
     @property
     def due(self) -> bool:
-        return time.monotonic() - self._last_written >= self._every
+        return self.path is not None and time.monotonic() - self._last_written >= self._every
 
     def check_settings(self, identity: dict[str, Any]) -> None:
         self._identity = identity
         if self._stored and (names := self._stored.differences(identity)):
-            raise self._made_with_another(names[0])
+            raise self.made_with_another(names[0])
 
     def check_code(self, fingerprints: dict[str, str], num_devices: int) -> None:
         """The same code traces to another program under other libraries, or on another device."""
@@ -69,7 +69,7 @@ class Checkpoints:
             stored = self._stored.fingerprints
             for name in stored | fingerprints:
                 if stored.get(name) != fingerprints.get(name):
-                    raise self._made_with_another(name)
+                    raise self.made_with_another(name)
         elif fingerprints:
             warnings.warn(
                 f"{self.path} was written under other versions or on another device, so your own "
@@ -94,7 +94,7 @@ class Checkpoints:
             warnings.warn(f"the checkpoint {self.path} was not written: {error}", stacklevel=2)
         self._last_written = time.monotonic()
 
-    def _made_with_another(self, name: str) -> InputError:
+    def made_with_another(self, name: str) -> InputError:
         return InputError(f"cannot resume from {self.path}: it was made with another {name}")
 
 

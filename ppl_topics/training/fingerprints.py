@@ -54,10 +54,7 @@ def fingerprints_of(plan: Plan) -> dict[str, str]:
         return {}
     check_memory(plan.memory(), plan.num_devices)
     found, placement = of_model(plan), plan.place()
-    problem = Problem(
-        plan.method, plan.model, plan.method.prepare(plan.model, plan.corpus, placement)
-    )
-    return found | of_method(problem, placement) | of_start(plan, placement)
+    return found | of_method(plan.problem(placement), placement) | of_start(plan, placement)
 
 
 def of_model(plan: Plan) -> dict[str, str]:

@@ -88,7 +88,13 @@ def fit(
     check_not_forked()
     processes = Processes.of(mesh)
     with processes.refusing_together():
-        _check_repeatable(processes, checkpoint, seconds)
+        if seconds is not None and (processes.are_several or checkpoint is not None):
+            raise InputError(
+                "a budget of seconds gives another schedule in each process, so it cannot go with "
+                "a checkpoint or a mesh of several processes: give passes= instead"
+            )
+        if checkpoint is not None and processes.are_several:
+            raise InputError("a fit that spans several processes cannot write checkpoints")
         checkpoints = Checkpoints(checkpoint, checkpoint_every, resume)
     plan = resolve(
         model,
@@ -104,20 +110,8 @@ def fit(
         mesh=mesh,
         defaults=checkpoints.defaults,
     )
-    result = _run(plan, checkpoints, progress, callback, callback_at)
-    announce(result)
-    return result
-
-
-def _run(
-    plan: Plan,
-    checkpoints: Checkpoints,
-    progress: bool | None,
-    callback: Callable[[Fit], object] | None,
-    callback_at: Iterable[int] | None,
-) -> Fit:
     # The layout follows the default device, so that must be of the mesh's kind.
-    pinned = jax.default_device(plan.mesh.local_devices[0]) if plan.mesh else nullcontext()
+    pinned = jax.default_device(mesh.local_devices[0]) if mesh else nullcontext()
     # A budget's trials and a start's fingerprint build the point that the fit then needs.
     is_built_twice = plan.budget or (checkpoints.path and own_code(plan.start))
     sharing, clock = sharing_starts() if is_built_twice else nullcontext(), Clock()
@@ -130,18 +124,10 @@ def _run(
         plan = fitted_to_budget(plan, trial)
         if checkpoints.path:
             checkpoints.check_settings(plan.identity())
-        pauses = _pauses(Processes.of(plan.mesh), callback, callback_at, plan.stopping.max_steps)
-        return Restarts(plan, clock, show_progress, callback, pauses, checkpoints).run()
-
-
-def _check_repeatable(processes: Processes, checkpoint: PathLike | None, seconds: Any) -> None:
-    if seconds is not None and (processes.are_several or checkpoint is not None):
-        raise InputError(
-            "a budget of seconds gives another schedule in each process, so it cannot go with a "
-            "checkpoint or a mesh of several processes: give passes= instead"
-        )
-    if checkpoint is not None and processes.are_several:
-        raise InputError("a fit that spans several processes cannot write checkpoints")
+        pauses = _pauses(processes, callback, callback_at, plan.stopping.max_steps)
+        result = Restarts(plan, clock, show_progress, callback, pauses, checkpoints).run()
+    announce(result)
+    return result
 
 
 def _pauses(

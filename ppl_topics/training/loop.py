@@ -20,7 +20,7 @@ from ppl_topics.runtime.clock import LOCKSTEP_CHUNK, Clock, chunk_seconds
 from ppl_topics.runtime.placement import Placement
 from ppl_topics.starts import InitialPoint
 from ppl_topics.starts.base import point_at
-from ppl_topics.storage.checkpoints import Snapshot
+from ppl_topics.storage.checkpoints import Snapshot, is_key
 
 PATIENCE = 5  # This many small changes in a row count as convergence.
 LONGEST_CHUNK = 256
@@ -159,10 +159,6 @@ class Restart(NamedTuple):
         return NonFiniteError(f"{self.problem.method!r} gave NaN or infinity at step {step}")
 
 
-def _is_key(leaf: Array) -> bool:
-    return jnp.issubdtype(leaf.dtype, jax.dtypes.prng_key)
-
-
 def _step_key(key: KeyData, step: int | Array) -> Array:
     return jax.random.fold_in(jax.random.wrap_key_data(jnp.asarray(key), impl="threefry2x32"), step)
 
@@ -170,7 +166,7 @@ def _step_key(key: KeyData, step: int | Array) -> Array:
 def firmly_typed(state: Any) -> Any:
     """The state without weak types, which would make the second chunk compile again."""
     return jax.tree.map(
-        lambda leaf: leaf if _is_key(leaf) else jax.lax.convert_element_type(leaf, leaf.dtype),
+        lambda leaf: leaf if is_key(leaf) else jax.lax.convert_element_type(leaf, leaf.dtype),
         jax.tree.map(jnp.asarray, state),
     )
 

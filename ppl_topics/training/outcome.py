@@ -1,14 +1,12 @@
 """From a restart to a ``Fit``: what was found, and a true record of how."""
 
 from dataclasses import replace
-from typing import Any
 
 import jax
 import numpy as np
 
 from ppl_topics.expressions import Code, code_of, is_ours
 from ppl_topics.models.changes import as_fitted, with_priors
-from ppl_topics.posteriors import Posterior
 from ppl_topics.results import Fit, History
 from ppl_topics.results.prediction import Prediction
 from ppl_topics.results.record import Record
@@ -40,21 +38,22 @@ def fit_of(plan: Plan, run: Restart, finished: list[float], prediction: Predicti
         total_seconds=run.clock.seconds,
         restart_objectives=np.array(finished or run.objective[-1:]),
     )
+    own_fold_in = None if is_ours(type(posterior).fold_in) else type(posterior).__name__
     model = with_priors(plan.declared, priors, fixed=True)
     return Fit(
         model=as_fitted(model, posterior.other_values(), corpus.metadata),
         posterior=posterior,
         history=history,
         status=run.status,
-        record=replace(_record(plan, run), **_learning(plan, moved)),
-        doc_smoothing=plan.traits.doc_smoothing,
+        record=_record(plan, run, moved),
         tuned=tuned,
         **fields_of_corpus(corpus, word_totals=run.placement.word_totals),
-        prediction=replace(prediction, fold_in_name=_own_fold_in(posterior)),
+        prediction=replace(prediction, fold_in_name=own_fold_in),
     )
 
 
-def _record(plan: Plan, run: Restart) -> Record:
+def _record(plan: Plan, run: Restart, moved: dict[str, bool]) -> Record:
+    learned = {name: plan.model.parts.learned[name] for name in moved if moved[name]}
     start = plan.start_argument
     start_code = Code.gap(f"the earlier {start!r}") if isinstance(start, Fit) else code_of(start)
     machine, stopping = environment(), plan.stopping
@@ -72,24 +71,13 @@ def _record(plan: Plan, run: Restart) -> Record:
         budget=plan.budget,
         dtype=machine.pop("dtype"),
         environment=machine,
-        method_learns_priors=plan.method.learns_priors,
-    )
-
-
-def _learning(plan: Plan, moved: dict[str, bool]) -> dict[str, Any]:
-    """The fields of the record that say what became of each open prior."""
-    learned = {name: plan.model.parts.learned[name] for name in moved if moved[name]}
-    # With one topic, the corpus says nothing of a prior.
-    unlearned = [name for name in moved if not moved[name] and plan.model.num_topics > 1]
-    return {
-        "learned": {n: "symmetric" if how.symmetric else "vector" for n, how in learned.items()},
-        "bounds": {
+        learned={name: "symmetric" if how.symmetric else "vector" for name, how in learned.items()},
+        bounds={
             name: [bound if np.isfinite(bound) else None for bound in how.bounds]
             for name, how in learned.items()
         },
-        "unlearned": tuple(unlearned),
-    }
-
-
-def _own_fold_in(posterior: Posterior) -> str | None:
-    return None if is_ours(type(posterior).fold_in) else type(posterior).__name__
+        # With one topic, the corpus says nothing of a prior.
+        unlearned=tuple(name for name in moved if not moved[name] and plan.model.num_topics > 1),
+        method_learns_priors=plan.method.learns_priors,
+        doc_smoothing=plan.traits.doc_smoothing,
+    )

@@ -28,7 +28,7 @@ from ppl_topics.runtime.sharding import Sharded
 from ppl_topics.starts import AUTO, Start, StartContext
 from ppl_topics.storage.checkpoints import Defaults
 from ppl_topics.training import starting
-from ppl_topics.training.loop import KeyData, Stopping
+from ppl_topics.training.loop import KeyData, Problem, Stopping
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +70,10 @@ class Plan:
         metadata = self.model.read_metadata(self.corpus.metadata)
         documents = self.corpus.counts, self.model.num_topics, metadata
         return Placement(*documents) if self.mesh is None else Sharded(*documents, self.mesh)
+
+    def problem(self, placement: Placement) -> Problem:
+        data = self.method.prepare(self.model, self.corpus, placement)
+        return Problem(self.method, self.model, data)
 
     def start_context(
         self, placement: Placement, restart: int, clock: Clock, show_progress: ShowProgress

@@ -17,7 +17,7 @@ from ppl_topics.storage.checkpoints import RestartProgress
 from ppl_topics.training import fingerprints
 from ppl_topics.training.checkpoints import Checkpoints
 from ppl_topics.training.document_axes import find_document_axes
-from ppl_topics.training.loop import KeyData, Problem, Restart, first_position
+from ppl_topics.training.loop import KeyData, Restart, first_position
 from ppl_topics.training.outcome import fit_of
 from ppl_topics.training.plan import Plan
 
@@ -73,7 +73,7 @@ class Restarts:
         clock.seconds = 0.0
         with clock.running():
             self._placement = plan.place()
-            self._problem = Problem(method, model, method.prepare(model, corpus, self._placement))
+            self._problem = plan.problem(self._placement)
         began = time.perf_counter()
         self._axes = find_document_axes(self._problem, corpus, self._placement)
         code |= fingerprints.of_method(self._problem, self._placement)
@@ -93,7 +93,7 @@ class Restarts:
             self.current = run = run.advance(pause or plan.stopping.max_steps)
             described = f"{label}{plan.traits.objective} {run.objective[-1]:,.0f}"
             self.show_progress(described, run.steps, plan.stopping.max_steps)
-            if self.checkpoints.path and self.checkpoints.due:
+            if self.checkpoints.due:
                 self._save()
             if run.steps == pause:
                 so_far = self._result(run)  # Every process makes it, since each waits for all.

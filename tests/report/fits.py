@@ -25,7 +25,6 @@ def made_up_fit(corpus, topic_word, doc_topic):
         doc_labels=corpus.labels,
         doc_lengths=corpus.doc_lengths,
         word_totals=corpus.word_totals,
-        doc_smoothing=0.0,
         tuned={},
         doc_metadata=corpus.metadata,
         training=Training.of(corpus),

@@ -176,7 +176,7 @@ def test_the_pages_python_repeats_the_fit(fitted_table, page_of, monkeypatch):
 @pytest.mark.parametrize("name", ["kos", "20newsgroups"])
 def test_the_command_never_downloads(name, tmp_path, run_command, monkeypatch):
     monkeypatch.setenv("PPL_TOPICS_DATA", str(tmp_path / "empty"))
-    monkeypatch.setattr("ppl_topics.results.rereading.read_corpus", lambda *_, **__: pytest.fail())
+    monkeypatch.setattr("ppl_topics.results.training.read_corpus", lambda *_, **__: pytest.fail())
     fit, _ = pets_and_sky()
     model = tmp_path / "model.npz"
     replace(fit, training=Training(source=Source(name))).save(model)
