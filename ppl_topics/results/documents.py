@@ -10,9 +10,13 @@ from ppl_topics import checks
 from ppl_topics.corpus import Corpus
 from ppl_topics.corpus.input_warnings import warn
 from ppl_topics.errors import InputError
-from ppl_topics.results.given_documents import known_counts
 from ppl_topics.results.names import Topic
-from ppl_topics.results.training import CorpusNeededError, holds_all_documents, training_corpus
+from ppl_topics.results.training import (
+    CorpusNeededError,
+    has_all_tokens,
+    holds_all_documents,
+    training_corpus,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -38,21 +42,21 @@ class Documents(NamedTuple):
         own = cls(fit.doc_ids, fit.doc_labels, fit.doc_lengths, fit.doc_topic, fit.doc_metadata)
         if corpus is None:
             return own
-        counts = known_counts(fit, corpus)
-        if counts.nnz == 0:
-            raise InputError("the corpus has none of the model's words")
-        lengths = np.ravel(counts.sum(1))
+        known = corpus.align(fit.vocabulary, len(fit.word_totals))
         # Ids are often line numbers, which an edited file keeps while its texts move.
         if (
-            len(lengths) == len(own.lengths)
-            and np.allclose(lengths, own.lengths)
-            and np.allclose(np.ravel(counts.sum(0)), fit.word_totals)
+            len(known) == len(own.lengths)
+            and np.allclose(known.doc_lengths, own.lengths)
+            and has_all_tokens(fit, known)
             and (corpus.ids == own.ids or set(corpus.ids) != set(own.ids))
-            and (np.ptp(lengths) > 0 or _are_in_order(fit, counts))
+            and (np.ptp(known.doc_lengths) > 0 or _are_in_order(fit, known.counts))
         ):
             labels = corpus.labels or own.labels
             metadata = own.metadata if corpus.metadata is None else corpus.metadata
             return own._replace(ids=corpus.ids, labels=labels, metadata=metadata)
+        lengths = known.counts @ fit.topic_word.any(axis=0)
+        if not lengths.any():
+            raise InputError("the corpus has none of the model's words")
         return cls(corpus.ids, corpus.labels, lengths, fit.transform(corpus), corpus.metadata, True)
 
     def beside(self, found: dict[str, Any]) -> "pd.DataFrame":

@@ -10,6 +10,7 @@ from scipy.special import digamma
 from ppl_topics.corpus import Corpus
 from ppl_topics.corpus.input_warnings import warn
 from ppl_topics.errors import InputError
+from ppl_topics.expressions import Code
 from ppl_topics.kernels.arrays import to_device
 from ppl_topics.kernels.compiling import TunedJit
 from ppl_topics.kernels.priors import newton_prior
@@ -92,9 +93,11 @@ def after_a_pass(fit: Fit, corpus: Corpus, method: OnlineVB, seed: int, seen: fl
     moved = fitting.fit(fit.model, corpus, paced, start=start, seed=seed, **ONE_PASS)
     # The pass ran with the priors fixed, so the earlier record says which ones are learned.
     learning = {name: getattr(fit.record, name) for name in ("learned", "bounds", "unlearned")}
+    # A file that held the earlier topics would give away the counts of the new documents.
+    code = {**moved.record.code, "start": Code.gap("the fit that was updated")}
     return replace(
         _with_pooled_priors(moved, learning_again(fit), weight),
-        record=replace(moved.record, updated=True, **learning),
+        record=replace(moved.record, updated=True, code=code, **learning),
         text_settings=fit.text_settings,
         given_names=fit.given_names,
         tuned={"seen": seen + corpus.num_docs, "total_docs": float(total)},

@@ -203,3 +203,10 @@ def test_a_pickled_estimator_does_not_hold_its_training_counts():
     with warnings.catch_warnings(action="ignore"):
         pickled = pickle.dumps(LDAEstimator(3).fit(planted.corpus().counts))
     assert planted.corpus().counts.indices.tobytes() not in pickled
+
+
+def test_an_updated_model_does_not_hold_the_earlier_topics():
+    corpus = pt.read_corpus(SURVEY)
+    fit = pt.fit(pt.LDA(3, 0.5, 0.5), corpus, start="random", max_steps=2)
+    pt.update(fit, corpus.subset([0])).save(MODEL)
+    assert "rho=np.array" not in json.dumps(read_archive(MODEL, "model", 4)[1])
