@@ -1,9 +1,9 @@
 """``effects``: from a fit and a formula to draws of the proportions, and regressions on them."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 from jaxtyping import Float, Int
 
 from ppl_topics import checks
@@ -24,9 +24,6 @@ from ppl_topics.results.training import (
     holds_all_documents,
     whole_corpus,
 )
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 LISTED = 5
 FEWEST_CLUSTERS, CLUSTERS_A_COLUMN = 30, 3
@@ -129,7 +126,7 @@ def effects(
 
 def _metadata(
     fit: Fit, documents: Documents, columns: Sequence[str], cluster: str | None, *, is_reread: bool
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """All that is known of the documents, once the columns that are needed have been checked."""
     known = documents.metadata
     if not documents.folded_in and known is not None and fit.doc_metadata is not None:
@@ -148,7 +145,7 @@ def _metadata(
 
 
 def _regressions(
-    designs: Mapping[str, Design], known: "pd.DataFrame", cluster: str | None
+    designs: Mapping[str, Design], known: pd.DataFrame, cluster: str | None
 ) -> dict[str, Regression]:
     """The first design is the whole formula's. A default cluster may not cost any interval."""
     matrices = {text: design.matrix(known, len(known)) for text, design in designs.items()}

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from jaxtyping import Float, Int
 
 from ppl_topics.analysis.regression import Estimates, Regression
@@ -13,9 +14,6 @@ from ppl_topics.corpus.design import Design, category_name, numbers_of
 from ppl_topics.corpus.formulas import INTERCEPT, read_formula
 from ppl_topics.errors import InputError
 from ppl_topics.results import Fit
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 GRID_POINTS = 60
 AVERAGED_ROWS = 2000
@@ -47,7 +45,7 @@ class Effects:
     fit: Fit
     level: float
     cluster: str | None
-    metadata: "pd.DataFrame"
+    metadata: pd.DataFrame
     source: str
     notes: list[str]
     design: Design
@@ -66,7 +64,7 @@ class Effects:
         """The formula's coefficients, without the intercept."""
         return [name for name in self.design.names if name != INTERCEPT]
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """Each topic's change in prevalence for each term, with the other terms held fixed.
 
         A category's is from the first category, a number's is for one unit, and a date's is for
@@ -75,7 +73,7 @@ class Effects:
         chosen = np.eye(len(self.design.names))[[name != INTERCEPT for name in self.design.names]]
         return self._table("term", self.terms, self.regression.estimates(chosen, self.level))
 
-    def prevalence(self, column: str, values: Iterable[Any] | None = None) -> "pd.DataFrame":
+    def prevalence(self, column: str, values: Iterable[Any] | None = None) -> pd.DataFrame:
         """Each topic's prevalence among the documents that have a value, smoothed by the formula.
 
         The other columns are as they are in such documents, and so it follows the data.
@@ -84,8 +82,6 @@ class Effects:
             column: a column that the formula names.
             values: where to estimate; by default at its categories, or at points across its range.
         """
-        import pandas as pd
-
         values = self.values_of(column) if values is None else values
         if isinstance(values, str) or not isinstance(values, Iterable):
             values = [values]
@@ -96,13 +92,11 @@ class Effects:
         found = self._trends[column].estimates(design.matrix(given, len(given)), self.level)
         return self._table("value", values, found)
 
-    def observed(self, column: str) -> "pd.DataFrame":
+    def observed(self, column: str) -> pd.DataFrame:
         """Each topic's mean proportion for each value, or for up to 40 equal ranges of values.
 
         The columns are topic, value, mean and documents. A range's value is its documents' mean.
         """
-        import pandas as pd
-
         known, own = self.values_of(column), self.metadata[column]
         if self.is_categorical(column) or own.nunique() <= OBSERVED_GROUPS:
             groups, values = pd.Index(known).get_indexer(own), known
@@ -116,7 +110,7 @@ class Effects:
         sizes = np.broadcast_to(np.bincount(groups)[:, None], means.shape)
         return self._table("value", values, Observed(means, sizes))
 
-    def contrast(self, column: str, value: Any, reference: Any) -> "pd.DataFrame":
+    def contrast(self, column: str, value: Any, reference: Any) -> pd.DataFrame:
         """Each topic's prevalence at one value of a column less that at another, all else equal.
 
         Two categories are compared where documents of both could have been found.
@@ -132,8 +126,6 @@ class Effects:
 
     def values_of(self, column: str) -> list[Any]:
         """A column's categories, with the reference first; or points across its range."""
-        import pandas as pd
-
         levels, distinct = self._categories(column), self.metadata[column].drop_duplicates()
         if levels is not None:
             return sorted(distinct, key=lambda value: levels.index(category_name(value)))
@@ -167,8 +159,6 @@ class Effects:
 
     def _as_values_of(self, column: str, values: list[Any]) -> Iterable[Any]:
         """Convert values to the column's type, since users may give any of them as text."""
-        import pandas as pd
-
         if not values:
             raise InputError("give at least one value, or leave values out")
         if self.is_categorical(column):
@@ -188,9 +178,7 @@ class Effects:
             takes = {"M": "dates", "O": "dates", "m": "durations"}.get(kind, "numbers")
             raise InputError(f"the column {column!r} takes {takes}, not {values!r:.60}") from None
 
-    def _table(self, name: str, labels: list[Any], found: Estimates | Observed) -> "pd.DataFrame":
-        import pandas as pd
-
+    def _table(self, name: str, labels: list[Any], found: Estimates | Observed) -> pd.DataFrame:
         topics = [k if given == str(k) else given for k, given in enumerate(self.fit.topic_names)]
         keys = {"topic": topics * len(labels), name: [one for one in labels for _ in topics]}
         return pd.DataFrame(keys | {part: x.ravel() for part, x in found._asdict().items()})
@@ -207,7 +195,7 @@ class Effects:
         return "\n".join([*lines, *(f"Note: {note}." for note in self.notes)])
 
 
-def _overlap(metadata: "pd.DataFrame", column: str, values: Iterable[Any]) -> np.ndarray:
+def _overlap(metadata: pd.DataFrame, column: str, values: Iterable[Any]) -> np.ndarray:
     """The documents whose other columns are within what each of these categories has.
 
     If there are none, the documents of those categories stand in.

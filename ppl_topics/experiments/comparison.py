@@ -13,7 +13,6 @@ from ppl_topics.errors import InputError
 from ppl_topics.experiments.candidates import rows_of
 from ppl_topics.experiments.differences import LEVEL, Difference, paired_difference
 from ppl_topics.experiments.experiment import Experiment, Options
-from ppl_topics.experiments.scored_run import MEASURES, ScoredRun
 from ppl_topics.experiments.summary import difference_table, summarise, text_table
 from ppl_topics.expressions import Code
 from ppl_topics.files import PathLike
@@ -21,6 +20,7 @@ from ppl_topics.methods.base import Method
 from ppl_topics.metrics.held_out import ALPHA, FOLD_INS
 from ppl_topics.models import Model
 from ppl_topics.results import Fit
+from ppl_topics.results.scored_run import MEASURES, ScoredRun
 from ppl_topics.starts import AUTO, Start
 from ppl_topics.storage.stores import Store
 from ppl_topics.training.calls import code_of_call
@@ -54,7 +54,7 @@ class Comparison:
     def load(cls, store: PathLike) -> Self:
         """Reopen a stored experiment, with the runs that have ended so far."""
         index = Store(store).read_index()
-        runs = (ScoredRun.read(Store(store), key, name=name) for name, key in index.plan)
+        runs = (Store(store).read_run(key, name=name) for name, key in index.plan)
         for known in (cls, *cls.__subclasses__()):
             if known.kind == index.kind:
                 ended = [run for run in runs if run is not None]

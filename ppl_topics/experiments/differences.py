@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Float
 from scipy.special import stdtrit
 
-from ppl_topics.experiments.scored_run import ScoredRun
+from ppl_topics.results.scored_run import ScoredRun
 
 LEVEL = 0.95
 ROUNDING = 1e-5  # A perplexity whose fold-in was computed in float32 has this relative error.

@@ -16,7 +16,6 @@ from ppl_topics.corpus import Corpus, as_corpus
 from ppl_topics.corpus.recounting import counted_for
 from ppl_topics.errors import InputError
 from ppl_topics.experiments.candidates import Candidate, Given, short_name
-from ppl_topics.experiments.scored_run import ScoredRun
 from ppl_topics.expressions import Code
 from ppl_topics.files import PathLike
 from ppl_topics.identity import digest, digest_of_counts, settings_of
@@ -30,6 +29,7 @@ from ppl_topics.pytree import own_code
 from ppl_topics.results import Fit, History
 from ppl_topics.results.diagnosis import unannounced
 from ppl_topics.results.prediction import Prediction
+from ppl_topics.results.scored_run import ScoredRun
 from ppl_topics.runtime.environment import environment
 from ppl_topics.starts import AUTO, NAMED_STARTS, Start
 from ppl_topics.starts.shared import sharing_starts
@@ -158,7 +158,7 @@ class Experiment:
     def _keep(self, key: str, run: ScoredRun) -> None:
         self._ended[key] = run
         if self.store:
-            self.store.write_run(key, vars(run))
+            self.store.write_run(key, run)
 
     def _check_covariates(self, model: Model, guide: Program | None) -> None:
         if not self._is_split or (model.parts.are_conjugate and guide is None):
@@ -179,7 +179,7 @@ class Experiment:
     def _stored(self, candidate: Candidate, key: str) -> ScoredRun | None:
         """A run that failed, is damaged, or is of other library versions is tried again."""
         with suppress(InputError):
-            run = ScoredRun.read(self.store, key, name=candidate.name) if self.store else None
+            run = self.store and self.store.read_run(key, name=candidate.name)
             if run and run.error is None and run.settings["versions"] == environment()["versions"]:
                 if run.settings.get("kernels") != environment()["kernels"]:
                     warnings.warn(

@@ -15,11 +15,11 @@ from ppl_topics.errors import InputError
 from ppl_topics.experiments.candidates import Candidate, as_list
 from ppl_topics.experiments.comparison import Comparison
 from ppl_topics.experiments.experiment import Experiment, Options
-from ppl_topics.experiments.scored_run import ScoredRun
 from ppl_topics.files import PathLike
 from ppl_topics.methods.base import Method
 from ppl_topics.methods.catalog import as_method, checked_method
 from ppl_topics.models import Model, checked_model
+from ppl_topics.results.scored_run import ScoredRun
 from ppl_topics.starts import AUTO, Start
 from ppl_topics.training.calls import code_of_call
 

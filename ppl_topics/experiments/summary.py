@@ -6,7 +6,7 @@ import numpy as np
 
 from ppl_topics import metrics
 from ppl_topics.experiments.differences import Difference
-from ppl_topics.experiments.scored_run import ScoredRun
+from ppl_topics.results.scored_run import ScoredRun
 
 # The heading and number format of each column that is printed.
 PRINTED = {

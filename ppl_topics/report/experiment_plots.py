@@ -12,9 +12,9 @@ from matplotlib.ticker import AutoLocator, LogLocator, NullFormatter
 
 from ppl_topics.errors import InputError
 from ppl_topics.experiments.comparison import Comparison
-from ppl_topics.experiments.scored_run import ScoredRun
 from ppl_topics.experiments.selection import Selection
 from ppl_topics.report.figures import figure_of, literal_text, new_axes, new_figure
+from ppl_topics.results.scored_run import ScoredRun
 
 COSTS = {"seconds": "Seconds, without compiling or scoring", "passes": "Passes over the corpus"}
 COLOURS = [colormaps["tab10"](index) for index in range(10)]

@@ -41,7 +41,7 @@ def python_for_fit(fit: Fit, effects: Effects | None = None) -> str:
     size = {"part_size": record.part_size} if record.part_size else {}
     corpus = code_of_reading(fit.training.source, fit.text_settings, reader, **size)
     statements = [*precision(record.dtype).items(), ("corpus", corpus), ("result", _fitting(fit))]
-    if names := {k: name for k, name in enumerate(fit.given_names) if name != str(k)}:
+    if names := {k: name for k, name in enumerate(record.given_names) if name != str(k)}:
         statements.append(("result", call("result.named", names)))
     if record.budget and record.budget.unit == "seconds":
         remarks.append("The fit had a budget of seconds. These are the steps that it allowed.")

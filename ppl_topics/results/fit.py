@@ -50,7 +50,6 @@ class Fit:
         doc_ids, doc_labels, doc_lengths, doc_metadata, word_totals: those of the training corpus.
         tuned: what the method chose or counted on the way, such as ``tau``.
         prediction: what its code declared of new documents.
-        given_names: every topic's name, once :meth:`named` has given any.
         training: where it can get the training corpus, for intervals, effects and tables.
     """
 
@@ -68,7 +67,6 @@ class Fit:
     tuned: dict[str, float]
     doc_metadata: "pd.DataFrame | None" = None
     prediction: Prediction = field(default_factory=Prediction)
-    given_names: tuple[str, ...] = ()
     training: Training = field(default_factory=Training)
 
     @classmethod
@@ -121,7 +119,7 @@ class Fit:
     @property
     def topic_names(self) -> list[str]:
         """The names of named and of seeded topics, and the numbers of the rest."""
-        named = self.given_names or getattr(self.model, "topic_names", ())
+        named = self.record.given_names or getattr(self.model, "topic_names", ())
         return [*named, *map(str, range(len(named), self.model.num_topics))]
 
     def named(self, names: Mapping[Any, str | None] | Iterable[str | None]) -> "Fit":
@@ -133,7 +131,8 @@ class Fit:
         Example:
             >>> fit = fit.named({3: "war", 7: "foreign trade"})
         """
-        return replace(self, given_names=renamed(self.topic_names, names))
+        given = renamed(self.topic_names, names)
+        return replace(self, record=replace(self.record, given_names=given))
 
     def topic_number(self, topic: Topic) -> int:
         """The number of a topic that is given by its name or its number."""

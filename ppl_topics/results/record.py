@@ -10,7 +10,7 @@ from jaxtyping import Float
 
 from ppl_topics.expressions import Code
 
-BESIDE_SETTINGS = ("code", "unlearned", "method_learns_priors", "doc_smoothing")
+BESIDE_SETTINGS = ("code", "unlearned", "method_learns_priors", "doc_smoothing", "given_names")
 
 
 class Status(StrEnum):
@@ -84,6 +84,7 @@ class Record:
         unlearned: the priors that the model left open, and that kept their first values.
         method_learns_priors: False if the method declares that it learns none.
         doc_smoothing: the pseudo-count of fold-in, for a model that has no α.
+        given_names: every topic's name, once ``Fit.named`` has given any.
         stream, passes: whether ``fit_stream`` made the fit, and how often it read the parts.
         part_size: the documents in each part, if ``stream_corpus`` made the parts.
         updated: whether ``update`` made the fit from an earlier one.
@@ -107,6 +108,7 @@ class Record:
     unlearned: tuple[str, ...] = ()
     method_learns_priors: bool = True
     doc_smoothing: float = 0.0
+    given_names: tuple[str, ...] = ()
     stream: bool = False
     passes: int | None = None
     part_size: int | None = None

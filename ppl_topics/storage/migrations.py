@@ -16,6 +16,7 @@ from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.methods.cvb0 import CVB0State
 from ppl_topics.methods.variational_em import VariationalState
 from ppl_topics.models import Learned
+from ppl_topics.results.scored_run import ScoredRun
 from ppl_topics.storage.packing import Arrays, pack
 
 Header = dict[str, Any]
@@ -185,9 +186,9 @@ def store_index(version: int, index: Header) -> Header:
     return index | {"outdated_keys": []}
 
 
-def is_wanted_run(index_setup: Header, run: Header, wanted: Header) -> bool:
+def is_wanted_run(index_setup: Header, run: ScoredRun, wanted: Header) -> bool:
     """Whether a run of version 1 has the wanted settings, among which are its seed and fold-in."""
     # That version recorded neither the first fold-in, nor a budget that a run did not have.
-    stored = run["settings"] | {"seed": run["seed"], "fold_in": index_setup.get("fold_in", "em")}
+    stored = run.settings | {"seed": run.seed, "fold_in": index_setup.get("fold_in", "em")}
     wanted = {"passes": None, "seconds": None} | wanted
     return all(stored.get(name) == wanted[name] for name in wanted.keys() - {"kernels"})

@@ -68,7 +68,6 @@ def write_fit(
         "posterior": pack(posterior, "posterior", arrays),
         "history": pack(fit.history, "history", arrays),
         "status": str(fit.status),
-        "given_names": fit.given_names,
         "text_settings": fit.text_settings and fit.text_settings.to_json(),
         "prediction": {name: getattr(recorded, name) for name in SAVED},
         "doc_metadata": columns,
@@ -146,10 +145,10 @@ def _fit_of(
             unlearned=tuple(map(str, header["unlearned"])),
             method_learns_priors=header["method_learns_priors"],
             doc_smoothing=header["doc_smoothing"],
+            given_names=tuple(map(str, header["given_names"])),
         ),
         doc_labels=header["doc_labels"],
         status=Status(header["status"]),
-        given_names=tuple(map(str, header["given_names"])),
         text_settings=text and TextSettings.from_json(text, tokenizer),
         prediction=Prediction(**header["prediction"]),
         doc_metadata=metadata,
@@ -169,7 +168,7 @@ def _check_shapes(fit: Fit) -> None:
     if (
         fit.posterior.doc_topic.shape != (num_docs, num_topics)
         or fit.posterior.topic_word.shape != (num_topics, num_words)
-        or len(fit.given_names) not in (0, num_topics)
+        or len(fit.record.given_names) not in (0, num_topics)
         or len(fit.doc_ids) != num_docs
         or len(fit.vocabulary or fit.word_totals) != num_words
         or (fit.doc_metadata is not None and len(fit.doc_metadata) != num_docs)

@@ -11,6 +11,7 @@ from ppl_topics.corpus.archive import read_archive, write_archive
 from ppl_topics.errors import InputError
 from ppl_topics.expressions import Code
 from ppl_topics.files import PathLike, check_writable
+from ppl_topics.results.scored_run import ScoredRun
 from ppl_topics.storage import migrations
 
 INDEX_VERSION, RUN_VERSION = 2, 1
@@ -86,17 +87,21 @@ class Store:
                         taken.append(key)
         return taken
 
-    def write_run(self, key: str, fields: dict[str, Any]) -> None:
-        arrays = {name: item for name, item in fields.items() if isinstance(item, np.ndarray)}
-        header = {name: item for name, item in fields.items() if name not in arrays}
+    def write_run(self, key: str, run: ScoredRun) -> None:
+        arrays = {name: item for name, item in vars(run).items() if isinstance(item, np.ndarray)}
+        header = {name: item for name, item in vars(run).items() if name not in arrays}
         write_archive(self.path_of(key), "run", RUN_VERSION, header, arrays)
 
-    def read_run(self, key: str) -> dict[str, Any] | None:
-        """The fields of a run; None if it has not ended."""
-        if not self.path_of(key).exists():
+    def read_run(self, key: str, **changes: Any) -> ScoredRun | None:
+        """A stored run, with some fields changed; None if it has not ended."""
+        if not (path := self.path_of(key)).exists():
             return None
-        _, header, arrays = read_archive(self.path_of(key), "run", RUN_VERSION)
-        return header | arrays
+        _, header, arrays = read_archive(path, "run", RUN_VERSION)
+        fields: dict[str, Any] = header | arrays | changes
+        try:
+            return ScoredRun(**fields)
+        except TypeError as error:
+            raise InputError(f"{path} is damaged: it lacks the fields of a run") from error
 
     def path_of(self, key: str) -> Path:
         return self.folder / f"run-{key}.npz"

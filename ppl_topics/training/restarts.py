@@ -96,7 +96,8 @@ class Restarts:
             if self.checkpoints.due:
                 self._save()
             if run.steps == pause:
-                so_far = self._result(run)  # Every process makes it, since each waits for all.
+                # Every process makes the fit, since each waits for all.
+                so_far = fit_of(plan, run, self.finished, self._prediction)
                 if self.callback:
                     self.callback(so_far)
         best, finished = self._leader(run), [*self.finished, run.objective[-1]]
@@ -131,12 +132,9 @@ class Restarts:
 
     def _save(self) -> Fit:
         """The best fit so far, which also goes to the checkpoint if there is one."""
-        fit = self._result(self._leader(self.current))
+        fit = fit_of(self.plan, self._leader(self.current), self.finished, self._prediction)
         if self.checkpoints.path:
             best, current = (run and run.snapshot() for run in (self.best, self.current))
             progress = RestartProgress(self.finished, self.clock.seconds, best, current)
             self.checkpoints.write(fit, progress, complete=len(self.finished) == self.plan.restarts)
         return fit
-
-    def _result(self, run: Restart) -> Fit:
-        return fit_of(self.plan, run, self.finished, self._prediction)

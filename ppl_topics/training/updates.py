@@ -25,6 +25,7 @@ from ppl_topics.starts import MeanFieldStart
 from ppl_topics.training import fitting
 
 LARGEST_LOG = 80  # The exponential of this still fits in float32.
+INHERITED = ("learned", "bounds", "unlearned", "given_names")  # These outlast an update.
 ONE_PASS: dict[str, Any] = {"max_steps": 1, "tol": 0, "progress": False}
 # At the rate 1 / t, every document that was ever seen has the same weight. A new one needs many
 # local steps, since it starts from equal proportions.
@@ -92,14 +93,13 @@ def after_a_pass(fit: Fit, corpus: Corpus, method: OnlineVB, seed: int, seen: fl
     start = MeanFieldStart(MeanField(equal_proportions, rho, q.alpha, q.beta))
     moved = fitting.fit(fit.model, corpus, paced, start=start, seed=seed, **ONE_PASS)
     # The pass ran with the priors fixed, so the earlier record says which ones are learned.
-    learning = {name: getattr(fit.record, name) for name in ("learned", "bounds", "unlearned")}
+    kept = {name: getattr(fit.record, name) for name in INHERITED}
     # A file that held the earlier topics would give away the counts of the new documents.
     code = {**moved.record.code, "start": Code.gap("the fit that was updated")}
     return replace(
         _with_pooled_priors(moved, learning_again(fit), weight),
-        record=replace(moved.record, updated=True, code=code, **learning),
+        record=replace(moved.record, updated=True, code=code, **kept),
         text_settings=fit.text_settings,
-        given_names=fit.given_names,
         tuned={"seen": seen + corpus.num_docs, "total_docs": float(total)},
     )
 

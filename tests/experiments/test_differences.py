@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 import ppl_topics as pt
-from ppl_topics.experiments.scored_run import MEASURES, ScoredRun
+from ppl_topics.results.scored_run import MEASURES, ScoredRun
 from tests.corpora import planted, small
 from tests.released import cases
 from tests.released.test_files import SAVED

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import ppl_topics as pt
-from ppl_topics.experiments.scored_run import ScoredRun
 from ppl_topics.experiments.selection import Selection, next_size
 from ppl_topics.report.experiment_plots import plot_selection
+from ppl_topics.results.scored_run import ScoredRun
 from tests.corpora import planted, small
 
 

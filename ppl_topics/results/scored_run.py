@@ -1,13 +1,10 @@
-"""The record of one run: a candidate, fitted with one seed and scored."""
+"""One run of an experiment: a candidate, fitted with one seed and scored."""
 
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from jaxtyping import Float
-
-from ppl_topics.errors import InputError
-from ppl_topics.storage.stores import Store
 
 MEASURES = ("perplexity", "coherence", "diversity", "steps", "passes", "seconds", "compile_seconds")
 
@@ -42,16 +39,6 @@ class ScoredRun:
     topic_word: Float[np.ndarray, "K V"] = field(default_factory=lambda: np.empty((0, 0)))
     log_likelihood: Float[np.ndarray, " docs"] = field(default_factory=lambda: np.empty(0))
     warnings: list[str] = field(default_factory=list)
-
-    @classmethod
-    def read(cls, store: Store, key: str, **changes: Any) -> Self | None:
-        """A stored run, with some fields changed; None if it has not ended."""
-        fields = store.read_run(key)
-        try:
-            return None if fields is None else cls(**fields | changes)
-        except TypeError as error:
-            path = store.path_of(key)
-            raise InputError(f"{path} is damaged: it lacks the fields of a run") from error
 
     @property
     def perplexity(self) -> float:
