@@ -190,7 +190,7 @@ def test_a_comparison_refuses_a_fit_that_would_have_an_advantage():
 
 def test_topics_that_cannot_produce_a_word_still_know_their_corpus():
     corpus, topics = small().with_metadata({"side": np.arange(24) % 2}), PHI.copy()
-    topics[:, corpus.word_totals.argmax()] = 0
+    topics[:, np.where(corpus.word_totals, corpus.word_totals, np.inf).argmin()] = 0
     fit = pt.Fit.from_topics(topics, corpus, THETA)
     assert_allclose(fit.documents_frame(corpus).filter(like="topic_"), fit.doc_topic)
     assert pt.effects(fit, "side", draws=2).notes == []
