@@ -17,7 +17,7 @@ from ppl_topics.storage.checkpoints import RestartProgress
 from ppl_topics.training import fingerprints
 from ppl_topics.training.checkpoints import Checkpoints
 from ppl_topics.training.document_axes import find_document_axes
-from ppl_topics.training.loop import KeyData, Problem, Restart, first_position
+from ppl_topics.training.loop import KeyData, Restart, first_position
 from ppl_topics.training.outcome import fit_of
 from ppl_topics.training.plan import Plan
 
@@ -73,7 +73,7 @@ class Restarts:
         clock.seconds = 0.0
         with clock.running():
             self._placement = plan.place()
-            self._problem = Problem(method, model, method.prepare(model, corpus, self._placement))
+            self._problem = plan.problem(self._placement)
         began = time.perf_counter()
         self._axes = find_document_axes(self._problem, corpus, self._placement)
         code |= fingerprints.of_method(self._problem, self._placement)
@@ -93,10 +93,11 @@ class Restarts:
             self.current = run = run.advance(pause or plan.stopping.max_steps)
             described = f"{label}{plan.traits.objective} {run.objective[-1]:,.0f}"
             self.show_progress(described, run.steps, plan.stopping.max_steps)
-            if self.checkpoints.path and self.checkpoints.due:
+            if self.checkpoints.due:
                 self._save()
             if run.steps == pause:
-                so_far = self._result(run)  # Every process makes it, since each waits for all.
+                # Every process makes the fit, since each waits for all.
+                so_far = fit_of(plan, run, self.finished, self._prediction)
                 if self.callback:
                     self.callback(so_far)
         best, finished = self._leader(run), [*self.finished, run.objective[-1]]
@@ -131,12 +132,9 @@ class Restarts:
 
     def _save(self) -> Fit:
         """The best fit so far, which also goes to the checkpoint if there is one."""
-        fit = self._result(self._leader(self.current))
+        fit = fit_of(self.plan, self._leader(self.current), self.finished, self._prediction)
         if self.checkpoints.path:
             best, current = (run and run.snapshot() for run in (self.best, self.current))
             progress = RestartProgress(self.finished, self.clock.seconds, best, current)
             self.checkpoints.write(fit, progress, complete=len(self.finished) == self.plan.restarts)
         return fit
-
-    def _result(self, run: Restart) -> Fit:
-        return fit_of(self.plan, run, self.finished, self._prediction)
