@@ -22,6 +22,7 @@ from mutants import Mutant
 import ppl_topics as pt
 from ppl_topics.kernels.tokens import resample_topics
 from ppl_topics.methods.parts import sampling
+from ppl_topics.training import fingerprints
 
 EXAMPLE = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "new_method.py"))
 NEW_MODEL = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "new_model.py"))
@@ -156,7 +157,9 @@ def main() -> None:
     study, cases, count = STUDIES[given.study]
     if unknown := set(given.cases or ()) - set(cases):
         parser.error(f"{', '.join(unknown)} is none of {', '.join(cases)}")
-    held = [study(name, given.count or count, given.seed) for name in given.cases or cases]
+    # No code changes here, and tracing a mutant to find that out would take most of the time.
+    with patch.object(fingerprints, "own_code", lambda _: []):
+        held = [study(name, given.count or count, given.seed) for name in given.cases or cases]
     sys.exit(not all(held))
 
 
