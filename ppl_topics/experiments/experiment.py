@@ -98,7 +98,7 @@ class Experiment:
         scored = aligned.counts[:, self.train.word_totals > 0]
         self.tokens = np.ravel(scored.sum(1)).astype(float)
         self.fold_in = (
-            _fair_fold_in(models, self.train, scored)
+            _fair_fold_in(models, corpus, scored)
             if options.fold_in is None
             else checked_fold_in(options.fold_in)
         )
@@ -346,9 +346,9 @@ def _check_given(name: str, fits: list[Fit], train: Corpus, num_seeds: int) -> N
             )
 
 
-def _fair_fold_in(models: Sequence[Model], train: Corpus, scored: sp.csr_matrix) -> str:
+def _fair_fold_in(models: Sequence[Model], corpus: Corpus, scored: sp.csr_matrix) -> str:
     """EM ignores a shared α, so it would credit any other prior with a gain that α could make."""
-    found = [Prediction.of(model, train.counts.shape, train.metadata) for model in models]
+    found = [Prediction.of(model, corpus.counts.shape, corpus.metadata) for model in models]
     priors = [model.parts.proportions for model in models]
     alphas = [settings_of(part.priors["alpha"].given) for part in priors if part.priors]
     alphas_differ = any(alpha != alphas[0] for alpha in alphas)

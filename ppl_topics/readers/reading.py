@@ -58,7 +58,7 @@ def read_corpus(
         source: A path, a DataFrame, or sotu, 20newsgroups, kos, nips, enron or nytimes.
         format: lines, mallet, low, folder, zip, csv, tsv, xlsx, jsonl, parquet, uci, ldac, mm,
             svmlight or npz. By default the file's name or first lines decide.
-        encoding: The encoding of the corpus's text files. Word lists and metadata are UTF-8.
+        encoding: The encoding of text files.
         vocabulary: The words of a count file, one a line. By default they are sought beside it.
         settings: How text becomes counts. Files that already hold counts ignore it.
         text_column: A table's column of texts, by name or by number from 1.
@@ -102,9 +102,9 @@ def read_corpus(
         vocabulary=None if vocabulary is None else Path(vocabulary).expanduser(),
         first_word_id=first_word_id,
         encoding=encoding,
-        second_table=None if metadata is None else _second_table(metadata),
+        second_table=None if metadata is None else _second_table(metadata, encoding),
     )
-    text_options = word_lists.with_files_read(text_options)
+    text_options = word_lists.with_files_read(text_options, encoding)
     chosen = with_options(settings, text_options)
 
     found = _read(source, format and checked_format(format), request)
@@ -135,13 +135,14 @@ def _as_json(option: Any) -> Any:
     return option.item() if isinstance(option, np.generic) else option
 
 
-def _second_table(metadata: Any) -> Table:
+def _second_table(metadata: Any, encoding: str) -> Table:
     if not isinstance(metadata, str | os.PathLike):
         return table_of_frame(as_frame(metadata), "the metadata")
     path = Path(metadata).expanduser()
-    format = formats.detect_format(path, "utf-8")
+    encoding = word_lists.encoding_of_side_file(path, encoding)
+    format = formats.detect_format(path, encoding)
     format = format if format in TABLE_FORMATS else "tsv"
-    return files.open_table(path, format, "utf-8", TableOptions(header=True))
+    return files.open_table(path, format, encoding, TableOptions(header=True))
 
 
 def _read(source: Any, format: str | None, request: Request) -> Corpus | Documents:

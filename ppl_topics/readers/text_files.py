@@ -18,7 +18,7 @@ from ppl_topics.corpus.sizes import check_document, check_unpacked
 from ppl_topics.errors import InputError
 
 _ENCODING_HINT = (
-    "save it as UTF-8, or name a corpus's own encoding with encoding= (--encoding), "
+    "save it as UTF-8, or name its encoding with encoding= (--encoding), "
     "such as gb18030, latin-1 or utf-16"
 )
 _BLOCK_CHARACTERS = 2**16

@@ -20,7 +20,7 @@ _COMMENT = re.compile(r"^#.*|\s#\s.*|(?:^|\s)\|.*", re.MULTILINE)  # Snowball's 
 _LOOKS_LIKE_FILE = re.compile(r".*(?:[/\\].*|\.(?:txt|csv|tsv|json|list|xlsx|gz))", re.IGNORECASE)
 
 
-def with_files_read(options: dict[str, Any]) -> dict[str, Any]:
+def with_files_read(options: dict[str, Any], encoding: str) -> dict[str, Any]:
     """The text options, with the entries of a file wherever one is named."""
     options = dict(options)
     for name in options.keys() & {"stop_words", "extra_stop_words", "keep_words", "phrases"}:
@@ -29,20 +29,20 @@ def with_files_read(options: dict[str, Any]) -> dict[str, Any]:
         if named in ("auto", "none") or known_language(named):
             options[name] = None if named == "none" else named
         elif isinstance(choice, str | os.PathLike):
-            options[name] = read_entries(name, Path(choice))
+            options[name] = read_entries(name, Path(choice), encoding)
     return options
 
 
-def entries_of_flags(option: str, flags: list[str], _encoding: str = "") -> list[str]:
+def entries_of_flags(option: str, flags: list[str], encoding: str) -> list[str]:
     """The entries that a command was given. Each flag is a file, or entries parted by commas."""
     entries = []
     for text in flags:
         is_file = _LOOKS_LIKE_FILE.fullmatch(text) or os.path.isfile(text)  # noqa: PTH113 (pathlib's raises on a long name)
-        entries += read_entries(option, Path(text)) if is_file else text.split(",")
+        entries += read_entries(option, Path(text), encoding) if is_file else text.split(",")
     return [entry.strip() for entry in entries if entry.strip()]
 
 
-def read_entries(option: str, path: Path) -> list[str]:
+def read_entries(option: str, path: Path, encoding: str) -> list[str]:
     if not path.expanduser().is_file():
         others = ", nor a language, 'auto' or 'none'" * (option == "stop_words")
         raise InputError(
@@ -50,7 +50,7 @@ def read_entries(option: str, path: Path) -> list[str]:
         )
     if suffix_of(path) in (".xlsx", ".xls"):
         raise InputError(f"{flag(option)} {path}: save the words as CSV or plain text")
-    text = read_text(path.expanduser(), "utf-8")
+    text = read_text(path.expanduser(), encoding_of_side_file(path.expanduser(), encoding))
     column = _named_column(path, text) if suffix_of(path) in (".csv", ".tsv") else None
     lines = _COMMENT.sub("", text if column is None else column).splitlines()
     separators = r"[,;\t]" if option == "phrases" else r"[,;\s]"
@@ -58,6 +58,15 @@ def read_entries(option: str, path: Path) -> list[str]:
     if not (found := list(filter(None, map(_unquoted, entries)))):
         warn(f"{flag(option)} {path} holds no words")
     return found
+
+
+def encoding_of_side_file(path: Path, encoding: str) -> str:
+    """One option serves all files, but a list or a table may be UTF-8 where the corpus is not."""
+    try:
+        read_text(path, "utf-8")
+    except InputError:
+        return encoding
+    return "utf-8"
 
 
 def _named_column(path: Path, text: str) -> str | None:

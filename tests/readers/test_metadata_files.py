@@ -134,12 +134,11 @@ def test_a_count_file_takes_a_second_table(write, table):
     assert corpus.metadata["year"].tolist() == [10, 20, 30]
 
 
-def test_a_second_table_is_utf8_whatever_the_corpus_is(write):
-    path, table = write("a.txt", "café", "latin-1"), "season\nété\n"
-    corpus = read_corpus(path, encoding="latin-1", metadata=write("about.csv", table))
+@pytest.mark.parametrize("encoding", ["utf-8", "latin-1"])
+def test_a_second_table_is_utf8_or_in_the_encoding_of_the_corpus(write, encoding):
+    path, table = write("a.txt", "café", "latin-1"), write("about.csv", "season\nété\n", encoding)
+    corpus = read_corpus(path, encoding="latin-1", metadata=table)
     assert corpus.metadata["season"].tolist() == ["été"]
-    with pytest.raises(InputError, match=r"about\.csv is not utf-8 text: save it as UTF-8"):
-        read_corpus(path, encoding="latin-1", metadata=write("about.csv", table, "latin-1"))
 
 
 def test_a_second_table_is_matched_by_the_documents_own_ids(tmp_path, write):
