@@ -84,7 +84,9 @@ def changes_the_result(model: pt.Model, mutant: Mutant, right: np.ndarray, seed:
         found = result_of(model, mutant, seed)
     except (pt.NonFiniteError, pt.InputError):
         return True
-    return not np.allclose(found, right, rtol=LEAST_CHANGE, atol=LEAST_CHANGE / 100)
+    return found.shape != right.shape or not np.allclose(
+        found, right, rtol=LEAST_CHANGE, atol=LEAST_CHANGE / 100
+    )
 
 
 def mutants(name: str, count: int, seed: int) -> bool:

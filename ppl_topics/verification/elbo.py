@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Float
 from numpyro.ops.provenance import eval_provenance
 
 from ppl_topics.kernels.arrays import Scalar
@@ -66,13 +66,14 @@ class Elbo:
 
     @cached_property
     def draws(self) -> int:
-        """How many draws make a batch. With none, every term has a closed form."""
+        """How many draws, in pairs, make a batch. With none, every term has a closed form."""
         with sites.unvalidated():
             shapes = jax.eval_shape(Guided.draw, self.example, jax.random.key(0))
             sources = eval_provenance(lambda **x: _terms(self.example, x, self.reading), **shapes)
         size = sum(shapes[name].size for name in set().union(*jax.tree.leaves(sources)))
-        return size and int(np.clip(DRAWN_A_BATCH // size, *DRAWS_A_BATCH))
+        return size and int(np.clip(DRAWN_A_BATCH // size, *DRAWS_A_BATCH)) // 2 * 2
 
+    @np.errstate(invalid="ignore")  # A move that is too long may leave the domain of q.
     def estimates(
         self, at: Guided, moves: Moves | None = None, *, stream: int = 0, batches: int = BATCHES
     ) -> Float[np.ndarray, " batches"]:
@@ -142,13 +143,15 @@ def _terms(guided: Guided, drawn: Arrays, reading: Reading) -> Terms:
 @sites.unvalidated()
 def _batch(guided: Guided, moves: Moves, key: Any, reading: Reading, draws: int) -> Terms:
     moved = guided.moved(moves)
+    root = jax.random.wrap_key_data(key, impl="threefry2x32")
 
-    def one(key: PRNGKeyArray) -> Terms:
+    def one(number: Array) -> Terms:
+        own, of_pair = (jax.random.fold_in(root, x) for x in (2 * number, 4 * (number // 2) + 1))
+        drawn = moved.draw(own, (of_pair, 1 - 2 * (number % 2)))
         # The mean of a term that needs no draw is taken without making a copy of it for each.
-        return jax.lax.pmean(_terms(moved, moved.draw(key), reading), "draws")
+        return jax.lax.pmean(_terms(moved, drawn, reading), "draws")
 
-    keys = jax.random.split(jax.random.wrap_key_data(key, impl="threefry2x32"), max(draws, 1))
-    return jax.vmap(one, axis_name="draws", out_axes=None)(keys)
+    return jax.vmap(one, axis_name="draws", out_axes=None)(jnp.arange(max(draws, 1)))
 
 
 @partial(jax.jit, static_argnums=(4, 5))

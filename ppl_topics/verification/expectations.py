@@ -1,7 +1,11 @@
 """A guide's factors: fast draws from them, and the expectations that need no draws."""
 
+import zlib
+
+import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jax.scipy.special import digamma
+from jaxtyping import Array, Float, PRNGKeyArray
 from numpyro.distributions import (
     Beta,
     Dirichlet,
@@ -41,6 +45,18 @@ def fast_draw(site: Site) -> Array | None:
     return None
 
 
+def mirrored_draw(site: Site, key: PRNGKeyArray, sign: Scalar) -> Array | None:
+    """A draw of a Gaussian site, which the other sign reflects in its mean.
+
+    The mean of such a pair is exact for every term that is linear in the site.
+    """
+    if not (sites.is_latent(site) and isinstance(sites.bare_distribution(site), GAUSSIANS)):
+        return None
+    own = jax.random.fold_in(key, zlib.crc32(site["name"].encode()) >> 1)
+    mean = sites.bare_distribution(site).mean
+    return mean + sign * (site["fn"].sample(own) - mean)
+
+
 def negative_divergence(factor: Site, prior: Site) -> Scalar:
     """E[log p − log q] for one site, in closed form if NumPyro has one, and else at its draw."""
     q, p = sites.bare_distribution(factor), sites.bare_distribution(prior)
@@ -66,14 +82,27 @@ def mean_log(table: Float[Array, "rows n"], factors: dict[str, Site]) -> Float[A
 def softmax_moments(
     logits: Site, factors: dict[str, Site], size: int
 ) -> tuple[Float[Array, "rows n"], Float[Array, "rows 1"]]:
-    """E η and E Σ exp η if the logits η have a Gaussian factor; else η and Σ exp η at this draw."""
-    mean, variance = logits["value"], 0.0
-    if (factor := factors.get(logits["name"])) and isinstance(
-        q := sites.bare_distribution(factor), GAUSSIANS
-    ):
-        mean, variance = jnp.broadcast_to(q.mean, mean.shape), q.variance
-    exponentials = jnp.exp(padded(mean + variance / 2, size))
-    return padded(mean, size), exponentials.sum(-1, keepdims=True)
+    """E η and E Σ exp η if the factor of the logits η gives them; else η and Σ exp η as drawn."""
+    q = sites.bare_distribution(factors[logits["name"]]) if logits["name"] in factors else None
+    mean = logits_of(logits, factors)
+    if isinstance(q, Gamma):
+        weights = jnp.broadcast_to(q.mean, mean.shape)
+        return jnp.log(weights / q.concentration) + digamma(q.concentration), weights.sum(1)[
+            :, None
+        ]
+    mean, variance = (
+        (jnp.broadcast_to(q.mean, mean.shape), q.variance)
+        if isinstance(q, GAUSSIANS)
+        else (mean, 0)
+    )
+    return padded(mean, size), jnp.exp(padded(mean + variance / 2, size)).sum(-1, keepdims=True)
+
+
+def logits_of(site: Site, factors: dict[str, Site]) -> Array:
+    """A site with a Gamma factor holds weights that are normalised, and any other holds logits."""
+    factor = factors.get(site["name"])
+    is_gamma = factor is not None and isinstance(sites.bare_distribution(factor), Gamma)
+    return jnp.log(site["value"]) if is_gamma else site["value"]
 
 
 def padded(logits: Float[Array, "rows m"], size: int) -> Float[Array, "rows size"]:

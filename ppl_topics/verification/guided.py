@@ -10,12 +10,12 @@ from numpyro import handlers
 from numpyro.distributions import biject_to, constraints
 
 from ppl_topics.errors import InputError
-from ppl_topics.kernels.arrays import normalise
+from ppl_topics.kernels.arrays import Scalar, normalise
 from ppl_topics.models import Entries, Model
 from ppl_topics.posteriors import Posterior
 from ppl_topics.ppl import guides, sites
 from ppl_topics.ppl.sites import Site
-from ppl_topics.verification.expectations import fast_draw
+from ppl_topics.verification.expectations import fast_draw, mirrored_draw
 
 Arrays = dict[str, Array]
 
@@ -61,9 +61,11 @@ class Guided(NamedTuple):
         }
         return self._replace(posterior=jax.tree.map_with_path(field, self.posterior), points=points)
 
-    def draw(self, key: PRNGKeyArray) -> Arrays:
-        """A value of each site that has a factor."""
+    def draw(self, key: PRNGKeyArray, mirror: tuple[PRNGKeyArray, Scalar] | None = None) -> Arrays:
+        """A value of each site that has a factor. ``mirror`` is a key and a sign for Gaussians."""
         seeded = handlers.seed(self.posterior.guide, key)
+        if mirror:
+            seeded = handlers.substitute(seeded, substitute_fn=lambda x: mirrored_draw(x, *mirror))
         drawn = handlers.substitute(seeded, substitute_fn=fast_draw)
         return {name: site["value"] for name, site in self._factors(drawn).items()}
 

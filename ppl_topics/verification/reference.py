@@ -58,7 +58,8 @@ def parameters(model: Model, entries: Entries) -> Params:
     return {
         name: jnp.asarray(site["value"])
         for name, site in trace.items()
-        if site["type"] == "param" or (name in first and not sites.is_simplex(site))
+        if name not in sites.RESULT_SITES
+        and (site["type"] == "param" or (name in first and not sites.is_simplex(site)))
     }
 
 

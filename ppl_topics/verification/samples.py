@@ -39,6 +39,13 @@ def affordable(model: Model, corpus: Corpus, seed: int, times: int = 1) -> tuple
     return cut_down(model, num_topics, words), part_of(corpus, docs[:kept], counts[:kept])
 
 
+def some_documents(corpus: Corpus, count: int) -> Corpus:
+    """Documents from the first to the last, with all the corpus's words."""
+    used = np.flatnonzero(corpus.doc_lengths)
+    docs = used[np.linspace(0, len(used) - 1, min(count, len(used))).astype(int)]
+    return part_of(corpus, docs, corpus.counts[docs])
+
+
 def tiny(model: Model, corpus: Corpus) -> tuple[Model, Corpus]:
     """A few whole tokens from the longest documents, so that every z can be listed."""
     docs = _most_frequent(corpus.doc_lengths, TINY_DOCS)

@@ -9,13 +9,14 @@ import numpy as np
 import numpyro
 import pytest
 from jax.scipy.special import betaln, digamma, gammaln
-from numpyro.distributions import Beta, Dirichlet, MultivariateNormal, Normal
+from numpyro.distributions import Beta, Dirichlet, Gamma, MultivariateNormal, Normal
+from scipy import stats
 
 import ppl_topics as pt
 from ppl_topics.verification.elbo import Elbo, Reading
 from ppl_topics.verification.guided import Guided
 from tests import own
-from tests.corpora import small
+from tests.corpora import planted, small
 
 EXAMPLE = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "new_model.py"))
 CTM, CorrelatedEM, Q = (EXAMPLE[name] for name in ("CTM", "CorrelatedEM", "Q"))
@@ -274,3 +275,40 @@ def test_the_elbo_of_a_gaussian_guide_is_that_of_plain_numpy(is_full, float64):
         found = Elbo(guided, Reading(bounds), seed=0).estimates(guided)
         assert found.mean() == pytest.approx(wanted, abs=1.0)
         assert (found.std() == 0) == bool(bounds)
+
+
+class Weights(pt.Model):
+    def program(self, entries):
+        topic_word = own.topics(self, entries)
+        with entries.documents() as docs:
+            g = numpyro.sample("g", Gamma(jnp.full(3, 0.5), 1).to_event(1))
+            doc_topic = numpyro.deterministic("doc_topic", g / g.sum(1, keepdims=True))
+        pt.observe_words(entries, docs, doc_topic, topic_word)
+
+
+def test_the_bound_on_normalised_gammas_has_its_closed_form(float64):
+    rng, counts = np.random.default_rng(0), small().counts.toarray()
+    (a, b), phi = rng.uniform(1, 5, (2, 24, 3)), rng.dirichlet(np.ones(30), 3)
+
+    class Stated(pt.PointEstimate):
+        def guide(self, entries):
+            numpyro.sample("g", Gamma(a, b))
+
+    guided = Guided.of(Weights(3), pt.Entries.from_counts(small().counts), Stated(a, phi))
+    log_g = digamma(a) - np.log(b)
+    wanted = (counts * np.log(np.exp(log_g) / (a / b).sum(1, keepdims=True) @ phi)).sum()
+    wanted += (-0.5 * log_g - a / b - gammaln(0.5) + stats.gamma(a, scale=1 / b).entropy()).sum()
+    wanted += Dirichlet(np.full(30, 0.1)).log_prob(phi).sum()
+    found = Elbo(guided, Reading((("doc_topic", "g"),)), seed=0).estimates(guided)
+    assert found.tolist() == [pytest.approx(wanted, rel=1e-10)] * 2
+
+
+def test_a_small_fault_does_not_pass_while_the_method_is_still_climbing(monkeypatch):
+    monkeypatch.setattr("ppl_topics.verification.subject.LONGEST_RUN", 150)
+    corpus, fault = planted(270, 30, 3, 40).corpus, "the variances are 2% too large"
+    verdicts = [
+        pt.crosscheck(CTM(3), corpus, Faulty(list(FAULTS).index(name)), fit_both_ways=False).verdict
+        for name in ("none", fault)
+    ]
+    assert verdicts[0] == "passed"
+    assert verdicts[1] != "passed"

@@ -1,11 +1,13 @@
 """Where a method ends, nothing may raise its objective. Some methods' ends cannot tell."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import jax
 import numpy as np
 
+from ppl_topics.verification import samples
 from ppl_topics.verification.guided import Guided, Moves
 from ppl_topics.verification.result import LEARNING, UPDATE, Check
 from ppl_topics.verification.runs import Stage
@@ -18,7 +20,10 @@ CHOOSING_BATCHES = 2
 HIDDEN_BY_DRAWS = 1e-3  # a gain, in nats
 GRADIENT_ERRORS = 2  # an entry of a gradient counts only by what exceeds so many standard errors
 LEAST_GAIN = 1e-12  # relative to the bound
-SMALL_GAIN = 1e-5  # in nats for each token
+# A move may gain what a settled method would in the first number of steps. A method that is still
+# climbing passes only if it would gain as much in the second.
+SETTLED_STEPS, CLEAR_STEPS = 1000, 100
+FEW_DOCS = 24
 SMALL_SLOPE = 1e-4
 STOCHASTIC = (
     "it takes random steps or minibatches, and with a falling rate a wrong step ends where the "
@@ -30,17 +35,27 @@ UNSETTLED = (
 
 
 def of_a_guide(subject: Subject, *, learns: bool) -> Iterator[Check]:
-    """For each array of q, a search for a move along NumPyro's gradient that raises the ELBO.
+    """A method that is still climbing could hide a small fault, so it also gets fewer documents."""
+    if _is_stochastic(subject):
+        return
+    if subject.is_precise and not subject.settled.has_settled and len(subject.corpus) > FEW_DOCS:
+        yield from _gains(subject, learns=learns, must_tell=False)
+        subject = replace(subject, corpus=samples.some_documents(subject.corpus, FEW_DOCS))
+    yield from _gains(subject, learns=learns, must_tell=subject.is_precise)
+
+
+def _gains(subject: Subject, *, learns: bool, must_tell: bool) -> Iterator[Check]:
+    """For each array of q, search for a move along NumPyro's gradient that raises the ELBO.
 
     The gradient, the length of the move and the gain each come from draws of their own, so a gain
     cannot come from chance. A gain is in nats, however the posterior holds its arrays.
     """
-    if _is_stochastic(subject):
-        return
     stage = subject.settled
     at, elbo = subject.guided(stage), subject.elbo
     before = elbo.estimates(at, stream=TESTING)
-    allowed = _gain_left(subject, stage)
+    allowed = _gain_left(subject, stage, SETTLED_STEPS)
+    if not stage.has_settled:  # Its pace may be falling, or about to rise again.
+        allowed += 10 * float(np.ptp(stage.objectives[-stage.step // 4 :]))
     for kind, name, slope in _slopes(subject, at):
         is_prior = kind == "points" and name in subject.initial
         if is_prior and not learns:
@@ -52,8 +67,10 @@ def of_a_guide(subject: Subject, *, learns: bool) -> Iterator[Check]:
         check = with_error(
             Check(title, float(gain), 0.0, "at most", allowed, CONVERGENCE, part), error
         )
-        is_clear = check.value <= check.tolerance - allowed + SMALL_GAIN * subject.tokens
-        if check.passed and subject.is_precise and not is_clear:
+        is_clear = check.value <= check.tolerance - allowed + _gain_left(
+            subject, stage, CLEAR_STEPS
+        )
+        if must_tell and check.passed and not (stage.has_settled or is_clear):
             subject.findings.unchecked[part] = UNSETTLED.format(stage.step)
         yield check.at(subject.place)
 
@@ -108,15 +125,10 @@ def _best_move(subject: Subject, at: Guided, kind: str, name: str, slope: np.nda
     return best
 
 
-def _gain_left(subject: Subject, stage: Stage) -> float:
-    """What the method might still gain, judged by its last steps and by its precision."""
-    objectives, size = np.array(stage.objectives), abs(stage.objective)
-    lately = (
-        1000 * np.ptp(objectives[-3:])
-        if stage.has_settled
-        else 10 * np.ptp(objectives[-stage.step // 4 :])
-    )
-    return float(lately + (LEAST_GAIN + 100 * subject.noise) * max(size, subject.size_at(stage)))
+def _gain_left(subject: Subject, stage: Stage, steps: int) -> float:
+    """What so many steps would gain at the method's last pace, and what its precision hides."""
+    size = max(abs(stage.objective), subject.size_at(stage))
+    return float(steps * np.ptp(stage.objectives[-3:]) + (LEAST_GAIN + 100 * subject.noise) * size)
 
 
 def _is_stochastic(subject: Subject) -> bool:

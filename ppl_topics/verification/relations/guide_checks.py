@@ -14,7 +14,7 @@ from ppl_topics.kernels.arrays import normalise
 from ppl_topics.methods.claims import Bound, CoordinateAscent
 from ppl_topics.ppl import sites
 from ppl_topics.ppl.structure import word_site
-from ppl_topics.verification.expectations import padded
+from ppl_topics.verification.expectations import logits_of, padded
 from ppl_topics.verification.guided import Guided
 from ppl_topics.verification.relations import fixed_points, prior_checks
 from ppl_topics.verification.relations.point_checks import NAMES, point_of
@@ -121,10 +121,10 @@ def _check_logits(subject: Subject) -> None:
 @partial(jax.jit, static_argnums=(1, 2))
 @sites.unvalidated()
 def _is_softmax(guided: Guided, table: str, logits: str) -> Array | bool:
-    trace = guided.traces(guided.draw(jax.random.key(0)))[1]
+    factors, trace = guided.traces(guided.draw(jax.random.key(0)))
     if logits not in trace or (words := word_site(trace)) is None:
         return False
-    rows, values = getattr(words["fn"], table), trace[logits]["value"]
+    rows, values = getattr(words["fn"], table), logits_of(trace[logits], factors)
     if values.shape not in (rows.shape, (len(rows), rows.shape[1] - 1)):
         return False
     return jnp.allclose(jax.nn.softmax(padded(values, rows.shape[1])), rows)
