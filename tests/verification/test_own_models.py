@@ -300,7 +300,7 @@ def test_the_bound_on_normalised_gammas_has_its_closed_form(float64):
     wanted += (-0.5 * log_g - a / b - gammaln(0.5) + stats.gamma(a, scale=1 / b).entropy()).sum()
     wanted += Dirichlet(np.full(30, 0.1)).log_prob(phi).sum()
     found = Elbo(guided, Reading((("doc_topic", "g"),)), seed=0).estimates(guided)
-    assert found.tolist() == [pytest.approx(wanted, rel=1e-10)] * 2
+    assert found.tolist() == [pytest.approx(float(wanted), rel=1e-10)] * 2
 
 
 def test_a_small_fault_does_not_pass_while_the_method_is_still_climbing(monkeypatch):
