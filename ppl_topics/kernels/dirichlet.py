@@ -1,7 +1,7 @@
 """Expectations under Dirichlet distributions, one to a row."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -9,6 +9,7 @@ from jaxtyping import Array, Float, Int
 
 from ppl_topics.kernels import native
 from ppl_topics.kernels.arrays import AnyArray, Scalar
+from ppl_topics.kernels.sparse_counts import Counts, SparseCounts
 from ppl_topics.kernels.special import digamma, log_gamma
 
 
@@ -66,18 +67,31 @@ def divergence(
 
 
 def count_gains(
-    function: Callable[[Array], Array],
-    counts: Int[Array, "rows n"],
-    prior: Float[Array, "#rows #n"],
+    function: Callable[[Array], Array], counts: Counts, prior: Float[Array, "#rows #n"]
 ) -> Gains:
     """f(count + prior) − f(prior) for f = log Γ or ψ, summed over each row and each column."""
 
-    def definition(counts: Array, prior: Array) -> list[Array]:
-        gains = jnp.where(counts > 0, function(counts + prior) - function(prior), 0)
-        return [gains.sum(1), gains.sum(0)]
+    def gains(counts: Array, prior: Array) -> Array:
+        return jnp.where(counts > 0, function(counts + prior) - function(prior), 0)
 
-    shapes = [counts.shape[:1], counts.shape[1:]]
-    return Gains(*_with_twin(f"{function.__name__}_gains", definition, [counts, prior], shapes))
+    def of_table(counts: Array, prior: Array) -> list[Array]:
+        each = gains(counts, prior)
+        return [each.sum(1), each.sum(0)]
+
+    def of_slots(count: Array, topic: Array, row: Array, _: Array, prior: Array) -> list[Array]:
+        each = gains(count, jnp.broadcast_to(prior, shape)[row, topic])
+        # Empty slots are dropped. Added to topic 0, they would make atomic additions queue.
+        groups = row, jnp.where(count > 0, topic, shape[1])
+        return [jax.ops.segment_sum(each, *group) for group in zip(groups, shape, strict=True)]
+
+    definition: Callable[..., list[Array]]
+    if isinstance(counts, SparseCounts):
+        shape, arrays = counts.table_shape, [counts.count, counts.topic, counts.row, counts.first]
+        kernel, definition = f"{function.__name__}_sparse_gains", of_slots
+    else:
+        shape, arrays = counts.shape, [counts]
+        kernel, definition = f"{function.__name__}_gains", of_table
+    return Gains(*_with_twin(kernel, definition, [*arrays, prior], [shape[:1], shape[1:]]))
 
 
 def gain_of_totals(
@@ -90,7 +104,7 @@ def gain_of_totals(
 def _with_twin(
     kernel: str,
     definition: Callable[..., list[Array]],
-    tables: list[Array],
+    tables: list[Any],
     shapes: list[tuple[int, ...]],
     transposed: bool = False,
 ) -> list[Array]:

@@ -7,7 +7,7 @@ from abc import abstractmethod
 from typing import Self
 
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Float, PRNGKeyArray
 
 from ppl_topics.kernels import regression
 from ppl_topics.kernels.arrays import Scalar
@@ -16,6 +16,7 @@ from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.kernels.limits import WIDEST, Bounds
 from ppl_topics.kernels.metadata import COEFFICIENTS
 from ppl_topics.kernels.priors import minka_step, newton_prior
+from ppl_topics.kernels.sparse_counts import Counts, dense
 from ppl_topics.kernels.special import digamma
 from ppl_topics.kernels.tokens import Tokens
 from ppl_topics.pytree import Value, static
@@ -31,7 +32,7 @@ class DocPrior(Value):
         """Variational EM's M step, given E log θ."""
 
     @abstractmethod
-    def stepped(self, tokens: Tokens, counts: Int[Array, "D K"]) -> Self:
+    def stepped(self, tokens: Tokens, counts: Counts) -> Self:
         """A sampler's step, which raises the evidence of the documents' topic counts."""
 
     @property
@@ -49,7 +50,7 @@ class FixedPrior(DocPrior):
     def maximised(self, data: DeviceCounts, mean_log: Float[Array, "D K"]) -> Self:
         return self
 
-    def stepped(self, tokens: Tokens, counts: Int[Array, "D K"]) -> Self:
+    def stepped(self, tokens: Tokens, counts: Counts) -> Self:
         return self
 
 
@@ -64,7 +65,7 @@ class SharedPrior(DocPrior):
         alpha = newton_prior(self.alpha, mean_log, symmetric=self.symmetric, bounds=self.bounds)
         return self.replace(alpha=alpha)
 
-    def stepped(self, tokens: Tokens, counts: Int[Array, "D K"]) -> Self:
+    def stepped(self, tokens: Tokens, counts: Counts) -> Self:
         above = count_gains(digamma, counts, self.alpha[None]).columns
         below = gain_of_totals(digamma, jnp.diff(tokens.first_of_doc), self.alpha)
         above, below = tokens.documents.across_devices((above, below))
@@ -87,10 +88,9 @@ class RegressedPrior(DocPrior):
         best = regression.newton_coefficients(data, self.x, self.coefficients, mean_log, self.sigma)
         return self.at(self.x, best, self.sigma)
 
-    def stepped(self, tokens: Tokens, counts: Int[Array, "D K"]) -> Self:
-        data = tokens.documents
-        better = regression.minka_coefficients(data, self.x, self.coefficients, counts, self.sigma)
-        return self.at(self.x, better, self.sigma)
+    def stepped(self, tokens: Tokens, counts: Counts) -> Self:
+        given = tokens.documents, self.x, self.coefficients, dense(counts), self.sigma
+        return self.at(self.x, regression.minka_coefficients(*given), self.sigma)
 
     def step_scale(self, tokens: Tokens) -> Float[Array, "K P P"]:
         """The ``scale`` that suits a chain near these coefficients."""
@@ -99,12 +99,12 @@ class RegressedPrior(DocPrior):
     def redrawn(
         self,
         tokens: Tokens,
-        counts: Int[Array, "D K"],
+        counts: Counts,
         scale: Float[Array, "K P P"],
         key: PRNGKeyArray,
     ) -> Self:
         """A step of a chain that draws λ, where :meth:`stepped` seeks its mode."""
-        given = tokens.documents, self.x, self.coefficients, counts, self.sigma
+        given = tokens.documents, self.x, self.coefficients, dense(counts), self.sigma
         return self.at(self.x, regression.langevin_coefficients(*given, scale, key), self.sigma)
 
     @property

@@ -1,4 +1,4 @@
-"""Drawing a topic for each token. Every kernel here takes one uniform number a token."""
+"""A corpus token by token, as the samplers take it."""
 
 from typing import Any, NamedTuple, Self
 
@@ -9,66 +9,102 @@ import scipy.sparse as sp
 from jaxtyping import Array, Float, Int, PRNGKeyArray, UInt32
 
 from ppl_topics.kernels import native
-from ppl_topics.kernels.arrays import Scalar, float_type
+from ppl_topics.kernels.arrays import float_type
 from ppl_topics.kernels.layouts import DeviceCounts
+from ppl_topics.kernels.limits import ROUNDS
+from ppl_topics.kernels.platforms import platform
+from ppl_topics.kernels.sparse_counts import SparseCounts
 from ppl_topics.pytree import Value, static
 
-BLOCK_FLOATS = 2**22  # the JAX kernels hold at most this many weights at once
 MOST_TOKENS = 2**31 - 1
 FLOATS_PER_TOKEN = 6  # three in `Tokens`, two while those are built, and one uniform number
+# The JAX kernels weigh this many topics at once. An accelerator needs few and large launches.
+CPU_BLOCK_FLOATS, BLOCK_FLOATS = 2**20, 2**27
+# With more cells than these to a token, a sparse table is smaller to store, and faster to sample.
+STORED_SPARSELY, SAMPLED_SPARSELY = 4, 12
+
+
+class Room(NamedTuple):
+    """The sizes to which a part of a corpus is padded, so that all parts have one shape."""
+
+    docs: int
+    tokens: int
+    leaders: int
+
+    @classmethod
+    def needed_by(cls, counts: sp.csr_matrix) -> Self:
+        lengths = _lengths(counts)
+        return cls(len(lengths), int(lengths.sum()), int((-(-lengths // ROUNDS)).sum()))
 
 
 class Tokens(Value):
     """A corpus token by token, in order of document. Padding has a document past the last.
 
     Attributes:
-        by_word: the tokens' places, in order of word.
+        leaders: the tokens of the first round, in blocks. Those of round r come r places later.
+        by_word: the tokens' places, in order of word and then of round. Only the twins read it.
+        first_of_word: where each round of each word begins in ``by_word``.
         earlier: how many tokens the devices before this one hold.
+        empty: the sparse tables of documents and of words, with no counts yet; None if dense
+            tables are smaller.
+        is_sparse: whether a pass works on those tables too, and not only a stored sample.
         documents: the same corpus as a sweep takes it.
-        lanes: how many runs of whole documents an accelerator samples side by side.
         kernels: the name of the native kernels to run on a CPU, or "jax" for none.
     """
 
     doc: Int[Array, " N"]
     word: Int[Array, " N"]
     first_of_doc: Int[Array, " D+1"]
-    by_word: Int[Array, " N"]
-    first_of_word: Int[Array, " V+1"]
+    leaders: Int[Array, "blocks B"]
+    by_word: Int[Array, " N"] | None
+    first_of_word: Int[Array, " V*ROUNDS+1"] | None
     earlier: UInt32[Array, ""]
+    empty: tuple[SparseCounts, SparseCounts] | None
     documents: DeviceCounts
-    lanes: int = static()
     kernels: str = static()
+    is_sparse: bool = static(default=False)
 
     @classmethod
     def of(cls, counts: sp.csr_matrix, documents: DeviceCounts, num_topics: int) -> Self:
         """List the tokens of a whole corpus, and put them on one device."""
-        lengths = np.ravel(counts.sum(1))
-        lanes = lanes_for(lengths.sum(), lengths.max(), num_topics)
-        tokens = cls.build(counts, len(lengths), lengths.sum(), lanes, earlier=0)
+        room = Room.needed_by(counts)
+        tokens = cls.build(counts, num_topics, room, earlier=0)
+        if (cells := cells_a_token(counts, num_topics)) > STORED_SPARSELY:
+            sides = (SparseCounts.empty(_lengths(side), num_topics) for side in (counts, counts.T))
+            tokens = tokens.replace(empty=tuple(sides), is_sparse=cells > SAMPLED_SPARSELY)
         return jax.device_put(tokens).replace(documents=documents)
 
     @classmethod
-    def build(
-        cls, counts: sp.csr_matrix, rows: int, capacity: int, lanes: int, earlier: int
-    ) -> Self:
-        """List the tokens on the host, padded to ``capacity``. The caller adds ``documents``."""
-        lengths = np.pad(np.ravel(counts.sum(1)), (0, rows - counts.shape[0]))
-        word = np.repeat(counts.indices.astype(np.int32), counts.data)
-        places = np.arange(len(word), dtype=np.int32)
-        turned = sp.csr_matrix((places, word, _offsets(lengths)), (rows, counts.shape[1])).tocsc()
-        spare = 0, capacity - len(word)
+    def build(cls, counts: sp.csr_matrix, num_topics: int, room: Room, earlier: int) -> Self:
+        """List the tokens on the host. The caller adds ``documents``."""
+        lengths = np.pad(_lengths(counts), (0, room.docs - counts.shape[0]))
+        first_of_doc, spare = _offsets(lengths), (0, room.tokens - lengths.sum())
+        doc = np.repeat(np.arange(room.docs, dtype=np.int32), lengths)
+        word = np.repeat(counts.indices.astype(np.int32, copy=False), counts.data)
+        kernels = native.chosen() if platform() == "cpu" else native.JAX
+        by_word = first_of_word = None
+        if kernels != native.JAX:
+            places = np.arange(len(word), dtype=np.int32)
+            column = ROUNDS * word + (places - first_of_doc[doc]) % ROUNDS
+            shape = room.docs, ROUNDS * counts.shape[1]
+            turned = sp.csr_matrix((places, column, first_of_doc), shape).tocsc()
+            by_word, first_of_word = np.pad(turned.data, spare), turned.indptr.astype(np.int32)
         arrays: Any = (
-            np.pad(
-                np.repeat(np.arange(rows, dtype=np.int32), lengths), spare, constant_values=rows
-            ),
+            np.pad(doc, spare, constant_values=room.docs),
             np.pad(word, spare),
-            _offsets(lengths),
-            np.pad(turned.data, spare),
-            turned.indptr.astype(np.int32),
+            first_of_doc,
+            _leaders(lengths, room, num_topics),
+            by_word,
+            first_of_word,
             np.uint32(earlier % 2**32),
             None,
+            None,
         )
-        return cls(*arrays, lanes=lanes, kernels=native.chosen())  # type: ignore[misc]
+        return cls(*arrays, kernels=kernels)  # type: ignore[misc]
+
+    @property
+    def num_docs(self) -> int:
+        return len(self.first_of_doc) - 1
 
     def uniforms(self, key: PRNGKeyArray) -> Float[Array, " N"]:
         """Hash the key with each token's place in the corpus, so that any mesh draws alike."""
@@ -77,178 +113,17 @@ class Tokens(Value):
         return (mixed(mixed(places + first) ^ second) >> 8).astype(float_type()) * 2.0**-24
 
 
-class Assignments(NamedTuple):
-    """Each token's topic, and how often each document and word has each topic."""
-
-    topic: Int[Array, " N"]
-    docs: Int[Array, "D K"]
-    words: Int[Array, "V K"]
+def cells_a_token(counts: sp.csr_matrix, num_topics: int) -> float:
+    """The size of the tables of topic counts. It is large for short texts or many topics."""
+    return float(sum(counts.shape) * num_topics / max(counts.data.sum(), 1))
 
 
-def lanes_for(tokens: int, longest: int, num_topics: int) -> int:
-    """Choose how many lanes to run. More would only wait for the longest document to end."""
-    return int(np.clip(tokens // max(longest, 1), 1, max(BLOCK_FLOATS // num_topics, 1)))
-
-
-def assign_topics(
-    tokens: Tokens, a: Float[Array, "D K"], b: Float[Array, "V K"], uniforms: Float[Array, " N"]
-) -> Assignments:
-    """Draw each token's topic independently, in proportion to a[d,k] b[v,k]."""
-
-    def definition(tokens: Tokens, a: Array, b: Array, uniforms: Array) -> Array:
-        def assign(token: tuple[Array, Array, Array]) -> Array:
-            doc, word, uniform = token
-            return jnp.where(doc < len(a), _draw(a[doc] * b[word], uniform), 0)
-
-        block = max(BLOCK_FLOATS // a.shape[1], 1)
-        return jax.lax.map(assign, (tokens.doc, tokens.word, uniforms), batch_size=block)
-
-    def natively(tokens: Tokens, a: Array, b: Array, uniforms: Array) -> Array:
-        inputs = [a, b, tokens.word, tokens.first_of_doc, uniforms]
-        return native.call("assign_topics", tokens.kernels, inputs, [(uniforms.shape, np.int32)])[0]
-
-    topic = native.twin(tokens.kernels, natively, definition, tokens, a, b, uniforms)
-    docs, words = _counted(tokens, topic, a.shape[1])
-    return Assignments(topic, docs, tokens.documents.across_devices(words))
-
-
-def resample_topics(
-    tokens: Tokens,
-    assignments: Assignments,
-    alpha: Float[Array, "*D K"],
-    beta: Float[Array, "*K V"],
-    uniforms: Float[Array, " N"],
-    *,
-    at_once: bool,
-) -> Assignments:
-    """One pass of collapsed Gibbs sampling.
-
-    Each draw sees all the draws before it. With ``at_once`` it sees only those of its own
-    document, and the counts of words as they were before the pass.
-    """
-
-    def natively(tokens: Tokens, before: Assignments, *rest: Array) -> Assignments:
-        *given, uniforms = rest
-        inputs = [before.words, *given, tokens.word, tokens.first_of_doc, uniforms, before.topic]
-        inputs += [tokens.by_word, tokens.first_of_word] if at_once else []
-        outputs = [(table.shape, np.int32) for table in (before.docs, before.topic, before.words)]
-        scratch = (len(before.words), native.padded(alpha.shape[-1])), uniforms.dtype
-        kernel = "resample_at_once" if at_once else "resample_in_turn"
-        reused = {0: 2, len(given) + 4: 1}  # the counts of words, and the topics
-        docs, topic, words, _ = native.call(
-            kernel, tokens.kernels, inputs, [*outputs, scratch], reused
-        )
-        return Assignments(topic, docs, words)
-
-    priors = alpha, jnp.atleast_2d(beta).T, jnp.broadcast_to(beta.sum(-1), alpha.shape[-1:])
-    totals, definition = topic_totals(tokens, assignments), _at_once if at_once else _in_turn
-    after = native.twin(
-        tokens.kernels, natively, definition, tokens, assignments, totals, *priors, uniforms
-    )
-    return after._replace(words=tokens.documents.across_devices(after.words))
-
-
-def topic_totals(tokens: Tokens, assignments: Assignments) -> Int[Array, " K"]:
-    """Count each topic's tokens, n[k], from whichever table of counts is smaller."""
-    if len(assignments.docs) < len(assignments.words):
-        return tokens.documents.across_devices(assignments.docs.sum(0, dtype=jnp.int32))
-    return assignments.words.sum(0, dtype=jnp.int32)
-
-
-def _conditional(
-    own: Int[Array, " K"], doc: Array, word: Array, totals: Array, priors: tuple[Array, ...]
-) -> Float[Array, " K"]:
-    """(n[d,k] + α[k]) (n[v,k] + β[v]) / (n[k] + Σβ), with the token's ``own`` taken out."""
-    alpha, beta, beta_totals = priors
-    return (doc - own + alpha) * (word - own + beta) / (totals - own + beta_totals)
-
-
-def _in_turn(
-    tokens: Tokens,
-    before: Assignments,
-    totals: Int[Array, " K"],
-    alpha: Float[Array, "*D K"],
-    beta: Float[Array, "V #K"],
-    beta_totals: Float[Array, " K"],
-    uniforms: Float[Array, " N"],
-) -> Assignments:
-    def resample(counts: tuple[Array, ...], token: tuple[Array, ...]) -> tuple[Any, Array]:
-        (docs, words, totals), (doc, word, old, uniform) = counts, token
-        own, priors = _one_hot(old, totals), (_of_doc(alpha, doc), beta[word], beta_totals)
-        drawn = _draw(_conditional(own, docs[doc], words[word], totals, priors), uniform)
-        moved = _one_hot(drawn, totals) - own
-        return (docs.at[doc].add(moved), words.at[word].add(moved), totals + moved), drawn
-
-    each = tokens.doc, tokens.word, before.topic, uniforms
-    (docs, words, _), topic = jax.lax.scan(resample, (before.docs, before.words, totals), each)
-    return Assignments(topic, docs, words)
-
-
-def _at_once(
-    tokens: Tokens,
-    before: Assignments,
-    totals: Int[Array, " K"],
-    alpha: Float[Array, "*D K"],
-    beta: Float[Array, "V #K"],
-    beta_totals: Float[Array, " K"],
-    uniforms: Float[Array, " N"],
-) -> Assignments:
-    """Each lane walks through its own documents, and all lanes take a token at a time together."""
-    used = tokens.first_of_doc[-1]
-    shares = jnp.minimum(
-        jnp.arange(tokens.lanes + 1, dtype=jnp.int32) * (used // tokens.lanes + 1), used
-    )
-    bounds = tokens.first_of_doc[jnp.searchsorted(tokens.first_of_doc, shares)]
-
-    def resample(token: Array, last_doc: Array, counts: Array) -> tuple[Array, Array, Array]:
-        doc, word = tokens.doc[token], tokens.word[token]
-        counts = jnp.where(doc == last_doc, counts, before.docs[doc])
-        own, priors = (
-            _one_hot(before.topic[token], totals),
-            (_of_doc(alpha, doc), beta[word], beta_totals),
-        )
-        drawn = _draw(
-            _conditional(own, counts, before.words[word], totals, priors), uniforms[token]
-        )
-        return drawn, doc, counts + _one_hot(drawn, totals) - own
-
-    def advance(turn: Array, carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-        token = bounds[:-1] + turn
-        drawn, *of_lanes = jax.vmap(resample)(token, *carry[1:])
-        place = jnp.where(token < bounds[1:], token, len(uniforms))
-        return carry[0].at[place].set(drawn, mode="drop"), of_lanes[0], of_lanes[1]
-
-    idle = jnp.full(tokens.lanes, -1, jnp.int32), jnp.zeros((tokens.lanes, len(totals)), jnp.int32)
-    longest = jnp.diff(bounds).max()
-    topic = jax.lax.fori_loop(0, longest, advance, (jnp.zeros_like(before.topic), *idle))[0]
-    return Assignments(topic, *_counted(tokens, topic, len(totals)))
-
-
-def _counted(tokens: Tokens, topic: Int[Array, " N"], num_topics: int) -> tuple[Array, Array]:
-    num_docs, num_words = len(tokens.first_of_doc) - 1, len(tokens.first_of_word) - 1
-    word = jnp.where(tokens.doc < num_docs, tokens.word, num_words)
-    return (
-        jnp.zeros((num_docs, num_topics), jnp.int32).at[tokens.doc, topic].add(1, mode="drop"),
-        jnp.zeros((num_words, num_topics), jnp.int32).at[word, topic].add(1, mode="drop"),
-    )
-
-
-def _draw(weights: Float[Array, " K"], uniform: Scalar) -> Int[Array, ""]:
-    """The topic at which the running sum of the weights passes ``uniform`` times their total.
-
-    The sum takes every sixteenth topic first, as the native twin does for speed.
-    """
-    order = np.argsort(np.arange(len(weights)) % native.GROUP, stable=True).astype(np.int32)
-    running = jnp.cumsum(weights[order])
-    return jnp.asarray(order)[(running[:-1] <= uniform * running[-1]).sum()]
-
-
-def _of_doc(alpha: Float[Array, "*D K"], doc: Int[Array, ""]) -> Float[Array, " K"]:
-    return alpha if alpha.ndim == 1 else alpha[doc]
-
-
-def _one_hot(topic: Int[Array, ""], like: Int[Array, " K"]) -> Int[Array, " K"]:
-    return (jnp.arange(len(like)) == topic).astype(jnp.int32)
+def sample_floats(counts: sp.csr_matrix, num_topics: int) -> int:
+    """The size of one stored sample, in numbers of four bytes."""
+    if cells_a_token(counts, num_topics) <= STORED_SPARSELY:
+        return sum(counts.shape) * num_topics
+    slots = sum(np.minimum(_lengths(side), num_topics).sum() for side in (counts, counts.T))
+    return int(slots * (1 + np.min_scalar_type(num_topics).itemsize / 4))
 
 
 def mixed(bits: UInt32[Array, " N"]) -> UInt32[Array, " N"]:
@@ -256,6 +131,21 @@ def mixed(bits: UInt32[Array, " N"]) -> UInt32[Array, " N"]:
     bits = (bits ^ (bits >> 16)) * np.uint32(0x85EBCA6B)
     bits = (bits ^ (bits >> 13)) * np.uint32(0xC2B2AE35)
     return bits ^ (bits >> 16)
+
+
+def _leaders(lengths: Int[np.ndarray, " D"], room: Room, num_topics: int) -> np.ndarray:
+    """Every token whose place in its document divides by ``ROUNDS``. Padding is past the last."""
+    each = -(-lengths // ROUNDS)
+    shifts = _offsets(lengths)[:-1] - ROUNDS * _offsets(each)[:-1].astype(np.int64)
+    leaders = np.repeat(shifts, each) + ROUNDS * np.arange(each.sum())
+    floats = CPU_BLOCK_FLOATS if platform() == "cpu" else BLOCK_FLOATS
+    blocks = max(-(-room.leaders * num_topics // floats), 1)
+    spare = 0, max(-(-room.leaders // blocks), 1) * blocks - len(leaders)
+    return np.pad(leaders, spare, constant_values=room.tokens).astype(np.int32).reshape(blocks, -1)
+
+
+def _lengths(counts: sp.spmatrix) -> Int[np.ndarray, " rows"]:
+    return np.ravel(counts.sum(1)).astype(np.int64)
 
 
 def _offsets(sizes: np.ndarray) -> np.ndarray:

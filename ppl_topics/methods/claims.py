@@ -261,11 +261,17 @@ class GibbsSweep(MarkovKernel):
 
     Attributes:
         frozen_words: the counts of words are those from before the step, less the token itself.
-            That chain does not leave the posterior unchanged, so its distance is reported.
+        rounds: a step is so many rounds. Round r draws at once every token whose place in its
+            document is r modulo ``rounds``, so a draw sees only the rounds before its own.
+
+    With either of these, the chain does not leave the posterior unchanged, so the check reports
+    its distance from the posterior.
     """
 
     frozen_words: bool = False
+    rounds: int | None = None
 
     def __str__(self) -> str:
         frozen = ", with the counts of words frozen for a pass" if self.frozen_words else ""
-        return f"each token is drawn from the model's conditional{frozen}"
+        rounds = f" in {self.rounds} rounds" if self.rounds else ""
+        return f"each token is drawn from the model's conditional{rounds}{frozen}"

@@ -2,20 +2,22 @@
 
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from ppl_topics.kernels.limits import ROUNDS
 from ppl_topics.kernels.tokens import Tokens
 from ppl_topics.methods.claims import GibbsSweep
 from ppl_topics.methods.parts.sampling import CollapsedSampler
 
 
 class ParallelGibbs(CollapsedSampler):
-    """``Gibbs`` with the counts of words frozen for each pass, so that documents are independent.
+    """``Gibbs`` in four rounds a pass, each of which draws a quarter of all the tokens at once.
 
         P(z = k) ∝ (n[d,k] + α[k]) (n[v,k] + β[v]) / (n[k] + Σβ)
 
-    The counts leave the token out. n[d,k] follows each draw, while n[v,k] and n[k] are those
-    from before the pass. So it runs on all cores, on a mesh and on an accelerator, but its chain
-    is only approximately that of the posterior. Its arguments, its estimates and its learning of
-    priors are those of ``Gibbs``.
+    The counts leave the token out. Round r draws every token whose place in its document is r
+    modulo four. n[d,k] follows each round, while n[v,k] and n[k] are those from before the pass.
+    So it runs on all cores, on a mesh and on an accelerator, but its chain is only approximately
+    that of the posterior. Its arguments, its estimates and its learning of priors are those of
+    ``Gibbs``.
 
     Reference: Newman, Asuncion, Smyth and Welling, Distributed Algorithms for Topic Models, 2009.
     """
@@ -25,7 +27,7 @@ class ParallelGibbs(CollapsedSampler):
 
     @property
     def claim(self) -> GibbsSweep:
-        return self.sweep_claim(frozen_words=True)
+        return self.sweep_claim(frozen_words=True, rounds=ROUNDS)
 
     def uniforms(self, data: Tokens, key: PRNGKeyArray) -> Float[Array, " N"]:
         return data.uniforms(key)

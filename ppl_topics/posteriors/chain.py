@@ -19,16 +19,10 @@ from ppl_topics.kernels.arrays import AnyArray, to_device
 from ppl_topics.kernels.collapsed import learn_priors
 from ppl_topics.kernels.compiling import TunedJit
 from ppl_topics.kernels.doc_priors import DocPrior, RegressedPrior
+from ppl_topics.kernels.draws import Assignments, assign_topics, resample_topics
 from ppl_topics.kernels.layouts import lay_out
 from ppl_topics.kernels.metadata import Metadata
-from ppl_topics.kernels.tokens import (
-    FLOATS_PER_TOKEN,
-    MOST_TOKENS,
-    Assignments,
-    Tokens,
-    assign_topics,
-    resample_topics,
-)
+from ppl_topics.kernels.tokens import FLOATS_PER_TOKEN, MOST_TOKENS, Tokens
 from ppl_topics.models import Learned
 
 PASSES_A_CALL = 20  # so that Ctrl-C is seen soon

@@ -1,7 +1,7 @@
 """The posteriors of methods that integrate θ and φ out, and work with counts."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from operator import itemgetter
 from typing import Self
@@ -15,7 +15,15 @@ from scipy.special import gammaln
 
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import AnyArray, normalise
-from ppl_topics.posteriors.base import Dirichlets, Intervals, Posterior, draw_dirichlets
+from ppl_topics.kernels.sparse_counts import Counts, renumbered, with_values
+from ppl_topics.posteriors.base import (
+    Dirichlets,
+    Intervals,
+    Posterior,
+    Sample,
+    draw_dirichlets,
+    evenly,
+)
 from ppl_topics.posteriors.diagnostics import (
     Diagnosed,
     disagreement,
@@ -42,7 +50,8 @@ class GibbsSamples(Diagnosed, Posterior):
     """Posterior means over all kept samples, and the topic counts of the last of them.
 
     Attributes:
-        doc_counts, word_counts: the stored samples, one chain after another.
+        doc_counts, word_counts: the stored samples, one chain after another. For short texts or
+            many topics they are sparse, and ``np.asarray`` gives their tables.
         num_samples: how many samples a chain kept; zero if the run ended during burn-in.
         seed: of the draws of θ and φ.
         averaged_chains: those that the means and priors are of, if they are not of all.
@@ -52,8 +61,8 @@ class GibbsSamples(Diagnosed, Posterior):
     topic_word: Float[AnyArray, "K V"]
     alpha: Float[AnyArray, "*D K"]
     beta: Float[AnyArray, "*K V"]
-    doc_counts: Int[AnyArray, "draws D K"]
-    word_counts: Int[AnyArray, "draws V K"]
+    doc_counts: Counts
+    word_counts: Counts
     num_samples: Int[AnyArray, ""]
     num_chains: int = static(default=1, kw_only=True)
     seed: int = static(default=0, kw_only=True)
@@ -66,7 +75,12 @@ class GibbsSamples(Diagnosed, Posterior):
         """Put the ring of stored samples in order, and drop its unused slots."""
         slots, kept = len(self.doc_counts), max(int(self.num_samples), 1)
         order = slice(kept) if kept <= slots else np.arange(kept - slots, kept) % slots
-        return self.replace(doc_counts=self.doc_counts[order], word_counts=self.word_counts[order])
+        return self._of_samples(order)
+
+    def _of_samples(self, chosen: slice | Int[np.ndarray, " samples"]) -> Self:
+        return self.replace(
+            doc_counts=self.doc_counts[chosen], word_counts=self.word_counts[chosen]
+        )
 
     def with_seed(self, seed: int) -> Self:
         return self.replace(seed=seed)
@@ -78,12 +92,12 @@ class GibbsSamples(Diagnosed, Posterior):
     @cached_property
     def doc_topic_draws(self) -> Float[np.ndarray, "chains draws D K"]:
         """One draw of θ given each stored sample."""
-        return self._by_chain(self.doc_counts + np.asarray(self.alpha, float), stream=0)
+        return self._by_chain(_concentrations(self.doc_counts, self.alpha), stream=0)
 
     @cached_property
     def topic_word_draws(self) -> Float[np.ndarray, "chains draws K V"]:
         """One draw of φ given each stored sample."""
-        return self._by_chain(np.swapaxes(self.word_counts, 1, 2) + np.asarray(self.beta, float), 1)
+        return self._by_chain(_concentrations(self.word_counts, self.beta, turned=True), stream=1)
 
     def _by_chain(self, concentration: Float[AnyArray, "draws rows n"], stream: int) -> np.ndarray:
         draws = draw_dirichlets(
@@ -94,11 +108,11 @@ class GibbsSamples(Diagnosed, Posterior):
     def warnings(self) -> list[str]:
         if self.num_chains == 1:
             return []
-        words, leading = np.swapaxes(self.word_counts, 1, 2), leading_words(self.topic_word)[0]
-        beta = np.broadcast_to(np.asarray(self.beta, float), words.shape[1:])[None]
-        rho = np.take_along_axis(words, leading, 2) + np.take_along_axis(beta, leading, 2)
-        others = np.maximum(words.sum(2) + beta.sum(2) - rho.sum(2), 1e-9)
-        draws = self._by_chain(np.dstack([rho, others]), stream=2)[..., :-1]
+        leading, samples = leading_words(self.topic_word)[0, 0], []
+        for rho in self._each_rho():
+            of_leading = np.take_along_axis(rho, leading, 1)
+            samples.append(np.c_[of_leading, np.maximum(rho.sum(1) - of_leading.sum(1), 1e-9)])
+        draws = self._by_chain(np.array(samples), stream=2)[..., :-1]
         return disagreement(draws, self.averaged_chains)
 
     def _intervals(self, low: float, high: float) -> Intervals:
@@ -109,9 +123,15 @@ class GibbsSamples(Diagnosed, Posterior):
         return Intervals(docs.interval(low, high), words.interval(low, high))
 
     def dirichlets(self) -> Dirichlets:
-        alpha, beta = np.asarray(self.alpha, float), np.asarray(self.beta, float)
-        docs, words = np.asarray(self.doc_counts), np.swapaxes(self.word_counts, 1, 2)
-        return Dirichlets(docs + alpha, words + beta)
+        gamma = _concentrations(self.doc_counts, self.alpha)
+        return Dirichlets(gamma, _concentrations(self.word_counts, self.beta, turned=True))
+
+    def _draw(self, count: int, rng: np.random.Generator) -> Sample:
+        chosen = self._of_samples(evenly(len(self.doc_counts), count, rng))
+        return Sample(*(draw_dirichlets(each, rng) for each in chosen.dirichlets()))
+
+    def _each_rho(self) -> Iterator[Float[np.ndarray, "K V"]]:
+        return (_concentrations(words, self.beta, turned=True) for words in self.word_counts)
 
     def chains(self) -> dict[str, np.ndarray]:
         return {"doc_topic": self.doc_topic_draws, "topic_word": self.topic_word_draws}
@@ -140,24 +160,33 @@ class UnmatchedChains(Posterior):
                 each.topic_word[chain][order],
                 each.alpha[chain][..., order],
                 each.beta[chain],
-                each.doc_counts[chain][..., order],
-                each.word_counts[chain][..., order],
+                renumbered(jax.tree.map(itemgetter(chain), each.doc_counts), order),
+                renumbered(jax.tree.map(itemgetter(chain), each.word_counts), order),
                 each.num_samples,
                 parameters=jax.tree.map(itemgetter((chain, order)), each.parameters),
             ).on_host()
             for chain, order in enumerate(orders)
         ]
-        topics = (normalise(chain.dirichlets().rho) for chain in chains)
+        topics = (map(normalise, chain._each_rho()) for chain in chains)
         alike = one_mode(topics, best=int(np.argmax([*map(_mean_log_joint, chains)])))
         averaged = (_without_counts(chains[chain]) for chain in alike)
         means = jax.tree.map(lambda *parts: np.mean(parts, 0), *averaged)
         return means.replace(
-            doc_counts=np.concatenate([chain.doc_counts for chain in chains]),
-            word_counts=np.concatenate([chain.word_counts for chain in chains]),
+            doc_counts=_joined(*(chain.doc_counts for chain in chains)),
+            word_counts=_joined(*(chain.word_counts for chain in chains)),
             num_samples=each.num_samples,
             num_chains=len(chains),
             averaged_chains=alike if len(alike) < len(chains) else (),
         )
+
+
+def _concentrations(counts: Counts, prior: AnyArray, *, turned: bool = False) -> np.ndarray:
+    table = np.asarray(counts)
+    return (table.swapaxes(-1, -2) if turned else table) + np.asarray(prior, float)
+
+
+def _joined(first: Counts, *others: Counts) -> Counts:
+    return with_values(first, lambda *parts: np.concatenate(parts), *others)
 
 
 def _without_counts(samples: GibbsSamples) -> GibbsSamples:
@@ -167,8 +196,9 @@ def _without_counts(samples: GibbsSamples) -> GibbsSamples:
 def _mean_log_joint(samples: GibbsSamples) -> float:
     """log p(words, topics), which is a Dirichlet-multinomial for each document and each topic."""
     total = 0.0
-    for rows, prior in zip(samples.dirichlets(), (samples.alpha, samples.beta), strict=True):
-        prior = np.broadcast_to(np.asarray(prior, float), rows.shape[1:])
-        for sign, tables in (1 / len(rows), rows), (-1, prior):
-            total += sign * (gammaln(tables).sum() - gammaln(tables.sum(-1)).sum())
-    return total
+    for docs, words in zip(samples.doc_counts, samples.word_counts, strict=True):
+        for counts, given in (np.asarray(docs), samples.alpha), (np.asarray(words).T, samples.beta):
+            prior, held = np.broadcast_to(np.asarray(given, float), counts.shape), counts > 0
+            total += (gammaln(counts[held] + prior[held]) - gammaln(prior[held])).sum()
+            total -= (gammaln(counts.sum(1) + prior.sum(1)) - gammaln(prior.sum(1))).sum()
+    return total / len(samples.doc_counts)

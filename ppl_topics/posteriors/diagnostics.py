@@ -1,7 +1,7 @@
 """R-hat and effective sample sizes, for any posterior that holds draws by chain."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -122,7 +122,7 @@ def _normal_scores(draws: np.ndarray) -> np.ndarray:
 
 
 def one_mode(
-    chains: Iterable[Float[np.ndarray, "draws K V"]], best: int | None = None
+    chains: Iterable[Iterable[Float[np.ndarray, "K V"]]], best: int | None = None
 ) -> tuple[int, ...]:
     """The chains whose matched topics are all near the ``best`` chain's, and so can be averaged.
 
@@ -131,8 +131,10 @@ def one_mode(
     """
     roots, spreads = [], []
     for draws in chains:
-        roots.append(np.sqrt(draws.mean(0, dtype=float)))
-        spreads.append(1 - (np.sqrt(draws).mean(0) * roots[-1]).sum(1))
+        sums: Any = sum(np.array([draw, np.sqrt(draw)], float) for draw in draws)
+        mean, mean_root = sums / sums[0, 0].sum()  # Each draw of a topic sums to one.
+        roots.append(np.sqrt(mean))
+        spreads.append(1 - (mean_root * roots[-1]).sum(1))
     squares = 1 - np.einsum("akv,bkv->abk", roots, roots)
     are_near = (squares <= SAME_MODE**2 + np.add(spreads, np.array(spreads)[:, None])).all(2)
     best = int(are_near.sum(1).argmax()) if best is None else best

@@ -24,7 +24,7 @@ from ppl_topics.kernels.compiling import MOST_PROGRAMS, TunedJit
 from ppl_topics.kernels.layouts import DeviceCounts, lay_out
 from ppl_topics.kernels.layouts.minibatches import Minibatches, deal, largest_batch
 from ppl_topics.kernels.metadata import Metadata
-from ppl_topics.kernels.tokens import Tokens, lanes_for
+from ppl_topics.kernels.tokens import Room, Tokens
 from ppl_topics.pytree import Value
 from ppl_topics.runtime.placement import UNKNOWN, Placement
 
@@ -116,12 +116,11 @@ class Sharded(Placement):
     @cached_property
     def tokens(self) -> Tokens:
         parts = [part for part, _ in self._parts()]
-        sizes = [int(part.sum()) for part in parts]
-        capacity, longest = self._largest(1, *sizes), self._largest(int(self.counts.sum(1).max()))
+        _, sizes, leaders = zip(*map(Room.needed_by, parts), strict=True)
+        room = Room(self._rows, self._largest(1, *sizes), self._largest(*leaders))
         before = self._gather(sum(sizes))[: jax.process_index() * self.lockstep].sum(dtype=np.int64)
-        lanes = lanes_for(capacity, longest, self.num_topics)
         each = [
-            Tokens.build(part, self._rows, capacity, lanes, int(before) + sum(sizes[:place]))
+            Tokens.build(part, self.num_topics, room, int(before) + sum(sizes[:place]))
             for place, part in enumerate(parts)
         ]
         return self._stack(each).replace(documents=self.laid_out)

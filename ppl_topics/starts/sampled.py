@@ -11,17 +11,11 @@ from ppl_topics import checks
 from ppl_topics.corpus import Corpus
 from ppl_topics.corpus.counts import Totals
 from ppl_topics.factors.priors import first_priors, limits_of
-from ppl_topics.kernels.arrays import in_place_if, normalise
-from ppl_topics.kernels.collapsed import LEARNING_EVERY, learn_priors
+from ppl_topics.kernels.arrays import in_place_if
+from ppl_topics.kernels.collapsed import LEARNING_EVERY, Sums, learn_priors
 from ppl_topics.kernels.doc_priors import DocPrior
-from ppl_topics.kernels.tokens import (
-    FLOATS_PER_TOKEN,
-    MOST_TOKENS,
-    Assignments,
-    Tokens,
-    assign_topics,
-    resample_topics,
-)
+from ppl_topics.kernels.draws import Assignments, assign_topics, resample_topics
+from ppl_topics.kernels.tokens import FLOATS_PER_TOKEN, MOST_TOKENS, Tokens
 from ppl_topics.models import LDA, Model
 from ppl_topics.pytree import static
 from ppl_topics.starts.annealed import AnnealedStart
@@ -35,7 +29,7 @@ class Chain(NamedTuple):
     drawn: Assignments
     prior: DocPrior
     beta: Float[Array, "*K V"]
-    sums: tuple[Float[Array, "D K"], Float[Array, "V K"]]
+    sums: Sums
 
 
 class SampledStart(Start):
@@ -72,7 +66,7 @@ class SampledStart(Start):
         chain = context.clock.call(program(_first), tokens, model, annealed, key)
         shared = tokens, model, key, self.passes, samples
         chain = context.repeat("sampling", self.passes, _pass, chain, *shared)
-        point = context.clock.call(program(_averaged), tokens, chain, samples)
+        point = context.clock.call(program(_averaged), tokens, chain)
         passes = earlier_passes + self.passes + 2
         learned = {
             "priors": (chain.prior.alpha, chain.beta),
@@ -101,7 +95,7 @@ def _uniforms(tokens: Tokens, key: UInt32[Array, " 2"], index: int | Array) -> F
 def _first(tokens: Tokens, model: Model, start: InitialPoint, key: UInt32[Array, " 2"]) -> Chain:
     drawn = assign_topics(tokens, start.doc_topic, start.topic_word.T, _uniforms(tokens, key, 0))
     prior, beta = first_priors(model.parts, tokens.documents, start.learned)
-    sums = jnp.zeros(drawn.docs.shape, beta.dtype), jnp.zeros(drawn.words.shape, beta.dtype)
+    sums = Sums.of_nothing(tokens, model.num_topics)
     return Chain(drawn, prior, beta, sums)
 
 
@@ -125,15 +119,9 @@ def _pass(
         lambda: (chain.prior, chain.beta),
     )
     kept = (left % AVERAGING_EVERY == 0) & (left < samples * AVERAGING_EVERY)
-    sums = in_place_if(kept, _added, chain.sums, drawn)
+    sums = in_place_if(kept, Sums.plus, chain.sums, drawn, beta)
     return Chain(drawn, prior, beta, sums)
 
 
-def _added(sums: tuple[Array, Array], drawn: Assignments) -> tuple[Array, Array]:
-    return sums[0] + drawn.docs, sums[1] + drawn.words
-
-
-def _averaged(tokens: Tokens, chain: Chain, samples: int) -> InitialPoint:
-    (docs, words), alpha, beta = chain.sums, chain.prior.alpha, chain.beta
-    means = normalise(docs / samples + alpha), normalise(words.T / samples + beta)
-    return point_at(tokens.documents, means)
+def _averaged(tokens: Tokens, chain: Chain) -> InitialPoint:
+    return point_at(tokens.documents, chain.sums.means(chain.prior.alpha, chain.beta))

@@ -12,6 +12,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from ppl_topics.corpus import Corpus
+from ppl_topics.methods.claims import GibbsSweep
 from ppl_topics.verification.enumeration import tokens_of
 from ppl_topics.verification.result import Check
 from ppl_topics.verification.tolerances import bounded_sum
@@ -19,6 +20,7 @@ from ppl_topics.verification.tolerances import bounded_sum
 RARE = 0.01
 Table = Float[np.ndarray, "K passes N"]  # topics come first, since NumPy sums that axis fastest
 Topics = Int[np.ndarray, "passes N"]
+Tokens = Int[np.ndarray, " N"]
 
 
 class Conditionals(NamedTuple):
@@ -38,34 +40,36 @@ def conditionals(
     after: Topics,
     alpha: Float[np.ndarray, "#passes D K"],
     beta: Float[np.ndarray, "#passes K V"],
-    *,
-    frozen_words: bool,
+    claim: GibbsSweep,
 ) -> Conditionals:
     doc, word = tokens_of(corpus)
     topics = np.arange(alpha.shape[-1])[:, None, None]
     old, new = ((drawn == topics).astype(float) for drawn in (before, after))
-    moved, moved_words = new - old, None if frozen_words else new - old
+    moved, moved_words = new - old, None if claim.frozen_words else new - old
+    places = np.arange(len(doc))
+    turn = (places - np.searchsorted(doc, doc)) % claim.rounds if claim.rounds else places
     priors = (
         alpha[:, doc].transpose(2, 0, 1),
         beta[:, :, word].swapaxes(0, 1),
         beta.sum(2).T[..., None],
     )
-    in_doc = priors[0] + _others(old, moved, doc)
-    of_word = priors[1] + _others(old, moved_words, word)
-    in_all = priors[2] + _others(old, moved_words, np.zeros_like(doc))
+    in_doc = priors[0] + _others(old, moved, doc, turn)
+    of_word = priors[1] + _others(old, moved_words, word, turn)
+    in_all = priors[2] + _others(old, moved_words, np.zeros_like(doc), turn)
     weights = in_doc * of_word / in_all
     shares = priors[0] / in_doc, priors[1] / of_word, priors[2] / in_all
     return Conditionals(weights / weights.sum(0), old, new, *shares)
 
 
-def _others(old: Table, moved: Table | None, group: Int[np.ndarray, " N"]) -> Table:
+def _others(old: Table, moved: Table | None, group: Tokens, turn: Tokens) -> Table:
     """The topic counts of the other tokens of each token's group, when its turn comes."""
-    order = np.argsort(group, kind="stable")
+    order = np.lexsort((turn, group))
     _, firsts, own = np.unique(group[order], return_index=True, return_inverse=True)
     counts = np.add.reduceat(old[..., order], firsts, axis=-1)[..., own]
     if moved is not None:
         earlier = np.cumsum(moved[..., order], axis=-1) - moved[..., order]
-        counts += earlier - earlier[..., firsts[own]]
+        turns = own * (turn.max() + 1) + turn[order]
+        counts += earlier[..., np.searchsorted(turns, turns)] - earlier[..., firsts[own]]
     return counts[..., np.argsort(order)] - old
 
 

@@ -72,8 +72,8 @@ class Call {
 
   // The offsets at which each row's entries begin.
   Table<const Index> offsets(Size rows, Size entries) {
-    auto first = input<Index>(rows + 1, 1);
-    require(first[0] == 0 && first[rows] <= entries && std::is_sorted(first.data, first.end()),
+    auto first = input<Index>(rows == ANY ? ANY : rows + 1, 1);
+    require(first.rows > 0 && first[0] == 0 && first.end()[-1] <= entries && std::is_sorted(first.data, first.end()),
             "the offsets of the rows are out of order");
     return first;
   }
@@ -105,14 +105,15 @@ class Call {
 
   // Runs of rows with about equal numbers of entries. They follow from the number of threads, so
   // this suits only a task in which no row's result depends on the others in its run.
-  void in_even_shares(Table<const Index> offsets, Size work, const std::function<void(Size, Size)>& task) {
+  // A row may have several `parts`, each with an offset of its own.
+  void in_even_shares(Table<const Index> offsets, Size work, const std::function<void(Size, Size)>& task, Size parts = 1) {
     const Size rows = offsets.rows - 1;
     const Size count = std::min(work / CHUNK_WORK + 1, SHARES_A_THREAD * std::max<Size>(pool_.num_threads(), 1));
     auto first = [&](Size share) {
       const Size entries = offsets[rows] * share / count;
       return share == count ? rows : std::lower_bound(offsets.data, offsets.end(), entries) - offsets.data;
     };
-    in_parallel(count, [&](Size share) { task(first(share), first(share + 1)); });
+    in_parallel(count, [&](Size share) { task(first(share) / parts, first(share + 1) / parts); });
   }
 
  private:

@@ -5,9 +5,13 @@
 #include "special.h"
 #include "sweep.h"
 #include "dirichlet.h"
+#include "gains.h"
 #include "priors.h"
 #include "revision.h"
 #include "samplers.h"
+#include "counting.h"
+#include "rounds.h"
+#include "sparse_rounds.h"
 
 inline void run(std::string_view kernel, Call& call) {
   if (kernel == "sweep") return sweep(call, false, true);
@@ -18,12 +22,17 @@ inline void run(std::string_view kernel, Call& call) {
   if (kernel == "expected_log_by_columns") return expected_log<true>(call);
   if (kernel == "divergence") return divergence<false>(call);
   if (kernel == "divergence_by_columns") return divergence<true>(call);
-  if (kernel == "log_gamma_gains") return count_gains<false>(call);
-  if (kernel == "digamma_gains") return count_gains<true>(call);
+  if (kernel == "log_gamma_gains") return count_gains<false, DenseCells>(call);
+  if (kernel == "log_gamma_sparse_gains") return count_gains<false, SparseCells>(call);
+  if (kernel == "digamma_gains") return count_gains<true, DenseCells>(call);
+  if (kernel == "digamma_sparse_gains") return count_gains<true, SparseCells>(call);
   if (kernel == "newton") return newton(call);
   if (kernel == "cvb0") return cvb0(call);
   if (kernel == "assign_topics") return assign_topics(call);
   if (kernel == "resample_in_turn") return resample_in_turn(call);
-  if (kernel == "resample_at_once") return resample_at_once(call);
+  if (kernel == "resample_in_rounds") return resample_in_rounds(call);
+  if (kernel == "resample_sparse_rounds") return resample_sparse_rounds(call);
+  if (kernel == "count_topics") return count_topics<false>(call);
+  if (kernel == "count_topics_sparsely") return count_topics<true>(call);
   Call::require(false, "there is no such kernel: the library is older than its Python code");
 }

@@ -1,27 +1,24 @@
 """What the collapsed samplers share: learning the priors, keeping samples, and several chains."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from ppl_topics import checks
 from ppl_topics.corpus import Corpus
 from ppl_topics.errors import InputError
 from ppl_topics.factors.priors import first_priors, limits_of, prior_on_proportions
-from ppl_topics.kernels.arrays import Scalar, in_place_if, normalise
-from ppl_topics.kernels.collapsed import LEARNING_EVERY, learn_priors, log_joint
+from ppl_topics.kernels.arrays import Scalar, in_place_if
+from ppl_topics.kernels.collapsed import LEARNING_EVERY, Sums, learn_priors, log_joint
+from ppl_topics.kernels.draws import Assignments, assign_topics, compact, resample_topics
 from ppl_topics.kernels.regression import LARGEST_MOVE
-from ppl_topics.kernels.tokens import (
-    FLOATS_PER_TOKEN,
-    MOST_TOKENS,
-    Assignments,
-    Tokens,
-    assign_topics,
-    resample_topics,
-)
+from ppl_topics.kernels.sparse_counts import Counts, SparseCounts, with_values
+from ppl_topics.kernels.tokens import FLOATS_PER_TOKEN, MOST_TOKENS, Tokens, sample_floats
 from ppl_topics.methods.base import Method, Traits
 from ppl_topics.methods.claims import GibbsSweep, Schedule
 from ppl_topics.models import DMR, LDA, Model
@@ -34,15 +31,27 @@ from ppl_topics.starts import InitialPoint
 BURN_IN, THIN = 300, 10
 
 
+class Kept(NamedTuple):
+    """The sums of all kept samples, and a ring that stores the counts of the last of them."""
+
+    sums: Sums
+    docs: Counts
+    words: Counts
+
+
 class GibbsState(NamedTuple):
     """With several chains, every array but the two counters has a first axis of chains."""
 
     assignments: Assignments
-    samples: GibbsSamples
+    alpha: Float[Array, "*D K"]
+    beta: Float[Array, "*K V"]
+    parameters: Mapping[str, Array] | None
+    kept: Kept
     steps: Int[Array, ""]
 
 
-_BY_CHAIN: Any = GibbsState(0, GibbsSamples(0, 0, 0, 0, 0, 0, None, parameters=0), None)  # type: ignore[arg-type]
+_BY_CHAIN: Any = GibbsState(0, 0, 0, 0, Kept(Sums(0, 0, 0, None), 0, 0), None)  # type: ignore[arg-type]
+_SAMPLES_BY_CHAIN: Any = GibbsSamples(0, 0, 0, 0, 0, 0, None, parameters=0)  # type: ignore[arg-type]
 
 
 class CollapsedSampler(Method[Model, GibbsState]):
@@ -73,18 +82,9 @@ class CollapsedSampler(Method[Model, GibbsState]):
         def begin(point: tuple[Any, ...], key: PRNGKeyArray) -> GibbsState:
             doc_topic, topic_word, prior, beta = point
             drawn = assign_topics(data, doc_topic, topic_word.T, self.uniforms(data, key))
-            docs, words = (jnp.zeros((self.num_draws, *n.shape), n.dtype) for n in drawn[1:])
-            samples = GibbsSamples(
-                doc_topic,
-                topic_word,
-                prior.alpha,
-                beta,
-                docs,
-                words,
-                jnp.int32(0),
-                parameters=prior.parameters,
-            )
-            return GibbsState(drawn, samples, jnp.int32(0))
+            rings = (_ring(counts, self.num_draws) for counts in compact(data, drawn)[1:3])
+            kept = Kept(Sums.of_nothing(data, model.num_topics), *rings)
+            return GibbsState(drawn, prior.alpha, beta, prior.parameters, kept, jnp.int32(0))
 
         points = [
             (p.doc_topic, p.topic_word, *first_priors(model.parts, data.documents, p.learned))
@@ -101,9 +101,8 @@ class CollapsedSampler(Method[Model, GibbsState]):
         self, model: Model, data: Tokens, state: GibbsState, key: PRNGKeyArray
     ) -> tuple[GibbsState, Scalar]:
         def advance(state: GibbsState, key: PRNGKeyArray) -> tuple[GibbsState, Scalar]:
-            alpha, beta = jnp.asarray(state.samples.alpha), jnp.asarray(state.samples.beta)
-            values = {"alpha": alpha, **(state.samples.parameters or {})}
-            prior = prior_on_proportions(model.parts.proportions, data.documents, values)
+            alpha, beta = state.alpha, state.beta
+            prior = prior_on_proportions(model.parts.proportions, data.documents, _priors_of(state))
             uniforms, steps = self.uniforms(data, key), state.steps + 1
             drawn = resample_topics(
                 data, state.assignments, alpha, beta, uniforms, at_once=self.at_once
@@ -115,12 +114,9 @@ class CollapsedSampler(Method[Model, GibbsState]):
                 lambda: (prior, beta),
             )
             keep = ~burning_in & ((steps - self.burn_in) % self.thin == 0)
-            samples = state.samples.replace(
-                alpha=prior.alpha, beta=beta, parameters=prior.parameters
-            )
-            samples = in_place_if(keep, _with_sample, samples, drawn)
+            kept = in_place_if(keep, _with_sample, state.kept, data, drawn, beta)
             objective = log_joint(data, drawn, prior.alpha, beta) + prior.log_density
-            return GibbsState(drawn, samples, steps), objective
+            return GibbsState(drawn, prior.alpha, beta, prior.parameters, kept, steps), objective
 
         if self.chains == 1:
             return advance(state, key)
@@ -130,13 +126,14 @@ class CollapsedSampler(Method[Model, GibbsState]):
 
     def posterior(self, model: Model, data: Tokens, state: GibbsState) -> Posterior:
         def of_chain(state: GibbsState) -> GibbsSamples:
-            kept = state.samples
-            latest = in_place_if(kept.num_samples == 0, _with_sample, kept, state.assignments)
-            return latest.replace(num_samples=kept.num_samples)
+            count, alpha, beta = state.kept.sums.samples, state.alpha, state.beta
+            kept = in_place_if(count == 0, _with_sample, state.kept, data, state.assignments, beta)
+            arrays = *kept.sums.means(alpha, beta), alpha, beta, kept.docs, kept.words, count
+            return GibbsSamples(*arrays, parameters=state.parameters)
 
         if self.chains == 1:
             return of_chain(state)
-        return UnmatchedChains(jax.vmap(of_chain, (_BY_CHAIN,), _BY_CHAIN.samples)(state))
+        return UnmatchedChains(jax.vmap(of_chain, (_BY_CHAIN,), _SAMPLES_BY_CHAIN)(state))
 
     def prepare(self, model: Model, corpus: Corpus, placement: Placement) -> Tokens:
         return placement.tokens
@@ -146,12 +143,13 @@ class CollapsedSampler(Method[Model, GibbsState]):
         thin = max((steps - burn_in) // self.num_draws, 1) if self.thin == THIN else self.thin
         return self.replace(burn_in=burn_in, thin=thin)
 
-    def sweep_claim(self, *, frozen_words: bool) -> GibbsSweep:
+    def sweep_claim(self, *, frozen_words: bool, rounds: int | None = None) -> GibbsSweep:
         return GibbsSweep(
             topics=lambda state: state.assignments.topic,
-            values=lambda state: _priors_of(state.samples),
+            values=_priors_of,
             chains=self.chains,
             frozen_words=frozen_words,
+            rounds=rounds,
             schedule=Schedule(
                 burn_in=self.burn_in,
                 thin=self.thin,
@@ -162,7 +160,7 @@ class CollapsedSampler(Method[Model, GibbsState]):
         )
 
     def describe(self, model: Model, corpus: Corpus) -> Traits:
-        stored = self.num_draws * model.num_topics * (corpus.num_docs + corpus.num_words)
+        stored = self.num_draws * sample_floats(corpus.counts, model.num_topics)
         return Traits(
             objective="log joint probability",
             max_steps=self.burn_in + self.thin * self.num_draws,
@@ -180,22 +178,27 @@ class CollapsedSampler(Method[Model, GibbsState]):
             raise InputError(f"{type(self).__name__} takes at most {MOST_TOKENS:,} tokens")
 
 
-def _priors_of(samples: GibbsSamples) -> dict[str, Any]:
-    return {"alpha": samples.alpha, "beta": samples.beta} | samples.other_values()
+def _priors_of(state: GibbsState) -> dict[str, Any]:
+    return {"alpha": state.alpha, "beta": state.beta, **(state.parameters or {})}
 
 
-def _with_sample(samples: GibbsSamples, drawn: Assignments) -> GibbsSamples:
-    """Add a sample to the running means and the ring of stored counts."""
-    kept = samples.num_samples
-    weight, slot = 1 / (kept + jnp.ones(())), kept % len(samples.doc_counts)
-    doc_topic, topic_word = (
-        normalise(drawn.docs + samples.alpha),
-        normalise(drawn.words.T + samples.beta),
+def _ring(counts: Counts, samples: int) -> Counts:
+    if isinstance(counts, SparseCounts):
+        counts = counts.replace(topic=counts.topic.astype(np.min_scalar_type(counts.num_topics)))
+    return with_values(counts, lambda values: jnp.zeros((samples, *values.shape), values.dtype))
+
+
+def _with_sample(
+    kept: Kept, tokens: Tokens, drawn: Assignments, beta: Float[Array, "*K V"]
+) -> Kept:
+    drawn = compact(tokens, drawn)
+
+    def stored(ring: Array, values: Array) -> Array:
+        slot = kept.sums.samples % len(ring)
+        return jax.lax.dynamic_update_index_in_dim(ring, values.astype(ring.dtype), slot, 0)
+
+    docs, words = (
+        with_values(kept.docs, stored, drawn.docs),
+        with_values(kept.words, stored, drawn.words),
     )
-    return samples.replace(
-        doc_topic=(1 - weight) * samples.doc_topic + weight * doc_topic,
-        topic_word=(1 - weight) * samples.topic_word + weight * topic_word,
-        doc_counts=jax.lax.dynamic_update_index_in_dim(samples.doc_counts, drawn.docs, slot, 0),
-        word_counts=jax.lax.dynamic_update_index_in_dim(samples.word_counts, drawn.words, slot, 0),
-        num_samples=kept + 1,
-    )
+    return Kept(kept.sums.plus(drawn, beta), docs, words)

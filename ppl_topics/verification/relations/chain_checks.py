@@ -110,7 +110,7 @@ def chain_checks(
 ) -> Iterator[Check]:
     """``learned`` are the values that the method's own run has reached."""
     rng, is_sweep = np.random.default_rng(given.seed), isinstance(claim, GibbsSweep)
-    is_exact = not getattr(claim, "frozen_words", False)
+    is_exact = not (isinstance(claim, GibbsSweep) and (claim.frozen_words or claim.rounds))
     models, corpus = few_tokens(given, learned)
     for kind, walks in WALKS.items():
         subject = replace(given, model=models[kind], corpus=corpus)
@@ -124,13 +124,11 @@ def chain_checks(
                 yield holds(UPDATE, "Each chain has a topic for each token", False)
                 return
             walked.append(topics[:, 0])
-            if is_sweep:
+            if isinstance(claim, GibbsSweep):
                 before, after = (
                     x.reshape(-1, x.shape[-1]) for x in (topics[:, :, :-1], topics[:, :, 1:])
                 )
-                draws = conditionals(
-                    corpus, before, after, alpha[None], beta[None], frozen_words=not is_exact
-                )
+                draws = conditionals(corpus, before, after, alpha[None], beta[None], claim)
                 tally.add(draws, rows_apart=STEPS)
         yield from tally.checks(where)
         states = _numbered(np.concatenate(walked), len(beta))
@@ -141,8 +139,8 @@ def chain_checks(
             yield from _scores(states[:, 1:], exact, alpha, beta)
             yield _forgets(walk, exact)
             yield from _geweke(walk, alpha, beta)
-        if not is_exact and kind == "your own":
-            _report_distance(subject, exact, alpha, beta)
+        if isinstance(claim, GibbsSweep) and not is_exact and kind == "your own":
+            _report_distance(subject, claim, exact, alpha, beta)
 
 
 def _numbered(topics: Int[np.ndarray, "*n N"], num_topics: int) -> Int[np.ndarray, "*n"]:
@@ -209,11 +207,13 @@ def _moment(concentration: Float[np.ndarray, "rows n"], power: int) -> Float[np.
     return np.prod([(concentration + n) / (total + n) for n in range(power)], axis=0)
 
 
-def _report_distance(subject: Subject, exact: ExactPosterior, alpha: Any, beta: Any) -> None:
+def _report_distance(
+    subject: Subject, claim: GibbsSweep, exact: ExactPosterior, alpha: Any, beta: Any
+) -> None:
     """The claimed chain's own stationary law, from its whole matrix of transitions."""
     states = all_assignments(len(beta), int(subject.tokens))
     before, after = np.repeat(states, len(states), 0), np.tile(states, (len(states), 1))
-    draws = conditionals(subject.corpus, before, after, alpha[None], beta[None], frozen_words=True)
+    draws = conditionals(subject.corpus, before, after, alpha[None], beta[None], claim)
     moves = (draws.probabilities * draws.new).sum(0).prod(1).reshape(len(states), -1)
     balance = np.vstack([moves.T - np.eye(len(states)), np.ones(len(states))])
     law = np.linalg.lstsq(balance, np.eye(len(balance))[-1])[0]

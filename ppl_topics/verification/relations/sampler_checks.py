@@ -124,9 +124,7 @@ def _tally(subject: Subject, claim: Any, passes: list[Any], tally: Tally) -> Non
     old, new = ([own for chains in side for own in chains] for side in zip(*passes, strict=True))
     before, after = (np.stack([own.topics for own in side]) for side in (old, new))
     alpha, beta = (np.stack([own.priors[which] for own in old]) for which in (0, 1))
-    draws = conditionals(
-        subject.corpus, before, after, alpha, beta, frozen_words=claim.frozen_words
-    )
+    draws = conditionals(subject.corpus, before, after, alpha, beta, claim)
     tally.add(draws, rows_apart=claim.chains)
 
 
