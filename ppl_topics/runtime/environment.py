@@ -6,6 +6,7 @@ from typing import Any
 
 from ppl_topics.kernels.arrays import float_type
 from ppl_topics.kernels.platforms import kernels_in_use, platform
+from ppl_topics.version import VERSION
 
 
 def environment() -> dict[str, Any]:
@@ -19,4 +20,4 @@ def environment() -> dict[str, Any]:
 
 @cache
 def _versions() -> dict[str, str]:
-    return {name: version(name) for name in ("ppl-topics", "jax", "numpyro", "numpy")}
+    return {"ppl-topics": VERSION} | {name: version(name) for name in ("jax", "numpyro", "numpy")}
