@@ -7,7 +7,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from ppl_topics.corpus import Corpus
 from ppl_topics.kernels.arrays import Scalar
-from ppl_topics.kernels.layouts import DeviceCounts, entry_slots
+from ppl_topics.kernels.layouts import DeviceCounts, footprint
 from ppl_topics.kernels.layouts.base import Revised
 from ppl_topics.kernels.limits import PRIOR_FLOOR
 from ppl_topics.kernels.priors import minka_prior
@@ -81,7 +81,7 @@ class CVB0(Method[LDA, CVB0State]):
     def describe(self, model: LDA, corpus: Corpus) -> Traits:
         return Traits(
             objective="log-likelihood at the posterior means",
-            state_floats=entry_slots(corpus.counts) * model.num_topics,
+            state_floats=footprint(corpus.counts, model.num_topics).slots * model.num_topics,
         )
 
 

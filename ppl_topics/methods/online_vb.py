@@ -11,7 +11,7 @@ from ppl_topics.corpus import Corpus
 from ppl_topics.kernels.arrays import Scalar
 from ppl_topics.kernels.dirichlet import divergence, expected_log
 from ppl_topics.kernels.layouts import DeviceCounts
-from ppl_topics.kernels.layouts.minibatches import Minibatches
+from ppl_topics.kernels.layouts.minibatches import Minibatches, minibatch_floats
 from ppl_topics.kernels.priors import newton_prior
 from ppl_topics.kernels.sweep import sweep_from_logs
 from ppl_topics.methods.base import Method, Traits
@@ -163,7 +163,7 @@ class OnlineVB(Method[LDA, OnlineState]):
             max_steps=20,
             tol=1e-4,
             passes_per_step=self.local_steps + 1,
-            working_floats=16 * corpus.counts.nnz,  # The minibatches copy the corpus.
+            working_floats=minibatch_floats(corpus.counts, model.num_topics, self.batch_size),
         )
 
     def _scale(self, whole: DeviceCounts, part: DeviceCounts) -> Scalar:

@@ -7,7 +7,7 @@ import jax
 from ppl_topics.corpus import Corpus
 from ppl_topics.host_memory import check_room
 from ppl_topics.kernels.arrays import float_type
-from ppl_topics.kernels.layouts import layout_floats
+from ppl_topics.kernels.layouts import footprint
 from ppl_topics.kernels.platforms import platform
 
 # These constants were fitted to the peaks that benchmarks/memory.py measures.
@@ -29,8 +29,9 @@ def needed_bytes(
     corpus: Corpus, num_topics: int, state_floats: int, working_floats: int, num_devices: int = 1
 ) -> Needed:
     """Estimate what a fit adds to the peak. The method's ``Traits`` give its counts of floats."""
+    layout = footprint(corpus.counts, num_topics)
     floats = (
-        layout_floats(corpus.counts, num_topics) + TABLES * num_topics * corpus.num_docs,
+        layout.stored + layout.working + TABLES * num_topics * corpus.num_docs,
         TABLES * num_topics * corpus.num_words * num_devices,
         STATE_COPIES * state_floats + working_floats,
     )

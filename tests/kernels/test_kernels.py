@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose
 from ppl_topics.kernels import special
 from ppl_topics.kernels.arrays import to_device
 from ppl_topics.kernels.layouts import lay_out
+from ppl_topics.kernels.layouts.blocked import Rows
 from ppl_topics.kernels.limits import PRIOR_FLOOR
 from ppl_topics.kernels.priors import minka_prior, newton_prior
 from ppl_topics.kernels.sweep import sweep, sweep_from_logs
@@ -34,7 +35,9 @@ def assert_sweep_equal(found, wanted, tolerance):
         assert_allclose(ours, theirs, rtol=tolerance, atol=tolerance)
 
 
-@pytest.mark.parametrize("shape", [(9, 90, 4), (1, 9, 3), (9, 1, 3), (5, 6, 1), (4, 4, 70)])
+@pytest.mark.parametrize(
+    "shape", [(9, 90, 4), (1, 9, 3), (9, 1, 3), (5, 6, 1), (4, 4, 70), (2, 700, 3)]
+)
 def test_sweep_equals_the_dense_equations(shape, each_layout):
     counts, log_a, log_b = random_problem(*shape)
     data = lay_out(sp.csr_matrix(counts), shape[2])
@@ -60,6 +63,13 @@ def test_a_sweep_for_documents_alone_gives_the_same_counts(spread, each_layout, 
     docs, words, likelihood = reference.expected_counts(counts, log_a, log_b)
     assert_sweep_equal(sweep_from_logs(data, log_a, log_b), (docs, words, likelihood), 1e-11)
     assert_allclose(sweep_from_logs(data.docs_only(), log_a, log_b).docs, docs, atol=1e-11)
+
+
+def test_rows_of_padding_are_added_to_no_owner():
+    rows = Rows.build(sp.csr_matrix([[1, 1, 1], [0, 0, 0], [1, 0, 0]]), (1, 6, 2))
+    block = jax.tree.map(lambda array: array[0], rows)
+    sums = block.add_to_owners(to_device(np.zeros((3, 1))), to_device(np.ones((6, 1))))
+    assert sums.ravel().tolist() == [2, 0, 1]
 
 
 @pytest.mark.optimised

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 
 import ppl_topics as pt
 from ppl_topics import host_memory as limits
-from ppl_topics.kernels.layouts import entry_slots, lay_out, layout_floats
+from ppl_topics.kernels.layouts import footprint, lay_out
 from ppl_topics.runtime import memory
 
 GIB = 2**30
@@ -61,9 +61,15 @@ def test_the_limit_of_a_parent_group_is_obeyed(monkeypatch, tmp_path, controller
 
 def test_the_estimate_covers_each_layouts_padding(each_platform):
     titles = sp.random(3000, 500, 0.01, "csr", rng=0)
-    layout = lay_out(titles, 4).layout
-    assert entry_slots(titles) == layout.entries()[2].size
-    assert layout_floats(titles, 4) > sum(array.size for array in jax.tree.leaves(layout))
+    data, known = lay_out(titles, 4), footprint(titles, 4)
+    assert known.slots == data.layout.entries()[2].size
+    assert known.stored == pytest.approx(sum(x.size for x in jax.tree.leaves(data)), rel=0.05)
+
+
+def test_minibatches_do_not_pad_every_word(each_platform):
+    counts = sp.random(400, 5000, 0.02, "csr", rng=0)
+    batches = pt.Placement(counts, 4).minibatches(20).batches
+    assert sum(array.size for array in jax.tree.leaves(batches.layout)) < 20 * counts.nnz
 
 
 @pytest.mark.parametrize(

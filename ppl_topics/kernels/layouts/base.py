@@ -29,6 +29,20 @@ class Revised(NamedTuple):
     score: Scalar
 
 
+class Footprint(NamedTuple):
+    """The size of a layout, which is known before it is built.
+
+    Attributes:
+        slots: its entries, with their padding.
+        stored: the numbers in its arrays.
+        working: the most numbers that building or sweeping it adds, besides K x (D + V) tables.
+    """
+
+    slots: int
+    stored: int
+    working: int
+
+
 # A rule takes one entry's rows of a and b, its responsibilities, and any arrays that all entries
 # share. It returns the entry's new responsibilities, and a positive score.
 Rule = Callable[..., tuple[Float[Array, " K"], Scalar]]

@@ -1,5 +1,6 @@
 """The GPU and TPU layout: equal rows of entries, in large blocks."""
 
+import math
 from collections.abc import Callable
 from typing import Self
 
@@ -10,11 +11,13 @@ import scipy.sparse as sp
 from jaxtyping import Array, Float, Int
 
 from ppl_topics.kernels.arrays import PRECISION, AnyArray, Scalar, float_type
-from ppl_topics.kernels.layouts.base import Layout, Revised, Rule, Sums, Triplets
+from ppl_topics.kernels.layouts.base import Footprint, Layout, Revised, Rule, Sums, Triplets
 from ppl_topics.pytree import Value
 
 ROW_LENGTH = 32
 BLOCK_FLOATS = 2**27  # a block gathers this many weights, for few launches in bounded memory
+
+Shape = tuple[int, int, int]  # blocks, rows in a block, and entries in a row
 
 # A visit takes a block's owner weights (R x K), partner weights (R x L x K) and counts (R x L).
 # It returns what each row's owner gains, and each entry's log normaliser and normaliser.
@@ -29,21 +32,25 @@ class Rows(Value):
     count: Float[Array, "blocks R L"]
 
     @classmethod
-    def build(cls, matrix: sp.csr_matrix, num_topics: int, capacity: int) -> Self:
-        sizes = np.diff(matrix.indptr)
-        rows_of_owner = -(-sizes // ROW_LENGTH)
+    def build(cls, matrix: sp.csr_matrix, shape: Shape) -> Self:
+        sizes, length = np.diff(matrix.indptr), shape[2]
+        rows_of_owner = -(-sizes // length)
         used = int(rows_of_owner.sum())
-        wanted = Blocked.slots(capacity, len(sizes)) // ROW_LENGTH
-        num_blocks = -(-wanted // max(BLOCK_FLOATS // (num_topics * ROW_LENGTH), 1))
-        shape = (num_blocks, -(-wanted // num_blocks), ROW_LENGTH)
 
         owner = np.full(shape[:2], len(sizes) - 1, np.int32)
         owner.reshape(-1)[:used] = np.repeat(np.arange(len(sizes), dtype=np.int32), rows_of_owner)
-        first_slot = (np.cumsum(rows_of_owner, dtype=np.int64) - rows_of_owner) * ROW_LENGTH
+        first_slot = (np.cumsum(rows_of_owner, dtype=np.int64) - rows_of_owner) * length
         slot = np.repeat(first_slot - matrix.indptr[:-1], sizes) + np.arange(matrix.nnz)
         partner, count = np.zeros(shape, np.int32), np.zeros(shape, float_type())
         partner.reshape(-1)[slot], count.reshape(-1)[slot] = matrix.indices, matrix.data
         return jax.device_put(cls(owner, partner, count))  # type: ignore[arg-type]
+
+    def add_to_owners(
+        self, sums: Float[Array, "owners K"], gains: Float[Array, "R K"]
+    ) -> Float[Array, "owners K"]:
+        """Rows of padding are dropped. Added to any one owner, they would make additions queue."""
+        owner = jnp.where(self.count[:, 0] > 0, self.owner, len(sums))
+        return sums.at[owner].add(gains, mode="drop", indices_are_sorted=True)
 
     def visit_all(
         self, visit: Visit, own: Float[AnyArray, "owners K"], other: Float[AnyArray, "partners K"]
@@ -51,7 +58,7 @@ class Rows(Value):
         def add_block(sums: Array, block: Rows) -> tuple[Array, tuple[Scalar, Scalar]]:
             mine, theirs = jnp.asarray(own)[block.owner], jnp.asarray(other)[block.partner]
             gains, log_totals, totals = visit(mine, theirs, block.count)
-            sums = sums.at[block.owner].add(gains, indices_are_sorted=True)
+            sums = block.add_to_owners(sums, gains)
             return sums, ((block.count * log_totals).sum(), totals.min())
 
         log_likelihoods: Array
@@ -72,19 +79,18 @@ class Blocked(Layout):
 
     @classmethod
     def build(cls, counts: sp.csr_matrix, num_topics: int, capacity: int, docs_only: bool) -> Self:
-        by_word = None if docs_only else Rows.build(counts.T.tocsr(), num_topics, capacity)
-        return cls(Rows.build(counts, num_topics, capacity), by_word)
+        of_docs, of_words = _shapes(capacity, counts.shape, num_topics)
+        by_word = None if docs_only else Rows.build(counts.T.tocsr(), of_words)
+        return cls(Rows.build(counts, of_docs), by_word)
 
     @staticmethod
-    def slots(capacity: int, owners: int) -> int:
-        """The most slots that ``capacity`` entries can need, so that equal sizes share a shape."""
-        return (capacity // ROW_LENGTH + min(owners, capacity)) * ROW_LENGTH
-
-    @staticmethod
-    def peak_floats(capacity: int, shape: tuple[int, int], num_topics: int) -> int:
-        """The peak holds a partner and a count for each slot, and two blocks of weights."""
-        slots = [Blocked.slots(capacity, owners) for owners in shape]
-        return 2 * sum(slots) + 2 * min(max(slots) * num_topics, BLOCK_FLOATS)
+    def footprint(capacity: int, sizes: tuple[int, int], num_topics: int) -> Footprint:
+        shapes = _shapes(capacity, sizes, num_topics)
+        return Footprint(
+            slots=math.prod(shapes[0]),
+            stored=sum(blocks * rows * (2 * length + 1) for blocks, rows, length in shapes),
+            working=num_topics * max(rows * (2 * length + 2) for _, rows, length in shapes),
+        )
 
     @property
     def counts_words(self) -> bool:
@@ -132,13 +138,8 @@ class Blocked(Layout):
             is_entry = block.count > 0
             new = jnp.where(is_entry[..., None], new, 0)
             counts = block.count[..., None] * new
-            # Padding is dropped. Added to any one row, it would make atomic additions queue.
-            doc = jnp.where(is_entry.any(1), block.owner, len(docs))
-            word = jnp.where(is_entry, block.partner, len(words))
-            sums = (
-                docs.at[doc].add(counts.sum(1), mode="drop"),
-                words.at[word].add(counts, mode="drop"),
-            )
+            word = jnp.where(is_entry, block.partner, len(words))  # Padding is dropped here too.
+            sums = block.add_to_owners(docs, counts.sum(1)), words.at[word].add(counts, mode="drop")
             return sums, (new, (block.count * jnp.log(jnp.where(is_entry, score, 1))).sum())
 
         empty = jnp.zeros_like(a), jnp.zeros_like(b)
@@ -152,6 +153,25 @@ class Blocked(Layout):
         docs, log_likelihood, smallest = self.by_doc.visit_all(visit, a, b)
         words = None if self.by_word is None else self.by_word.visit_all(visit, b, a)[0]
         return Sums(docs, words, log_likelihood), smallest
+
+
+def _shapes(capacity: int, sizes: tuple[int, int], num_topics: int) -> tuple[Shape, Shape]:
+    """The shapes by document and by word, which hold any matrix of these sizes.
+
+    A word's row is no longer than the mean word's entries, so padding at most doubles them. In
+    a minibatch that is often one entry. A document's row is always long, since checkpoints hold
+    responsibilities in that shape.
+    """
+    word_length = min(1 << (max(capacity // sizes[1], 1).bit_length() - 1), ROW_LENGTH)
+
+    def in_blocks(owners: int, length: int) -> Shape:
+        rows = capacity // length + min(owners, capacity) * (
+            length > 1
+        )  # Last rows may not be full.
+        num_blocks = -(-rows // max(BLOCK_FLOATS // (num_topics * length), 1))
+        return num_blocks, -(-rows // num_blocks), length
+
+    return in_blocks(sizes[0], ROW_LENGTH), in_blocks(sizes[1], word_length)
 
 
 def _from_weights(mine: Array, theirs: Array, count: Array) -> tuple[Array, Array, Array]:

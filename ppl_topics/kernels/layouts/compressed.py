@@ -11,7 +11,7 @@ from jaxtyping import Array, Float, Int
 from ppl_topics.kernels import native
 from ppl_topics.kernels.arrays import float_type
 from ppl_topics.kernels.layouts import definitions
-from ppl_topics.kernels.layouts.base import Layout, Revised, Rule, Sums, Triplets
+from ppl_topics.kernels.layouts.base import Footprint, Layout, Revised, Rule, Sums, Triplets
 from ppl_topics.pytree import static
 
 
@@ -61,12 +61,9 @@ class Compressed(Layout):
         )
 
     @staticmethod
-    def slots(capacity: int, owners: int) -> int:
-        return capacity
-
-    @staticmethod
-    def peak_floats(capacity: int, shape: tuple[int, int], num_topics: int) -> int:
-        return 10 * capacity  # the layout has six arrays, and SciPy's transposition needs four
+    def footprint(capacity: int, sizes: tuple[int, int], num_topics: int) -> Footprint:
+        # SciPy's transposition needs four arrays, and a sweep needs less.
+        return Footprint(slots=capacity, stored=6 * capacity + sum(sizes), working=4 * capacity)
 
     @property
     def counts_words(self) -> bool:

@@ -12,7 +12,7 @@ from jaxtyping import Array, Bool, Float
 
 from ppl_topics.kernels.arrays import AnyArray, Tree, round_up_to_bucket, to_device
 from ppl_topics.kernels.layouts import definitions
-from ppl_topics.kernels.layouts.base import Layout, Revised, Rule
+from ppl_topics.kernels.layouts.base import Footprint, Layout, Revised, Rule
 from ppl_topics.kernels.layouts.blocked import Blocked
 from ppl_topics.kernels.layouts.compressed import Compressed
 from ppl_topics.kernels.metadata import Metadata
@@ -128,14 +128,13 @@ def lay_out(
     )
 
 
-def entry_slots(counts: sp.csr_matrix) -> int:
-    """How many entries the layout has, with its padding."""
-    return _kind().slots(_room_for(counts.nnz), counts.shape[0])
-
-
-def layout_floats(counts: sp.csr_matrix, num_topics: int) -> int:
-    """The most floats that building and sweeping the layout hold, besides K x (D + V) tables."""
-    return _kind().peak_floats(_room_for(counts.nnz), counts.shape, num_topics)
+def footprint(
+    counts: sp.csr_matrix, num_topics: int, *, rows: int | None = None, capacity: int | None = None
+) -> Footprint:
+    """The size of what :func:`lay_out` makes of the same arguments."""
+    sizes = rows or counts.shape[0], counts.shape[1]
+    layout = _kind().footprint(capacity or _room_for(counts.nnz), sizes, num_topics)
+    return layout._replace(stored=layout.stored + sum(sizes))
 
 
 def _kind() -> Any:

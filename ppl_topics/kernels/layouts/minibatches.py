@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from ppl_topics.kernels.arrays import Tree, round_up_to_bucket
-from ppl_topics.kernels.layouts import DeviceCounts, lay_out
+from ppl_topics.kernels.layouts import DeviceCounts, footprint, lay_out
 from ppl_topics.kernels.metadata import Metadata
 
 
@@ -92,13 +92,23 @@ def deal(
     """Stack the batches, with room for ``docs`` documents in all and ``capacity`` entries each."""
     rows = max(-(-(docs or counts.shape[0]) // num_batches), 2)
     capacity = capacity or largest_batch(counts, num_batches)
-    batches = [
+    each = (
         lay_out(
             counts[docs], num_topics, rows=rows, capacity=capacity, metadata=metadata.take(docs)
         )
         for docs in (slice(first, None, num_batches) for first in range(num_batches))
-    ]
-    return jax.device_put(jax.tree.map(lambda *arrays: np.stack(arrays), *batches))
+    )
+    # The batches wait on the host, or the device would hold them twice.
+    return jax.device_put(
+        jax.tree.map(lambda *arrays: np.stack(arrays), *map(jax.device_get, each))
+    )
+
+
+def minibatch_floats(counts: sp.csr_matrix, num_topics: int, batch_size: int) -> int:
+    """How many numbers the stacked batches hold."""
+    num_batches = -(-counts.shape[0] // batch_size)
+    rows, capacity = -(-counts.shape[0] // num_batches), largest_batch(counts, num_batches)
+    return num_batches * footprint(counts, num_topics, rows=rows, capacity=capacity).stored
 
 
 def largest_batch(counts: sp.csr_matrix, num_batches: int) -> int:
