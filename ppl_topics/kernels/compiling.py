@@ -15,10 +15,15 @@ MOST_PARTS = 32  # which is XLA's own number on any machine
 
 
 class TunedJit:
-    """The options belong to this program alone. It cannot be called inside another ``jit``."""
+    """The options belong to this program alone. It cannot be called inside another ``jit``.
 
-    def __init__(self, function: Callable[..., Any], *static_argnames: str) -> None:
-        self.function, self._static = function, static_argnames
+    The arguments at the places ``consumes`` give their memory to the results, and are then gone.
+    """
+
+    def __init__(
+        self, function: Callable[..., Any], *static_argnames: str, consumes: tuple[int, ...] = ()
+    ) -> None:
+        self.function, self._static, self._consumes = function, static_argnames, consumes
 
     def __call__(self, *arguments: Any, **static: Any) -> Any:
         return self._for(arguments)(*arguments, **static)
@@ -31,18 +36,26 @@ class TunedJit:
         shapes = tuple(
             (getattr(leaf, "shape", ()), getattr(leaf, "dtype", None)) for leaf in leaves
         )
-        return _jitted(self.function, self._static, platform(), (structure, shapes))
+        return _jitted(self.function, self._static, self._consumes, platform(), (structure, shapes))
 
 
 @lru_cache(MOST_PROGRAMS)
-def _jitted(function: Any, static: tuple[str, ...], platform: str, shapes: Hashable) -> Any:
+def _jitted(
+    function: Any,
+    static: tuple[str, ...],
+    consumes: tuple[int, ...],
+    platform: str,
+    shapes: Hashable,
+) -> Any:
     # JAX keeps a function's programs for as long as the function lives, so each shape gets its own.
     @wraps(function)
     def own(*arguments: Any, **keywords: Any) -> Any:
         with compiling_for(platform):
             return function(*arguments, **keywords)
 
-    return jax.jit(own, static_argnames=static, compiler_options=_options(platform))
+    return jax.jit(
+        own, static_argnames=static, donate_argnums=consumes, compiler_options=_options(platform)
+    )
 
 
 def _options(platform: str) -> dict[str, Any]:

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from typing import Any
 
 import jax
-from threadpoolctl import threadpool_limits
 
 CHUNK_SECONDS = 1.0  # how often the host gets to show progress, or to see Ctrl-C
 LOCKSTEP_CHUNK = 8  # processes must agree on a chunk's length, so it cannot follow their clocks
@@ -29,15 +28,10 @@ class Clock:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        began = time.perf_counter()
+        """Count this block once, even if it uses the clock itself, and leave its compiling out."""
+        began, seconds, compiling = time.perf_counter(), self.seconds, self.compile_seconds
         yield
-        self.seconds += time.perf_counter() - began
-
-    @contextmanager
-    def running_algebra(self) -> Iterator[None]:
-        """Time NumPy's products on one thread, since idle BLAS threads spin and slow the sweeps."""
-        with self.running(), threadpool_limits(1, "blas"):
-            yield
+        self.seconds = seconds + time.perf_counter() - began - (self.compile_seconds - compiling)
 
     def compile(self, jitted: Any, *example_args: Any, timed: bool = True) -> Callable[..., Any]:
         """Compile a jitted function, or find it in JAX's cache."""

@@ -9,11 +9,15 @@ from ppl_topics import checks
 ShowProgress = Callable[[str, int, int], None]  # what is running, steps done, and the most steps
 
 
+def show_nothing(description: str, done: int, total: int) -> None:
+    pass
+
+
 @contextmanager
 def progress_bar(show: bool | None) -> Iterator[ShowProgress]:
     """Yield a function that moves the bar. With ``show=None`` it shows only on a terminal."""
     if not (sys.stderr.isatty() if show is None else checks.flag("progress", show)):
-        yield lambda description, done, total: None
+        yield show_nothing
         return
 
     from rich.console import Console

@@ -26,7 +26,9 @@ from ppl_topics.kernels.layouts.minibatches import Minibatches, deal, largest_ba
 from ppl_topics.kernels.metadata import Metadata
 from ppl_topics.kernels.tokens import Tokens, lanes_for
 from ppl_topics.pytree import Value
+from ppl_topics.runtime.clock import Clock
 from ppl_topics.runtime.placement import UNKNOWN, Placement
+from ppl_topics.runtime.progress import show_nothing
 
 AXIS = "documents"
 
@@ -64,10 +66,12 @@ class Sharded(Placement):
         shares = np.linspace(0, counts.nnz, len(self.mesh.local_devices) + 1)[1:-1]
         self._bounds = [0, *np.searchsorted(counts.indptr, shares).tolist(), counts.shape[0]]
         self._rows = self._largest(2, *np.diff(self._bounds))
+        self.first_docs = self._stack([np.int32(self.first_doc + at) for at in self._bounds[:-1]])
         self.laid_out = self._lay_out()
+        self.watch(Clock(), show_nothing)
 
-    def program(self, function: Callable[..., Any]) -> Any:
-        return _on_every_device(function, self.mesh)
+    def program(self, function: Callable[..., Any], consumes: tuple[int, ...] = ()) -> Any:
+        return _on_every_device(function, self.mesh, consumes)
 
     def put_docs(self, rows: Float[np.ndarray, "D K"]) -> Any:
         # Padding gets equal proportions, which keeps its logarithms finite.
@@ -134,8 +138,7 @@ class Sharded(Placement):
             deal(*part, self.num_topics, num_batches, docs=self._rows, capacity=capacity)
             for part in parts
         ]
-        first_docs = [np.int32(self.first_doc + first) for first in self._bounds[:-1]]
-        return Minibatches(self.laid_out, self._stack_counts(batches), self._stack(first_docs))
+        return Minibatches(self.laid_out, self._stack_counts(batches), self.first_docs)
 
     def _lay_out(self) -> DeviceCounts:
         capacity = self._largest(2, *np.diff(self.counts.indptr[self._bounds]))
@@ -205,7 +208,7 @@ def _local_parts(stacked: Array) -> list[np.ndarray]:
 
 
 @lru_cache(MOST_PROGRAMS)
-def _on_every_device(function: Any, mesh: Mesh) -> Any:
+def _on_every_device(function: Any, mesh: Mesh, consumes: tuple[int, ...]) -> Any:
     def on_one_device(*arguments: Any) -> Any:
         results = function(*_map_per_device(lambda stacked: stacked[0], arguments))
         return jax.tree.map(lambda array: PerDevice(array[None]), results)
@@ -220,4 +223,4 @@ def _on_every_device(function: Any, mesh: Mesh) -> Any:
             on_one_device, mesh=mesh, in_specs=specs, out_specs=PartitionSpec(AXIS), check_vma=False
         )(*arguments)
 
-    return TunedJit(on_all)
+    return TunedJit(on_all, consumes=consumes)

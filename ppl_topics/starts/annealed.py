@@ -1,22 +1,30 @@
 """Deterministic annealing."""
 
+from typing import NamedTuple
+
+import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Float, Int, UInt32
 
 from ppl_topics import checks
-from ppl_topics.kernels.extrapolation import carry_on_logs
+from ppl_topics.kernels.arrays import PRECISION, float_type
+from ppl_topics.kernels.extrapolation import carry_on_cheaply
 from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.kernels.sweep import sweep_from_logs
-from ppl_topics.pytree import static
+from ppl_topics.kernels.tokens import mixed
+from ppl_topics.pytree import Value, static
 from ppl_topics.starts.base import InitialPoint, Start, StartContext, as_floats, point_at
-from ppl_topics.starts.merging import merge_topics
-from ppl_topics.starts.random import RandomStart, random_rows
+from ppl_topics.starts.merging import Merger, cheapest_merger
+from ppl_topics.starts.random import RandomStart
 
-Logs = tuple[Float[Array, "D K"], Float[Array, "V K"]]
+# The documents' table is flat, since XLA's CPU compiler does not vectorise its short rows.
+Tables = tuple[Float[Array, " D*K"], Float[Array, "V K"]]
+Smoothing = tuple[float, Float[Array, "#V #K"]]
 
 MOMENTUM = 0.9
 LANES = 8
+SPREAD = 3.0  # The first point's logarithms are uniform over so wide a range.
 
 
 class AnnealedStart(Start):
@@ -42,57 +50,120 @@ class AnnealedStart(Start):
             self.first_tau = checks.number("first_tau", self.first_tau, high=1, above=True)
 
     def build(self, context: StartContext) -> tuple[InitialPoint, int]:
-        with context.clock.running_algebra():
-            first = self.first_tau or context.placement.critical_tau + 0.02
-        # The last sweeps before τ = 1 only harden the topics, which the method does better.
-        taus = np.linspace(first, first + 0.55 * (1 - first), self.sweeps)
-        # Flattening documents more than words leaves sparser topics, and a higher bound.
-        lean = 0.15 * (1 - first)
-        doc_smoothing, word_smoothing = context.light_smoothing()
-        smoothing = doc_smoothing, as_floats(word_smoothing + context.topic_leanings).T
-        placement, schedule = context.placement, (as_floats(taus - lean), as_floats(taus + lean))
-
-        theta, phi = random_rows(context, _with_spares(context))
-        with context.clock.running():
-            logs = placement.put_docs(np.log(theta)), placement.put_everywhere(np.log(phi.T))
-        shared = placement.laid_out, schedule, smoothing
-        logs, _ = context.repeat("annealing", self.sweeps, _annealing_sweep, (logs, logs), *shared)
-        with context.clock.running_algebra():
-            theta, phi = np.exp(placement.get_docs(logs[0])), np.exp(placement.read(logs[1])).T
-            theta, phi = merge_topics(placement, theta, phi)
-            parameters = placement.put_docs(theta), placement.put_everywhere(phi)
-        return context.call(point_at, parameters), self.sweeps + 1
+        return anneal(context, context.num_topics, self.sweeps, self.first_tau), self.sweeps + 1
 
     def within(self, passes: int) -> Start:
         return self.replace(sweeps=min(self.sweeps, passes - 1)) if passes > 3 else RandomStart()
 
 
-def _with_spares(context: StartContext) -> int:
+class State(NamedTuple):
+    """The latest sweep's counts, and the tempered logarithms of the point ahead of them."""
+
+    counts: Tables
+    logs: Tables
+
+
+class Size(Value):
+    """A number of topics, as an argument that sets the shapes of a program."""
+
+    num_topics: int = static()
+
+
+def anneal(
+    context: StartContext, num_topics: int, sweeps: int, first_tau: float | None = None
+) -> InitialPoint:
+    """The annealed point, on the device, with any number of topics. It takes a sweep more.
+
+    The prior sets topics apart, as seed words do, only if there are as many as the model has.
+    """
+    placement, is_whole = context.placement, num_topics == context.num_topics
+    if first_tau is None:
+        with context.clock.running():
+            critical = placement.critical_tau if is_whole else placement.critical_tau_of(num_topics)
+        first_tau = critical + 0.02
+    # The last sweeps before τ = 1 only harden the topics, which the method does better.
+    taus = np.linspace(first_tau, first_tau + 0.55 * (1 - first_tau), sweeps)
+    taus = np.roll(taus, -1)  # A sweep tempers the point for the next one.
+    # Flattening documents more than words leaves sparser topics, and a higher bound.
+    lean = 0.15 * (1 - first_tau)
+    schedule = as_floats(taus - lean), as_floats(taus + lean)
+    leanings = context.topic_leanings if is_whole else 0.0
+    doc_smoothing, word_smoothing = context.light_smoothing(num_topics)
+    smoothing = doc_smoothing, as_floats(word_smoothing + leanings).T
+
+    # Seeded topics must keep their places, so they get no spares.
+    more = num_topics if np.any(leanings) else _with_spares(context, num_topics)
+    keys = context.rng.integers(2**32, size=2, dtype=np.uint32)
+    state = context.call(_random_state, Size(more), placement.first_docs, keys)
+    shared = placement.laid_out, schedule, smoothing
+    counts = context.repeat("annealing", sweeps, _annealing_sweep, state, *shared).counts
+
+    by_doc, by_word = placement.read(context.call(_products_of_roots, counts, smoothing))
+    with context.clock.running():
+        merger = cheapest_merger(np.asarray(by_doc), np.asarray(by_word), num_topics)
+    return context.call(_merged_point, counts, smoothing, merger)
+
+
+def _with_spares(context: StartContext, num_topics: int) -> int:
     """How many topics to anneal: four or a tenth more than K, and any that the sweep pads to."""
-    num_topics = context.num_topics
     more = -(-(num_topics + max(4, num_topics // 10)) // LANES) * LANES
     # With nearly a topic for each document, every restart would merge to the same point.
     crowded = 2 * more > min(context.placement.total_docs, context.placement.counts.shape[1])
-    seeded = np.any(context.topic_leanings)  # Seeded topics must keep their places.
-    return num_topics if num_topics == 1 or crowded or seeded else more
+    return num_topics if num_topics == 1 or crowded else more
+
+
+def _random_state(
+    data: DeviceCounts, size: Size, first_doc: Int[Array, ""], keys: UInt32[Array, " 2"]
+) -> State:
+    """Each number is a hash of its place in the whole corpus, so that any mesh draws alike."""
+
+    def drawn(num_rows: int, offset: UInt32[Array, ""]) -> Float[Array, " cells"]:
+        places = jax.lax.iota(np.uint32, num_rows * size.num_topics) + offset
+        return mixed(places).astype(float_type()) * (SPREAD / 2**32)
+
+    earlier = first_doc.astype(np.uint32) * size.num_topics
+    docs, words = drawn(data.num_docs, keys[0] + earlier), drawn(data.num_words, keys[1])
+    tables = docs, words.reshape(data.num_words, -1)
+    return State(counts=tables, logs=tables)  # Without momentum, the first counts have no effect.
 
 
 def _annealing_sweep(
     index: Int[Array, ""],
-    state: tuple[Logs, Logs],
+    state: State,
     data: DeviceCounts,
-    taus: tuple[Float[Array, " sweeps"], Float[Array, " sweeps"]],
-    smoothing: tuple[float, Float[Array, "#V #K"]],
-) -> tuple[Logs, Logs]:
-    """An EM step from the point ahead, and the point beyond it from which to take the next."""
-    previous, ahead = state
-    expected = sweep_from_logs(data, taus[0][index] * ahead[0], taus[1][index] * ahead[1])
-    docs, words = expected.docs + smoothing[0], expected.words + smoothing[1]
-    lengths = data.doc_lengths[:, None] + docs.shape[1] * smoothing[0]
-    logs = jnp.log(docs / lengths), jnp.log(words / words.sum(0))
+    next_taus: tuple[Float[Array, " sweeps"], Float[Array, " sweeps"]],
+    smoothing: Smoothing,
+) -> State:
+    expected = sweep_from_logs(data, state.logs[0].reshape(data.num_docs, -1), state.logs[1])
+    counts = expected.docs.ravel(), expected.words
     momentum = MOMENTUM * (index > 1)  # The first steps only leave the random point.
-    theta, phi = (
-        carry_on_logs(new, old, momentum) for new, old in zip(logs, previous, strict=True)
-    )
+    docs = carry_on_cheaply(counts[0] + smoothing[0], state.counts[0] + smoothing[0], momentum)
+    words = carry_on_cheaply(counts[1] + smoothing[1], state.counts[1] + smoothing[1], momentum)
     # A document's total cancels in the E step, and a topic's does not.
-    return logs, (theta, phi - jnp.log(jnp.exp(phi).sum(0)))
+    logs = next_taus[0][index] * jnp.log(docs), next_taus[1][index] * jnp.log(words / words.sum(0))
+    return State(counts, logs)
+
+
+def _smoothed(
+    data: DeviceCounts, counts: Tables, smoothing: Smoothing
+) -> tuple[Float[Array, "D K"], Float[Array, "V K"]]:
+    return counts[0].reshape(data.num_docs, -1) + smoothing[0], counts[1] + smoothing[1]
+
+
+def _products_of_roots(
+    data: DeviceCounts, counts: Tables, smoothing: Smoothing
+) -> tuple[Float[Array, "more more"], Float[Array, "more more"]]:
+    docs, words = _smoothed(data, counts, smoothing)
+    roots = jnp.sqrt(docs * data.is_document[:, None]), jnp.sqrt(words)
+    by_doc, by_word = (jnp.matmul(table.T, table, precision=PRECISION) for table in roots)
+    return data.across_devices(by_doc), by_word
+
+
+def _merged_point(
+    data: DeviceCounts, counts: Tables, smoothing: Smoothing, merger: Merger
+) -> InitialPoint:
+    docs, words = _smoothed(data, counts, smoothing)
+    lengths = data.doc_lengths[:, None] + docs.shape[1] * smoothing[0]
+    doc_topic = jnp.matmul(docs / lengths, merger.members, precision=PRECISION)
+    word_topic = jnp.matmul(words, merger.per_token, precision=PRECISION)
+    return point_at(data, (doc_topic, word_topic.T))

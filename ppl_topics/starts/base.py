@@ -107,23 +107,25 @@ class StartContext(NamedTuple):
     def repeat(
         self, label: str, count: int, step: Callable[..., Tree], state: Tree, *shared: Any
     ) -> Tree:
-        """Apply ``step(index, state, *shared)`` so many times, in compiled chunks, on the clock."""
+        """Apply ``step(index, state, *shared)`` so many times, in compiled chunks, on the clock.
+
+        The new state takes over the memory of ``state``, whose arrays cannot be used afterwards.
+        """
         placement, done = self.placement, 0
+        program = placement.program(_repeated, consumes=(3,))
         length = FIRST_CHUNK_WORK // (placement.counts.nnz * self.num_topics + 1)
         while done < count:
             until = min(done + (LOCKSTEP_CHUNK if placement.lockstep else max(length, 1)), count)
             arguments, began = (Partial(step), done, until, state, shared), self.clock.seconds
-            state = self.clock.call(placement.program(_repeated), *arguments)
+            state = self.clock.call(program, *arguments)
             length = int((until - done) * CHUNK_SECONDS / max(self.clock.seconds - began, 1e-9))
             done = until
             self.show_progress(label, done, count)
         return state
 
-    def light_smoothing(self) -> tuple[float, float]:
-        totals = self.placement.word_totals
-        return light_smoothing(
-            float(totals.sum()), self.placement.total_docs, len(totals), self.num_topics
-        )
+    def light_smoothing(self, num_topics: int) -> tuple[float, float]:
+        totals, num_docs = self.placement.word_totals, self.placement.total_docs
+        return light_smoothing(float(totals.sum()), num_docs, len(totals), num_topics)
 
 
 class Start(Value):

@@ -22,7 +22,7 @@ class GivenStart(Start):
     def build(self, context: StartContext) -> tuple[InitialPoint, int]:
         if self.doc_topic is not None:
             return context.point(self.doc_topic, self.topic_word), 1
-        counts, alpha = context.placement.counts, context.light_smoothing()[0]
+        counts, alpha = context.placement.counts, context.light_smoothing(context.num_topics)[0]
         topics = positive_rows("topic_word", self.topic_word, (context.num_topics, counts.shape[1]))
         with context.clock.running():
             doc_topic = fold_in(counts, topics, alpha, max_steps=FOLD_IN_SWEEPS)

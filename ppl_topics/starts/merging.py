@@ -4,41 +4,57 @@ A start with exactly K topics often spends two on one subject and misses another
 undoes that. One with a few to spare finds them all, and its duplicates are easy to see.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from jaxtyping import Float
 
-from ppl_topics.kernels.arrays import normalise
-from ppl_topics.runtime.placement import Placement
+from ppl_topics.kernels.arrays import AnyArray, float_type
 
 
-def merge_topics(
-    placement: Placement,
-    doc_topic: Float[np.ndarray, "D more"],
-    topic_word: Float[np.ndarray, "more V"],
-) -> tuple[Float[np.ndarray, "D K"], Float[np.ndarray, "K V"]]:
-    """The parameters after merging down to the placement's number of topics.
+class Merger(NamedTuple):
+    """Which topics make up each group.
+
+    Attributes:
+        members: one where a topic belongs to a group, and zero elsewhere.
+        per_token: the same, divided by the sum of each group's counts of words.
+    """
+
+    members: Float[AnyArray, "more K"]
+    per_token: Float[AnyArray, "more K"]
+
+
+def cheapest_merger(
+    by_doc: Float[np.ndarray, "more more"], by_word: Float[np.ndarray, "more more"], num_groups: int
+) -> Merger:
+    """Merge the topics down to so many groups.
 
     A merge loses no likelihood if the two topics have the same words, or the same documents, or
     if one is empty. So it costs the product of their two squared Hellinger distances and a size.
+
+    The arguments are the inner products of the square roots of the topics' counts. A group's
+    roots are taken to be the sum of its members', so no merge reads the counts again. That sum
+    points exactly the right way if the members are equal, or if they share nothing.
     """
-    theta, phi = np.array(doc_topic.T, order="C"), np.array(topic_word, order="C")
-    lengths = np.ravel(placement.counts.sum(1)).astype(theta.dtype)
-    sizes = placement.sum_over_processes(theta @ lengths) + np.finfo(theta.dtype).eps
-    doc_roots, word_roots = np.sqrt(theta * lengths / sizes[:, None]), np.sqrt(phi)
+    products = np.array([by_doc, by_word], float)
+    sizes, group = products[0].diagonal().copy(), np.arange(len(by_doc))
 
     def costs_of(topics: slice | list[int]) -> Float[np.ndarray, "topics more"]:
-        by_docs = 1 - placement.sum_over_processes(doc_roots[topics] @ doc_roots.T)
-        by_words = 1 - word_roots[topics] @ word_roots.T
-        return by_docs.clip(0) * by_words.clip(0) / (1 / sizes[topics, None] + 1 / sizes)
+        norms = np.sqrt(products.diagonal(axis1=1, axis2=2))
+        distances = 1 - products[:, topics] / (norms[:, topics, None] * norms[:, None])
+        return distances.clip(0).prod(0) / (1 / sizes[topics, None] + 1 / sizes)
 
-    costs, kept = costs_of(slice(None)), np.ones(len(phi), bool)
-    while kept.sum() > placement.num_topics:
-        pairs = np.triu(np.outer(kept, kept), 1)
-        first, second = divmod(int(np.where(pairs, costs, np.inf).argmin()), len(kept))
-        both = [first, second]
-        theta[first], phi[first] = theta[both].sum(0), normalise(sizes[both] @ phi[both])
-        sizes[first], kept[second] = sizes[both].sum(), False
-        doc_roots[first] = np.sqrt(theta[first] * lengths / sizes[first])
-        word_roots[first] = np.sqrt(phi[first])
-        costs[first] = costs[:, first] = costs_of([first])[0]
-    return np.ascontiguousarray(theta[kept].T), phi[kept]
+    costs = costs_of(slice(None))
+    np.fill_diagonal(costs, np.inf)
+    for _ in range(len(group) - num_groups):
+        first, second = sorted(divmod(int(costs.argmin()), len(group)))
+        products[:, first] += products[:, second]
+        products[:, :, first] += products[:, :, second]
+        sizes[first] += sizes[second]
+        group[group == second] = first
+        costs[second] = costs[:, second] = np.inf
+        is_other = np.isfinite(costs[first])
+        costs[first] = costs[:, first] = np.where(is_other, costs_of([first])[0], np.inf)
+    members = group[:, None] == np.unique(group)
+    per_token = members / (by_word.diagonal() @ members)
+    return Merger(members.astype(float_type()), per_token.astype(float_type()))

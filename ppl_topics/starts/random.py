@@ -1,7 +1,6 @@
 """The start of most papers."""
 
 import numpy as np
-from jaxtyping import Float
 
 from ppl_topics.kernels.arrays import normalise
 from ppl_topics.starts.base import FLOOR, InitialPoint, Start, StartContext, as_floats, point_at
@@ -14,19 +13,12 @@ class RandomStart(Start):
     reads_model = False
 
     def build(self, context: StartContext) -> tuple[InitialPoint, int]:
-        theta, phi = random_rows(context, context.num_topics)
-        parameters = context.placement.put_docs(theta), context.placement.put_everywhere(phi)
-        return context.call(point_at, parameters), 1
-
-
-def random_rows(
-    context: StartContext, num_topics: int
-) -> tuple[Float[np.ndarray, "D K"], Float[np.ndarray, "K V"]]:
-    placement, rng = context.placement, context.rng
-    num_docs, num_words = placement.counts.shape
-    with context.clock.running():
-        topic_word = rng.standard_exponential((num_topics, num_words), np.float32)
-        # Drawing the other processes' rows too makes this and later draws independent of the mesh.
-        own = slice(placement.first_doc, placement.first_doc + num_docs)
-        doc_topic = rng.standard_exponential((placement.total_docs, num_topics), np.float32)[own]
-        return normalise(as_floats(doc_topic + FLOOR)), normalise(as_floats(topic_word + FLOOR))
+        placement, rng, num_topics = context.placement, context.rng, context.num_topics
+        num_docs, num_words = placement.counts.shape
+        with context.clock.running():
+            phi = rng.standard_exponential((num_topics, num_words), np.float32)
+            # Drawing the other processes' rows too makes every draw independent of the mesh.
+            own = slice(placement.first_doc, placement.first_doc + num_docs)
+            theta = rng.standard_exponential((placement.total_docs, num_topics), np.float32)[own]
+            theta, phi = (normalise(as_floats(rows + FLOOR)) for rows in (theta, phi))
+        return context.call(point_at, (placement.put_docs(theta), placement.put_everywhere(phi))), 1

@@ -34,6 +34,7 @@ from ppl_topics.pytree import own_code
 from ppl_topics.runtime.clock import Clock
 from ppl_topics.runtime.memory import check_memory
 from ppl_topics.runtime.placement import Placement
+from ppl_topics.runtime.progress import show_nothing
 from ppl_topics.starts import shared
 from ppl_topics.training.loop import Problem, example_state
 from ppl_topics.training.plan import Plan
@@ -80,7 +81,7 @@ def of_start(plan: Plan, placement: Placement) -> dict[str, str]:
     """A start runs on the host and cannot be traced, so it is known by its first point."""
     if not own_code(plan.start):
         return {}
-    context, _ = plan.start_context(placement, 0, Clock(), lambda *_: None)
+    context, _ = plan.start_context(placement, 0, Clock(), show_nothing)
     point, _ = shared.build(plan.start, context)
     return {
         START: _digest_of(_sources(plan.start), (point.doc_topic, point.topic_word, point.priors))

@@ -73,6 +73,7 @@ class Restarts:
         clock.seconds = 0.0
         with clock.running():
             self._placement = plan.place()
+            self._placement.watch(clock, self.show_progress)
             self._problem = plan.problem(self._placement)
         began = time.perf_counter()
         self._axes = find_document_axes(self._problem, corpus, self._placement)

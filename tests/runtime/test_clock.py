@@ -1,13 +1,10 @@
+from types import SimpleNamespace
+
 import jax
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_info, threadpool_limits
 
 from ppl_topics.runtime.clock import Clock, chunk_seconds
-
-
-def blas_threads():
-    return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
 
 
 @pytest.mark.parametrize(("megabytes", "seconds"), [(1, 1), (120, 4), (4000, 10)])
@@ -16,10 +13,18 @@ def test_a_larger_state_runs_in_longer_chunks_up_to_a_limit(megabytes, seconds):
     assert chunk_seconds({"docs": half, "words": half}) == pytest.approx(seconds)
 
 
-def test_the_users_blas_threads_come_back_after_the_algebra_of_a_start():
-    with threadpool_limits(2, "blas"):
-        before = blas_threads()
-        with pytest.raises(KeyboardInterrupt), Clock().running_algebra():
-            assert blas_threads() <= {1}
-            raise KeyboardInterrupt
-        assert blas_threads() == before
+def test_work_is_counted_once_and_its_compiling_is_not(monkeypatch):
+    now, clock = [0.0], Clock()
+    monkeypatch.setattr(
+        "ppl_topics.runtime.clock.time", SimpleNamespace(perf_counter=lambda: now[0])
+    )
+
+    def wait(seconds, result=None):
+        now[0] += seconds
+        return result
+
+    lowered = SimpleNamespace(compile=lambda: wait(100, lambda: wait(10)))
+    with clock.running():
+        wait(1)
+        clock.call(SimpleNamespace(lower=lambda: lowered))
+    assert (clock.seconds, clock.compile_seconds) == (11, 100)
