@@ -105,9 +105,11 @@ class EM(Method[PLSA, EMState]):
 
     def describe(self, model: PLSA, corpus: Corpus) -> Traits:
         smoothed = self.doc_smoothing or self.word_smoothing
+        table = model.num_topics * (corpus.num_docs + corpus.num_words)
         return Traits(
             objective=("penalised " if smoothed else "") + "conditional log-likelihood",
             tol=affordable_tol(model, corpus),
             monotone=True,
+            state_floats=table * self.accelerate,  # Momentum keeps the estimate before.
             doc_smoothing=self.doc_smoothing,
         )

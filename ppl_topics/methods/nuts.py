@@ -14,6 +14,7 @@ from ppl_topics import checks
 from ppl_topics.corpus import Corpus
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import Scalar
+from ppl_topics.kernels.platforms import platform
 from ppl_topics.methods.base import Method, Traits
 from ppl_topics.methods.parts.chains import RecordedChains
 from ppl_topics.methods.parts.site_start import free_values, start_counts
@@ -152,7 +153,8 @@ class NUTS(Method[Model, Chains]):
             passes_per_step=self.chains,  # These give the objective; ``tuned`` adds the gradients.
             doc_smoothing=1.0,  # the uniform prior that PLSA's proportions get
             state_floats=2 * size * self.chains * self.draws,
-            working_floats=4 * size * self.chains * self.draws,  # Matching the draws takes this.
+            # Matching the draws takes this on the host, whose memory only a CPU shares.
+            working_floats=4 * size * self.chains * self.draws * (platform() == "cpu"),
             passes_vary=True,
         )
 

@@ -26,6 +26,7 @@ from ppl_topics.models.base import has_own_guide
 from ppl_topics.models.parts import FreeTopics
 from ppl_topics.posteriors import Posterior
 from ppl_topics.ppl import guides, sites
+from ppl_topics.ppl.distributions import GATHERED_FLOATS
 from ppl_topics.ppl.sites import Program
 from ppl_topics.ppl.structure import check_program
 from ppl_topics.pytree import is_traced, static
@@ -153,6 +154,7 @@ class SVI(Method[Model, OptimiserState]):
         # Adam's moments, and far more for the gradient of a draw from a Dirichlet.
         by_doc, by_word = (4, 4) if _is_plsa(model) else (27, 40)
         tables = model.num_topics * (by_doc * corpus.num_docs + by_word * corpus.num_words)
+        block = min(share * corpus.counts.nnz * model.num_topics, GATHERED_FLOATS)
         noisy = Traits(
             objective="evidence lower bound estimate"
             + ("" if self.guide == "explicit" else ", topics summed out"),
@@ -162,7 +164,7 @@ class SVI(Method[Model, OptimiserState]):
             doc_smoothing=0.1,
             state_floats=corpus.counts.nnz * model.num_topics * 4 * (self.guide == "explicit"),
             start="annealed" if self._reads_start(model) else None,
-            working_floats=9 * corpus.counts.nnz + tables,
+            working_floats=9 * corpus.counts.nnz + tables + int(2.5 * block),
         )
         if not self._is_maximum_likelihood(model):
             return noisy

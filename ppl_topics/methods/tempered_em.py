@@ -11,7 +11,7 @@ from ppl_topics import checks
 from ppl_topics.corpus import Corpus
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import AnyArray, Scalar, float_type, normalise
-from ppl_topics.kernels.layouts import DeviceCounts
+from ppl_topics.kernels.layouts import DeviceCounts, footprint
 from ppl_topics.kernels.smoothing import log_pseudo_prior
 from ppl_topics.kernels.sweep import Expected
 from ppl_topics.kernels.tempering import tempered_sweep
@@ -161,12 +161,15 @@ class TemperedEM(Method[PLSA | LDA, TemperedState]):
 
     def describe(self, model: PLSA | LDA, corpus: Corpus) -> Traits:
         schedule_steps = int(np.size(self.tau)) - 1  # type: ignore[arg-type]
+        # The search lays out the training tokens on both sides, and the held-out ones on one.
+        layouts = 1.5 if self.validation_share else 0
         return Traits(
             objective="tempered log posterior",
             max_steps=schedule_steps + 500,
             tol=3e-6,
             settles_after=schedule_steps,
             monotone=True,
+            working_floats=int(layouts * footprint(corpus.counts, model.num_topics).stored),
             doc_smoothing=self.doc_smoothing,
         )
 

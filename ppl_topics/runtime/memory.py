@@ -10,9 +10,10 @@ from ppl_topics.kernels.arrays import float_type
 from ppl_topics.kernels.layouts import footprint
 from ppl_topics.kernels.platforms import platform
 
-# These constants were fitted to the peaks that benchmarks/memory.py measures.
+# These constants were fitted to the peaks that benchmarks/memory.py measures on a CPU, and to the
+# arrays of an accelerator's layout, which tests/runtime/test_memory.py counts.
 COMPILER_BYTES = 100 * 2**20
-TABLES = 9  # a start or a step holds this many tables of K x (D + V) floats
+TABLES = 7  # a start or a step holds this many tables of K x (D + V) floats
 STATE_COPIES = 2  # a chunk's input stays whole while its output is written
 
 

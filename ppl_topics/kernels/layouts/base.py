@@ -35,7 +35,7 @@ class Footprint(NamedTuple):
     Attributes:
         slots: its entries, with their padding.
         stored: the numbers in its arrays.
-        working: the most numbers that building or sweeping it adds, besides K x (D + V) tables.
+        working: the most numbers that building or sweeping it adds to a method's own tables.
     """
 
     slots: int

@@ -110,8 +110,11 @@ class Blocked(Layout):
         doc_shift, word_shift = a.max(1), b.max(1)
         weights = jnp.exp(a - doc_shift[:, None]), jnp.exp(b - word_shift[:, None])
         shifted, smallest = self._both_sides(_from_weights, *weights)
-        doc, word, count = self.entries()
-        shifts = (count * (doc_shift[doc] + word_shift[word])).sum()
+
+        def shifts_of(block: Rows) -> Scalar:
+            return (block.count * (doc_shift[block.owner, None] + word_shift[block.partner])).sum()
+
+        shifts = jax.lax.map(shifts_of, self.by_doc).sum()
         # Shifting is not enough when a document and one of its words peak at different topics.
         return jax.lax.cond(
             smallest < float(jnp.finfo(a.dtype).tiny) ** (2 / 3),
@@ -130,21 +133,26 @@ class Blocked(Layout):
     ) -> Revised:
         rule_for_block = jax.vmap(jax.vmap(lambda *rows: rule(*rows, *shared), (None, 0, 0)))
 
-        def revise_block(
-            sums: tuple[Array, Array], part: tuple[Rows, Array]
-        ) -> tuple[tuple[Array, Array], tuple[Array, Scalar]]:
-            (docs, words), (block, old) = sums, part
-            new, score = rule_for_block(a[block.owner], b[block.partner], old)
+        def revise_block(index: Int[Array, ""], so_far: Revised) -> Revised:
+            block = jax.tree.map(lambda blocks: jnp.asarray(blocks)[index], self.by_doc)
+            new, score = rule_for_block(
+                a[block.owner], b[block.partner], so_far.responsibilities[index]
+            )
             is_entry = block.count > 0
             new = jnp.where(is_entry[..., None], new, 0)
             counts = block.count[..., None] * new
-            word = jnp.where(is_entry, block.partner, len(words))  # Padding is dropped here too.
-            sums = block.add_to_owners(docs, counts.sum(1)), words.at[word].add(counts, mode="drop")
-            return sums, (new, (block.count * jnp.log(jnp.where(is_entry, score, 1))).sum())
+            word = jnp.where(is_entry, block.partner, len(b))  # Padding is dropped here too.
+            return Revised(
+                so_far.responsibilities.at[index].set(new),  # in place, since they are large
+                block.add_to_owners(so_far.docs, counts.sum(1)),
+                so_far.words.at[word].add(counts, mode="drop"),
+                so_far.score + (block.count * jnp.log(jnp.where(is_entry, score, 1))).sum(),
+            )
 
-        empty = jnp.zeros_like(a), jnp.zeros_like(b)
-        sums, parts = jax.lax.scan(revise_block, empty, (self.by_doc, responsibilities))
-        return Revised(parts[0], *sums, parts[1].sum())
+        first = Revised(
+            responsibilities, jnp.zeros_like(a), jnp.zeros_like(b), jnp.zeros((), a.dtype)
+        )
+        return jax.lax.fori_loop(0, len(responsibilities), revise_block, first)
 
     def _both_sides(
         self, visit: Visit, a: Float[AnyArray, "D K"], b: Float[AnyArray, "V K"]

@@ -62,8 +62,10 @@ class Compressed(Layout):
 
     @staticmethod
     def footprint(capacity: int, sizes: tuple[int, int], num_topics: int) -> Footprint:
-        # SciPy's transposition needs four arrays, and a sweep needs less.
-        return Footprint(slots=capacity, stored=6 * capacity + sum(sizes), working=4 * capacity)
+        # SciPy's transposition needs four arrays. The twin's padded weights and the results on
+        # the host are two more tables in the same memory.
+        working = 4 * capacity + 2 * num_topics * sum(sizes)
+        return Footprint(slots=capacity, stored=6 * capacity + sum(sizes), working=working)
 
     @property
     def counts_words(self) -> bool:
