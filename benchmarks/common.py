@@ -69,17 +69,20 @@ def split(counts: sp.csr_matrix, seed: int = 0) -> Split:
     return Split(counts[train_rows][:, known], observed, test - observed)
 
 
-def simulate(num_docs: int, num_words: int, length: int, seed: int = 0) -> sp.csr_matrix:
+def simulate(
+    num_docs: int, num_words: int, length: int | np.ndarray, seed: int = 0
+) -> sp.csr_matrix:
     """Documents of three topics each, out of a hundred that shuffle Zipf's law locally.
 
     NumPy alone makes them, a block at a time, so that it takes little memory at any size.
+    ``length`` is that of every document, or has one for each.
     """
     topics_rng, rng = np.random.default_rng(0), np.random.default_rng([1, seed])
     ranks = np.arange(1, num_words + 1) * topics_rng.lognormal(0, 1.5, (100, num_words))
     word_of_rank = np.argsort(ranks, axis=1).astype(np.int32)
-    blocks = []
+    lengths, blocks = np.broadcast_to(length, num_docs), []
     for first in range(0, num_docs, 10_000):
-        docs = np.repeat(np.arange(min(10_000, num_docs - first)), length)
+        docs = np.repeat(np.arange(min(10_000, num_docs - first)), lengths[first : first + 10_000])
         topic = rng.integers(100, size=(docs[-1] + 1, 3))[docs, rng.integers(3, size=len(docs))]
         rank = (10 * (num_words / 10 + 1) ** rng.random(len(docs)) - 10).astype(int)
         entries = (np.ones(len(docs), np.int32), (docs, word_of_rank[topic, rank]))

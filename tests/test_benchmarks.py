@@ -48,11 +48,36 @@ def test_memory(run_benchmark):
     assert "| EM | 0.10 / " in printed  # the compiler's alone
 
 
-def test_accelerator(run_benchmark):
-    sizes = {"DOCS": 6000, "WORDS": 300, "LENGTH": 20, "BANDWIDTH_FLOATS": 2**16}
-    printed = run_benchmark("accelerator", "--topics", 8, **sizes)
-    assert float(re.search(r"Difference from the CPU: (\S+)\.", printed)[1]) < 1e-4
-    assert "| segment_sum |" in printed
+ACCELERATOR = {
+    "DOCS": 4000,
+    "WORDS": 600,
+    "MEAN_LENGTH": 20,
+    "TOPICS": 3,
+    "BANDWIDTH_FLOATS": 2**16,
+}
+
+
+@pytest.mark.parametrize("only", ["EM, PLSA", pytest.param("", marks=pytest.mark.slow)])
+def test_accelerator(run_benchmark, tmp_path, only):
+    flags = "--as-accelerator", "--only", only, "--minutes", 1e6, "--output", tmp_path / "found.md"
+    printed = run_benchmark("accelerator", *flags, **ACCELERATOR)
+    assert (tmp_path / "found.md").read_text(encoding="utf-8") == printed
+    # Another layout rounds otherwise, so a distance of zero would mean that none was tried.
+    assert float(re.search(r"\| EM, PLSA: five steps \| (\S+) .* passed", printed)[1]) > 0
+    for phase in "layout", "compilation", "annealing", "sampling", "variational EM", "results":
+        assert f"\n| {phase}" in printed
+    assert "- again, in " in printed
+
+
+def test_accelerator_reports_a_layout_that_is_wrong(run_benchmark, tmp_path, monkeypatch):
+    def keep_last(rows, sums, gains):
+        return sums.at[rows.owner].set(gains)
+
+    monkeypatch.setattr("ppl_topics.kernels.layouts.blocked.Rows.add_to_owners", keep_last)
+    flags = "--as-accelerator", "--only", "EM, PLSA", "--output", tmp_path / "found.md"
+    with pytest.raises(SystemExit, match="did not pass"):  # No other test compiles this K.
+        run_benchmark("accelerator", *flags, CHECKED_TOPICS=7, time_all=lambda *_: True)
+    assert "| FAILED |" in (tmp_path / "found.md").read_text(encoding="utf-8")
 
 
 def test_scaling(run_benchmark):
