@@ -1,5 +1,7 @@
 """The ``ppl-topics`` command. A command imports JAX only when it runs, so help is quick."""
 
+import atexit
+import gc
 import io
 import sys
 import warnings
@@ -24,6 +26,7 @@ from ppl_topics.cli.options import with_option_groups
 from ppl_topics.cli.output import warn
 from ppl_topics.errors import InputError, NonFiniteError
 
+OBJECTS_A_COLLECTION = 200_000
 COMMANDS = (
     fit.fit,
     topics.topics,
@@ -70,6 +73,8 @@ def _before_any_command(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. A user's error is one line on standard error, and a non-zero status."""
+    if arguments is None:  # The process is the command's own.
+        _collect_garbage_rarely()
     if isinstance(sys.stdout, io.TextIOWrapper):  # The terminal's encoding may lack some words.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -82,6 +87,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except (InputError, NonFiniteError, OSError, MemoryError) as error:
         _fail(str(error) or type(error).__name__)
     sys.exit(status or 0)
+
+
+def _collect_garbage_rarely() -> None:
+    """Imports make half a million objects that last, and walking them took a second of a fit."""
+    gc.set_threshold(OBJECTS_A_COLLECTION)
+    atexit.register(gc.freeze)  # Python would walk them all again as it ends.
 
 
 def _fail(message: str) -> NoReturn:

@@ -19,7 +19,9 @@ def excerpt_of(document: str | Iterable[str]) -> str:
         document = itertools.islice(document, EXCERPT_LENGTH)
     document = body_of(document).lstrip()
     for length in _OPENING_LENGTHS:
-        text = " ".join(document[:length].split())
+        text = document[:length].rstrip()
+        if "  " in text or not text.isprintable():  # No white space but the plain one is printable.
+            text = " ".join(text.split())
         if len(text) > EXCERPT_LENGTH:
             last_space = text.rfind(" ", EXCERPT_LENGTH - 30, EXCERPT_LENGTH)
             return text[: last_space if last_space > 0 else EXCERPT_LENGTH - 1] + "…"

@@ -60,12 +60,12 @@ def _pack(column: "pd.Series", name: str, member: str, arrays: Arrays) -> dict[s
 
 
 def _cell(value: Any, name: str) -> Any:
+    if isinstance(value, (np.number, np.bool_)):
+        return value.item()
+    if isinstance(value, (str, int, float)):
+        return value
     import pandas as pd
 
-    if isinstance(value, np.number | np.bool_):
-        return value.item()
-    if isinstance(value, str | int | float):
-        return value
     if isinstance(value, datetime.date):
         return {"time" if isinstance(value, datetime.datetime) else "date": value.isoformat()}
     if isinstance(value, pd.Interval):

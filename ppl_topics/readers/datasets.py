@@ -64,7 +64,7 @@ def read_sotu() -> Documents:
             texts.append(paragraph)
             ids.append(f"{address.fileid}:{number}")
             rows.append(row)
-    about = addresses.drop(columns="text").iloc[rows]
+    about = addresses[["year", "president_full", "party"]].iloc[rows]
     # Surnames alone would merge the Adamses, Harrisons, Roosevelts, Johnsons and Bushes.
     presidents = about["president_full"]
     columns = {"year": about["year"], "president": presidents, "party": about["party"]}
