@@ -1,6 +1,6 @@
 """Array types and the few helpers that every layer above shares."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias, TypeVar
 
 import jax
@@ -19,6 +19,8 @@ Tree = TypeVar("Tree")
 
 # Without this, GPUs and TPUs contract float32 at about three decimal digits.
 PRECISION = jax.lax.Precision.HIGHEST
+BLOCK_NUMBERS = 2**23  # a block of documents holds about this many numbers in each table
+CACHED_NUMBERS = 2**19  # NumPy's temporary tables are several times quicker up to this size
 
 
 def float_type() -> np.dtype:
@@ -36,6 +38,8 @@ def normalise(rows: SameArray) -> SameArray:
     """Scale the last axis to sum to one. A row of zeros becomes uniform."""
     total = rows.sum(-1, keepdims=True)
     empty = total == 0
+    if isinstance(rows, np.ndarray) and not empty.any():  # This spares a copy of a large table.
+        return rows / total  # type: ignore[return-value]
     return (rows + empty) / (total + empty * rows.shape[-1])  # type: ignore[return-value]
 
 
@@ -57,3 +61,11 @@ def in_place_if(condition: Any, change: Callable[..., Tree], state: Tree, *given
 def round_up_to_bucket(size: int) -> int:
     """Round up to a power of two, so that similar inputs share one compiled program."""
     return 1 << max(size - 1, 0).bit_length()
+
+
+def blocks_of(sizes: Float[np.ndarray, " rows"], most: int = BLOCK_NUMBERS) -> Iterator[slice]:
+    """Runs of rows whose sizes sum to ``most`` or less. A larger row stands alone."""
+    before, first = np.append(0, np.cumsum(sizes)), 0
+    while first < len(sizes):
+        end = int(np.searchsorted(before, before[first] + most, "right")) - 1
+        yield slice(first, first := max(end, first + 1))

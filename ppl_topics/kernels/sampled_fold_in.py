@@ -1,6 +1,12 @@
-"""The exact posterior mean of new documents' proportions, by Gibbs sampling with φ held fixed."""
+"""The posterior mean of new documents' proportions, by Gibbs sampling with φ held fixed.
 
-from typing import NamedTuple
+A sweep is a fixed number of rounds, and a round draws every ``ROUNDS``-th token of each document
+at once. So an accelerator never waits for the host, and a document no longer than that is sampled
+exactly. In a longer one, a draw misses only the other draws of its own round.
+"""
+
+from functools import partial
+from typing import NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -8,13 +14,14 @@ import numpy as np
 import scipy.sparse as sp
 from jaxtyping import Array, Float, Int, UInt32
 
-from ppl_topics.kernels.arrays import float_type, normalise, round_up_to_bucket, to_device
+from ppl_topics.kernels import native
+from ppl_topics.kernels.arrays import blocks_of, normalise, round_up_to_bucket, to_device
 from ppl_topics.kernels.compiling import TunedJit
 from ppl_topics.kernels.tokens import mixed
 
-LANES = 32  # documents that are sampled side by side
-SHORTEST_BLOCK = 128  # shorter documents are padded to this, to share one compiled program
-BLOCK_FLOATS = 2**24
+ROUNDS = 32
+# Smaller blocks are padded to these sizes, to share one compiled program.
+FEWEST_DOCS, NARROWEST_ROUND = 64, 128
 
 
 class Sampling(NamedTuple):
@@ -23,6 +30,43 @@ class Sampling(NamedTuple):
     keys: UInt32[np.ndarray, " D"]
     burn_in: int
     draws: int
+
+
+class Block(NamedTuple):
+    """Some documents, token by token. Padding has a document past the last.
+
+    A token's round is its place in its document plus that document's key, modulo the rounds.
+    The keys spread short documents evenly over the rounds.
+    """
+
+    doc: Int[Array, " N"]
+    word: Int[Array, " N"]
+    first_of_doc: Int[Array, " D+1"]
+    keys: UInt32[Array, " D"]
+    by_round: Int[Array, "rounds width"]  # the tokens that each round draws
+
+    @classmethod
+    def of(cls, counts: sp.csr_matrix, keys: UInt32[np.ndarray, " D"]) -> Self:
+        counts = counts.sorted_indices()
+        word = np.repeat(counts.indices, counts.data.astype(np.int64))
+        lengths = np.ravel(counts.sum(1)).astype(np.int64)
+        first = np.append(0, lengths.cumsum())
+        doc = np.repeat(np.arange(len(keys)), lengths)
+        rounds = ((np.arange(len(doc)) - first[doc] + keys[doc]) % ROUNDS).astype(np.uint8)
+        sizes = np.bincount(rounds, minlength=ROUNDS)
+        width = round_up_to_bucket(max(int(sizes.max()), NARROWEST_ROUND))
+        by_round = np.full((ROUNDS, width), len(doc))
+        by_round[np.arange(width) < sizes[:, None]] = rounds.argsort(stable=True)
+        rows = round_up_to_bucket(max(len(keys), FEWEST_DOCS))
+        spare_docs, spare_tokens = (0, rows - len(keys)), (0, by_round.size - len(doc))
+        arrays = (
+            np.pad(doc, spare_tokens, constant_values=rows).astype(np.int32),
+            np.pad(word, spare_tokens).astype(np.int32),
+            np.pad(first, spare_docs, "edge").astype(np.int32),
+            np.pad(keys, spare_docs),
+            by_round.astype(np.int32),
+        )
+        return cls(*jax.device_put(arrays))
 
 
 def sampled_proportions(
@@ -40,70 +84,75 @@ def sampled_proportions(
         sampling: the keys, and how many sweeps to discard and to average.
     """
     keys, burn_in, draws = sampling
-    counts = counts.sorted_indices()
-    tokens = np.repeat(counts.indices, counts.data.astype(np.int64))
-    lengths = np.ravel(counts.sum(1)).astype(np.int64)
-    starts = lengths.cumsum() - lengths
     # Scaling a word's row changes no draw, and keeps rare words from underflow.
-    word_topic = normalise(topic_word.T).astype(float_type())
-
-    # Documents of similar length go together, since a block takes as long as its longest.
-    waiting = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
-    mean_counts = np.zeros(alpha.shape)
-    while len(waiting):
-        room = round_up_to_bucket(max(int(lengths[waiting[0]]), SHORTEST_BLOCK))
-        lanes = int(np.clip(BLOCK_FLOATS // (room * len(topic_word)), 1, LANES))
-        docs, waiting = np.resize(waiting[:lanes], lanes), waiting[lanes:]
-        words = tokens.take(starts[docs] + np.arange(room)[:, None], mode="clip")
-        block = word_topic[words].swapaxes(1, 2), lengths[docs].astype(np.int32), keys[docs]
-        found = TunedJit(_mean_counts)(*block, to_device(alpha[docs].T), burn_in, draws)
-        mean_counts[docs] = np.asarray(found).T
-    return normalise(alpha + mean_counts)
+    word_topic = to_device(normalise(topic_word.T))
+    program = TunedJit(mean_counts, "burn_in", "draws", "kernels")
+    settings = {"burn_in": burn_in, "draws": draws, "kernels": native.chosen()}
+    proportions = np.empty(alpha.shape)
+    # A document holds one row of K numbers for itself, and one for each of its tokens in a round.
+    for docs in blocks_of(len(topic_word) * (1 + np.ravel(counts.sum(1)) / ROUNDS)):
+        block, own = Block.of(counts[docs], keys[docs]), alpha[docs]
+        padded = to_device(np.pad(own, ((0, len(block.keys) - len(own)), (0, 0)), "edge"))
+        found = np.asarray(program(block, word_topic, padded, **settings))
+        proportions[docs] = normalise(own + found[: len(own)])
+    return proportions
 
 
-def _mean_counts(
-    phi: Float[Array, "places K lanes"],
-    lengths: Int[Array, " lanes"],
-    keys: UInt32[Array, " lanes"],
-    alpha: Float[Array, "K lanes"],
+def mean_counts(
+    block: Block,
+    word_topic: Float[Array, "V K"],
+    alpha: Float[Array, "D K"],
+    *,
     burn_in: int,
     draws: int,
-) -> Float[Array, "K lanes"]:
+    kernels: str,
+) -> Float[Array, "D K"]:
     """P(z = k | the other z) ∝ (n[d,k] + α[d,k]) φ[k,v], summed over tokens and averaged.
 
-    ``phi`` has each token's column of φ, looked up once for all sweeps. Lanes are the last axis,
-    so that the running sum over topics is vectorised across them.
+    Summing the chances, and not the draws, has the same mean and less noise.
     """
-    topics, longest = jnp.arange(len(alpha))[:, None], lengths.max()
 
-    def sweep(number: Array, carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+    def natively(block: Block, word_topic: Array, alpha: Array) -> Array:
+        schedule = np.array([len(block.by_round), burn_in, draws], np.int32)
+        keys = block.keys.view(jnp.int32)
+        inputs = [word_topic, alpha, block.word, block.first_of_doc, keys, schedule]
+        return native.call("sampled_fold_in", kernels, inputs, [(alpha.shape, alpha.dtype)])[0]
+
+    definition = partial(_in_rounds, burn_in=burn_in, draws=draws)
+    return native.twin(kernels, natively, definition, block, word_topic, alpha)
+
+
+def _in_rounds(
+    block: Block,
+    word_topic: Float[Array, "V K"],
+    alpha: Float[Array, "D K"],
+    burn_in: int,
+    draws: int,
+) -> Float[Array, "D K"]:
+    # The running sums take every sixteenth topic first, as the native twin does for speed.
+    order = np.argsort(np.arange(alpha.shape[1]) % native.GROUP, stable=True)
+    word_topic, alpha, topics = word_topic[:, order], alpha[:, order], jnp.arange(len(order))
+    doc = block.doc[block.by_round]
+    place = (block.by_round - block.first_of_doc[doc]).astype(jnp.uint32)
+    tokens = doc, block.word[block.by_round], block.keys[doc], mixed(place)
+
+    def sweep(carry: tuple[Array, Array, Array], number: Array) -> tuple[tuple, None]:
+        def draw_round(sums: tuple[Array, Array], of_round: tuple) -> tuple[tuple, Array]:
+            (counts, expected), (old, doc, word, key, salt) = sums, of_round
+            weights = (counts[doc] - (old[:, None] == topics) + alpha[doc]) * word_topic[word]
+            bits = mixed(mixed(key + mixed(number)) ^ salt)
+            running = jnp.cumsum(weights, 1)
+            mass, uniform = running[:, -1:], (bits >> 8).astype(alpha.dtype)[:, None] * 2.0**-24
+            new = (running[:, :-1] <= uniform * mass).sum(1, dtype=jnp.int32)
+            counts = counts.at[doc, old].add(-1, mode="drop").at[doc, new].add(1, mode="drop")
+            return (counts, expected.at[doc].add(weights / mass, mode="drop")), new
+
         assigned, counts, total = carry
-        sweep_keys = mixed(keys + mixed(jnp.uint32(number)))
+        begun = counts, jnp.zeros_like(total)
+        (counts, expected), assigned = jax.lax.scan(draw_round, begun, (assigned, *tokens))
+        return (assigned, counts, total + jnp.where(number >= burn_in, expected, 0)), None
 
-        def resample(place: Array, carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-            assigned, counts, expected = carry
-            is_token = place < lengths
-            others = counts - (assigned[place] == topics)
-            weights = (others + alpha) * phi[place]
-            bits = mixed(sweep_keys ^ mixed(jnp.uint32(place)))
-            drawn, mass = _draw(weights, (bits >> 8).astype(alpha.dtype) * 2.0**-24)
-            drawn = jnp.where(is_token, drawn, -1)
-            # Summing the chances, and not the draws, has the same mean and less noise.
-            expected += weights * jnp.where(is_token, 1 / mass, 0)
-            return assigned.at[place].set(drawn), others + (drawn == topics), expected
-
-        begun = assigned, counts, jnp.zeros_like(total)
-        assigned, counts, expected = jax.lax.fori_loop(0, longest, resample, begun)
-        return assigned, counts, total + jnp.where(number >= burn_in, expected, 0)
-
-    unassigned, none = jnp.full((len(phi), len(keys)), -1, jnp.int32), jnp.zeros_like(alpha)
-    return jax.lax.fori_loop(0, burn_in + draws, sweep, (unassigned, none, none))[2] / draws
-
-
-def _draw(
-    weights: Float[Array, "K lanes"], uniforms: Float[Array, " lanes"]
-) -> tuple[Int[Array, " lanes"], Float[Array, " lanes"]]:
-    """Draw a topic in proportion to its weight, and also return the sum of the weights."""
-    running = jnp.cumsum(weights, 0)
-    mass = running[-1]
-    return (running[:-1] <= uniforms * mass).sum(0, dtype=jnp.int32), mass
+    unassigned = jnp.full(doc.shape, len(topics), jnp.int32)
+    begun = unassigned, jnp.zeros(alpha.shape, jnp.int32), jnp.zeros_like(alpha)
+    (_, _, total), _ = jax.lax.scan(sweep, begun, jnp.arange(burn_in + draws, dtype=jnp.uint32))
+    return total[:, np.argsort(order)] / draws

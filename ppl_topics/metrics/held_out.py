@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ppl_topics import checks
 from ppl_topics.corpus import Corpus
 from ppl_topics.errors import InputError
-from ppl_topics.kernels.arrays import normalise
+from ppl_topics.kernels.arrays import blocks_of, normalise
 from ppl_topics.kernels.fold_in import fold_in as smoothed_em
 from ppl_topics.kernels.sampled_fold_in import Sampling, sampled_proportions
 from ppl_topics.metrics.inputs import (
@@ -113,14 +113,19 @@ def completion(
         if fold_in == "sampled":
             rows = alpha_rows(topics, own if alpha is None else alpha, (len(documents), size))
             check_tokens(counts if observed is None else given, "fold_in='sampled'")
-            rows = np.resize(rows, (given.shape[0], size))
-            theta = sampled_proportions(given, known.topic_word, rows, _chains(given, steps, seed))
         else:
-            pseudo_counts = (
-                np.resize(own, (given.shape[0], size)) if np.ndim(own) == 2 else alpha or ALPHA
+            rows = np.broadcast_to(
+                own if np.ndim(own) == 2 else alpha or ALPHA, (len(documents), size)
             )
-            theta = proportions(given, known.topic_word, pseudo_counts, steps)
-        by_half = _log_likelihoods(scored, theta, known.topic_word)
+        by_half = np.empty(given.shape[0])
+        for block in blocks_of(np.full(len(by_half), size)):
+            halves, priors = given[block], rows[np.arange(block.start, block.stop) % len(rows)]
+            if fold_in == "sampled":
+                chains = _chains(halves, steps, seed)
+                theta = sampled_proportions(halves, known.topic_word, priors, chains)
+            else:
+                theta = proportions(halves, known.topic_word, priors, steps)
+            by_half[block] = _log_likelihoods(scored[block], theta, known.topic_word)
     tokens = np.ravel(counts.sum(1)).astype(float)
     return Completion(by_half.reshape(-1, len(tokens)).sum(0), tokens, unknown_tokens)
 

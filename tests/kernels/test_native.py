@@ -14,7 +14,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 import ppl_topics as pt
 from ppl_topics.kernels import dirichlet, native, special
 from ppl_topics.kernels.arrays import float_type, to_device
+from ppl_topics.kernels.fold_in import fold_in
 from ppl_topics.kernels.priors import newton_prior
+from ppl_topics.kernels.sampled_fold_in import Sampling, sampled_proportions
 from ppl_topics.kernels.tokens import assign_topics, resample_topics
 from ppl_topics.methods.cvb0 import _update
 from tests.corpora import small
@@ -115,6 +117,29 @@ def test_every_width_equals_jax(x64, num_topics, monkeypatch):
                 assert_allclose(ours, theirs, rtol=tolerance, atol=10 * tolerance)
             for ours, theirs in zip(natively_drawn, drawn, strict=True):
                 assert_array_equal(ours, theirs)
+
+
+@pytest.mark.parametrize(("x64", "num_topics"), [(False, 19), (True, 35)])
+def test_every_width_folds_in_as_jax_does(x64, num_topics, monkeypatch):
+    """The longest documents have three tokens to a round, and one word's weights underflow."""
+
+    def under(kernels):
+        monkeypatch.setenv(native.SETTING, kernels)
+        placement, alpha, b = problem(num_topics)
+        counts, alpha, rho = placement.counts, np.asarray(alpha) / 9, np.array(b.T)
+        rho[1:, 0] = alpha[:, 0] = 1e-3
+        keys = np.random.default_rng(0).integers(2**32, size=len(alpha), dtype=np.uint32)
+        return [
+            sampled_proportions(counts, rho, alpha, Sampling(keys, 2, 3)),
+            fold_in(counts, rho, alpha, variational=True, max_steps=9, tol=0),
+            fold_in(counts, rho, alpha[0], variational=True, tol=0.02),
+            fold_in(counts, rho, 0, tol=0.02),
+        ]
+
+    with jax.enable_x64(x64):
+        wanted, tolerance = under("jax"), 1e-10 if x64 else 1e-4
+        for width in native.available():
+            assert_allclose(under(width), wanted, rtol=tolerance, atol=tolerance)
 
 
 @pytest.mark.parametrize("width", native.available())

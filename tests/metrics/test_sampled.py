@@ -1,13 +1,25 @@
+import re
 from dataclasses import replace
+from functools import partial
 from itertools import product
 
+import jax
 import numpy as np
 import pytest
 import scipy.sparse as sp
 from scipy.special import gammaln, softmax
 
 import ppl_topics as pt
-from ppl_topics.metrics import completion, perplexity
+from ppl_topics import kernels
+from ppl_topics.kernels.arrays import blocks_of
+from ppl_topics.kernels.sampled_fold_in import (
+    ROUNDS,
+    Block,
+    Sampling,
+    mean_counts,
+    sampled_proportions,
+)
+from ppl_topics.metrics import completion, held_out, perplexity
 from tests.corpora import planted, small
 
 PHI = np.random.default_rng(0).dirichlet(np.full(30, 0.5), 3)
@@ -42,6 +54,42 @@ def test_it_is_the_exact_posterior_mean_under_each_document_s_alpha():
     np.testing.assert_allclose(found, exact, rtol=5e-3)
     by_em = completion(PHI, scored, observed=observed).log_likelihood
     assert not np.allclose(by_em, exact, rtol=5e-2)
+
+
+@pytest.mark.optimised
+def test_a_long_document_whose_tokens_are_drawn_in_rounds_has_nearly_the_exact_mean():
+    """The posterior of two topics' proportion is a curve, which is integrated on a grid."""
+    rng, alpha, grid = np.random.default_rng(2), 1.0, (np.arange(4000) + 0.5) / 4000
+    counts = rng.multinomial(5 * ROUNDS, rng.dirichlet([0.3, 0.3], 20) @ PHI[:2])
+    exact = softmax(counts @ np.log(np.c_[grid, 1 - grid] @ PHI[:2]).T, 1) @ grid
+    chains = Sampling(np.arange(20, dtype=np.uint32), 50, 2000)
+    found = sampled_proportions(sp.csr_matrix(counts), PHI[:2], np.full((20, 2), alpha), chains)
+    np.testing.assert_allclose(found[:, 0], exact, atol=0.004)
+
+
+def test_under_jax_no_loop_s_length_depends_on_the_documents():
+    def lengths_of_loops(counts):
+        block = Block.of(counts, np.arange(counts.shape[0], dtype=np.uint32))
+        kernel = partial(mean_counts, burn_in=3, draws=4, kernels="jax")
+        program = str(jax.make_jaxpr(kernel)(block, PHI.T, np.ones((len(block.keys), 3))))
+        assert "while[" not in program
+        return sorted(map(int, re.findall(r"\blength=(\d+)", program)))
+
+    counts = small().counts
+    book = sp.vstack([counts[0] * 500, *[counts] * 9], "csr")
+    assert lengths_of_loops(counts) == lengths_of_loops(book) == [7, ROUNDS]
+
+
+@pytest.mark.parametrize("fold_in", ["em", "sampled"])
+def test_blocks_of_documents_change_no_score(fold_in, monkeypatch):
+    def scores():
+        alpha = np.random.default_rng(0).uniform(0.1, 9, (24, 3)) if fold_in == "sampled" else 0.3
+        return completion(PHI, small().counts, alpha=alpha, fold_in=fold_in).log_likelihood
+
+    whole = scores()
+    for module, most in (held_out, 50), (kernels.fold_in, 20), (kernels.sampled_fold_in, 20):
+        monkeypatch.setattr(module, "blocks_of", partial(blocks_of, most=most))
+    np.testing.assert_allclose(scores(), whole, rtol=1e-6)
 
 
 def test_a_fit_is_scored_under_its_own_alpha_unless_one_is_given(lda):

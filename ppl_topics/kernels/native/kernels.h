@@ -8,6 +8,7 @@
 #include "priors.h"
 #include "revision.h"
 #include "samplers.h"
+#include "fold_in.h"
 
 inline void run(std::string_view kernel, Call& call) {
   if (kernel == "sweep") return sweep(call, false, true);
@@ -21,6 +22,9 @@ inline void run(std::string_view kernel, Call& call) {
   if (kernel == "log_gamma_gains") return count_gains<false>(call);
   if (kernel == "digamma_gains") return count_gains<true>(call);
   if (kernel == "newton") return newton(call);
+  if (kernel == "fold_in") return fold_in(call, false);
+  if (kernel == "variational_fold_in") return fold_in(call, true);
+  if (kernel == "sampled_fold_in") return sampled_fold_in(call);
   if (kernel == "cvb0") return cvb0(call);
   if (kernel == "assign_topics") return assign_topics(call);
   if (kernel == "resample_in_turn") return resample_in_turn(call);
