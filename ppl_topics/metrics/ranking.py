@@ -18,7 +18,9 @@ def rank_words(
     word_totals: ArrayLike | None = None,
     by: str = "probability",
     weight: float | None = None,
-) -> Int[np.ndarray, "K V"]:
+    *,
+    count: int | None = None,
+) -> Int[np.ndarray, "K count"]:
     """Each topic's columns, best first.
 
         relevance = λ log φ[k,v] + (1 − λ) log (φ[k,v] / P(v))
@@ -34,12 +36,14 @@ def rank_words(
             Airoldi, 2012).
         weight: λ, from 0 to 1, where 1 is plain probability; by default 0.6 for relevance
             and 0.5 for FREX.
+        count: how many columns of each topic, which is quicker than ranking all.
     """
+    count = None if count is None else checks.whole_number("count", count)
     topic_word = topic_matrix(topics)
     if by == "probability":
         if weight is not None:
             raise InputError("a weight applies to relevance and frex, not to probability")
-        return top_columns(topic_word)
+        return top_columns(topic_word, count)
     if by not in DEFAULT_WEIGHTS:
         raise InputError(f"words are ranked by probability, relevance or frex, not {by!r}")
     weight = checks.number("weight", DEFAULT_WEIGHTS[by] if weight is None else weight, 0, 1)
@@ -52,25 +56,38 @@ def rank_words(
     totals = _checked_totals(word_totals, topic_word.shape[1])
 
     seen = (totals > 0) & topic_word.any(axis=0)
-    phi = topic_word[:, seen]
-    scores = np.full(topic_word.shape, -1.0)
-    if by == "relevance":
-        scores[:, seen] = phi / totals[seen] ** (1 - weight)  # in the order of its logarithm
-    else:
-        exclusivity = phi / phi.sum(0)
-        scores[:, seen] = 1 / (weight / _quantiles(phi) + (1 - weight) / _quantiles(exclusivity))
-    return np.lexsort((-topic_word, -scores))
+    divisors = totals[seen] ** (1 - weight) if by == "relevance" else topic_word.sum(0)[seen]
+
+    def ranked(row: Float[np.ndarray, " V"]) -> Int[np.ndarray, " count"]:
+        phi, scores = row[seen], np.full(len(row), -1.0)
+        if by == "relevance":
+            scores[seen] = phi / divisors  # in the order of its logarithm
+        else:
+            exclusivity = phi / divisors
+            scores[seen] = 1 / (weight / _quantiles(phi) + (1 - weight) / _quantiles(exclusivity))
+        return highest(scores, count, row)
+
+    return np.array([ranked(row) for row in topic_word])
 
 
 def top_columns(
     topic_word: Float[np.ndarray, "K V"], count: int | None = None
 ) -> Int[np.ndarray, "K count"]:
     """The most probable columns; of two that tie, the earlier one."""
-    return np.argsort(-topic_word, axis=1, kind="stable")[:, :count]
+    return np.array([highest(row, count) for row in topic_word])
 
 
-def _quantiles(rows: Float[np.ndarray, "K V"]) -> Float[np.ndarray, "K V"]:
-    return np.array([np.searchsorted(np.sort(row), row, side="right") / len(row) for row in rows])
+def highest(
+    scores: Float[np.ndarray, " n"], count: int | None, *ties: Float[np.ndarray, " n"]
+) -> Int[np.ndarray, " count"]:
+    """The places of the highest scores, best first. Higher ``ties``, then earlier places, win."""
+    rest = max(len(scores) - (count or len(scores)), 0)
+    places = np.flatnonzero(scores >= np.partition(scores, rest)[rest])
+    return places[np.lexsort([-key[places] for key in (*ties, scores)])[:count]]
+
+
+def _quantiles(row: Float[np.ndarray, " V"]) -> Float[np.ndarray, " V"]:
+    return np.searchsorted(np.sort(row), row, side="right") / len(row)
 
 
 def _by_word(totals: Any, words: list[str] | None) -> Any:

@@ -12,6 +12,7 @@ from ppl_topics.corpus.input_warnings import warn
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import normalise
 from ppl_topics.metrics import coherence, rank_words
+from ppl_topics.metrics.ranking import highest, top_columns
 from ppl_topics.models.parts import RegressedProportions
 from ppl_topics.report.effect_plots import MOST_CONTRASTS, plot_contrasts, plot_trends
 from ppl_topics.report.figures import captions
@@ -50,7 +51,7 @@ def fit_content(
     shares = fit.topic_shares
     centres, radii, distances = topic_map(fit.topic_word, shares)
     rankings = np.stack(
-        [rank_words(fit, by="relevance", weight=w)[:, :WORDS_SHOWN] for w in RELEVANCE_WEIGHTS], 1
+        [rank_words(fit, by="relevance", weight=w, count=WORDS_SHOWN) for w in RELEVANCE_WEIGHTS], 1
     )
     commonest = np.argsort(-fit.word_totals, kind="stable")
     is_kept = np.isin(commonest, rankings) | (np.arange(len(commonest)) < SEARCHED_WORDS)
@@ -124,7 +125,7 @@ def _described(
 
 
 def _neighbours(distances: Float[np.ndarray, " K"], topic: int) -> list[tuple[int, float]]:
-    others = [other for other in np.argsort(distances, kind="stable").tolist() if other != topic]
+    others = [k for k in highest(-distances, NEIGHBOURS_SHOWN + 1).tolist() if k != topic]
     return [(other, _brief(distances[other])) for other in others[:NEIGHBOURS_SHOWN]]
 
 
@@ -132,7 +133,7 @@ def _topics_of_words(
     word_topic: Float[np.ndarray, "words K"], totals: Float[np.ndarray, " words"]
 ) -> list[list[int]]:
     """For each word that occurs, its main topics and their per cent of its uses, in turn."""
-    best: Int[np.ndarray, "words n"] = np.argsort(-word_topic, 1, stable=True)[:, :TOPICS_OF_A_WORD]
+    best = top_columns(word_topic, TOPICS_OF_A_WORD)
     shares = np.take_along_axis(word_topic, best, 1)
     sizes = np.maximum((shares >= SMALLEST_SHARE_OF_A_WORD).sum(1), 1) * (totals > 0)
     pairs = np.stack([best, np.rint(100 * shares).astype(int)], 2).reshape(len(best), -1)

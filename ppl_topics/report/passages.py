@@ -12,7 +12,7 @@ from ppl_topics.corpus.excerpts import EXCERPT_LENGTH, body_of
 from ppl_topics.kernels.arrays import normalise
 from ppl_topics.report.marking import Marks, mark_words
 from ppl_topics.results import Fit
-from ppl_topics.results.documents import Documents, best_documents, typicality
+from ppl_topics.results.documents import Documents, best_documents, discounts
 from ppl_topics.results.given_documents import known_counts
 
 DOCUMENTS_SHOWN = 6
@@ -38,9 +38,10 @@ def passages_of_topics(
 
     The words that are ``shown`` come first, and then the topic's others by probability.
     """
-    scores = [typicality(proportions, documents.lengths) for proportions in documents.doc_topic.T]
+    discount = discounts(documents.lengths)
     typical = [
-        best_documents(one, documents.lengths, 4 * DOCUMENTS_SHOWN).tolist() for one in scores
+        best_documents(proportions * discount, documents.lengths, 4 * DOCUMENTS_SHOWN).tolist()
+        for proportions in documents.doc_topic.T
     ]
     texts = corpus and (corpus.texts or corpus.excerpts)
     if corpus is None or not texts:
@@ -55,7 +56,8 @@ def passages_of_topics(
     for topic, phi in enumerate(fit.topic_word):
         used = np.flatnonzero(word_topic[:, topic] >= SMALLEST_SHARE_OF_A_WORD)
         words = dict.fromkeys([*shown[topic, ::-1].ravel(), *used[np.argsort(-phi[used])]])
-        examples.append(_examples(counts, scores[topic], list(words)[: 2 * room]))
+        proportions = documents.doc_topic[:, topic]
+        examples.append(_examples(counts, proportions, discount, list(words)[: 2 * room]))
 
     needed = sorted(set().union(*typical, *(found.values() for found in examples)))
     bodies = _within_bounds([body_of(texts[doc]) for doc in needed])
@@ -73,11 +75,18 @@ def without_addresses(texts: list[str]) -> list[str]:
 
 
 def _examples(
-    counts: sp.csc_matrix, scores: Float[np.ndarray, " D"], words: list[int]
+    counts: sp.csc_matrix,
+    proportions: Float[np.ndarray, " D"],
+    discount: Float[np.ndarray, " D"],
+    words: list[int],
 ) -> dict[int, int]:
     """For each word, the most typical document that has it."""
     having = {word: counts.indices[counts.indptr[word] : counts.indptr[word + 1]] for word in words}
-    return {word: int(docs[scores[docs].argmax()]) for word, docs in having.items() if len(docs)}
+    return {
+        word: int(docs[(proportions[docs] * discount[docs]).argmax()])
+        for word, docs in having.items()
+        if len(docs)
+    }
 
 
 def _within_bounds(texts: list[str]) -> list[str]:

@@ -48,8 +48,9 @@ def plot_topic_words(
         relevance: λ. At 1 words rank by probability; lower favours those particular to a topic.
     """
     chosen = chosen_topics(fit, topics)
-    ranked = rank_words(fit, by="relevance", weight=relevance)
-    ranked = ranked[:, : checks.whole_number("count", count)]
+    ranked = rank_words(
+        fit, by="relevance", weight=relevance, count=checks.whole_number("count", count)
+    )
     columns = min(len(chosen), PANELS_IN_A_ROW)
     rows = -(-len(chosen) // columns)
     figure, shares = new_figure((2.6 * columns, (0.7 + 0.2 * count) * rows)), fit.topic_shares

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float
-from scipy.spatial.distance import cdist
+from jaxtyping import Float, Int
+from scipy.spatial import KDTree
 
 COVERED_AREA = 0.24  # The circles together cover this much of the unit square.
 LARGEST_RADIUS = 0.16
@@ -68,18 +68,32 @@ def _settled(
     pulls: Float[np.ndarray, "K K"],
 ) -> Float[np.ndarray, "K 2"]:
     """Draw neighbours together, ever more gently, while circles push each other apart."""
-    touching = radii[:, None] + radii + GAP
-    # Topics that are not neighbours keep further off, so that they are not taken for them.
-    spacious = touching + (pulls < PULLS[0]) * np.median(radii)
+    pulled, puller = np.nonzero(pulls)
+    pull = pulls[pulled, puller] / pulls.sum(1).clip(1)[pulled]
+    points, room = centres @ [1, 1j], np.median(radii)
+
+    def summed(topics: Int[np.ndarray, " n"], moves: np.ndarray) -> np.ndarray:
+        x, y = (np.bincount(topics, part, len(radii)) for part in (moves.real, moves.imag))
+        return x + 1j * y
+
     for strength in np.append(np.linspace(0.2, 0, 300), np.zeros(700)):
-        apart = np.maximum(cdist(centres, centres), 1e-9)
-        np.fill_diagonal(apart, np.inf)
-        if not strength and (touching - apart).max() < GAP / 2:
+        # Only circles within reach push each other, so a step's time follows the topics.
+        tree = KDTree(np.c_[points.real, points.imag])
+        first, second = tree.query_pairs(2 * radii.max() + GAP + room, output_type="ndarray").T
+        offsets, touching = points[first] - points[second], radii[first] + radii[second] + GAP
+        apart = np.maximum(np.abs(offsets), 1e-9)
+        if not strength and (touching - apart < GAP / 2).all():
             break
-        push = np.maximum((spacious if strength else touching) / apart - 1, 0) / 3
-        push -= (
-            strength * pulls * np.maximum(1 - touching / apart, 0) / pulls.sum(1)[:, None].clip(1)
+        # Topics that are not neighbours keep further off, so that they are not taken for them.
+        wanted = touching + (strength > 0) * (pulls[first, second] < PULLS[0]) * room
+        pushes = offsets * np.maximum(wanted / apart - 1, 0) / 3
+        towards = points[puller] - points[pulled]
+        slack = 1 - (radii[pulled] + radii[puller] + GAP) / np.maximum(np.abs(towards), 1e-9)
+        points = points + summed(first, pushes) - summed(second, pushes)
+        points += summed(pulled, strength * pull * np.maximum(slack, 0) * towards)
+        points -= (
+            strength
+            * GRAVITY
+            * (points.real * abs(points.real) + 1j * points.imag * abs(points.imag))
         )
-        centres = centres + push.sum(1, keepdims=True) * centres - push @ centres
-        centres -= strength * GRAVITY * centres * np.abs(centres)
-    return centres
+    return np.c_[points.real, points.imag]

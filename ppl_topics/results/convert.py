@@ -31,7 +31,7 @@ def top_words_frame(
     """``top_words`` with a row for each: topic, name, share, rank, word and P(word | topic)."""
     import pandas as pd
 
-    ranked = rank_words(fit, by=by, weight=weight)[:, : checks.whole_number("count", count)]
+    ranked = rank_words(fit, by=by, weight=weight, count=checks.whole_number("count", count))
     topics, ranks = np.indices(ranked.shape).reshape(2, -1)
     words, names = fit.vocabulary or range(len(fit.word_totals)), fit.topic_names
     columns = {

@@ -10,6 +10,7 @@ from ppl_topics import checks
 from ppl_topics.corpus import Corpus
 from ppl_topics.corpus.input_warnings import warn
 from ppl_topics.errors import InputError
+from ppl_topics.metrics.ranking import highest
 from ppl_topics.results.names import Topic
 from ppl_topics.results.training import (
     CorpusNeededError,
@@ -115,7 +116,7 @@ def top_documents(
     topic, count = fit.topic_number(topic), checks.whole_number("count", count)
     documents, texts = documents_of(fit, corpus)
     proportions, lengths = documents.doc_topic[:, topic], documents.lengths
-    scores = typicality(proportions, lengths) if by == "typicality" else proportions
+    scores = proportions * discounts(lengths) if by == "typicality" else proportions
     found = {"proportion": proportions} | ({"text": texts} if texts else {})
     return documents.beside(found).iloc[best_documents(scores, lengths, count)]
 
@@ -150,19 +151,18 @@ def _width(frame: "pd.DataFrame | None") -> int:
     return 0 if frame is None else len(frame.columns)
 
 
-def typicality(
-    proportions: Float[np.ndarray, " D"], lengths: Float[np.ndarray, " D"]
-) -> Float[np.ndarray, " D"]:
-    """How much of one topic each document has.
+def discounts(lengths: Float[np.ndarray, " D"]) -> Float[np.ndarray, " D"]:
+    """What turns each document's proportion of a topic into its typicality.
 
     A document of two words is easily all of one topic, so a proportion is discounted by
     n / (n + m), where n is the document's length and m is half the median length.
     """
-    return proportions * lengths / (lengths + np.median(lengths[lengths > 0]) / 2)
+    return lengths / (lengths + np.median(lengths[lengths > 0]) / 2)
 
 
 def best_documents(
     scores: Float[np.ndarray, " D"], lengths: Float[np.ndarray, " D"], count: int
 ) -> Int[np.ndarray, " count"]:
-    order = np.lexsort((-lengths, -scores))
-    return order[(scores[order] > 0) & (lengths[order] > 0)][:count]
+    scores = np.where(lengths > 0, scores, 0)
+    best = highest(scores, count, lengths)
+    return best[scores[best] > 0]

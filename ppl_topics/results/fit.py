@@ -177,7 +177,7 @@ class Fit:
         ``by`` and ``weight`` are those of :func:`ppl_topics.metrics.rank_words`.
         """
         count = checks.whole_number("the number of words", count)
-        ranked = rank_words(self, by=by, weight=weight)[:, :count]
+        ranked = rank_words(self, by=by, weight=weight, count=count)
         words = self.vocabulary or range(self.topic_word.shape[1])
         return [[str(words[word]) for word in topic] for topic in ranked]
 

@@ -178,3 +178,14 @@ def test_a_shared_word_drops_and_an_unseen_word_comes_last(by):
 def test_bad_input_names_its_cause(call, cause):
     with pytest.raises(pt.InputError, match=cause):
         call()
+
+
+@pytest.mark.parametrize("by", ["probability", "relevance", "frex"])
+@pytest.mark.parametrize("count", [1, 7, 99])
+def test_a_count_of_words_is_the_start_of_the_whole_ranking_even_among_ties(by, count):
+    rng = np.random.default_rng(0)
+    phi, totals = rng.integers(3, size=(4, 30)), rng.integers(3, size=30)
+    whole = metrics.rank_words(phi, totals, by)
+    np.testing.assert_array_equal(
+        metrics.rank_words(phi, totals, by, count=count), whole[:, :count]
+    )
