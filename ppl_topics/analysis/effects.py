@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 import pandas as pd
 from jaxtyping import Float, Int
+from threadpoolctl import threadpool_limits
 
 from ppl_topics import checks
 from ppl_topics.analysis import proportions
@@ -16,6 +17,7 @@ from ppl_topics.corpus.formulas import formula_of_one, read_formula
 from ppl_topics.corpus.input_warnings import warn
 from ppl_topics.corpus.metadata import as_frame, complete_column, with_labels
 from ppl_topics.errors import InputError
+from ppl_topics.kernels.arrays import CACHED_NUMBERS, blocks_of
 from ppl_topics.results import Fit
 from ppl_topics.results.documents import Documents, documents_of
 from ppl_topics.results.training import (
@@ -89,10 +91,7 @@ def effects(
     else:
         x = Design.learn(formula, known, len(known), standardise=True).matrix(known, len(known))
         found = proportions.sampled(fit, corpus, documents, x, draws, rng)
-    mean = np.zeros((len(known), fit.model.num_topics))
-    for theta in found.draws:
-        mean += theta / draws
-        regressions = {text: one.with_draw(theta) for text, one in regressions.items()}
+    mean, regressions = _pooled(found.draws, regressions, (len(known), fit.model.num_topics))
 
     design, regression = designs[formula], regressions[formula]
     notes = list(_lone_terms(design, regression, cluster))
@@ -122,6 +121,32 @@ def effects(
         alone,
         arguments,
     )
+
+
+def _pooled(
+    draws: Iterable[proportions.Draw], regressions: Mapping[str, Regression], shape: tuple[int, int]
+) -> tuple[Float[np.ndarray, "D K"], dict[str, Regression]]:
+    """The draws' mean, and the regressions on them. Each block of topics is regressed by itself."""
+    blocks = list(blocks_of(np.full(shape[1], shape[0]), CACHED_NUMBERS))
+    sums = [np.zeros((2, shape[0], block.stop - block.start)) for block in blocks]
+    parts, count = {text: [one] * len(blocks) for text, one in regressions.items()}, 0
+    with threadpool_limits(1, "blas"):  # Idle BLAS threads spin, and slow the chain.
+        for weights, is_dirichlet in draws:
+            count, totals = count + 1, weights.sum(1, float, keepdims=True)
+            for place, (block, (means, variances)) in enumerate(zip(blocks, sums, strict=True)):
+                theta = weights[:, block] / totals
+                means += theta
+                variances += (1 - theta) * theta * (is_dirichlet / (totals + 1))
+                for own in parts.values():
+                    own[place] = own[place].with_draw(theta)
+        joined = {
+            text: Regression.joined(
+                [one.with_variance(of[1] / count) for one, of in zip(own, sums, strict=True)]
+            )
+            for text, own in parts.items()
+        }
+    parts.clear()  # Their residuals are as large as the mean.
+    return np.hstack([means / count for means, _ in sums]), joined
 
 
 def _metadata(

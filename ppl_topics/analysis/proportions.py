@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import repeat
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -14,10 +15,10 @@ from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import to_device
 from ppl_topics.kernels.doc_priors import RegressedPrior
 from ppl_topics.kernels.platforms import on_cpu
+from ppl_topics.kernels.pooled_prior import PooledPrior
 from ppl_topics.models import Learned
 from ppl_topics.models.parts.regressed import SIGMA
 from ppl_topics.models.priors import INITIAL_PRIOR
-from ppl_topics.posteriors.base import draw_dirichlets
 from ppl_topics.posteriors.chain import Chain, tokens_of
 from ppl_topics.results import Fit
 from ppl_topics.results.documents import Documents
@@ -34,10 +35,20 @@ NEGLIGIBLE_SHRINKAGE = 0.02
 ANCHOR, HELD_FIXED = 0.01, 1e4
 
 
+class Draw(NamedTuple):
+    """θ[d] is Dirichlet(``weights[d]``) if it ``is_dirichlet``, and else those weights themselves.
+
+    A regression needs only a Dirichlet's mean and variance, which cost far less than a draw.
+    """
+
+    weights: Float[np.ndarray, "D K"]
+    is_dirichlet: bool
+
+
 class Proportions(NamedTuple):
     """The draws, which can be walked through once, and where they come from."""
 
-    draws: Iterator[Float[np.ndarray, "D K"]]
+    draws: Iterator[Draw]
     source: str
 
 
@@ -56,7 +67,7 @@ def sampled(
     """
     counts, used = known_counts(fit, corpus), documents.lengths > 0
 
-    def draws() -> Iterator[Float[np.ndarray, "D K"]]:
+    def draws() -> Iterator[Draw]:
         with on_cpu():
             tokens = tokens_of(_shortened(counts[used]), fit.model.num_topics, rng)
             beta, learning, anchor = _prior_on_topics(fit, corpus)
@@ -66,8 +77,8 @@ def sampled(
             chain = chain.burnt_in(tokens, burn_in)
             chain = chain._replace(beta=to_device(np.asarray(chain.beta) + anchor))
             for sample in chain.samples(tokens, count, -(-2 * burn_in // count)):
-                alpha = np.asarray(sample.prior.alpha, float)
-                yield draw_dirichlets(np.asarray(sample.drawn.docs) + alpha, rng)
+                alpha = np.asarray(sample.prior.alpha)
+                yield Draw(np.add(np.asarray(sample.drawn.docs), alpha, dtype=alpha.dtype), True)
 
     return Proportions(draws(), "a sampler whose prior follows the formula")
 
@@ -78,10 +89,9 @@ def of_the_fit(fit: Fit, documents: Documents, count: int, rng: np.random.Genera
     if not documents.folded_in:
         with suppress(InputError):  # it is a point estimate
             draws = fit.posterior.draw(count, int(rng.integers(2**31))).doc_topic
-            return Proportions(iter(draws[:, used]), "the fit's posterior")
+            return Proportions((Draw(one[used], False) for one in draws), "the fit's posterior")
     gamma = np.maximum(documents.doc_topic * documents.lengths[:, None], LEAST_CONCENTRATION)[used]
-    around = (draw_dirichlets(gamma, rng) for _ in range(count))
-    return Proportions(around, "Dirichlets around the proportions")
+    return Proportions(repeat(Draw(gamma, True), count), "Dirichlets around the proportions")
 
 
 def prior_is_negligible(fit: Fit) -> bool:
@@ -100,13 +110,14 @@ def _shortened(counts: sp.csr_matrix) -> sp.csr_matrix:
     return sp.csr_matrix(counts.multiply(np.minimum(LONGEST_SAMPLED / lengths, 1)[:, None]))
 
 
-def _regressed_prior(fit: Fit, x: Float[np.ndarray, "D P"]) -> RegressedPrior:
+def _regressed_prior(fit: Fit, x: Float[np.ndarray, "D P"]) -> PooledPrior:
     """It begins at the fit's α, where the fit has one for all documents."""
     x = x if (np.ptp(x, axis=0) == 0).any() else np.column_stack([np.ones(len(x)), x])
     usual = np.full(fit.model.num_topics, INITIAL_PRIOR["alpha"])
     alpha = usual if fit.doc_prior is None else fit.doc_prior
     coefficients = np.outer(np.log(alpha), np.ptp(x, axis=0) == 0)
-    return RegressedPrior.at(to_device(x), to_device(coefficients), jnp.asarray(SIGMA, float))
+    given = to_device(x), to_device(coefficients), jnp.asarray(SIGMA, float)
+    return PooledPrior.of(RegressedPrior.at(*given))
 
 
 def _prior_on_topics(

@@ -1,5 +1,6 @@
 """Least squares of every topic's proportions on one design, pooled over draws of those."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -31,6 +32,7 @@ class Regression(NamedTuple):
         unknown: directions that one cluster alone decides, and whose error nothing shows.
         each: the coefficients of each draw so far.
         scatter: the draws' sum of :meth:`_scatter`, from which their covariance follows.
+        undrawn: the covariance that draws would add, where means have stood in for them.
     """
 
     q: Float[np.ndarray, "D P"]
@@ -40,6 +42,7 @@ class Regression(NamedTuple):
     unknown: Float[np.ndarray, "directions P"]
     each: tuple[Float[np.ndarray, "P K"], ...] = ()
     scatter: Any = 0.0
+    undrawn: Any = 0.0
 
     @classmethod
     def on(cls, x: Float[np.ndarray, "D P"], groups: Int[np.ndarray, " D"] | None) -> Self:
@@ -57,12 +60,25 @@ class Regression(NamedTuple):
         scatter = self.scatter + self._scatter(theta - self.q @ coefficients)
         return self._replace(each=(*self.each, coefficients), scatter=scatter)
 
+    def with_variance(self, variance: Float[np.ndarray, "D K"]) -> Self:
+        """Allow for each document's own variance about the means that were given as draws."""
+        return self._replace(undrawn=grams(self.q, variance))
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """One regression from those of several blocks of topics."""
+        each = tuple(map(np.hstack, zip(*(part.each for part in parts), strict=True)))
+        scatter = np.concatenate([part._covariances(part.scatter) for part in parts])
+        undrawn = np.concatenate([part.undrawn for part in parts])
+        return parts[0]._replace(each=each, scatter=scatter, undrawn=undrawn)
+
     def with_residuals(
         self, mean: Float[np.ndarray, "D K"], fitted: Float[np.ndarray, "D K"]
     ) -> Self:
         """Measure the scatter of the draws' ``mean`` from another model's ``fitted`` values."""
         change = self._scatter(mean - fitted) - self._scatter(mean - self.q @ (self.q.T @ mean))
-        return self._replace(scatter=self.scatter + len(self.each) * change)
+        scatter = self._covariances(self.scatter) + len(self.each) * self._covariances(change)
+        return self._replace(scatter=scatter)
 
     def in_basis(self, x: Float[np.ndarray, "rows P"]) -> Float[np.ndarray, "rows P"]:
         return solve_triangular(self.r, x.T, trans="T").T
@@ -83,17 +99,19 @@ class Regression(NamedTuple):
         the mean one within a draw, plus that among the draws. Each part has its own degrees of
         freedom, and Satterthwaite's rule joins them. With many clusters that gives Rubin's.
         """
-        count, covariances = len(self.each), self.scatter
-        if not self.is_clustered:  # the sandwich is linear in the squares, so one serves all draws
-            covariances = np.array([(self.weights.T * own) @ self.weights for own in covariances.T])
+        count, covariances = len(self.each), self._covariances(self.scatter)
         within = ((slopes @ covariances) * slopes).sum(-1).clip(0).T / count
         among = (1 + 1 / count) * (slopes @ np.transpose(self.each)).var(-1, ddof=1).T
+        # What was not drawn counts within the draws and again among them, where it adds no noise.
+        known = ((slopes @ np.broadcast_to(self.undrawn, covariances.shape)) * slopes).sum(-1).T
         # A small part that shows no error of its own is taken to be as noisy as the rest.
         unseen = ((rows @ self.unknown.T) ** 2).sum(1) / np.maximum((rows**2).sum(1), 1e-300)
         seen = np.where(unseen <= MOST_UNSEEN, 1 - unseen, np.nan)[:, None]
-        error, share = np.sqrt((within + among) / seen), among / np.maximum(within + among, 1e-300)
+        total = within + among + 2 * known
+        error, total = np.sqrt(total / seen), np.maximum(total, 1e-300)
         of_clusters = np.array([self._freedom(row) for row in rows])[:, None]
-        freedom = 1 / (share**2 / (count - 1) + (1 - share) ** 2 / of_clusters)
+        drawn, exact = among / total, known / total
+        freedom = 1 / (drawn**2 / (count - 1) + (1 - drawn - exact) ** 2 / of_clusters)
         return error, stdtrit(freedom, (1 + level) / 2) * error
 
     def _scatter(self, residuals: Float[np.ndarray, "D K"]) -> np.ndarray:
@@ -105,6 +123,10 @@ class Regression(NamedTuple):
         summing = sp.csc_matrix((self.weights.ravel(), places, size * np.arange(num_docs + 1)))
         scores = (summing @ residuals).T.reshape(-1, num_groups, size)
         return scores.swapaxes(1, 2) @ scores
+
+    def _covariances(self, scatter: np.ndarray) -> Float[np.ndarray, "K P P"]:
+        """The sandwich is linear in squared residuals, so one serves all the draws."""
+        return grams(self.weights, scatter) if scatter.ndim == 2 else scatter
 
     def _freedom(self, row: Float[np.ndarray, " P"]) -> float:
         """Bell and McCaffrey's degrees of freedom, which are few if few clusters matter.
@@ -119,6 +141,13 @@ class Regression(NamedTuple):
         between = ((b[heaviest].T @ b[heaviest]) ** 2).sum() - (shared[heaviest] ** 2).sum()
         squares = ((own - shared) ** 2).sum() + between
         return max((own - shared).sum() ** 2 / squares, 1) if squares > 0 else 1
+
+
+def grams(
+    x: Float[np.ndarray, "D P"], by_topic: Float[np.ndarray, "D K"]
+) -> Float[np.ndarray, "K P P"]:
+    """Σ_d by_topic[d,k] x[d] x[d]ᵀ."""
+    return np.array([(x.T * column) @ by_topic for column in x.T]).T
 
 
 def _of_documents(q: Float[np.ndarray, "D P"]) -> tuple[np.ndarray, np.ndarray]:

@@ -7,7 +7,7 @@ from jaxtyping import Float
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
-from ppl_topics.analysis.regression import Estimates, Regression
+from ppl_topics.analysis.regression import Estimates, Regression, grams
 
 MOST_STEPS, TOLERANCE = 2000, 1e-9
 RIDGE = 1e-9  # keeps the coefficients of a topic that some category never uses finite
@@ -36,7 +36,7 @@ class Trend(NamedTuple):
         q = regression.q
         coefficients = _softmax_coefficients(q, mean)
         fitted = softmax(q @ coefficients, axis=1)
-        information = np.array([(q.T * (p * (1 - p) + RIDGE)) @ q for p in fitted.T])
+        information = grams(q, fitted * (1 - fitted) + RIDGE)
         return cls(regression.with_residuals(mean, fitted), coefficients, information)
 
     def estimates(self, x: Float[np.ndarray, "values P"], level: float) -> Estimates:

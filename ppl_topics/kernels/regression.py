@@ -6,6 +6,7 @@ Each update climbs a likelihood plus the log prior of λ ~ Normal(0, σ²), whos
 """
 
 import math
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -14,6 +15,7 @@ from jax.scipy.sparse.linalg import cg
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from ppl_topics.kernels.arrays import PRECISION, Scalar
+from ppl_topics.kernels.dirichlet import expected_log
 from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.kernels.limits import LOG_ALPHA_RANGE
 from ppl_topics.kernels.special import digamma, log_gamma, trigamma
@@ -28,6 +30,16 @@ LARGEST_MOVE = 1.0  # the most that one step may change any log α
 STEP_LENGTHS = (0.25, 4.0)  # the shortest and longest step, as multiples of Newton's
 LANGEVIN_STEP = 0.5
 LEAST_CURVATURE = 4.0  # keeps the noise small where few documents say anything of a coefficient
+
+
+class Terms(NamedTuple):
+    """Minka's bound on the evidence of topic counts is Σ a[d,k] log α[d,k] − b[d] α[d,k], with
+
+    a[d,k] = α[d,k] (ψ(n[d,k] + α[d,k]) − ψ(α[d,k]))      b[d] = ψ(n[d] + Σα[d]) − ψ(Σα[d])
+    """
+
+    a: ByDocument
+    expected: ByDocument  # b α, which is the mean of a under the prior
 
 
 def concentration(x: Covariates, coefficients: Coefficients) -> ByDocument:
@@ -96,17 +108,19 @@ def minka_coefficients(
     counts: Int[Array, "D K"],
     sigma: Scalar,
 ) -> Coefficients:
-    """One step that raises the Dirichlet-multinomial evidence of topic counts, plus log p(λ).
+    """One step that raises the Dirichlet-multinomial evidence of topic counts, plus log p(λ)."""
+    return minka_step(data, x, coefficients, _terms(data, x, coefficients, counts), sigma)
 
-    Minka's bound on the evidence is Σ a[d,k] log α[d,k] − b[d] α[d,k], with
 
-        a[d,k] = α[d,k] (ψ(n[d,k] + α[d,k]) − ψ(α[d,k]))      b[d] = ψ(n[d] + Σα[d]) − ψ(Σα[d])
+def minka_step(
+    data: DeviceCounts, x: Covariates, coefficients: Coefficients, terms: Terms, sigma: Scalar
+) -> Coefficients:
+    """Minka's bound is a Poisson regression for each topic.
 
-    That is a Poisson regression for each topic. Its Newton step always gains if it moves no
-    log α by more than one.
+    Its Newton step always gains if it moves no log α by more than one.
     """
-    g, weights = _evidence_slopes(data, x, coefficients, counts, sigma)
-    curvature = _curvature(data, x, weights, sigma)
+    g = _by_covariate(data, x, terms.a - terms.expected) - coefficients / sigma**2
+    curvature = _curvature(data, x, terms.expected, sigma)
     return coefficients + _capped(data, x, jnp.linalg.solve(curvature, g[..., None])[..., 0])
 
 
@@ -114,7 +128,8 @@ def langevin_root(
     data: DeviceCounts, x: Covariates, coefficients: Coefficients, sigma: Scalar
 ) -> Float[Array, "K P P"]:
     """The Cholesky factor of H, the curvature of Minka's bound, which scales a Langevin step."""
-    curvature = _curvature(data, x, _expected_draws(data, concentration(x, coefficients)), sigma)
+    alpha = concentration(x, coefficients)
+    curvature = _curvature(data, x, alpha * gain_of_length(data, alpha.sum(1))[:, None], sigma)
     return jnp.linalg.cholesky(curvature + LEAST_CURVATURE * jnp.eye(x.shape[1]))
 
 
@@ -127,44 +142,57 @@ def langevin_coefficients(
     root: Float[Array, "K P P"],
     key: PRNGKeyArray,
 ) -> Coefficients:
-    """A Langevin step, whose chain has nearly the posterior of λ given the topic counts.
+    """A Langevin step, whose chain has nearly the posterior of λ given the topic counts."""
+    terms = _terms(data, x, coefficients, counts)
+    return langevin_step(data, x, coefficients, terms, sigma, root, key)
 
-    It takes h/2 of the Newton step H⁻¹g, and adds Normal(0, h H⁻¹). No step is rejected, which
-    makes the chain's variance too large by at most a seventh. H must stay the same from step to
-    step: one that followed λ would push the chain to where H is large.
+
+def langevin_step(
+    data: DeviceCounts,
+    x: Covariates,
+    coefficients: Coefficients,
+    terms: Terms,
+    sigma: Scalar,
+    root: Float[Array, "K P P"],
+    key: PRNGKeyArray,
+) -> Coefficients:
+    """The step takes h/2 of the Newton step H⁻¹g, and adds Normal(0, h H⁻¹).
+
+    No step is rejected, which makes the chain's variance too large by at most a seventh. H must
+    stay the same from step to step: one that followed λ would push the chain to where H is large.
     """
-    g = _evidence_slopes(data, x, coefficients, counts, sigma)[0]
+    g = _by_covariate(data, x, terms.a - terms.expected) - coefficients / sigma**2
     drift = cho_solve((root, True), g[..., None])[..., 0] * LANGEVIN_STEP / 2
     noise = jax.random.normal(key, (*g.shape, 1), g.dtype) * LANGEVIN_STEP**0.5
     noise = solve_triangular(root, noise, trans="T", lower=True)[..., 0]
     return coefficients + _capped(data, x, drift) + noise
 
 
-def _evidence_slopes(
-    data: DeviceCounts,
-    x: Covariates,
-    coefficients: Coefficients,
-    counts: Int[Array, "D K"],
-    sigma: Scalar,
-) -> tuple[Coefficients, ByDocument]:
-    """The evidence's gradient in λ, and the weights b α of its curvature in Minka's bound."""
+def _terms(
+    data: DeviceCounts, x: Covariates, coefficients: Coefficients, counts: Int[Array, "D K"]
+) -> Terms:
     alpha = concentration(x, coefficients)
-    a = jnp.where(counts > 0, alpha * (digamma(counts + alpha) - digamma(alpha)), 0)
-    expected = _expected_draws(data, alpha)
-    return _by_covariate(data, x, a - expected) - coefficients / sigma**2, expected
+    b = gain_of_length(data, alpha.sum(1))[:, None]
+    return Terms(alpha * gains_of_counts(counts, alpha, expected_log(alpha) - b), alpha * b)
 
 
-def _expected_draws(data: DeviceCounts, alpha: ByDocument) -> ByDocument:
-    """The term b α of Minka's bound, which is the mean of the term a under the prior."""
-    total = alpha.sum(1, keepdims=True)
-    return alpha * (digamma(data.doc_lengths[:, None] + total) - digamma(total))
+def gain_of_length(data: DeviceCounts, total: Float[Array, " D"]) -> Float[Array, " D"]:
+    """The term b of Minka's bound, given Σα."""
+    return digamma(data.doc_lengths + total) - digamma(total)
+
+
+def gains_of_counts(counts: Int[Array, "D K"], alpha: ByDocument, before: ByDocument) -> ByDocument:
+    """ψ(n + α) − ψ(α), given ``before`` = ψ(α) − ψ(Σn + Σα). Its twin makes E log θ the quicker."""
+    return jnp.where(counts > 0, expected_log(counts + alpha) - before, 0)
 
 
 def _curvature(
     data: DeviceCounts, x: Covariates, weights: ByDocument, sigma: Scalar
 ) -> Float[Array, "K P P"]:
-    grams = jax.lax.map(lambda of_topic: _gram(data, x, of_topic), weights.T)
-    return _with_prior(data.across_devices(grams), sigma)
+    # A product for each covariate reads the weights in order, as one for each topic would not.
+    weights = jnp.where(data.is_document[:, None], weights, 0)
+    grams = jax.lax.map(lambda own: jnp.matmul(x.T * own, weights, precision=PRECISION), x.T)
+    return _with_prior(data.across_devices(grams.T), sigma)
 
 
 def _capped(data: DeviceCounts, x: Covariates, step: Coefficients) -> Coefficients:

@@ -8,8 +8,10 @@ from ppl_topics.corpus import Corpus
 from ppl_topics.errors import InputError
 from ppl_topics.factors.priors import first_priors
 from ppl_topics.host_memory import check_room
+from ppl_topics.kernels.doc_priors import RegressedPrior
 from ppl_topics.kernels.metadata import COEFFICIENTS
 from ppl_topics.kernels.platforms import on_cpu
+from ppl_topics.kernels.pooled_prior import PooledPrior
 from ppl_topics.models.changes import with_settings
 from ppl_topics.posteriors.base import Intervals, tails_of
 from ppl_topics.posteriors.chain import Chain, tokens_of
@@ -48,10 +50,9 @@ def credible_intervals(fit: "Fit", level: float, corpus: Any, seed: int) -> Inte
     with on_cpu():
         tokens = tokens_of(counts, model.num_topics, rng, model.read_metadata(known))
         learned = {name: found[name] for name in found.keys() & {COEFFICIENTS}}
-        priors = (
-            *first_priors(model.parts, tokens.documents, learned),
-            model.parts.learned.get("beta"),
-        )
+        prior, beta = first_priors(model.parts, tokens.documents, learned)
+        prior = PooledPrior.of(prior) if isinstance(prior, RegressedPrior) else prior
+        priors = prior, beta, model.parts.learned.get("beta")
         chain = Chain.at(tokens, documents.doc_topic, fit.topic_word, priors, rng)
         for sample in chain.burnt_in(tokens, BURN_IN).samples(tokens, SAMPLES, thin):
             docs.add(np.asarray(sample.drawn.docs), sample.prior.alpha)

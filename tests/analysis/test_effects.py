@@ -1,5 +1,6 @@
 """Effects against textbook formulas, written with whole matrices, and against planted truth."""
 
+import sys
 from dataclasses import replace
 from functools import reduce
 
@@ -10,6 +11,7 @@ from scipy import special, stats
 from scipy.linalg import block_diag, fractional_matrix_power
 
 import ppl_topics as pt
+from ppl_topics.analysis.proportions import Draw
 from ppl_topics.analysis.regression import Regression
 from ppl_topics.analysis.trends import Trend
 from ppl_topics.results.training import Training
@@ -49,6 +51,18 @@ def test_the_regression_follows_rubins_rules(clustered):
         (mean, error, *stats.t.interval(0.9, freedom, mean, error)),
         rtol=1e-6,
     )
+
+
+@pytest.mark.parametrize("clustered", [False, True])
+def test_the_moments_of_dirichlets_give_what_many_draws_would(clustered, monkeypatch):
+    rng, groups = np.random.default_rng(0), np.arange(60) // 3 if clustered else None
+    x, gamma = np.column_stack([np.ones(60), rng.normal(size=60)]), rng.gamma(2, 0.3, (60, 3))
+    weights = rng.gamma(gamma, size=(4000, 60, 3))
+    wanted = pooled(x, weights / weights.sum(2, keepdims=True), groups).estimates(np.eye(2), 0.9)
+    module = sys.modules[pt.effects.__module__]
+    monkeypatch.setattr(module, "CACHED_NUMBERS", 120)  # blocks of two topics
+    _, found = module._pooled([Draw(gamma, True)] * 2, {"x": Regression.on(x, groups)}, (60, 3))
+    np.testing.assert_allclose(found["x"].estimates(np.eye(2), 0.9), wanted, atol=0.002)
 
 
 def test_two_draws_give_wider_intervals_than_many():

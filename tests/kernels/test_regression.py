@@ -9,6 +9,9 @@ from scipy.optimize import minimize
 from scipy.special import digamma, gammaln
 
 from ppl_topics.kernels import regression
+from ppl_topics.kernels.arrays import to_device
+from ppl_topics.kernels.doc_priors import RegressedPrior
+from ppl_topics.kernels.pooled_prior import PooledPrior
 from ppl_topics.runtime.placement import Placement
 
 DOCS, TOPICS, SIGMA = 50, 3, 1.5
@@ -57,6 +60,21 @@ def test_a_samplers_steps_never_lose_and_reach_the_maximum():
         path.append(step(data, X, path[-1], COUNTS, SIGMA))
     assert np.diff([objective(np.asarray(one, float)) for one in path]).min() > -1e-4
     np.testing.assert_allclose(path[-1], best, atol=3e-3)
+
+
+def test_pooling_equal_rows_changes_no_step():
+    tokens, key = Placement(sp.csr_matrix(COUNTS), TOPICS).tokens, jax.random.key(0)
+    first = np.random.default_rng(1).normal(size=(TOPICS, 3))
+    plain = RegressedPrior.at(*map(to_device, (X.round(), first, SIGMA)))
+    pooled = PooledPrior.of(plain)
+    assert len(pooled.distinct) < DOCS / 10
+
+    @jax.jit
+    def steps(prior):
+        stepped = prior.stepped(tokens, jnp.array(COUNTS))
+        return stepped.redrawn(tokens, jnp.array(COUNTS), stepped.step_scale(tokens), key).alpha
+
+    np.testing.assert_allclose(steps(pooled), steps(plain), rtol=1e-4)
 
 
 @pytest.mark.slow

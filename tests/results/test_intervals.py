@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy import special
+from scipy import special, stats
 
 import ppl_topics as pt
 from ppl_topics.posteriors.marginals import Marginals
@@ -52,6 +52,25 @@ def test_the_ends_are_the_quantiles_of_the_mixture_of_samples(prior):
         below = special.betainc(own, own.sum(2, keepdims=True) - own, end).mean(0)
         np.testing.assert_allclose(below[end > 0], level, atol=0.025)
         assert (end > 0).all() or prior == 0.001  # whose quantiles are too small for a float
+
+
+def test_each_entry_has_its_own_ends_when_rows_repeat_and_the_prior_changes():
+    rng = np.random.default_rng(0)
+    samples = rng.poisson([0, 0.5, 9], (60, 2, 3))[:, [0, 1, 0]]
+    priors, found = np.repeat(rng.uniform(0.5, 0.7, (6, 1, 3)), 10, 0), Marginals((3, 3))
+    for counts, prior in zip(samples, priors, strict=True):
+        found.add(counts, prior)
+    own = samples + priors
+    betas = stats.beta(own, own.sum(2, keepdims=True) - own)
+    moments = np.array([betas.moment(1), betas.moment(2)])
+    for end, level in zip(found.interval(0.05, 0.95), (0.05, 0.95), strict=True):
+        for at in np.ndindex(3, 3):
+            below, is_zero = 0, samples[:, *at] == 0
+            for kind in filter(np.any, (is_zero, ~is_zero)):
+                mean, square = moments[:, kind, *at].mean(1)
+                size = (mean - square) / (square - mean**2)
+                below += kind.mean() * special.betainc(mean * size, (1 - mean) * size, end[at])
+            assert below == pytest.approx(level, abs=1e-6)
 
 
 def test_dmr_has_intervals_around_its_means():

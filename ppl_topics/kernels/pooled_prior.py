@@ -1,0 +1,61 @@
+"""The regressed prior of a chain on one device, computed once for each distinct row of x.
+
+Categories and years have few distinct rows. The steps are those of ``RegressedPrior``, with each
+term of Minka's bound summed over the documents that share a row.
+"""
+
+from typing import Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Int, PRNGKeyArray
+
+from ppl_topics.kernels import regression
+from ppl_topics.kernels.arrays import to_device
+from ppl_topics.kernels.dirichlet import expected_log
+from ppl_topics.kernels.doc_priors import RegressedPrior
+from ppl_topics.kernels.layouts import DeviceCounts
+from ppl_topics.kernels.tokens import Tokens
+
+
+class PooledPrior(RegressedPrior):
+    """Document d has the covariates ``distinct[row[d]]``."""
+
+    distinct: Float[Array, "G P"]
+    row: Int[Array, " D"]
+
+    @classmethod
+    def of(cls, prior: RegressedPrior) -> Self:
+        distinct, row = np.unique(np.asarray(prior.x), axis=0, return_inverse=True)
+        pooling = to_device(distinct), jax.device_put(row.ravel().astype(np.int32))
+        return cls(prior.alpha, prior.x, prior.coefficients, prior.sigma, *pooling)
+
+    def stepped(self, tokens: Tokens, counts: Int[Array, "D K"]) -> Self:
+        return self._moved(regression.minka_step(*self._pooled(tokens, counts)))
+
+    def redrawn(
+        self,
+        tokens: Tokens,
+        counts: Int[Array, "D K"],
+        scale: Float[Array, "K P P"],
+        key: PRNGKeyArray,
+    ) -> Self:
+        return self._moved(regression.langevin_step(*self._pooled(tokens, counts), scale, key))
+
+    def _moved(self, coefficients: Float[Array, "K P"]) -> Self:
+        alpha = regression.concentration(self.distinct, coefficients)
+        return self.replace(alpha=alpha[self.row], coefficients=coefficients)
+
+    def _pooled(
+        self, tokens: Tokens, counts: Int[Array, "D K"]
+    ) -> tuple[DeviceCounts, Array, Array, regression.Terms, Array]:
+        """The arguments of a step, in which each distinct row stands as one document."""
+        data, size = tokens.documents, len(self.distinct)
+        alpha = regression.concentration(self.distinct, self.coefficients)
+        b = regression.gain_of_length(data, alpha.sum(1)[self.row])[:, None]
+        gains = regression.gains_of_counts(counts, self.alpha, expected_log(alpha)[self.row] - b)
+        sums = (jax.ops.segment_sum(term, self.row, size) for term in (gains, b))
+        terms = regression.Terms(*(alpha * of_rows for of_rows in sums))
+        rows = data.replace(is_document=jnp.ones(size, bool))
+        return rows, self.distinct, self.coefficients, terms, self.sigma
