@@ -12,6 +12,7 @@
 #include "counting.h"
 #include "rounds.h"
 #include "sparse_rounds.h"
+#include "fold_in.h"
 
 inline void run(std::string_view kernel, Call& call) {
   if (kernel == "sweep") return sweep(call, false, true);
@@ -27,6 +28,9 @@ inline void run(std::string_view kernel, Call& call) {
   if (kernel == "digamma_gains") return count_gains<true, DenseCells>(call);
   if (kernel == "digamma_sparse_gains") return count_gains<true, SparseCells>(call);
   if (kernel == "newton") return newton(call);
+  if (kernel == "fold_in") return fold_in(call, false);
+  if (kernel == "variational_fold_in") return fold_in(call, true);
+  if (kernel == "sampled_fold_in") return sampled_fold_in(call);
   if (kernel == "cvb0") return cvb0(call);
   if (kernel == "assign_topics") return assign_topics(call);
   if (kernel == "resample_in_turn") return resample_in_turn(call);
