@@ -20,7 +20,7 @@ import numpy as np
 from mutants import Mutant
 
 import ppl_topics as pt
-from ppl_topics.kernels.tokens import resample_topics
+from ppl_topics.kernels.draws import resample_topics
 from ppl_topics.methods.parts import sampling
 from ppl_topics.training import fingerprints
 

@@ -16,6 +16,7 @@ from ppl_topics.kernels.doc_priors import DocPrior
 from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.kernels.priors import newton_prior
 from ppl_topics.models import Entries
+from ppl_topics.models.learned import Chosen
 from ppl_topics.models.parts import (
     DirichletProportions,
     DirichletTopics,
@@ -47,6 +48,8 @@ class ProportionsFactor(Factor):
 
     def updated(self, part: Proportions, data: DeviceCounts, counts: Float[Array, "D K"]) -> Self:
         gamma = self.alpha + counts
+        if any(isinstance(prior.learned, Chosen) for prior in part.priors.values()):
+            return self.replace(gamma=gamma)
         prior = self._prior(part, data).maximised(data, expected_log(gamma))
         return type(self)(gamma, prior.alpha, prior.parameters)
 
@@ -91,7 +94,7 @@ class TopicsFactor(Factor):
         self, part: DirichletTopics, data: DeviceCounts, counts: Float[Array, "K V"]
     ) -> Self:
         q = type(self)(self.beta + counts, self.beta)
-        if learned := part.prior.learned:
+        if (learned := part.prior.learned) and not isinstance(learned, Chosen):
             return q.replace(beta=newton_prior(q.beta, q.expected_log().mean(0), **learned.limits))
         return q
 

@@ -89,7 +89,7 @@ def count_gains(
         shape, arrays = counts.table_shape, [counts.count, counts.topic, counts.row, counts.first]
         kernel, definition = f"{function.__name__}_sparse_gains", of_slots
     else:
-        shape, arrays = counts.shape, [counts]
+        shape, arrays = (len(counts), counts.shape[1]), [counts]
         kernel, definition = f"{function.__name__}_gains", of_table
     return Gains(*_with_twin(kernel, definition, [*arrays, prior], [shape[:1], shape[1:]]))
 

@@ -48,7 +48,9 @@ def assign_topics(
             token, drawn = _round(tokens, number, assign)
             return topic.at[token].set(drawn, mode="drop"), None
 
-        return jax.lax.scan(one_round, jnp.zeros_like(tokens.word), np.arange(ROUNDS))[0]
+        return jax.lax.scan(
+            one_round, jnp.zeros_like(tokens.word), jnp.arange(ROUNDS, dtype=jnp.int32)
+        )[0]
 
     def natively(tokens: Tokens, a: Array, b: Array, uniforms: Array) -> Topics:
         inputs = [a, b, tokens.word, tokens.first_of_doc, uniforms]
@@ -75,7 +77,14 @@ def resample_topics(
     """
 
     def natively(tokens: Tokens, before: Assignments, priors: Priors, uniforms: Array) -> Topics:
-        inputs = [before.totals, *priors, tokens.word, tokens.first_of_doc, uniforms, before.topic]
+        inputs: list[Any] = [
+            before.totals,
+            *priors,
+            tokens.word,
+            tokens.first_of_doc,
+            uniforms,
+            before.topic,
+        ]
         outputs: list[Any] = [(uniforms.shape, np.int32)]  # Any further outputs are scratch.
         docs, words = before.docs, before.words
         if at_once and alpha.ndim == 1 and isinstance(docs, SparseCounts):
@@ -120,7 +129,8 @@ def counted(tokens: Tokens, topic: Topics, num_topics: int) -> Assignments:
         return docs, words, totals
 
     def natively(tokens: Tokens, topic: Topics) -> tuple[Any, ...]:
-        inputs = [topic, tokens.first_of_doc, tokens.by_word, tokens.first_of_word]
+        inputs: list[Any] = [topic, tokens.first_of_doc, tokens.by_word, tokens.first_of_word]
+        outputs: list[Any]
         if not (tokens.empty and tokens.is_sparse):
             outputs = [(shape, np.int32) for shape in ((num_topics,), *shapes)]
             totals, docs, words = native.call("count_topics", tokens.kernels, inputs, outputs)
@@ -139,20 +149,29 @@ def counted(tokens: Tokens, topic: Topics, num_topics: int) -> Assignments:
     return Assignments(topic, docs, *tokens.documents.across_devices(of_all_docs))
 
 
+def _conditional(
+    own: Int[Array, " K"], doc: Array, word: Array, totals: Array, priors: tuple[Array, ...]
+) -> Float[Array, " K"]:
+    """(n[d,k] + α[k]) (n[v,k] + β[v]) / (n[k] + Σβ), with the token's ``own`` taken out."""
+    alpha, beta, beta_totals = priors
+    return (doc - own + alpha) * (word - own + beta) / (totals - own + beta_totals)
+
+
 def _resampled(
     token: Array, tokens: Tokens, now: Assignments, priors: Priors, uniforms: Float[Array, " N"]
 ) -> Int[Array, ""]:
-    """A draw from (n[d,k] + α[k]) (n[v,k] + β[v]) / (n[k] + Σβ), with the token taken out."""
+    """A new topic for one token, from its conditional at the present counts."""
     doc, word, num_topics = tokens.doc[token], tokens.word[token], len(now.totals)
+    docs, words = dense(now.docs), dense(now.words)
 
-    def conditional(k: Any) -> Float[Array, " some"]:
+    def weigh(k: Any) -> Float[Array, " some"]:
         own = (jnp.arange(num_topics)[k] == now.topic[token]).astype(jnp.int32)
         alpha = priors.alpha[k] if priors.alpha.ndim == 1 else priors.alpha[doc, k]
         beta = priors.beta[word, k if priors.beta.shape[1] > 1 else 0]
-        in_doc, of_word = now.docs[doc, k] - own + alpha, now.words[word, k] - own + beta
-        return in_doc * of_word / (now.totals[k] - own + priors.beta_totals[k])
+        given = alpha, beta, priors.beta_totals[k]
+        return _conditional(own, docs[doc, k], words[word, k], now.totals[k], given)
 
-    return _draw(conditional, num_topics, uniforms[token])
+    return _draw(weigh, num_topics, uniforms[token])
 
 
 def _in_turn(tokens: Tokens, before: Assignments, priors: Priors, uniforms: Array) -> Topics:
@@ -183,14 +202,14 @@ def _in_rounds(tokens: Tokens, before: Assignments, priors: Priors, uniforms: Ar
         return (topic.at[token].set(drawn, mode="drop"), docs), None
 
     first = jnp.zeros_like(before.topic), dense(frozen.docs)
-    return jax.lax.scan(one_round, first, np.arange(ROUNDS))[0][0]
+    return jax.lax.scan(one_round, first, jnp.arange(ROUNDS, dtype=jnp.int32))[0][0]
 
 
 def _round(
     tokens: Tokens, number: Array, draw: Callable[[Array], Array]
 ) -> tuple[Int[Array, "blocks B"], Int[Array, "blocks B"]]:
     """The tokens of one round, padded with a place past the last, and a draw for each."""
-    token = tokens.leaders + number.astype(jnp.int32)
+    token = tokens.leaders + number
     is_token = token < tokens.first_of_doc[tokens.doc[tokens.leaders] + 1]
     token = jnp.where(is_token, token, len(tokens.doc))
     return token, jax.lax.map(jax.vmap(draw), token)

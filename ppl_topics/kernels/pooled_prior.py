@@ -16,6 +16,7 @@ from ppl_topics.kernels.arrays import to_device
 from ppl_topics.kernels.dirichlet import expected_log
 from ppl_topics.kernels.doc_priors import RegressedPrior
 from ppl_topics.kernels.layouts import DeviceCounts
+from ppl_topics.kernels.sparse_counts import Counts, dense
 from ppl_topics.kernels.tokens import Tokens
 
 
@@ -31,13 +32,13 @@ class PooledPrior(RegressedPrior):
         pooling = to_device(distinct), jax.device_put(row.ravel().astype(np.int32))
         return cls(prior.alpha, prior.x, prior.coefficients, prior.sigma, *pooling)
 
-    def stepped(self, tokens: Tokens, counts: Int[Array, "D K"]) -> Self:
+    def stepped(self, tokens: Tokens, counts: Counts) -> Self:
         return self._moved(regression.minka_step(*self._pooled(tokens, counts)))
 
     def redrawn(
         self,
         tokens: Tokens,
-        counts: Int[Array, "D K"],
+        counts: Counts,
         scale: Float[Array, "K P P"],
         key: PRNGKeyArray,
     ) -> Self:
@@ -48,13 +49,15 @@ class PooledPrior(RegressedPrior):
         return self.replace(alpha=alpha[self.row], coefficients=coefficients)
 
     def _pooled(
-        self, tokens: Tokens, counts: Int[Array, "D K"]
+        self, tokens: Tokens, counts: Counts
     ) -> tuple[DeviceCounts, Array, Array, regression.Terms, Array]:
         """The arguments of a step, in which each distinct row stands as one document."""
         data, size = tokens.documents, len(self.distinct)
         alpha = regression.concentration(self.distinct, self.coefficients)
         b = regression.gain_of_length(data, alpha.sum(1)[self.row])[:, None]
-        gains = regression.gains_of_counts(counts, self.alpha, expected_log(alpha)[self.row] - b)
+        gains = regression.gains_of_counts(
+            dense(counts), self.alpha, expected_log(alpha)[self.row] - b
+        )
         sums = (jax.ops.segment_sum(term, self.row, size) for term in (gains, b))
         terms = regression.Terms(*(alpha * of_rows for of_rows in sums))
         rows = data.replace(is_document=jnp.ones(size, bool))

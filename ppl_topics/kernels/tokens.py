@@ -11,8 +11,8 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray, UInt32
 from ppl_topics.kernels import native
 from ppl_topics.kernels.arrays import float_type
 from ppl_topics.kernels.layouts import DeviceCounts
+from ppl_topics.kernels.layouts.compressed import Compressed
 from ppl_topics.kernels.limits import ROUNDS
-from ppl_topics.kernels.platforms import platform
 from ppl_topics.kernels.sparse_counts import SparseCounts
 from ppl_topics.pytree import Value, static
 
@@ -68,20 +68,25 @@ class Tokens(Value):
     def of(cls, counts: sp.csr_matrix, documents: DeviceCounts, num_topics: int) -> Self:
         """List the tokens of a whole corpus, and put them on one device."""
         room = Room.needed_by(counts)
-        tokens = cls.build(counts, num_topics, room, earlier=0)
+        tokens = cls.build(counts, documents, num_topics, room, earlier=0)
         if (cells := cells_a_token(counts, num_topics)) > STORED_SPARSELY:
             sides = (SparseCounts.empty(_lengths(side), num_topics) for side in (counts, counts.T))
             tokens = tokens.replace(empty=tuple(sides), is_sparse=cells > SAMPLED_SPARSELY)
         return jax.device_put(tokens).replace(documents=documents)
 
     @classmethod
-    def build(cls, counts: sp.csr_matrix, num_topics: int, room: Room, earlier: int) -> Self:
-        """List the tokens on the host. The caller adds ``documents``."""
+    def build(
+        cls, counts: sp.csr_matrix, like: DeviceCounts, num_topics: int, room: Room, earlier: int
+    ) -> Self:
+        """List the tokens on the host, for the device of ``like``. ``documents`` is left out."""
         lengths = np.pad(_lengths(counts), (0, room.docs - counts.shape[0]))
         first_of_doc, spare = _offsets(lengths), (0, room.tokens - lengths.sum())
         doc = np.repeat(np.arange(room.docs, dtype=np.int32), lengths)
         word = np.repeat(counts.indices.astype(np.int32, copy=False), counts.data)
-        kernels = native.chosen() if platform() == "cpu" else native.JAX
+        if isinstance(like.layout, Compressed):
+            kernels, block_floats = like.layout.kernels, CPU_BLOCK_FLOATS
+        else:
+            kernels, block_floats = native.JAX, BLOCK_FLOATS
         by_word = first_of_word = None
         if kernels != native.JAX:
             places = np.arange(len(word), dtype=np.int32)
@@ -93,7 +98,7 @@ class Tokens(Value):
             np.pad(doc, spare, constant_values=room.docs),
             np.pad(word, spare),
             first_of_doc,
-            _leaders(lengths, room, num_topics),
+            _leaders(lengths, room, max(block_floats // num_topics, 1)),
             by_word,
             first_of_word,
             np.uint32(earlier % 2**32),
@@ -133,13 +138,12 @@ def mixed(bits: UInt32[Array, " N"]) -> UInt32[Array, " N"]:
     return bits ^ (bits >> 16)
 
 
-def _leaders(lengths: Int[np.ndarray, " D"], room: Room, num_topics: int) -> np.ndarray:
+def _leaders(lengths: Int[np.ndarray, " D"], room: Room, block: int) -> np.ndarray:
     """Every token whose place in its document divides by ``ROUNDS``. Padding is past the last."""
     each = -(-lengths // ROUNDS)
     shifts = _offsets(lengths)[:-1] - ROUNDS * _offsets(each)[:-1].astype(np.int64)
     leaders = np.repeat(shifts, each) + ROUNDS * np.arange(each.sum())
-    floats = CPU_BLOCK_FLOATS if platform() == "cpu" else BLOCK_FLOATS
-    blocks = max(-(-room.leaders * num_topics // floats), 1)
+    blocks = max(-(-room.leaders // block), 1)
     spare = 0, max(-(-room.leaders // blocks), 1) * blocks - len(leaders)
     return np.pad(leaders, spare, constant_values=room.tokens).astype(np.int32).reshape(blocks, -1)
 

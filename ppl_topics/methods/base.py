@@ -114,6 +114,7 @@ class Traits(NamedTuple):
         start: the name of its default start; None if ``init`` ignores every start.
         num_starts: how many independent points ``init`` wants, one for each of its chains.
         working_floats: numbers that it holds once, beyond those and the laid-out corpus.
+        holds_chosen_priors: True if its steps hold the left-out priors that a sampled start chose.
         passes_vary: True if steps make further passes, which ``tuned`` counts afterwards.
     """
 
@@ -129,6 +130,7 @@ class Traits(NamedTuple):
     num_starts: int = 1
     working_floats: int = 0
     passes_vary: bool = False
+    holds_chosen_priors: bool = False
 
 
 def applies_to(method: Method, model: Model) -> bool:

@@ -35,6 +35,9 @@ class VariationalEM(Method[Model, VariationalState]):
     Each maximises the bound given the rest, so the bound never falls. For DMR, α has a row for
     each document, and the objective also holds the log prior of the coefficients.
 
+    A prior that is left out keeps the value that the sampled start chooses. From any other start
+    it takes the M step, as ``Learned()`` always does.
+
     Attributes:
         factors: each part of a model gets the first of these that serves it. A subclass adds yours.
 
@@ -83,6 +86,7 @@ class VariationalEM(Method[Model, VariationalState]):
             tol=affordable_tol(model, corpus),
             monotone=True,
             start="sampled",
+            holds_chosen_priors=True,
         )
 
     def _check_settings(self, model: Model) -> None:

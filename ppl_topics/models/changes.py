@@ -8,6 +8,7 @@ from jaxtyping import Int
 
 from ppl_topics.corpus.counts import Totals
 from ppl_topics.models.base import Model
+from ppl_topics.models.learned import Learned
 from ppl_topics.models.parts import Part
 from ppl_topics.pytree import fields_of
 
@@ -28,6 +29,11 @@ def with_priors(model: SameModel, values: Mapping[str, Any], *, fixed: bool) -> 
     return with_settings(
         model, {x: prior.set_to(values[x], fixed=fixed) for x, prior in priors.items()}
     )
+
+
+def with_learning(model: SameModel, names: Iterable[str], kind: type[Learned]) -> SameModel:
+    """The model in which these open priors are of this kind, with their limits and first values."""
+    return with_settings(model, {x: kind(**fields_of(model.parts.learned[x])) for x in names})
 
 
 def with_settings(model: SameModel, settings: Mapping[str, Any]) -> SameModel:

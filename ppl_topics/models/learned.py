@@ -20,7 +20,8 @@ class Learned(Value):
 
     Args:
         symmetric: learn one number, instead of one for each topic (α) or word (β).
-        initial: where learning starts; by default 0.1 for α and 0.01 for β.
+        initial: where learning starts; by default 0.01 for β, and for α 0.1 or, above 50
+            topics, 5 / K.
         bounds: the least and the most that an entry may become; by default 1e-6 and no limit.
     """
 
@@ -38,6 +39,13 @@ class Learned(Value):
     def limits(self) -> dict[str, Any]:
         """The keywords that hold ``newton_prior`` or ``minka_prior`` to this declaration."""
         return {"symmetric": self.symmetric, "bounds": self.bounds}
+
+
+class Chosen(Learned):
+    """A prior that was left out, in a fit whose start chooses its value and whose steps hold it.
+
+    Newton's step on mean field's bound would drive it far below the value that predicts best.
+    """
 
 
 def _checked_bounds(bounds: Any) -> Bounds:

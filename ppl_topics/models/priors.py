@@ -15,6 +15,9 @@ from ppl_topics.models.learned import Concentration, Learned
 from ppl_topics.pytree import is_traced
 
 INITIAL_PRIOR = {"alpha": 0.1, "beta": 0.01}
+FIRST_ALPHA_TOTAL = (
+    5.0  # A learned α begins with no larger a sum, or it would swamp a short text's counts.
+)
 # A free vector β has V numbers and only K rows to learn from, so on little text it swells until
 # all topics are equal. These bounds are far from what any healthy corpus has been seen to give.
 DEFAULT_LEARNING = {
@@ -47,9 +50,16 @@ class Prior(NamedTuple):
         usual = usual if low < usual < high else float(np.sqrt(low * min(high, 4 * low + usual)))
         return usual if learned.initial is None else learned.initial
 
+    def value_for(self, size: int) -> Concentration:
+        """The value, given the number of topics or words."""
+        if self.name != "alpha" or (learned := self.learned) is None or learned.initial is not None:
+            return self.value
+        return min(float(self.value), max(FIRST_ALPHA_TOTAL / size, 2 * learned.bounds[0]))
+
     def vector(self, size: int) -> Float[Array, "*K size"]:
         """The value with an entry for each topic or word."""
-        if is_traced(value := self.value):
+        value = self.value_for(size)
+        if is_traced(value):
             return jnp.ones(size) * value
         return to_device(np.ones(size) * np.asarray(value))  # NumPy's product compiles nothing
 

@@ -13,6 +13,7 @@ from ppl_topics.kernels.metadata import COEFFICIENTS
 from ppl_topics.kernels.platforms import on_cpu
 from ppl_topics.kernels.pooled_prior import PooledPrior
 from ppl_topics.models.changes import with_settings
+from ppl_topics.posteriors import GibbsSamples
 from ppl_topics.posteriors.base import Intervals, tails_of
 from ppl_topics.posteriors.chain import Chain, tokens_of
 from ppl_topics.posteriors.marginals import BYTES_AN_ENTRY, Marginals
@@ -36,7 +37,8 @@ THIN, TOKENS_A_SAMPLE = (3, 20), 2_000_000
 def credible_intervals(fit: "Fit", level: float, corpus: Any, seed: int) -> Intervals:
     """A mean field is too sure, and ``ParallelGibbs`` is biased. Neither gives the intervals."""
     tails = tails_of(level)
-    if not (fit.model.parts.are_conjugate and fit.posterior.dirichlets()):
+    has_counts = isinstance(fit.posterior, GibbsSamples) or fit.posterior.dirichlets()
+    if not (fit.model.parts.are_conjugate and has_counts):
         return fit.posterior.intervals(level)
     model, found = learning_again(fit), fit.posterior.other_values()
     model = with_settings(model, {COEFFICIENTS: None}) if COEFFICIENTS in found else model

@@ -1,6 +1,6 @@
 """How a fit was made, how it went and why it stopped, in forms that can be saved."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from enum import StrEnum
 from typing import Any, Literal, NamedTuple, Self
@@ -81,6 +81,7 @@ class Record:
         environment: the device, the kernels and the libraries' versions.
         learned: the priors that the fit moved, and whether each is one number or a vector.
         bounds: the least and the most that those could become. None is no limit.
+        chosen: those of them that the start chose, and the steps held.
         unlearned: the priors that the model left open, and that kept their first values.
         method_learns_priors: False if the method declares that it learns none.
         doc_smoothing: the pseudo-count of fold-in, for a model that has no α.
@@ -105,6 +106,7 @@ class Record:
     environment: Mapping[str, Any] = field(default_factory=dict)
     learned: Mapping[str, Literal["symmetric", "vector"]] | None = None
     bounds: Mapping[str, Any] | None = None
+    chosen: Sequence[str] | None = None
     unlearned: tuple[str, ...] = ()
     method_learns_priors: bool = True
     doc_smoothing: float = 0.0

@@ -124,7 +124,9 @@ class Sharded(Placement):
         room = Room(self._rows, self._largest(1, *sizes), self._largest(*leaders))
         before = self._gather(sum(sizes))[: jax.process_index() * self.lockstep].sum(dtype=np.int64)
         each = [
-            Tokens.build(part, self.num_topics, room, int(before) + sum(sizes[:place]))
+            Tokens.build(
+                part, self.laid_out, self.num_topics, room, int(before) + sum(sizes[:place])
+            )
             for place, part in enumerate(parts)
         ]
         return self._stack(each).replace(documents=self.laid_out)

@@ -12,7 +12,7 @@ from ppl_topics.kernels.arrays import PRECISION, float_type
 from ppl_topics.kernels.extrapolation import carry_on_cheaply
 from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.kernels.sweep import sweep_from_logs
-from ppl_topics.kernels.tokens import mixed
+from ppl_topics.kernels.tokens import SAMPLED_SPARSELY, mixed
 from ppl_topics.pytree import Value, static
 from ppl_topics.starts.base import InitialPoint, Start, StartContext, as_floats, point_at
 from ppl_topics.starts.merging import Merger, cheapest_merger
@@ -24,6 +24,7 @@ Smoothing = tuple[float, Float[Array, "#V #K"]]
 
 MOMENTUM = 0.9
 LANES = 8
+MANY_TOPICS = 100
 SPREAD = 3.0  # The first point's logarithms are uniform over so wide a range.
 
 
@@ -102,6 +103,14 @@ def anneal(
     with context.clock.running():
         merger = cheapest_merger(np.asarray(by_doc), np.asarray(by_word), num_topics)
     return context.call(_merged_point, counts, smoothing, merger)
+
+
+def is_worth_annealing(shape: tuple[int, int], num_tokens: float, num_topics: int) -> bool:
+    """Whether a sampler should begin with annealing, whose cost follows the tables of counts.
+
+    Where very many topics leave those nearly empty, its own passes are cheaper and do better.
+    """
+    return num_topics < MANY_TOPICS or sum(shape) * num_topics <= SAMPLED_SPARSELY * num_tokens
 
 
 def _with_spares(context: StartContext, num_topics: int) -> int:

@@ -1,5 +1,6 @@
 """A short run of the parallel sampler."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
@@ -11,68 +12,91 @@ from ppl_topics import checks
 from ppl_topics.corpus import Corpus
 from ppl_topics.corpus.counts import Totals
 from ppl_topics.factors.priors import first_priors, limits_of
-from ppl_topics.kernels.arrays import in_place_if
-from ppl_topics.kernels.collapsed import LEARNING_EVERY, Sums, learn_priors
+from ppl_topics.kernels.arrays import Scalar, in_place_if
+from ppl_topics.kernels.collapsed import LEARNING_EVERY, Sums, learn_priors, log_joint
 from ppl_topics.kernels.doc_priors import DocPrior
 from ppl_topics.kernels.draws import Assignments, assign_topics, resample_topics
+from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.kernels.tokens import FLOATS_PER_TOKEN, MOST_TOKENS, Tokens
 from ppl_topics.models import LDA, Model
 from ppl_topics.pytree import static
-from ppl_topics.starts.annealed import AnnealedStart
+from ppl_topics.runtime.placement import Placement
+from ppl_topics.starts.annealed import AnnealedStart, is_worth_annealing
 from ppl_topics.starts.base import InitialPoint, Start, StartContext, point_at
+from ppl_topics.starts.random import RandomStart
 
-AVERAGING_EVERY = 5
 FEWEST_PASSES = 10  # With fewer passes, the sampler only adds noise.
+# The chain is judged after each span of passes, by its mean log joint probability there.
+SPAN, FEWEST_SPANS, MOST_SPANS = 40, 3, 16
+# It has settled when a span gains under so many nats a token. A cheap corpus can wait for less.
+SETTLED_GAIN, DEAR_TOKENS = 0.01, 1_000_000
+AVERAGING_EVERY = 4
 
 
 class Chain(NamedTuple):
+    """``log_joint`` sums the objective over the passes that have learned the priors."""
+
     drawn: Assignments
     prior: DocPrior
     beta: Float[Array, "*K V"]
     sums: Sums
+    passes: Int[Array, ""]
+    log_joint: Scalar
 
 
 class SampledStart(Start):
     """The annealed start, then passes of ``ParallelGibbs``, whose last third is averaged.
 
     The sampler uses the model's α and β, and hands on what it learns of them. For a model that
-    has none, it takes default LDA's. Counts that are not whole get the annealed start alone.
+    has none, it takes default LDA's. Counts that are not whole get the annealed start alone, and
+    very many topics get no annealing.
 
     Args:
-        passes: how many passes the sampler makes.
+        passes: how many passes the sampler makes. By default it runs until its log joint
+            probability has settled, and half as long again: from 180 to 960 passes in all.
         sweeps: how many sweeps of annealing come first.
     """
 
-    passes: int = static(default=400)
+    passes: int | None = static(default=None)
     sweeps: int = static(default=50)
 
     holds_values = False
     share_of_budget = 0.8
 
     def __post_init__(self) -> None:
-        self.passes = checks.whole_number("passes", self.passes)
+        self.passes = None if self.passes is None else checks.whole_number("passes", self.passes)
         self.sweeps = checks.whole_number("sweeps", self.sweeps)
 
     def build(self, context: StartContext) -> tuple[InitialPoint, int]:
-        annealed, earlier_passes = AnnealedStart(self.sweeps).build(context)
-        parts = context.model.parts
-        has_priors = parts.are_conjugate and "beta" in parts.priors
+        placement, has_priors = context.placement, samples_priors_of(context.model)
         model = context.model if has_priors else LDA(context.num_topics)
+        shape, size = (
+            (placement.total_docs, len(placement.word_totals)),
+            placement.word_totals.sum(),
+        )
+        anneals = is_worth_annealing(shape, size, context.num_topics)
+        first, earlier_passes = (AnnealedStart(self.sweeps) if anneals else RandomStart()).build(
+            context
+        )
         with context.clock.running():
-            tokens = context.placement.tokens
+            tokens = placement.tokens
         key = context.rng.integers(2**32, size=2, dtype=np.uint32)
-        samples = self.passes // (3 * AVERAGING_EVERY) + 1
-        program = context.placement.program
-        chain = context.clock.call(program(_first), tokens, model, annealed, key)
-        shared = tokens, model, key, self.passes, samples
-        chain = context.repeat("sampling", self.passes, _pass, chain, *shared)
-        point = context.clock.call(program(_averaged), tokens, chain)
-        passes = earlier_passes + self.passes + 2
-        learned = {
-            "priors": (chain.prior.alpha, chain.beta),
-            "prior_parameters": chain.prior.parameters,
-        }
-        return point._replace(**learned) if has_priors else point, passes
+        chain = context.clock.call(placement.program(_first), tokens, model, first, key)
+        del first  # Its tables are as large as the chain's.
+
+        def run(label: str, count: int, chain: Chain, last: int = 0) -> Chain:
+            return context.repeat(label, count, _pass, chain, tokens, model, key, last)
+
+        if self.passes is None:
+            chain, done = _settled(chain, run, placement)
+        else:
+            chain = run("sampling", done := 2 * self.passes // 3, chain)
+        passes = self.passes or 3 * done // 2
+        chain = run("averaging", passes - done, chain, last=passes)
+        point = context.clock.call(placement.program(_averaged), tokens, model, chain)
+        if not has_priors:
+            point = point._replace(priors=None)
+        return point, earlier_passes + passes + 2
 
     def within(self, passes: int) -> Start:
         sweeps = min(self.sweeps, passes // 3)
@@ -88,6 +112,25 @@ class SampledStart(Start):
         return self if has_tokens else AnnealedStart(self.sweeps)
 
 
+def samples_priors_of(model: Model) -> bool:
+    """Whether the sampler can use the model's own priors, and so has values to hand on."""
+    return model.parts.are_conjugate and "beta" in model.parts.priors
+
+
+def _settled(
+    chain: Chain, run: Callable[[str, int, Chain], Chain], placement: Placement
+) -> tuple[Chain, int]:
+    """The chain once it has stopped gaining, and how many passes that took."""
+    num_tokens, totals = float(placement.word_totals.sum()), [0.0]
+    small = SETTLED_GAIN * min(num_tokens / DEAR_TOKENS, 1) * num_tokens * SPAN / LEARNING_EVERY
+    for spans in range(1, MOST_SPANS + 1):
+        chain = run(f"sampling until it settles, from pass {(spans - 1) * SPAN}", SPAN, chain)
+        totals.append(float(placement.read(chain.log_joint)))
+        if spans >= FEWEST_SPANS and np.diff(totals, 2)[-1] < small:
+            break
+    return chain, spans * SPAN
+
+
 def _uniforms(tokens: Tokens, key: UInt32[Array, " 2"], index: int | Array) -> Float[Array, " N"]:
     return tokens.uniforms(jax.random.wrap_key_data(key + jnp.uint32(index), impl="threefry2x32"))
 
@@ -96,32 +139,50 @@ def _first(tokens: Tokens, model: Model, start: InitialPoint, key: UInt32[Array,
     drawn = assign_topics(tokens, start.doc_topic, start.topic_word.T, _uniforms(tokens, key, 0))
     prior, beta = first_priors(model.parts, tokens.documents, start.learned)
     sums = Sums.of_nothing(tokens, model.num_topics)
-    return Chain(drawn, prior, beta, sums)
+    return Chain(drawn, prior, beta, sums, jnp.int32(0), jnp.zeros(()))
 
 
 def _pass(
-    index: Int[Array, ""],
+    _: Int[Array, ""],
     chain: Chain,
     tokens: Tokens,
     model: Model,
     key: UInt32[Array, " 2"],
-    passes: int,
-    samples: int,
+    last: int,
 ) -> Chain:
-    uniforms = _uniforms(tokens, key, index + 1)
+    """``last`` is the pass with which the averaging ends, or zero before the averaging."""
+    passes, uniforms = chain.passes + 1, _uniforms(tokens, key, chain.passes + 1)
     drawn = resample_topics(
         tokens, chain.drawn, chain.prior.alpha, chain.beta, uniforms, at_once=True
     )
-    left = passes - 1 - index
-    prior, beta = jax.lax.cond(
-        index % LEARNING_EVERY == 0,
-        lambda: learn_priors(tokens, drawn, chain.prior, chain.beta, limits_of(model.parts.topics)),
-        lambda: (chain.prior, chain.beta),
+
+    def learned() -> tuple[DocPrior, Array, Scalar]:
+        limits = limits_of(model.parts.topics)
+        prior, beta = learn_priors(tokens, drawn, chain.prior, chain.beta, limits)
+        return prior, beta, chain.log_joint + log_joint(tokens, drawn, prior.alpha, beta)
+
+    unchanged = chain.prior, chain.beta, chain.log_joint
+    prior, beta, total = jax.lax.cond(
+        chain.passes % LEARNING_EVERY == 0, learned, lambda: unchanged
     )
-    kept = (left % AVERAGING_EVERY == 0) & (left < samples * AVERAGING_EVERY)
+    kept = (last > 0) & ((last - passes) % AVERAGING_EVERY == 0)
     sums = in_place_if(kept, Sums.plus, chain.sums, drawn, beta)
-    return Chain(drawn, prior, beta, sums)
+    return Chain(drawn, prior, beta, sums, passes, total)
 
 
-def _averaged(tokens: Tokens, chain: Chain) -> InitialPoint:
-    return point_at(tokens.documents, chain.sums.means(chain.prior.alpha, chain.beta))
+def _averaged(tokens: Tokens, model: Model, chain: Chain) -> InitialPoint:
+    alpha, beta, sums = chain.prior.alpha, chain.beta, chain.sums
+    point = point_at(tokens.documents, sums.means(alpha, beta))
+    if "alpha" in model.parts.chosen:
+        alpha = alpha + _lost_to_mean_field(tokens.documents, sums.docs / sums.samples)
+        alpha = jnp.minimum(alpha, model.parts.learned["alpha"].bounds[1])
+    return point._replace(priors=(alpha, beta), prior_parameters=chain.prior.parameters)
+
+
+def _lost_to_mean_field(data: DeviceCounts, counts: Float[Array, "D K"]) -> Float[Array, " K"]:
+    """The tokens of each topic that a document loses, on average, when mean field takes over.
+
+    Mean field weighs a topic by exp ψ(n + α), which is about n + α − ½. So it drops each topic of
+    which the sampler gives a document less than half a token, and the prior must stand in for them.
+    """
+    return data.mean_over_docs(jnp.where(counts < 0.5, counts, 0))

@@ -82,6 +82,7 @@ class Defaults(NamedTuple):
 
     start: str | None = None
     prior: Learned | None = None
+    chooses_priors: bool = True
 
 
 class Checkpoint(NamedTuple):

@@ -5,15 +5,21 @@ No other module knows what an earlier version held.
 
 import ast
 from collections.abc import Callable
+from itertools import islice
 from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from ppl_topics.expressions import Code
 from ppl_topics.identity import settings_of
+from ppl_topics.kernels.collapsed import Sums
+from ppl_topics.kernels.draws import Assignments
 from ppl_topics.kernels.layouts import DeviceCounts
+from ppl_topics.kernels.sparse_counts import SparseCounts, with_values
 from ppl_topics.methods.cvb0 import CVB0State
+from ppl_topics.methods.parts.sampling import GibbsState, Kept
 from ppl_topics.methods.variational_em import VariationalState
 from ppl_topics.models import Learned
 from ppl_topics.results.scored_run import ScoredRun
@@ -98,7 +104,11 @@ def checkpoint_header(version: int, header: Header, arrays: Arrays) -> Header:
         return header
     # The first release annealed every start, and learned a free vector for each prior.
     has_first_defaults = version == 1 or header.get("first_defaults")
-    defaults = {"start": "annealed", "prior": Learned()} if has_first_defaults else {}
+    defaults: Header = {"start": "annealed", "prior": Learned()} if has_first_defaults else {}
+    # Variational EM learned the priors that were left out, and a sampler annealed any K.
+    defaults["chooses_priors"] = False
+    if _class_of(header["identity"].get("method")) in ("Gibbs", "ParallelGibbs"):
+        defaults["start"] = "annealed"
     # Version 1 did not record code, and the digests of bytecode in 2 and 3 match no present one.
     newer: Header = {
         "defaults": pack(defaults, "", arrays),
@@ -123,6 +133,9 @@ def identity(version: int, stored: Header, wanted: Header) -> Header:
     stored = wanted | stored
     if wanted["start"] is None:  # The start is not read, and the method shows whether it was.
         stored["start"] = None
+    if _class_of(stored["start"]) == "SampledStart" and stored["start"]["passes"] == 400:
+        is_default = _class_of(wanted["start"]) == "SampledStart" and not wanted["start"]["passes"]
+        stored["start"] = stored["start"] | {"passes": None if is_default else 400}
     if stored["first_defaults"]:
         # The model was recorded as it was declared, before its open priors were filled in.
         open_priors = {
@@ -147,17 +160,56 @@ def _filled_in(stored: Any, wanted: Any) -> Any:
 
 
 def leaves(version: int, stored: list[Any], example: Any) -> list[Any]:
-    """The stored arrays of a position, in the order that an example of today's has."""
-    found, stored = [], list(stored)
-    for node in jax.tree.leaves(example, is_leaf=lambda node: isinstance(node, VariationalState)):
+    """The stored arrays of a position, in the order and the form that an example of today's has."""
+    if version >= 4:
+        return stored
+    found, left = [], iter(stored)
+    changed = VariationalState, GibbsState
+    for node in jax.tree.leaves(example, is_leaf=lambda node: isinstance(node, changed)):
         size = len(jax.tree.leaves(node))
-        own, stored = stored[:size], stored[size:]
-        if version <= 3 and isinstance(node, VariationalState) and len(own) == size:
+        if isinstance(node, GibbsState):
+            size = 11 + len(jax.tree.leaves(node.parameters))
+        own = list(islice(left, size))
+        if isinstance(node, VariationalState) and len(own) == size:
             # It held one mean field, where it now holds a factor for each half.
             gamma, rho, alpha, beta, *coefficients = own[:-3]
             own = [gamma, alpha, *coefficients, rho, beta, *own[-3:]]
+        elif isinstance(node, GibbsState) and len(own) == size:
+            own = jax.tree.leaves(_sampler_from_3(own, node))
         found += own
-    return found + stored
+    return [*found, *left]
+
+
+def _sampler_from_3(stored: list[Any], example: GibbsState) -> GibbsState:
+    """It held running means and dense tables. Any array may have an axis of chains or devices."""
+    topic, docs, words, theta, phi, alpha, beta, *rings, kept = stored[:10]
+    *parameters, steps = stored[10:]
+    weight = kept.reshape(kept.shape + (1,) * (theta.ndim - kept.ndim)).astype(theta.dtype)
+    prior = alpha if alpha.ndim == theta.ndim else alpha[..., None, :]
+    mean_counts = theta * (docs + prior).sum(-1, keepdims=True, dtype=theta.dtype) - prior
+    totals = words.sum(-2, dtype=np.int32)
+    # With scales of zero, the sum for words is that of φ itself.
+    sums = (
+        weight * mean_counts.clip(0),
+        weight * phi.swapaxes(-1, -2),
+        np.zeros_like(totals, phi.dtype),
+    )
+    now, ring = example.assignments, example.kept
+    drawn = Assignments(topic, _in_form_of(now.docs, docs), _in_form_of(now.words, words), totals)
+    samples = _in_form_of(ring.docs, rings[0]), _in_form_of(ring.words, rings[1])
+    named = dict(zip(example.parameters or (), parameters, strict=True))
+    return GibbsState(drawn, alpha, beta, named, Kept(Sums(*sums, kept), *samples), steps)
+
+
+def _in_form_of(example: Any, tables: Any) -> Any:
+    if not isinstance(example, SparseCounts):
+        return tables
+    first, row = (x.reshape(-1, x.shape[-1])[0] for x in (example.first, example.row))
+    slots = example.replace(first=first, row=row)
+    each = [slots.holding(table) for table in tables.reshape(-1, *tables.shape[-2:])]
+    return with_values(
+        example, lambda like, *rows: np.array(rows, like.dtype).reshape(like.shape), *each
+    )
 
 
 def state(version: int, stored: Any, call: Callable[..., Any]) -> Any:

@@ -76,6 +76,7 @@ def _record(plan: Plan, run: Restart, moved: dict[str, bool]) -> Record:
             name: [bound if np.isfinite(bound) else None for bound in how.bounds]
             for name, how in learned.items()
         },
+        chosen=[name for name in plan.model.parts.chosen if name in learned] or None,
         # With one topic, the corpus says nothing of a prior.
         unlearned=tuple(name for name in moved if not moved[name] and plan.model.num_topics > 1),
         method_learns_priors=plan.method.learns_priors,

@@ -1,6 +1,7 @@
 """A fit's arguments, checked and resolved once into a ``Plan``."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from operator import itemgetter
 from typing import Any
 
@@ -15,7 +16,8 @@ from ppl_topics.kernels.arrays import float_type
 from ppl_topics.methods.base import Method, Traits
 from ppl_topics.methods.catalog import METHODS, checked_method
 from ppl_topics.models import Model
-from ppl_topics.models.changes import bounded_for, with_settings
+from ppl_topics.models.changes import bounded_for, with_learning, with_settings
+from ppl_topics.models.learned import Chosen
 from ppl_topics.pytree import own_code
 from ppl_topics.results import Fit
 from ppl_topics.results.record import Budget
@@ -37,8 +39,9 @@ class Plan:
 
     Attributes:
         declared: the model as it was given.
-        model: the model that runs. Its open priors are bounded for the corpus, and begin at the
-            values of any earlier fit that is the start.
+        bounded: that model with its open priors bounded for the corpus. They begin at the values
+            of any earlier fit that is the start.
+        left_out: the priors that a start may choose, and the method would then hold.
         corpus: the documents. Its ``source`` and ``text_settings`` say how it was read.
         traits: what the method says of itself for this model and corpus.
         start: the start that is built.
@@ -48,7 +51,8 @@ class Plan:
     """
 
     declared: Model
-    model: Model
+    bounded: Model
+    left_out: tuple[str, ...]
     corpus: Corpus
     method: Method
     traits: Traits
@@ -59,6 +63,12 @@ class Plan:
     stopping: Stopping
     budget: Budget | None
     mesh: Mesh | None
+
+    @cached_property
+    def model(self) -> Model:
+        """The model that runs, which says which of its priors the start chooses."""
+        chosen = starting.chosen_priors(self.start_argument, self.start, self.bounded)
+        return with_learning(self.bounded, set(chosen) & set(self.left_out), Chosen)
 
     @property
     def num_devices(self) -> int:
@@ -141,7 +151,9 @@ def resolve(
     with processes.refusing_together():
         corpus = as_corpus(corpus, model)
         method = checked_method(model, corpus, method)
-        model = _with_open_priors(model, defaults)
+        left_out = tuple(name for name, prior in model.parts.priors.items() if prior.given is None)
+        if defaults.prior is not None:
+            model = with_settings(model, dict.fromkeys(left_out, defaults.prior))
         seed = checks.whole_number("seed", seed, minimum=0)
         restarts = checks.whole_number("restarts", restarts)
         max_steps, tol, budget = checked_limits(max_steps, tol, passes, seconds, restarts)
@@ -168,7 +180,8 @@ def resolve(
     )
     return Plan(
         declared=model,
-        model=running,
+        bounded=running,
+        left_out=left_out if traits.holds_chosen_priors and defaults.chooses_priors else (),
         corpus=corpus,
         method=method,
         traits=traits,
@@ -204,13 +217,6 @@ def agreed_traits(processes: Processes, method: Method, model: Model, corpus: Co
     if not processes.are_several:
         return own
     return Traits(*max(processes.each([corpus.counts.nnz, settings_of(own)]), key=itemgetter(0))[1])
-
-
-def _with_open_priors(model: Model, defaults: Defaults) -> Model:
-    if defaults.prior is None:
-        return model
-    left_out = [name for name, prior in model.parts.priors.items() if prior.given is None]
-    return with_settings(model, dict.fromkeys(left_out, defaults.prior))
 
 
 def _check_mesh(mesh: Mesh | None, model: Model, corpus: Corpus, method: Method) -> None:

@@ -21,8 +21,10 @@ from ppl_topics.starts import (
     Earlier,
     GivenStart,
     MeanFieldStart,
+    SampledStart,
     Start,
 )
+from ppl_topics.starts.sampled import samples_priors_of
 
 # With more tokens than this to an entry, sampling would cost far more than the fit.
 MOST_REPEATS = 30
@@ -73,6 +75,14 @@ def resolved(
             f"start would do nothing: the guide of {method!r} sets its own first parameters"
         )
     return model, NAMED_STARTS[start] if isinstance(start, str) else start
+
+
+def chosen_priors(argument: Start | Fit | str, start: Start, model: Model) -> tuple[str, ...]:
+    """The priors for which this start has chosen values."""
+    if isinstance(argument, Fit):
+        return tuple(argument.record.chosen or ())
+    is_sampled = isinstance(start, SampledStart) and samples_priors_of(model)
+    return tuple(model.parts.priors) if is_sampled else ()
 
 
 def _continuing(fit: Fit, model: Model, corpus: Corpus, reads_start: bool) -> tuple[Model, Start]:

@@ -1,6 +1,7 @@
 """Moving a fit by one pass of online VB over more documents, which weigh as their number does."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -25,7 +26,7 @@ from ppl_topics.starts import MeanFieldStart
 from ppl_topics.training import fitting
 
 LARGEST_LOG = 80  # The exponential of this still fits in float32.
-INHERITED = ("learned", "bounds", "unlearned", "given_names")  # These outlast an update.
+INHERITED = ("learned", "bounds", "chosen", "unlearned", "given_names")  # These outlast an update.
 ONE_PASS: dict[str, Any] = {"max_steps": 1, "tol": 0, "progress": False}
 # At the rate 1 / t, every document that was ever seen has the same weight. A new one needs many
 # local steps, since it starts from equal proportions.
@@ -97,7 +98,7 @@ def after_a_pass(fit: Fit, corpus: Corpus, method: OnlineVB, seed: int, seen: fl
     # A file that held the earlier topics would give away the counts of the new documents.
     code = {**moved.record.code, "start": Code.gap("the fit that was updated")}
     return replace(
-        _with_pooled_priors(moved, learning_again(fit), weight),
+        _with_pooled_priors(moved, learning_again(fit), fit.record.chosen, weight),
         record=replace(moved.record, updated=True, code=code, **kept),
         text_settings=fit.text_settings,
         tuned={"seen": seen + corpus.num_docs, "total_docs": float(total)},
@@ -130,13 +131,16 @@ def _paced(method: OnlineVB, seen: float, num_docs: int) -> tuple[OnlineVB, floa
     return method.replace(delay=delay), float(1 - np.prod(1 - rates))
 
 
-def _with_pooled_priors(fit: Fit, model: Model, weight: float) -> Fit:
+def _with_pooled_priors(fit: Fit, model: Model, chosen: Sequence[str] | None, weight: float) -> Fit:
     """The priors that suit a few documents are extreme, so they are learned from all so far.
 
     A prior is the optimum for the earlier documents, and so tells their mean of E log θ or E log φ.
+    One that a start has ``chosen`` is no such optimum, and stays as it is.
     """
     q, found = fit.posterior.mean_field(), {}
     for name, learned in model.parts.learned.items():
+        if name in (chosen or ()):
+            continue
         prior, rows = (q.alpha, q.gamma) if name == "alpha" else (q.beta, q.rho)
         earlier, new = (
             digamma(x, dtype=float) - digamma(x.sum(-1, keepdims=True), dtype=float)

@@ -17,6 +17,8 @@ from ppl_topics.methods.base import Method
 from ppl_topics.methods.nuts import NUTS
 from ppl_topics.methods.svi import SVI
 from ppl_topics.models import Model
+from ppl_topics.models.changes import with_learning
+from ppl_topics.models.learned import Chosen
 from ppl_topics.results import Fit
 from ppl_topics.results.diagnosis import unannounced
 from ppl_topics.starts import AnnealedStart
@@ -66,7 +68,7 @@ def crosscheck(
     plan = resolve(model, corpus, method, seed=seed)
     corpus, method, seed = plan.corpus, plan.method, plan.seed
     _check_claim(method)
-    coded = plan.model.coded_for(corpus.metadata)  # a sample may lack some of its categories
+    coded = plan.bounded.coded_for(corpus.metadata)  # a sample may lack some of its categories
     small_model, sample = samples.affordable(coded, corpus, seed)
     train, test, findings = sample, None, Findings()
     if np.count_nonzero(sample.doc_lengths) >= FEWEST_DOCS_TO_SPLIT:
@@ -85,7 +87,7 @@ def crosscheck(
             small_model, sample, method, seed, double, Trial.PRECISE, corpus.num_docs, findings
         )
         try:
-            for check in _all_checks(precise, own, (coded, corpus)):
+            for check in _all_checks(precise, own, (coded, corpus), plan.model.parts.chosen):
                 # One by one, so that those before an error are kept.
                 worst = found.get(check.name, check)
                 found[check.name] = max(worst, check, key=lambda c: c.tolerance_used)
@@ -132,14 +134,16 @@ def _check_claim(method: Method) -> None:
         )
 
 
-def _all_checks(precise: Subject, own: Arithmetic, whole: tuple[Model, Corpus]) -> Iterator[Check]:
+def _all_checks(
+    precise: Subject, own: Arithmetic, whole: tuple[Model, Corpus], chosen: tuple[str, ...]
+) -> Iterator[Check]:
     """The method runs in float64, where relations are sharpest, and then as a fit would."""
     claim, findings = precise.method.claim, precise.findings
     findings.arithmetic.add(precise.arithmetic.name)
     if not claim:
         yield from unclaimed_checks(precise, "the method states no claim")
         return
-    for trial in _trials(precise, own, whole):
+    for trial in _trials(precise, own, whole, chosen):
         subject = suited(trial, claim)
         if why := why_unusable(subject, claim):
             yield from unclaimed_checks(precise, why)
@@ -153,9 +157,13 @@ def _all_checks(precise: Subject, own: Arithmetic, whole: tuple[Model, Corpus]) 
             return
 
 
-def _trials(precise: Subject, own: Arithmetic, whole: tuple[Model, Corpus]) -> Iterator[Subject]:
+def _trials(
+    precise: Subject, own: Arithmetic, whole: tuple[Model, Corpus], chosen: tuple[str, ...]
+) -> Iterator[Subject]:
     yield precise
-    yield replace(precise, arithmetic=own, trial=Trial.AS_FITTED)
+    # Only a fit's own start chooses priors, so the other trials check how they would be learned.
+    as_fitted = with_learning(precise.model, chosen, Chosen)
+    yield replace(precise, model=as_fitted, arithmetic=own, trial=Trial.AS_FITTED)
     if precise.corpus is not whole[1]:
         model, corpus = samples.affordable(*whole, precise.seed, samples.LARGE)
         precise.findings.note(

@@ -137,6 +137,13 @@ class Subject:
         """The parameters that are themselves a Dirichlet's concentration."""
         return self.model.parts.learned
 
+    def is_held(self, name: str, values: Mapping[str, Any]) -> bool:
+        """Whether this is a prior that the start chose, and that still has the start's value."""
+        if name not in self.model.parts.chosen or name not in self.beginning.learned:
+            return False
+        now, first = (self.parameters(x)[name] for x in (values, self.beginning.learned))
+        return np.array_equal(now, first)
+
     @property
     def regressors(self) -> list[str]:
         """The other parameters, from which α follows. They have a row for each topic."""

@@ -14,12 +14,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 import ppl_topics as pt
 from ppl_topics.kernels import dirichlet, native, special
 from ppl_topics.kernels.arrays import float_type, to_device
+from ppl_topics.kernels.collapsed import log_joint
+from ppl_topics.kernels.draws import assign_topics, compact, resample_topics
 from ppl_topics.kernels.fold_in import fold_in
 from ppl_topics.kernels.priors import newton_prior
 from ppl_topics.kernels.sampled_fold_in import Sampling, sampled_proportions
-from ppl_topics.kernels.tokens import assign_topics, resample_topics
 from ppl_topics.methods.cvb0 import _update
 from tests.corpora import small
+from tests.kernels.test_draws import in_form
 
 pytestmark = pytest.mark.skipif(
     not native.available() and not os.environ.get("CI"), reason="no native kernels were built"
@@ -83,12 +85,15 @@ def draws_of(num_topics):
     def all_of(tokens, a, b):
         first, second = map(tokens.uniforms, jax.random.split(jax.random.key(0)))
         before = assign_topics(tokens, a, b, first)
-        return before, [
-            resample_topics(tokens, before, a[0], beta, second, at_once=at_once)
-            for beta, at_once in ((b[:, 0], False), (b[:, 0], True), (b.T, True))
-        ]
+        priors = (a[0], b[:, 0]), (a, b.T), (a[0], b.T), (1e-4 * a[0], 1e-6 * b[:, 0])
+        return [
+            compact(tokens, before),
+            resample_topics(tokens, before, *priors[0], second, at_once=False),
+            [resample_topics(tokens, before, *each, second, at_once=True) for each in priors],
+        ], [log_joint(tokens, before, *each) for each in priors[:2]]
 
-    return jax.tree.leaves(jax.jit(all_of)(placement.tokens, a, b))
+    found = [jax.jit(all_of)(in_form(placement, form), a, b) for form in ("dense", "sparse")]
+    return [jax.tree.leaves(part) for part in zip(*found, strict=True)]
 
 
 @pytest.mark.parametrize(
@@ -106,7 +111,8 @@ def draws_of(num_topics):
 def test_every_width_equals_jax(x64, num_topics, monkeypatch):
     def under(kernels):
         monkeypatch.setenv(native.SETTING, kernels)
-        return sums_of(num_topics), draws_of(num_topics)
+        drawn, log_joints = draws_of(num_topics)
+        return sums_of(num_topics) + log_joints, drawn
 
     with jax.enable_x64(x64):
         (wanted, drawn), tolerance = under("jax"), 1e-11 if x64 else 1e-4
@@ -159,7 +165,6 @@ def test_a_bad_index_anywhere_is_an_error_and_no_crash(value, width, monkeypatch
     placement, a, b = problem(19)
     data, tokens = placement.laid_out, placement.tokens
     uniforms, eta = tokens.uniforms(jax.random.key(0)), jnp.zeros((len(data.layout.doc), 19))
-    before = assign_topics(tokens, a, b, uniforms)
 
     @jax.jit
     def on_entries(data):
@@ -170,17 +175,22 @@ def test_a_bad_index_anywhere_is_an_error_and_no_crash(value, width, monkeypatch
     def on_tokens(given):
         return [resample_topics(*given, a[0], b[:, 0], uniforms, at_once=x) for x in (False, True)]
 
-    refused, bare = [], tokens.replace(documents=data.replace(layout=None))
-    for function, whole in (on_entries, data), (on_tokens, (bare, before)):
+    refused, cases = [], [(on_entries, data)]
+    for form in "dense", "sparse":
+        tokens = in_form(placement, form)
+        bare = tokens.replace(documents=data.replace(layout=None))
+        cases.append((on_tokens, (bare, assign_topics(tokens, a, b, uniforms))))
+    for function, whole in cases:
         paths, structure = jax.tree.flatten_with_path(whole)
         for place, (path, leaf) in enumerate(paths):
-            if leaf.dtype == np.int32 and leaf.ndim == 1 and str(path[-1]) != ".doc":  # JAX's alone
+            is_index = leaf.dtype == np.int32 and leaf.ndim == 1 and len(leaf) > 0
+            if is_index and str(path[-1]) not in (".doc", ".row", ".count", ".totals"):
                 leaves = [np.array(one) for _, one in paths]
                 leaves[place][5] = value
                 with pytest.raises(Exception, match=r"out of (range|order)"):
                     jax.block_until_ready(function(jax.tree.unflatten(structure, leaves)))
                 refused.append(path)
-    assert len(refused) == 10
+    assert len(refused) == 21
 
 
 @pytest.mark.parametrize(
@@ -207,7 +217,7 @@ def test_the_bits_do_not_depend_on_the_number_of_cores():
         import hashlib, os, sys
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: int(sys.argv[1])])
         import jax, numpy as np, scipy.sparse as sp, ppl_topics as pt
-        from ppl_topics.kernels import dirichlet, tokens
+        from ppl_topics.kernels import dirichlet, draws as tokens
         rng = np.random.default_rng(0)
         where = pt.Placement(sp.csr_matrix(rng.poisson(0.1, (1500, 3000))), 40)
         a, b = (rng.uniform(0.1, 1, (n, 40)).astype("f") for n in (1500, 3000))

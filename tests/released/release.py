@@ -19,6 +19,8 @@ FITS = {
         name: cases.FITS[name]
         for name in ("em", "tempered-em", "online-vb", "cvb0", "gibbs", "svi")
     },
+    "many-topics": (pt.LDA(130), pt.Gibbs(burn_in=1, thin=1, num_draws=4)),
+    "default": (pt.LDA(3), None),
     "own-method": (pt.LDA(3, 0.1, 0.01), SparseEM()),
     "own-model": (ProdLDA(3, hidden=20), None),
 }

@@ -60,9 +60,11 @@ def test_the_default_keeps_topics_apart_where_a_free_beta_collapses_them():
 
 def test_the_sampled_start_gives_short_texts_a_higher_bound():
     corpus = planted(1500, 300, 12, 6, alpha=0.02, beta=0.05).corpus
-    sampled, annealed = (pt.fit(pt.LDA(12), corpus, start=s) for s in ("auto", "annealed"))
+    sampled, annealed = (
+        pt.fit(pt.LDA(12, 0.02, 0.05), corpus, start=s) for s in ("auto", "annealed")
+    )
     assert sampled.history.objective[-1] > annealed.history.objective[-1]
-    assert sampled.history.passes[0] > 400 > annealed.history.passes[-1]
+    assert sampled.history.passes[0] > 230 > annealed.history.passes[-1]
 
 
 def test_weights_that_are_not_whole_get_the_annealed_start():

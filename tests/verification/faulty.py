@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 
 import ppl_topics as pt
-from ppl_topics.kernels import doc_priors, regression, tokens
+from ppl_topics.kernels import doc_priors, draws, regression
 from ppl_topics.kernels.arrays import choose
 from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.methods import cvb0, tempered_em
@@ -185,7 +185,7 @@ class Gibbs(Faulty, pt.Gibbs):
     def step(self, model, data, state, key):
         key = jax.lax.select(self.has("ignores its key"), jax.random.key(0), key)
         with (
-            altered(tokens, "_conditional", self.conditional),
+            altered(draws, "_conditional", self.conditional),
             altered(sampling, "_with_sample", self.with_sample),
             altered(sampling, "learn_priors", self.learn_priors),
         ):
@@ -199,9 +199,9 @@ class Gibbs(Faulty, pt.Gibbs):
         totals += own * self.has("keeps the token in n[k]")
         return right(own, doc, word, totals, (alpha, beta, beta_totals))
 
-    def with_sample(self, right, samples, drawn):
-        beta = jnp.where(self.has("leaves the priors out of its means"), 0, samples.beta)
-        return right(samples.replace(beta=beta), drawn).replace(beta=samples.beta)
+    def with_sample(self, right, kept, data, drawn, beta):
+        beta = jnp.where(self.has("leaves the priors out of its means"), 0, beta)
+        return right(kept, data, drawn, beta)
 
     def learn_priors(self, right, data, drawn, prior, *rest):
         rising = jnp.log1p(drawn.docs / prior.alpha).sum(0)

@@ -231,7 +231,7 @@ inline Slots<const Index> read_slots(Call& call, Size rows, Size topics) {
 inline void copy_documents(const SparsePass& sparse, const Slots<const Index>& given, Size doc, Size end) {
   const Pass& pass = sparse.pass;
   const Size first = pass.tokens.first_of_doc[doc], last = pass.tokens.first_of_doc[end];
-  require_indices(&pass.before[first], &pass.before[last], pass.topics);
+  check_tokens(pass, doc, end);
   std::copy(&pass.before[first], &pass.before[last], &pass.topic[first]);
   std::copy(&given.topic[given.first[doc]], &given.topic[given.first[end]], &sparse.docs.topic[given.first[doc]]);
   std::copy(&given.count[given.first[doc]], &given.count[given.first[end]], &sparse.docs.count[given.first[doc]]);

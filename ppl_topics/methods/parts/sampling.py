@@ -27,6 +27,7 @@ from ppl_topics.posteriors.collapsed import UnmatchedChains
 from ppl_topics.pytree import static
 from ppl_topics.runtime.placement import Placement
 from ppl_topics.starts import InitialPoint
+from ppl_topics.starts.annealed import is_worth_annealing
 
 BURN_IN, THIN = 300, 10
 
@@ -161,6 +162,7 @@ class CollapsedSampler(Method[Model, GibbsState]):
 
     def describe(self, model: Model, corpus: Corpus) -> Traits:
         stored = self.num_draws * sample_floats(corpus.counts, model.num_topics)
+        anneals = is_worth_annealing(corpus.counts.shape, corpus.num_tokens, model.num_topics)
         return Traits(
             objective="log joint probability",
             max_steps=self.burn_in + self.thin * self.num_draws,
@@ -170,6 +172,7 @@ class CollapsedSampler(Method[Model, GibbsState]):
             state_floats=self.chains * (int(corpus.num_tokens) + stored),
             working_floats=FLOATS_PER_TOKEN * int(corpus.num_tokens),
             num_starts=self.chains,
+            start="annealed" if anneals else "random",
         )
 
     def check(self, model: Model, corpus: Corpus) -> None:

@@ -9,7 +9,7 @@ from jaxtyping import Array, Float, Int
 from ppl_topics.corpus.counts import Totals
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.metadata import Metadata
-from ppl_topics.models.learned import Learned
+from ppl_topics.models.learned import Chosen, Learned
 from ppl_topics.models.priors import Prior
 from ppl_topics.ppl.entries import Entries
 from ppl_topics.pytree import Value, static
@@ -135,6 +135,11 @@ class Parts(NamedTuple):
     def learned(self) -> dict[str, Learned]:
         """How each of the priors that are not fixed is learned."""
         return {name: prior.learned for name, prior in self.priors.items() if prior.learned}
+
+    @property
+    def chosen(self) -> tuple[str, ...]:
+        """The names of the priors that the start chooses."""
+        return tuple(name for name, how in self.learned.items() if isinstance(how, Chosen))
 
     def prior_values(self, num_words: int) -> dict[str, Float[Array, "..."]]:
         """Each prior's fixed value, or the one that learning starts from."""

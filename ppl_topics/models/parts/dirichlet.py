@@ -44,7 +44,7 @@ class DirichletProportions(Proportions):
         return {"alpha": self.prior}
 
     def alpha_for(self, frame: "pd.DataFrame | None", num_docs: int) -> Float[np.ndarray, " K"]:
-        return np.ones(self.num_topics) * np.asarray(self.prior.value)
+        return np.ones(self.num_topics) * np.asarray(self.prior.value_for(self.num_topics))
 
     def cut_down(self, num_topics: int, words: Int[np.ndarray, " words"]) -> Self:
         alpha = self.prior.cut(num_topics, slice(num_topics))

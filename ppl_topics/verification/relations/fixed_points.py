@@ -58,7 +58,7 @@ def _gains(subject: Subject, *, learns: bool, must_tell: bool) -> Iterator[Check
         allowed += 10 * float(np.ptp(stage.objectives[-stage.step // 4 :]))
     for kind, name, slope in _slopes(subject, at):
         is_prior = kind == "points" and name in subject.initial
-        if is_prior and not learns:
+        if is_prior and (not learns or subject.is_held(name, stage.posterior.site_values())):
             continue
         best = _best_move(subject, at, kind, name, slope)
         gain, error = mean_and_error(elbo.estimates(at, best, stream=TESTING) - before)

@@ -110,6 +110,8 @@ def _m_step(subject: Subject, stage: Stage) -> Iterator[Check]:
     at, (gamma, rho) = subject.guided(stage), concentrations(stage)
     slopes = fixed_points.gradient_at(subject, at)[0].points if subject.initial else {}
     for name in subject.initial:
+        if subject.is_held(name, stage.posterior.site_values()):
+            continue
         title = f"After a step, the ELBO's gradient in {name} is zero"
         if name in subject.learning:
             prior, (rows, size) = (
