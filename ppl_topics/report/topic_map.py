@@ -5,13 +5,16 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 from scipy.spatial import KDTree
+from threadpoolctl import threadpool_limits
 
 COVERED_AREA = 0.24  # The circles together cover this much of the unit square.
 LARGEST_RADIUS = 0.16
 SMALLEST_RADIUS = 0.02  # Every circle has room for its topic's number.
 GAP = 0.008
+MOST_FILLED = 0.6  # the share of the map that the squares around the circles may take
 # How hard a topic's nearest, second and third topics pull on it.
 PULLS = (1.0, 0.3, 0.1)
+SPREADING = 1.001  # The map grows by this at each step for as long as circles overlap.
 GRAVITY = 0.1  # A pull towards the middle keeps groups of topics from drifting apart.
 
 
@@ -36,7 +39,9 @@ def topic_map(topic_word: Float[np.ndarray, "K V"], shares: Float[np.ndarray, " 
 
     radii = np.sqrt(COVERED_AREA * shares / np.pi)
     radii = np.maximum(radii * min(LARGEST_RADIUS / radii.max(), 1), SMALLEST_RADIUS)
-    centres = _settled(_embedded(distances), radii, _pulls(distances))
+    # Hundreds of circles need more room than the unit square, or they would jam.
+    side = max(np.sqrt(((2 * radii + GAP) ** 2).sum() / MOST_FILLED), 1)
+    centres = side * _settled(_embedded(distances), radii / side, GAP / side, _pulls(distances))
     low, high = (centres - radii[:, None]).min(0), (centres + radii[:, None]).max(0)
     extent = max((high - low).max(), 1)
     return TopicMap((centres - (low + high) / 2) / extent + 0.5, radii / extent, distances)
@@ -56,15 +61,17 @@ def _embedded(distances: Float[np.ndarray, "K K"]) -> Float[np.ndarray, "K 2"]:
     offsets = 1e-3 * np.sqrt(turn + 1)[:, None] * np.c_[np.cos(2.4 * turn), np.sin(2.4 * turn)]
     if len(distances) < 4 or distances.max() < 1e-6:
         return offsets
-    method = "exact" if len(distances) <= 250 else "barnes_hut"
-    options = {"metric": "precomputed", "init": "random", "method": method, "random_state": 0}
-    points = TSNE(perplexity=min(5, len(distances) / 3), **options).fit_transform(distances)
+    options = {"metric": "precomputed", "init": "random", "random_state": 0}
+    options |= {"method": "exact"} if len(distances) <= 250 else {"max_iter": 500, "angle": 0.8}
+    with threadpool_limits(1, "openmp"):  # Its threads mostly spin.
+        points = TSNE(perplexity=min(5, len(distances) / 3), **options).fit_transform(distances)
     return 0.9 * (points - points.mean(0)) / np.ptp(points, axis=0).max() + offsets
 
 
 def _settled(
     centres: Float[np.ndarray, "K 2"],
     radii: Float[np.ndarray, " K"],
+    gap: float,
     pulls: Float[np.ndarray, "K K"],
 ) -> Float[np.ndarray, "K 2"]:
     """Draw neighbours together, ever more gently, while circles push each other apart."""
@@ -79,16 +86,16 @@ def _settled(
     for strength in np.append(np.linspace(0.2, 0, 300), np.zeros(700)):
         # Only circles within reach push each other, so a step's time follows the topics.
         tree = KDTree(np.c_[points.real, points.imag])
-        first, second = tree.query_pairs(2 * radii.max() + GAP + room, output_type="ndarray").T
-        offsets, touching = points[first] - points[second], radii[first] + radii[second] + GAP
+        first, second = tree.query_pairs(2 * radii.max() + gap + room, output_type="ndarray").T
+        offsets, touching = points[first] - points[second], radii[first] + radii[second] + gap
         apart = np.maximum(np.abs(offsets), 1e-9)
-        if not strength and (touching - apart < GAP / 2).all():
+        if not strength and (touching - apart < gap / 2).all():
             break
         # Topics that are not neighbours keep further off, so that they are not taken for them.
         wanted = touching + (strength > 0) * (pulls[first, second] < PULLS[0]) * room
         pushes = offsets * np.maximum(wanted / apart - 1, 0) / 3
         towards = points[puller] - points[pulled]
-        slack = 1 - (radii[pulled] + radii[puller] + GAP) / np.maximum(np.abs(towards), 1e-9)
+        slack = 1 - (radii[pulled] + radii[puller] + gap) / np.maximum(np.abs(towards), 1e-9)
         points = points + summed(first, pushes) - summed(second, pushes)
         points += summed(pulled, strength * pull * np.maximum(slack, 0) * towards)
         points -= (
@@ -96,4 +103,5 @@ def _settled(
             * GRAVITY
             * (points.real * abs(points.real) + 1j * points.imag * abs(points.imag))
         )
+        points *= 1 if strength else SPREADING
     return np.c_[points.real, points.imag]

@@ -9,6 +9,7 @@ import numpy as np
 from jaxtyping import Bool
 
 from ppl_topics.errors import FitWarning, InputError
+from ppl_topics.kernels.arrays import CACHED_NUMBERS, blocks_of
 from ppl_topics.results.record import Status
 from ppl_topics.results.training import holds_all_documents
 
@@ -55,7 +56,10 @@ def _unused(fit: "Fit") -> Bool[np.ndarray, " K"]:
     with suppress(InputError):  # a posterior of the user's may lack what the program's α needs
         alpha = fit.predictor.alpha_for(fit.doc_metadata, len(lengths))
     alpha = np.zeros(fit.model.num_topics) if alpha is None else alpha
-    tokens = np.maximum(fit.doc_topic * (lengths + alpha.sum(-1))[:, None] - alpha, 0).sum(0)
+    totals, rows = (lengths + alpha.sum(-1))[:, None], np.broadcast_to(alpha, fit.doc_topic.shape)
+    tokens = np.zeros(fit.model.num_topics)
+    for docs in blocks_of(np.full(len(rows), len(tokens)), CACHED_NUMBERS):
+        tokens += np.maximum(fit.doc_topic[docs] * totals[docs] - rows[docs], 0).sum(0)
     return tokens < UNUSED_SHARE * tokens.mean()
 
 

@@ -79,7 +79,9 @@ def test_a_missing_font_is_named(monkeypatch):
         figures.literal_text(["今天"])
 
 
-@pytest.mark.parametrize("num_topics", [1, 2, 3, 20, 200])
+@pytest.mark.parametrize(
+    "num_topics", [1, 2, 3, 20, 200, pytest.param(2000, marks=pytest.mark.slow)]
+)
 @pytest.mark.parametrize("identical", [False, True])
 def test_circles_stay_inside_the_map_and_apart(num_topics, identical):
     fit, _ = random_fit(num_topics)
