@@ -37,14 +37,14 @@ class DirichletProportions(Proportions):
 
     @property
     def prior(self) -> Prior:
-        return Prior("alpha", self.alpha)
+        return Prior("alpha", self.alpha, self.num_topics)
 
     @property
     def priors(self) -> dict[str, Prior]:
         return {"alpha": self.prior}
 
     def alpha_for(self, frame: "pd.DataFrame | None", num_docs: int) -> Float[np.ndarray, " K"]:
-        return np.ones(self.num_topics) * np.asarray(self.prior.value_for(self.num_topics))
+        return np.ones(self.num_topics) * np.asarray(self.prior.value)
 
     def cut_down(self, num_topics: int, words: Int[np.ndarray, " words"]) -> Self:
         alpha = self.prior.cut(num_topics, slice(num_topics))
