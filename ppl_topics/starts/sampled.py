@@ -28,8 +28,8 @@ from ppl_topics.starts.random import RandomStart
 FEWEST_PASSES = 10  # With fewer passes, the sampler only adds noise.
 # The chain is judged after each span of passes, by its mean log joint probability there.
 SPAN, FEWEST_SPANS, MOST_SPANS = 40, 3, 16
-# It has settled when a span gains under so many nats a token. A cheap corpus can wait for less.
-SETTLED_GAIN, DEAR_TOKENS = 0.01, 1_000_000
+# It has settled when a span gains under so many nats a token. A cheaper corpus waits for less.
+SETTLED_GAIN, DEAR_TOKENS = 0.015, 1_000_000
 AVERAGING_EVERY = 4
 
 
@@ -122,11 +122,13 @@ def _settled(
 ) -> tuple[Chain, int]:
     """The chain once it has stopped gaining, and how many passes that took."""
     num_tokens, totals = float(placement.word_totals.sum()), [0.0]
-    small = SETTLED_GAIN * min(num_tokens / DEAR_TOKENS, 1) * num_tokens * SPAN / LEARNING_EVERY
+    small = SETTLED_GAIN * min(num_tokens / DEAR_TOKENS, 1) ** 2
     for spans in range(1, MOST_SPANS + 1):
         chain = run(f"sampling until it settles, from pass {(spans - 1) * SPAN}", SPAN, chain)
         totals.append(float(placement.read(chain.log_joint)))
-        if spans >= FEWEST_SPANS and np.diff(totals, 2)[-1] < small:
+        # The gain is taken over the last third of the spans, so that noise does not end the chain.
+        means, back = np.diff(totals) * LEARNING_EVERY / SPAN / num_tokens, spans // FEWEST_SPANS
+        if back and means[-1] - means[-1 - back] < small * back:
             break
     return chain, spans * SPAN
 

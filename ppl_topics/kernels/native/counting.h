@@ -114,8 +114,9 @@ void count_words(Counter<SPARSE> counter, const Index* topic, ByWord list, Size 
       __builtin_prefetch(&topic[list.token[std::min(at + TOKENS_AHEAD, last)]]);
       const Index k = topic[list.token[at]];
       counter.add(k);
-      ++totals[k];
+      if constexpr (SPARSE) ++totals[k];
     }
+    if constexpr (!SPARSE) std::transform(counter.counts, counter.counts + counter.table.cols, totals, totals, std::plus<>());
   }
 }
 

@@ -1,10 +1,10 @@
-// The twin of `_in_rounds` in draws.py, for dense tables. A few documents at a time take all their
-// rounds, so that their rows stay in the cache.
+// The twin of `_in_rounds` in draws.py, for dense tables. A tile of a few documents takes all its
+// rounds before the next, so that its rows stay in the cache.
 
 constexpr Size TILE_TOKENS = 1024, TILE_FLOATS = 2048;
 constexpr int DRAWS_AT_ONCE = 8;  // one draw mostly waits, so several take turns
 
-// A token, and the row of its document in the tile.
+// A token, and where the row of its document begins in the tile.
 struct Turn {
   Index token, row;
 };
@@ -30,17 +30,54 @@ struct Frozen {
   const Real *scale, *scale_without;
 };
 
-inline void resample_documents(const Pass& shared, const Frozen frozen, Size doc, Size end) {
+// A document's factor of each weight is (n[d,k] + α[k]) scale[k], and `less` leaves one token out of it.
+struct Tile {
+  Index* counts;
+  Real *own, *less;
+
+  INLINE void weigh(const Pass& pass, const Frozen& frozen, Size doc, Size rows, Size stride) const {
+    for (Size row = 0; row < rows; ++row) {
+      for (Size k = 0, at = row * stride; k < stride; k += WIDTH, at += WIDTH) {
+        const Vector alpha = k < pass.topics ? load(pass.alpha_of(doc + row) + k, pass.alpha.end()) : Vector{};
+        const Vector count = load(counts + at, counts + at + WIDTH);
+        store(own + at, (count + alpha) * load(frozen.scale + k));
+        store(less + at, (count - 1 + alpha) * load(frozen.scale_without + k));
+      }
+    }
+  }
+};
+
+// A grid of HEIGHT rows has its loops unrolled. Zero stands for any greater height.
+template <int HEIGHT>
+void draw_round(const Pass& shared, const Frozen frozen, const Tile tile, const Turn* turn, const Turn* last, Real* sums) {
   const Pass pass = shared;  // the compiler knows that no store changes a local copy
-  const Size topics = pass.topics, stride = padded(topics), rows = TILE_FLOATS / stride + 1;
+  const Size stride = HEIGHT ? HEIGHT * GROUP : frozen.weights.cols;
+  const Table<Real> weights{frozen.weights.data, frozen.weights.rows, stride};
+  auto grid = [=](int i) { return Grid{nullptr, sums + i * (stride + 2 * GROUP), sums + i * (stride + 2 * GROUP) + stride + GROUP}; };
+  // Each stage is a loop of its own, so that the processor overlaps the draws' waits.
+  for (; turn < last; turn += DRAWS_AT_ONCE) {
+    for (int i = 0; i < DRAWS_AT_ONCE; ++i) {
+      const auto [token, row] = turn[i];
+      const Index old = pass.before[token], word = pass.tokens.word[token];
+      const PaddedRow of_word{weights.row(word), weights.row(pass.tokens.word[turn[i + DRAWS_AT_ONCE].token])};
+      const Real without = tile.less[row + old] * without_token(of_word.values[old], pass.prior(word, old));
+      sum_weights(grid(i), stride, Conditional{tile.own + row, of_word, every(old), every(without)});
+    }
+    for (int i = 0; i < DRAWS_AT_ONCE; ++i) {
+      pass.topic[turn[i].token] = draw(grid(i), pass.topics, pass.tokens.uniform[turn[i].token], stride);
+    }
+  }
+}
+
+inline void resample_documents(const Pass& shared, const Frozen frozen, Size doc, Size end) {
+  const Pass pass = shared;
+  const Size stride = padded(pass.topics), rows = TILE_FLOATS / stride + 1;
   const auto first_of_doc = pass.tokens.first_of_doc;
+  const decltype(&draw_round<0>) by_height[] = {draw_round<1>, draw_round<2>, draw_round<3>, draw_round<4>, draw_round<0>};
   check_tokens(pass, doc, end);
-  Scratch scratch(rows * stride + DRAWS_AT_ONCE * Grid::length(topics));
-  std::vector<Index> zeros(rows * stride);
-  const Table<Index> counts{zeros.data(), rows, stride};
-  const Table<Real> own{scratch.data(), rows, stride};
-  Grid grids[DRAWS_AT_ONCE];
-  for (int i = 0; i < DRAWS_AT_ONCE; ++i) grids[i] = Grid::at(own.end() + i * Grid::length(topics), topics);
+  Scratch scratch(2 * rows * stride + DRAWS_AT_ONCE * (stride + 2 * GROUP));
+  std::vector<Index> counts(rows * stride);
+  const Tile tile{counts.data(), scratch.data(), scratch.data() + rows * stride};
   std::vector<Turn> turns;
 
   for (Size next; doc < end; doc = next) {
@@ -48,13 +85,15 @@ inline void resample_documents(const Pass& shared, const Frozen frozen, Size doc
     while (next < std::min(end, doc + rows) && first_of_doc[next] - first_of_doc[doc] < TILE_TOKENS) ++next;
     const Size room = (first_of_doc[next] - first_of_doc[doc]) / ROUNDS + rows + 2 * DRAWS_AT_ONCE;
     turns.resize(std::max<Size>(turns.size(), ROUNDS * room));
+    std::fill_n(tile.counts, (next - doc) * stride, 0);
     Size sizes[ROUNDS] = {};
-    for (Index row = 0; row < next - doc; ++row) {
-      begin_document(pass, doc + row, frozen.scale, counts.row(row), own.row(row));
-      for (Size token = first_of_doc[doc + row], stop = first_of_doc[doc + row + 1]; token < stop; token += ROUNDS) {
+    for (Size own = doc; own < next; ++own) {
+      const Index row = Index((own - doc) * stride);
+      for (Size token = first_of_doc[own], stop = first_of_doc[own + 1]; token < stop; token += ROUNDS) {
         UNROLLED for (Size round = 0; round < ROUNDS; ++round) {
           turns[round * room + sizes[round]] = {Index(token + round), row};
           sizes[round] += token + round < stop;
+          tile.counts[row + pass.before[std::min(token + round, stop - 1)]] += token + round < stop;
         }
       }
     }
@@ -62,27 +101,11 @@ inline void resample_documents(const Pass& shared, const Frozen frozen, Size doc
     for (Size round = 0; round < ROUNDS && sizes[round] > 0; ++round) {
       Turn *first = &turns[round * room], *last = first + sizes[round];
       std::fill_n(last, 2 * DRAWS_AT_ONCE, last[-1]);  // the last token is drawn again, to no effect
-      // Each stage is a loop of its own, so that the processor overlaps the draws' waits.
-      for (const Turn* turn = first; turn < last; turn += DRAWS_AT_ONCE) {
-        for (int i = 0; i < DRAWS_AT_ONCE; ++i) {
-          const auto [token, row] = turn[i];
-          const Index old = pass.before[token], word = pass.tokens.word[token];
-          const PaddedRow of_word{frozen.weights.row(word), frozen.weights.row(pass.tokens.word[turn[i + DRAWS_AT_ONCE].token])};
-          const Real in_doc = (counts.row(row)[old] - 1 + pass.alpha_of(doc + row)[old]) * frozen.scale_without[old];
-          const Real without = in_doc * without_token(of_word.values[old], pass.prior(word, old));
-          sum_weights(grids[i], topics, Conditional{own.row(row), of_word, every(old), every(without)});
-        }
-        for (int i = 0; i < DRAWS_AT_ONCE; ++i) {
-          pass.topic[turn[i].token] = draw(grids[i], topics, pass.tokens.uniform[turn[i].token]);
-        }
-      }
+      tile.weigh(pass, frozen, doc, next - doc, stride);
+      by_height[std::min<Size>(stride / GROUP - 1, 4)](pass, frozen, tile, first, last, tile.less + rows * stride);
       for (const Turn* turn = first; round + 1 < ROUNDS && turn < last; ++turn) {
-        const Index old = pass.before[turn->token], drawn = pass.topic[turn->token];
-        const Real* alpha = pass.alpha_of(doc + turn->row);
-        Index* of_doc = counts.row(turn->row);
-        Real* weights = own.row(turn->row);
-        weights[old] = (--of_doc[old] + alpha[old]) * frozen.scale[old];
-        weights[drawn] = (++of_doc[drawn] + alpha[drawn]) * frozen.scale[drawn];
+        --tile.counts[turn->row + pass.before[turn->token]];
+        ++tile.counts[turn->row + pass.topic[turn->token]];
       }
     }
   }

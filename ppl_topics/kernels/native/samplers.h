@@ -19,7 +19,7 @@ struct Grid {
 template <typename Weigh>
 INLINE void sum_weights(const Grid& grid, Size topics, Weigh weigh) {
   Vector running[PARTS] = {};
-  for (Size row = 0; row * GROUP < topics; ++row) {
+  PRAGMA(GCC unroll 4) for (Size row = 0; row * GROUP < topics; ++row) {
     UNROLLED for (int part = 0; part < PARTS; ++part) {
       const Size k = row * GROUP + part * WIDTH;
       running[part] += weigh(k);
@@ -47,7 +47,8 @@ INLINE void sum_grid(const Grid& grid, Size topics, Factor of_word) {
   sum_weights(grid, topics, Product<Factor>{grid.own, of_word});
 }
 
-INLINE Index draw(const Grid& grid, Size topics, Real uniform) {
+// A caller that knows the padded length as a constant gives it, so that the loop is unrolled.
+INLINE Index draw(const Grid& grid, Size topics, Real uniform, Size length = 0) {
   const Real target = uniform * grid.across[GROUP - 1];
   Size column = 0;
   UNROLLED for (int part = 0; part < PARTS; ++part) {
@@ -56,7 +57,8 @@ INLINE Index draw(const Grid& grid, Size topics, Real uniform) {
   column = std::min(column, std::min<Size>(topics, GROUP) - 1);
   const Real left = target - grid.across[column - 1];
   Size place = 0;
-  for (Size k = GROUP; k < topics; k += GROUP) place += grid.down[k - GROUP + column] <= left;
+  const Size end = length ? length : topics;
+  PRAGMA(GCC unroll 4) for (Size k = GROUP; k < end; k += GROUP) place += grid.down[k - GROUP + column] <= left;
   const Size topic = place * GROUP + column;
   return Index(topic < topics ? topic : topic - GROUP);  // rounding may reach the padding
 }
