@@ -22,7 +22,9 @@ CORPORA = {
     "kos": ("uci/docword.kos.txt.gz", 40),
     "nips": ("uci/docword.nips.txt.gz", 50),
     "20ng": ("20ng", 50),
+    "titles": ("m10/corpus.tsv", 500),
 }
+COPIES = {"titles": 6}  # of each training document
 
 
 class Split(NamedTuple):
@@ -52,11 +54,16 @@ def read_counts(folder: Path | None, name: str) -> sp.csr_matrix:
     if folder is None:
         return simulate(400, 500, 80)
     path = folder / CORPORA[name][0]
-    if name != "m10":
+    if not CORPORA[name][0].startswith("m10"):
         # The headers of posts put a few words in every one, and all libraries do without those.
         return read_corpus(path, **{"max_doc_share": 0.5} if name == "20ng" else {}).counts
     titles = [line.split("\t")[0] for line in path.read_text(encoding="utf-8").splitlines()]
     return CountVectorizer(analyzer=str.split).fit_transform(titles).sorted_indices()  # as prepared
+
+
+def read_split(folder: Path | None, name: str) -> Split:
+    data = split(read_counts(folder, name))
+    return data._replace(train=sp.vstack([data.train] * COPIES.get(name, 1), "csr"))
 
 
 def split(counts: sp.csr_matrix, seed: int = 0) -> Split:

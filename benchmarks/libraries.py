@@ -245,6 +245,7 @@ OUR_METHODS = "VariationalEM", "ParallelGibbs", "Gibbs", "CVB0", "TemperedEM", "
 LIBRARIES: dict[str, Callable[..., None]] = {
     **{name: partial(ours, name) for name in OUR_METHODS},
     "ParallelGibbs-120": partial(ours, "ParallelGibbs", passes=120),
+    "ParallelGibbs-200": partial(ours, "ParallelGibbs", passes=200),
     "ParallelGibbs-short": partial(ours, "ParallelGibbs", settings=SHORT_CHAIN),
     **{f"{name}-sampled": partial(ours, name, start="sampled") for name in OUR_METHODS[3:]},
     "tomotopy": tomotopy,

@@ -15,7 +15,7 @@ from statistics import median
 
 import numpy as np
 import scipy.sparse as sp
-from common import CORES, CORPORA, in_fresh_process, machine, print_table, read_counts, split
+from common import CORES, CORPORA, in_fresh_process, machine, print_table, read_split
 from libraries import installed, tomotopy_model
 
 METHODS = "VariationalEM", "ParallelGibbs", "Gibbs"
@@ -60,7 +60,11 @@ def our_passes(
     warnings.simplefilter("ignore", pt.FitWarning)  # they are cut short on purpose
     found = {}
     for name in methods:
-        options = {"start": "annealed", "max_steps": SETTLING + TIMED, "tol": 0}
+        options = {
+            "start": "random" if "Gibbs" in name else pt.AnnealedStart(10),
+            "max_steps": SETTLING + TIMED,
+            "tol": 0,
+        }
         fit = pt.fit(pt.LDA(topics), counts, getattr(pt, name)(), **options)
         seconds = (fit.history.seconds[-1] - fit.history.seconds[SETTLING - 1]) / TIMED
         found[name] = seconds, digest(fit.topic_word)
@@ -102,7 +106,7 @@ def main() -> None:
     options = parser.parse_args()
     rows, faults = [], []
     for corpus, topics in itertools.product(options.corpora, options.topics):
-        counts = split(read_counts(options.folder, corpus)).train
+        counts = read_split(options.folder, corpus).train
         measured = [measure(counts, topics, options.one_core) for _ in range(options.repeats)]
         runs, differing = zip(*measured, strict=True)
         times = [f"{1000 * median(run[name] for run in runs):.1f}" for name in runs[0]]

@@ -15,7 +15,7 @@ from statistics import median
 from typing import Any
 
 import numpy as np
-from common import CORPORA, Split, in_fresh_process, machine, print_table, read_counts, split
+from common import CORPORA, Split, in_fresh_process, machine, print_table, read_split
 from libraries import LIBRARIES, installed, train
 
 Run = dict[str, Any]
@@ -92,10 +92,11 @@ def plot(cases: dict[str, dict[str, list[Run]]], path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path, nargs="?", help=f"holds {CORPORA}")
-    parser.add_argument("--corpora", nargs="+", choices=CORPORA, default=list(CORPORA))
+    parser.add_argument("--corpora", nargs="+", choices=CORPORA, default=list(CORPORA)[:5])
     parser.add_argument("--topics", nargs="+", type=int, help="by default each corpus's usual")
     parser.add_argument("--libraries", nargs="+", choices=LIBRARIES, default=list(LIBRARIES))
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--effort", type=float, default=1, help="a share of the peers' iterations")
     parser.add_argument("--quick", action="store_true", help="one short run of the first case")
     parser.add_argument("--store", type=Path, help="a JSON file that the results are added to")
     parser.add_argument("--plot", type=Path, help="draw the curves of all stored results")
@@ -110,12 +111,12 @@ def main() -> None:
     stored = options.store and options.store.exists()
     cases = json.loads(options.store.read_text()) if stored else {}
     for corpus in options.corpora:
-        data = split(read_counts(options.folder, corpus))
+        data = read_split(options.folder, corpus)
         for topics in options.topics or [CORPORA[corpus][1]]:
             title = f"{corpus if options.folder else 'simulated'}, K = {topics}"
             results = cases.setdefault(title, {})
             for _, name in itertools.product(range(options.repeats), names):
-                run = measure(name, data, topics, 0.1 if options.quick else 1)
+                run = measure(name, data, topics, 0.1 if options.quick else options.effort)
                 results.setdefault(name, []).append(run)
                 print(f"{title}: {name} is done", file=sys.stderr)
                 if options.store:
