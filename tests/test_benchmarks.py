@@ -55,6 +55,12 @@ def test_accelerator(run_benchmark):
     assert "| segment_sum |" in printed
 
 
+@pytest.mark.slow
+def test_many_topics(run_benchmark):
+    printed = run_benchmark("many_topics", "--topics", 30)
+    assert re.search(r"\| simulated, 30( \| [\d.]+ s, [\d.]+ GiB){5} \|", printed)
+
+
 def test_scaling(run_benchmark):
     printed = run_benchmark("scaling", SIZES=[(40, 30, 20, 3)] * 2, STREAMED=(40, 80), PART_SIZE=40)
     assert printed.count("| 40 | 30 | 800 |") == 2

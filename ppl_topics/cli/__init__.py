@@ -90,7 +90,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def _collect_garbage_rarely() -> None:
-    """Imports make half a million objects that last, and walking them took a second of a fit."""
+    """Imports make very many objects that last, and each full collection walks them all."""
     gc.set_threshold(OBJECTS_A_COLLECTION)
     atexit.register(gc.freeze)  # Python would walk them all again as it ends.
 
