@@ -37,7 +37,7 @@ class DirichletProportions(Proportions):
 
     @property
     def prior(self) -> Prior:
-        return Prior("alpha", self.alpha)
+        return Prior("alpha", self.alpha, self.num_topics)
 
     @property
     def priors(self) -> dict[str, Prior]:
