@@ -16,7 +16,8 @@ from ppl_topics.kernels.arrays import to_device
 from ppl_topics.kernels.dirichlet import expected_log
 from ppl_topics.kernels.doc_priors import RegressedPrior
 from ppl_topics.kernels.layouts import DeviceCounts
-from ppl_topics.kernels.sparse_counts import Counts, dense
+from ppl_topics.kernels.sparse_counts import Counts, SparseCounts
+from ppl_topics.kernels.special import digamma
 from ppl_topics.kernels.tokens import Tokens
 
 
@@ -55,10 +56,18 @@ class PooledPrior(RegressedPrior):
         data, size = tokens.documents, len(self.distinct)
         alpha = regression.concentration(self.distinct, self.coefficients)
         b = regression.gain_of_length(data, alpha.sum(1)[self.row])[:, None]
-        gains = regression.gains_of_counts(
-            dense(counts), self.alpha, expected_log(alpha)[self.row] - b
-        )
-        sums = (jax.ops.segment_sum(term, self.row, size) for term in (gains, b))
-        terms = regression.Terms(*(alpha * of_rows for of_rows in sums))
+        if isinstance(counts, SparseCounts):
+            at = self.row[counts.row], counts.topic
+            own = alpha[at]
+            gains = (
+                jnp.zeros_like(alpha)
+                .at[at]
+                .add(jnp.where(counts.count > 0, digamma(counts.count + own) - digamma(own), 0))
+            )
+        else:
+            before = expected_log(alpha)[self.row] - b
+            of_docs = regression.gains_of_counts(jnp.asarray(counts), self.alpha, before)
+            gains = jax.ops.segment_sum(of_docs, self.row, size)
+        terms = regression.Terms(alpha * gains, alpha * jax.ops.segment_sum(b, self.row, size))
         rows = data.replace(is_document=jnp.ones(size, bool))
         return rows, self.distinct, self.coefficients, terms, self.sigma

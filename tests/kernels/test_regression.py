@@ -12,6 +12,7 @@ from ppl_topics.kernels import regression
 from ppl_topics.kernels.arrays import to_device
 from ppl_topics.kernels.doc_priors import RegressedPrior
 from ppl_topics.kernels.pooled_prior import PooledPrior
+from ppl_topics.kernels.sparse_counts import SparseCounts
 from ppl_topics.runtime.placement import Placement
 
 DOCS, TOPICS, SIGMA = 50, 3, 1.5
@@ -62,7 +63,8 @@ def test_a_samplers_steps_never_lose_and_reach_the_maximum():
     np.testing.assert_allclose(path[-1], best, atol=3e-3)
 
 
-def test_pooling_equal_rows_changes_no_step():
+@pytest.mark.parametrize("is_sparse", [False, True])
+def test_pooling_equal_rows_changes_no_step(is_sparse):
     tokens, key = Placement(sp.csr_matrix(COUNTS), TOPICS).tokens, jax.random.key(0)
     first = np.random.default_rng(1).normal(size=(TOPICS, 3))
     plain = RegressedPrior.at(*map(to_device, (X.round(), first, SIGMA)))
@@ -71,8 +73,13 @@ def test_pooling_equal_rows_changes_no_step():
 
     @jax.jit
     def steps(prior):
-        stepped = prior.stepped(tokens, jnp.array(COUNTS))
-        return stepped.redrawn(tokens, jnp.array(COUNTS), stepped.step_scale(tokens), key).alpha
+        counts = jnp.array(COUNTS, jnp.int32)
+        if is_sparse:
+            counts = jax.tree.map(jnp.asarray, SparseCounts.empty(COUNTS.sum(1), TOPICS)).holding(
+                counts
+            )
+        stepped = prior.stepped(tokens, counts)
+        return stepped.redrawn(tokens, counts, stepped.step_scale(tokens), key).alpha
 
     np.testing.assert_allclose(steps(pooled), steps(plain), rtol=1e-4)
 
