@@ -66,10 +66,14 @@ def test_the_moments_of_dirichlets_give_what_many_draws_would(clustered, monkeyp
 
 
 def test_two_draws_give_wider_intervals_than_many():
-    """Two say little about how much the draws vary, and their degrees of freedom allow for that."""
+    """Two say little about how much the draws vary, and their degrees of freedom allow for that.
+
+    The texts are short, since the samples of long ones have nearly the same means.
+    """
+    fit = pt.fit(pt.LDA(TOPICS), corpus(length=4))
 
     def standard_errors_wide(draws, seed):
-        table = pt.effects(fitted("lda"), "party", draws=draws, seed=seed).to_frame()
+        table = pt.effects(fit, "party", draws=draws, seed=seed).to_frame()
         return ((table.high - table.estimate) / table.std_error).max()
 
     assert max(standard_errors_wide(2, seed) for seed in range(4)) > 2.3
