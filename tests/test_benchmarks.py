@@ -80,6 +80,12 @@ def test_accelerator_reports_a_layout_that_is_wrong(run_benchmark, tmp_path, mon
     assert "| FAILED |" in (tmp_path / "found.md").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
+def test_many_topics(run_benchmark):
+    printed = run_benchmark("many_topics", "--topics", 30)
+    assert re.search(r"\| simulated, 30( \| [\d.]+ s, [\d.]+ GiB){5} \|", printed)
+
+
 def test_scaling(run_benchmark):
     printed = run_benchmark("scaling", SIZES=[(40, 30, 20, 3)] * 2, STREAMED=(40, 80), PART_SIZE=40)
     assert printed.count("| 40 | 30 | 800 |") == 2
