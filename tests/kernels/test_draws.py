@@ -12,6 +12,7 @@ import ppl_topics as pt
 from ppl_topics.kernels.arrays import to_device
 from ppl_topics.kernels.draws import assign_topics, resample_topics
 from ppl_topics.kernels.sparse_counts import SparseCounts
+from ppl_topics.posteriors import GibbsSamples
 from tests import reference
 from tests.conftest import use_layout
 from tests.corpora import planted
@@ -126,6 +127,6 @@ def test_sparse_tables_give_the_fit_of_dense_ones(float64, monkeypatch):
     assert isinstance(dense.posterior.doc_counts, np.ndarray)
     assert sparse.posterior.averaged_chains == dense.posterior.averaged_chains
     assert_allclose(sparse.topic_word, dense.topic_word)
-    for read in pt.GibbsSamples.dirichlets, lambda posterior: posterior.draw(2):
+    for read in GibbsSamples.dirichlets, lambda posterior: posterior.draw(2):
         for ours, theirs in zip(read(sparse.posterior), read(dense.posterior), strict=True):
             assert_allclose(ours, theirs)

@@ -163,8 +163,8 @@ def test_nan_is_not_lost_in_a_kernel(width, monkeypatch):
 def test_a_bad_index_anywhere_is_an_error_and_no_crash(value, width, monkeypatch):
     monkeypatch.setenv(native.SETTING, width)
     placement, a, b = problem(19)
-    data, tokens = placement.laid_out, placement.tokens
-    uniforms, eta = tokens.uniforms(jax.random.key(0)), jnp.zeros((len(data.layout.doc), 19))
+    data, uniforms = placement.laid_out, placement.tokens.uniforms(jax.random.key(0))
+    eta = jnp.zeros((len(data.layout.doc), 19))
 
     @jax.jit
     def on_entries(data):
@@ -176,8 +176,7 @@ def test_a_bad_index_anywhere_is_an_error_and_no_crash(value, width, monkeypatch
         return [resample_topics(*given, a[0], b[:, 0], uniforms, at_once=x) for x in (False, True)]
 
     refused, cases = [], [(on_entries, data)]
-    for form in "dense", "sparse":
-        tokens = in_form(placement, form)
+    for tokens in placement.tokens, in_form(placement, "sparse"):
         bare = tokens.replace(documents=data.replace(layout=None))
         cases.append((on_tokens, (bare, assign_topics(tokens, a, b, uniforms))))
     for function, whole in cases:
