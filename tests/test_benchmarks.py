@@ -70,10 +70,10 @@ def test_accelerator(run_benchmark, tmp_path, only):
 
 
 def test_accelerator_reports_a_layout_that_is_wrong(run_benchmark, tmp_path, monkeypatch):
-    def keep_last(rows, sums, gains):
-        return sums.at[rows.owner].set(gains)
+    def distorted(rows, sums, gains):
+        return sums.at[rows.owner].add(gains**1.1)
 
-    monkeypatch.setattr("ppl_topics.kernels.layouts.blocked.Rows.add_to_owners", keep_last)
+    monkeypatch.setattr("ppl_topics.kernels.layouts.blocked.Rows.add_to_owners", distorted)
     flags = "--as-accelerator", "--only", "EM, PLSA", "--output", tmp_path / "found.md"
     with pytest.raises(SystemExit, match="did not pass"):  # No other test compiles this K.
         run_benchmark("accelerator", *flags, CHECKED_TOPICS=7, time_all=lambda *_: True)

@@ -82,11 +82,11 @@ def test_a_store_opens_whole(name):
 
 def test_a_store_takes_more_seeds(tmp_path):
     store = shutil.copytree(SAVED / "comparison", tmp_path / "store")
-    before = pt.Comparison.load(store).to_frame("runs")
     files, as_then = set(store.iterdir()), pt.LDA(3, pt.Learned(), pt.Learned())
     options = cases.COMPARISON | {"seeds": 3, "start": "annealed"}
     result = pt.compare(as_then, cases.corpus(), store=store, **options)
-    after = result.to_frame("runs").query("seed < 2")
+    # Runs of another version are fitted again, so none of them is mixed with today's.
+    fresh = pt.compare(as_then, cases.corpus(), **options)
     assert len(result.runs) == 6
-    assert_allclose(after["perplexity"], before["perplexity"], rtol=1e-3)
+    assert_allclose(*(one.to_frame("runs")["perplexity"] for one in (result, fresh)), rtol=1e-6)
     assert files <= set(store.iterdir())
