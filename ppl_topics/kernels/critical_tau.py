@@ -10,6 +10,7 @@ from collections.abc import Callable
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
+from threadpoolctl import threadpool_limits
 
 from ppl_topics.kernels.arrays import PRECISION, AnyArray, float_type
 from ppl_topics.kernels.layouts import DeviceCounts
@@ -43,7 +44,9 @@ def orthonormalising(
     inner_products: Float[AnyArray, "n n"],
 ) -> tuple[Float[np.ndarray, "n n"], Float[np.ndarray, " n"]]:
     """The rotation that makes the directions orthonormal, and their lengths, shortest first."""
-    squares, rotation = np.linalg.eigh(np.asarray(inner_products, float))
+    # On a busy machine, BLAS's threads wait for each other far longer than this takes.
+    with threadpool_limits(1, "blas"):
+        squares, rotation = np.linalg.eigh(np.asarray(inner_products, float))
     # Below this floor, a length is only the rounding of the inner products.
     lengths = np.sqrt(np.maximum(squares, 1e-6 * squares[-1]))
     return (rotation / lengths).astype(float_type()), lengths

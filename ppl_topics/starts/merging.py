@@ -56,5 +56,5 @@ def cheapest_merger(
         is_other = np.isfinite(costs[first])
         costs[first] = costs[:, first] = np.where(is_other, costs_of([first])[0], np.inf)
     members = group[:, None] == np.unique(group)
-    per_token = members / (by_word.diagonal() @ members)
+    per_token = members / np.bincount(group, by_word.diagonal())[group, None]
     return Merger(members.astype(float_type()), per_token.astype(float_type()))
