@@ -32,7 +32,7 @@ CHECKED_TOPICS = 8
 CHECKED_BLOCK = 2**16  # With blocks of so few floats, that small corpus has several too.
 FOLDED_IN = 0.01  # the share of further documents that the sampled fold-in gets
 BANDWIDTH_FLOATS = 2**28
-CPU_SHRINKS = 100
+CPU_SHRINKS = 900  # A CPU gets so many times fewer documents, and the root of that fewer words.
 
 # Rounding moves a step by about 1e-6, and the same draws come apart only where a sum is rounded.
 # Draws from other random numbers differ by over 0.1, and their scores by about 0.003.

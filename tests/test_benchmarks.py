@@ -49,8 +49,8 @@ def test_memory(run_benchmark):
 
 
 ACCELERATOR = {
-    "DOCS": 4000,
-    "WORDS": 600,
+    "DOCS": 36_000,
+    "WORDS": 1800,
     "MEAN_LENGTH": 20,
     "TOPICS": 3,
     "BANDWIDTH_FLOATS": 2**16,
