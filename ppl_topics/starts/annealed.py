@@ -15,7 +15,7 @@ from ppl_topics.kernels.sweep import sweep_from_logs
 from ppl_topics.kernels.tokens import mixed
 from ppl_topics.pytree import Value, static
 from ppl_topics.starts.base import InitialPoint, Start, StartContext, as_floats, point_at
-from ppl_topics.starts.merging import Merger, cheapest_merger
+from ppl_topics.starts.merging import cheapest_merger
 from ppl_topics.starts.random import RandomStart
 
 # The documents' table is flat, since XLA's CPU compiler does not vectorise its short rows.
@@ -160,10 +160,10 @@ def _products_of_roots(
 
 
 def _merged_point(
-    data: DeviceCounts, counts: Tables, smoothing: Smoothing, merger: Merger
+    data: DeviceCounts, counts: Tables, smoothing: Smoothing, merger: Float[Array, "more K"]
 ) -> InitialPoint:
     docs, words = _smoothed(data, counts, smoothing)
     lengths = data.doc_lengths[:, None] + docs.shape[1] * smoothing[0]
-    doc_topic = jnp.matmul(docs / lengths, merger.members, precision=PRECISION)
-    word_topic = jnp.matmul(words, merger.per_token, precision=PRECISION)
-    return point_at(data, (doc_topic, word_topic.T))
+    doc_topic = jnp.matmul(docs / lengths, merger, precision=PRECISION)
+    word_topic = jnp.matmul(words, merger, precision=PRECISION)
+    return point_at(data, (doc_topic, (word_topic / word_topic.sum(0)).T))

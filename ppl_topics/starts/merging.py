@@ -4,30 +4,16 @@ A start with exactly K topics often spends two on one subject and misses another
 undoes that. One with a few to spare finds them all, and its duplicates are easy to see.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from jaxtyping import Float
 
-from ppl_topics.kernels.arrays import AnyArray, float_type
-
-
-class Merger(NamedTuple):
-    """Which topics make up each group.
-
-    Attributes:
-        members: one where a topic belongs to a group, and zero elsewhere.
-        per_token: the same, divided by the sum of each group's counts of words.
-    """
-
-    members: Float[AnyArray, "more K"]
-    per_token: Float[AnyArray, "more K"]
+from ppl_topics.kernels.arrays import float_type
 
 
 def cheapest_merger(
     by_doc: Float[np.ndarray, "more more"], by_word: Float[np.ndarray, "more more"], num_groups: int
-) -> Merger:
-    """Merge the topics down to so many groups.
+) -> Float[np.ndarray, "more K"]:
+    """One where a topic belongs to a group, after merging down to so many groups.
 
     A merge loses no likelihood if the two topics have the same words, or the same documents, or
     if one is empty. So it costs the product of their two squared Hellinger distances and a size.
@@ -55,6 +41,4 @@ def cheapest_merger(
         costs[second] = costs[:, second] = np.inf
         is_other = np.isfinite(costs[first])
         costs[first] = costs[:, first] = np.where(is_other, costs_of([first])[0], np.inf)
-    members = group[:, None] == np.unique(group)
-    per_token = members / np.bincount(group, by_word.diagonal())[group, None]
-    return Merger(members.astype(float_type()), per_token.astype(float_type()))
+    return (group[:, None] == np.unique(group)).astype(float_type())

@@ -70,8 +70,7 @@ def test_merges_are_the_cheapest_by_the_exact_distances():
         first, second = min(itertools.combinations(groups, 2), key=cost)
         first += groups.pop(groups.index(second))
     merger = cheapest_merger(*(np.sqrt(x).T @ np.sqrt(x) for x in (docs, words)), 4)
-    assert [list(np.flatnonzero(group)) for group in merger.members.T] == list(map(sorted, groups))
-    assert_allclose((words @ merger.per_token).sum(0), 1, rtol=1e-6)
+    assert [list(np.flatnonzero(group)) for group in merger.T] == list(map(sorted, groups))
 
 
 def test_any_number_of_topics_anneals_alike_on_a_mesh_and_shows_progress():
