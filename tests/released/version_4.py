@@ -11,11 +11,17 @@ import ppl_topics as pt
 from tests.released import cases, version_3
 
 SAVED = Path(__file__).parent / "version-4"
-FITS = {"dmr": pt.DMR(3, "party"), "own-model": cases.LogisticTopics(3)}
+FITS = {
+    "lda": (pt.LDA(3), None),
+    "dmr": (pt.DMR(3, "party"), None),
+    "sparse-samples": (pt.LDA(130), pt.ParallelGibbs(burn_in=1, thin=1, num_draws=4)),
+    "own-model": (cases.LogisticTopics(3), None),
+}
 
 
 def fit(name, steps, **options):
-    return pt.fit(FITS[name], version_3.corpus(), max_steps=steps, tol=0, **options)
+    model, method = FITS[name]
+    return pt.fit(model, version_3.corpus(), method, max_steps=steps, tol=0, **options)
 
 
 def compare(store, seeds=2):

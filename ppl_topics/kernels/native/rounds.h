@@ -2,7 +2,7 @@
 // rounds before the next, so that its rows stay in the cache.
 
 constexpr Size TILE_TOKENS = 1024, TILE_FLOATS = 2048;
-constexpr int DRAWS_AT_ONCE = 8;  // one draw mostly waits, so several take turns
+constexpr int DRAWS_AT_ONCE = 16;  // one draw mostly waits, so several take turns
 
 // A token, and where the row of its document begins in the tile.
 struct Turn {
@@ -56,15 +56,25 @@ void draw_round(const Pass& shared, const Frozen frozen, const Tile tile, const 
   auto grid = [=](int i) { return Grid{nullptr, sums + i * (stride + 2 * GROUP), sums + i * (stride + 2 * GROUP) + stride + GROUP}; };
   // Each stage is a loop of its own, so that the processor overlaps the draws' waits.
   for (; turn < last; turn += DRAWS_AT_ONCE) {
+    Real olds[DRAWS_AT_ONCE], without[DRAWS_AT_ONCE], targets[DRAWS_AT_ONCE];
+    const Real* of_word[DRAWS_AT_ONCE];
+    Size columns[DRAWS_AT_ONCE];
     for (int i = 0; i < DRAWS_AT_ONCE; ++i) {
-      const auto [token, row] = turn[i];
-      const Index old = pass.before[token], word = pass.tokens.word[token];
-      const PaddedRow of_word{weights.row(word), weights.row(pass.tokens.word[turn[i + DRAWS_AT_ONCE].token])};
-      const Real without = tile.less[row + old] * without_token(of_word.values[old], pass.prior(word, old));
-      sum_weights(grid(i), stride, Conditional{tile.own + row, of_word, every(old), every(without)});
+      const Index old = pass.before[turn[i].token], word = pass.tokens.word[turn[i].token];
+      olds[i] = old, of_word[i] = weights.row(word);
+      without[i] = tile.less[turn[i].row + old] * without_token(of_word[i][old], pass.prior(word, old));
     }
     for (int i = 0; i < DRAWS_AT_ONCE; ++i) {
-      pass.topic[turn[i].token] = draw(grid(i), pass.topics, pass.tokens.uniform[turn[i].token], stride);
+      const PaddedRow row{of_word[i], weights.row(pass.tokens.word[turn[i + DRAWS_AT_ONCE].token])};
+      sum_down(grid(i), stride, Conditional{tile.own + turn[i].row, row, every(olds[i]), every(without[i])});
+    }
+    for (int i = 0; i < DRAWS_AT_ONCE; ++i) sum_across(grid(i), stride);
+    for (int i = 0; i < DRAWS_AT_ONCE; ++i) {
+      targets[i] = pass.tokens.uniform[turn[i].token] * grid(i).across[GROUP - 1];
+      columns[i] = find_column(grid(i), pass.topics, targets[i]);
+    }
+    for (int i = 0; i < DRAWS_AT_ONCE; ++i) {
+      pass.topic[turn[i].token] = find_topic(grid(i), pass.topics, stride, columns[i], targets[i]);
     }
   }
 }

@@ -15,21 +15,25 @@ struct Grid {
   }
 };
 
-// Fill the sums for some weights, of which `weigh` gives a vector from k on.
+// Sum some weights down each column. `weigh` gives a vector of them from k on.
 template <typename Weigh>
-INLINE void sum_weights(const Grid& grid, Size topics, Weigh weigh) {
+INLINE void sum_down(const Grid& grid, Size topics, Weigh weigh) {
   Vector running[PARTS] = {};
   PRAGMA(GCC unroll 4) for (Size row = 0; row * GROUP < topics; ++row) {
     UNROLLED for (int part = 0; part < PARTS; ++part) {
       const Size k = row * GROUP + part * WIDTH;
-      running[part] += weigh(k);
+      running[part] = row ? running[part] + weigh(k) : weigh(k);
       store(grid.down + k, running[part]);
     }
   }
+}
+
+INLINE void sum_across(const Grid& grid, Size topics) {
+  Vector running = {};
   UNROLLED for (int part = 0; part < PARTS; ++part) {
-    running[part] = running_sums(running[part]);
-    if (part > 0) running[part] += running[part - 1][WIDTH - 1];
-    store(grid.across + part * WIDTH, running[part]);
+    const Vector own = running_sums(load(grid.down + padded(topics) - GROUP + part * WIDTH));
+    running = part ? own + running[WIDTH - 1] : own;
+    store(grid.across + part * WIDTH, running);
   }
 }
 
@@ -44,23 +48,30 @@ struct Product {
 // Fill the sums for the weights own[k] of_word(k).
 template <typename Factor>
 INLINE void sum_grid(const Grid& grid, Size topics, Factor of_word) {
-  sum_weights(grid, topics, Product<Factor>{grid.own, of_word});
+  sum_down(grid, topics, Product<Factor>{grid.own, of_word});
+  sum_across(grid, topics);
 }
 
-// A caller that knows the padded length as a constant gives it, so that the loop is unrolled.
-INLINE Index draw(const Grid& grid, Size topics, Real uniform, Size length = 0) {
-  const Real target = uniform * grid.across[GROUP - 1];
+INLINE Size find_column(const Grid& grid, Size topics, Real target) {
   Size column = 0;
   UNROLLED for (int part = 0; part < PARTS; ++part) {
     column += __builtin_popcount(at_most(load(grid.across + part * WIDTH), every(target)));
   }
-  column = std::min(column, std::min<Size>(topics, GROUP) - 1);
+  return std::min(column, std::min<Size>(topics, GROUP) - 1);
+}
+
+// `length` is the number of topics, or their padded number where that is a constant.
+INLINE Index find_topic(const Grid& grid, Size topics, Size length, Size column, Real target) {
   const Real left = target - grid.across[column - 1];
   Size place = 0;
-  const Size end = length ? length : topics;
-  PRAGMA(GCC unroll 4) for (Size k = GROUP; k < end; k += GROUP) place += grid.down[k - GROUP + column] <= left;
+  PRAGMA(GCC unroll 4) for (Size k = GROUP; k < length; k += GROUP) place += grid.down[k - GROUP + column] <= left;
   const Size topic = place * GROUP + column;
   return Index(topic < topics ? topic : topic - GROUP);  // rounding may reach the padding
+}
+
+INLINE Index draw(const Grid& grid, Size topics, Real uniform) {
+  const Real target = uniform * grid.across[GROUP - 1];
+  return find_topic(grid, topics, topics, find_column(grid, topics, target), target);
 }
 
 struct Tokens {
