@@ -13,7 +13,6 @@ from ppl_topics.kernels.metadata import COEFFICIENTS
 from ppl_topics.kernels.platforms import on_cpu
 from ppl_topics.kernels.pooled_prior import PooledPrior
 from ppl_topics.models.changes import with_settings
-from ppl_topics.posteriors import GibbsSamples
 from ppl_topics.posteriors.base import Intervals, tails_of
 from ppl_topics.posteriors.chain import Chain, tokens_of
 from ppl_topics.posteriors.marginals import BYTES_AN_ENTRY, Marginals
@@ -37,7 +36,8 @@ THIN, TOKENS_A_SAMPLE = (3, 20), 2_000_000
 def credible_intervals(fit: "Fit", level: float, corpus: Any, seed: int) -> Intervals:
     """A mean field is too sure, and ``ParallelGibbs`` is biased. Neither gives the intervals."""
     tails = tails_of(level)
-    has_counts = isinstance(fit.posterior, GibbsSamples) or fit.posterior.dirichlets()
+    # A sampler's counts are not asked for, since as dense tables they may take gigabytes.
+    has_counts = fit.posterior.num_kept is not None or fit.posterior.dirichlets()
     if not (fit.model.parts.are_conjugate and has_counts):
         return fit.posterior.intervals(level)
     model, found = learning_again(fit), fit.posterior.other_values()

@@ -27,9 +27,9 @@ from ppl_topics.starts.random import RandomStart
 
 FEWEST_PASSES = 10  # With fewer passes, the sampler only adds noise.
 # The chain is judged after each span of passes, by its mean log joint probability there.
-SPAN, FEWEST_SPANS, MOST_SPANS = 40, 3, 16
+SPAN, FEWEST_SPANS, MOST_SPANS = 32, 3, 20
 # It has settled when a span gains under so many nats a token. A cheaper corpus waits for less.
-SETTLED_GAIN, DEAR_TOKENS = 0.015, 1_000_000
+SETTLED_GAIN, DEAR_TOKENS = 0.02, 1_000_000
 AVERAGING_EVERY = 4
 
 
@@ -53,7 +53,7 @@ class SampledStart(Start):
 
     Args:
         passes: how many passes the sampler makes. By default it runs until its log joint
-            probability has settled, and half as long again: from 180 to 960 passes in all.
+            probability has settled, and half as long again: from 144 to 960 passes in all.
         sweeps: how many sweeps of annealing come first.
     """
 
@@ -84,15 +84,21 @@ class SampledStart(Start):
         chain = context.clock.call(placement.program(_first), tokens, model, first, key)
         del first  # Its tables are as large as the chain's.
 
-        def run(label: str, count: int, chain: Chain, last: int = 0) -> Chain:
-            return context.repeat(label, count, _pass, chain, tokens, model, key, last)
+        def run(chain: Chain, done: int, until: int, last: int = 0) -> Chain:
+            most = last or self.passes or 3 * SPAN * MOST_SPANS // 2
+
+            def show(label: str, more: int, _: int) -> None:
+                context.show_progress(label, done + more, most)
+
+            repeat = context._replace(show_progress=show).repeat
+            return repeat("sampling", until - done, _pass, chain, tokens, model, key, last)
 
         if self.passes is None:
             chain, done = _settled(chain, run, placement)
         else:
-            chain = run("sampling", done := 2 * self.passes // 3, chain)
+            chain = run(chain, 0, done := 2 * self.passes // 3)
         passes = self.passes or 3 * done // 2
-        chain = run("averaging", passes - done, chain, last=passes)
+        chain = run(chain, done, passes, last=passes)
         point = context.clock.call(placement.program(_averaged), tokens, model, chain)
         if not has_priors:
             point = point._replace(priors=None)
@@ -118,13 +124,13 @@ def samples_priors_of(model: Model) -> bool:
 
 
 def _settled(
-    chain: Chain, run: Callable[[str, int, Chain], Chain], placement: Placement
+    chain: Chain, run: Callable[[Chain, int, int], Chain], placement: Placement
 ) -> tuple[Chain, int]:
     """The chain once it has stopped gaining, and how many passes that took."""
     num_tokens, totals = float(placement.word_totals.sum()), [0.0]
     small = SETTLED_GAIN * min(num_tokens / DEAR_TOKENS, 1) ** 2
     for spans in range(1, MOST_SPANS + 1):
-        chain = run(f"sampling until it settles, from pass {(spans - 1) * SPAN}", SPAN, chain)
+        chain = run(chain, (spans - 1) * SPAN, spans * SPAN)
         totals.append(float(placement.read(chain.log_joint)))
         # The gain is taken over the last third of the spans, so that noise does not end the chain.
         means, back = np.diff(totals) * LEARNING_EVERY / SPAN / num_tokens, spans // FEWEST_SPANS

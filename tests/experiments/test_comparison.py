@@ -57,7 +57,8 @@ def test_the_table_equals_fits_and_scores_made_one_by_one(result):
         coherences = [pt.metrics.coherence(fit, train) for fit in fits]
         assert row.coherence == pytest.approx(np.mean(coherences))
         assert row.stability == pytest.approx(1 - pt.metrics.topic_distance(*fits), abs=1e-3)
-        assert (row.passes, row.runs, row.failed) == (fits[0].history.passes[-1], 2, 0)
+        passes = np.mean([fit.history.passes[-1] for fit in fits])
+        assert (row.passes, row.runs, row.failed) == (passes, 2, 0)
     assert result.best == frame["name"][frame["perplexity"].idxmin()]
 
 

@@ -26,7 +26,16 @@ def test_a_model_opens_whole_and_its_checkpoint_resumes(name, tmp_path):
     options = {"checkpoint": path, "resume": True, "callback": steps.append}
     resumed = version_2.fit(name, cases.RESUMED_STEPS, **options)
     assert [len(so_far.history) for so_far in steps] == [4, 5, 6]
-    assert_allclose(resumed.history.objective, fit.history.objective, rtol=1e-3)
+    if name != "chains":
+        assert_allclose(resumed.history.objective, fit.history.objective, rtol=1e-3)
+        return
+    # That version's parallel pass had no rounds, so only the samples from before are the same.
+    assert_allclose(resumed.history.objective[:3], fit.history.objective[:3], rtol=1e-6)
+    stored, later = pt.load(SAVED / "checkpoint-chains.npz").posterior, steps[0].posterior
+    for before, after in zip(stored.dirichlets(), later.dirichlets(), strict=True):
+        kept = after.reshape(2, 3, *after.shape[1:])[:, :2]
+        assert_allclose(np.sort(before, None), np.sort(kept, None), rtol=1e-6)
+    assert resumed.posterior.num_kept == fit.posterior.num_kept
 
 
 @pytest.mark.parametrize("make", [version_2.corpus, version_2.text_corpus])

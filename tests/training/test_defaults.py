@@ -64,7 +64,7 @@ def test_the_sampled_start_gives_short_texts_a_higher_bound():
         pt.fit(pt.LDA(12, 0.02, 0.05), corpus, start=s) for s in ("auto", "annealed")
     )
     assert sampled.history.objective[-1] > annealed.history.objective[-1]
-    assert sampled.history.passes[0] > 230 > annealed.history.passes[-1]
+    assert sampled.history.passes[0] > 190 > annealed.history.passes[-1]
 
 
 def test_weights_that_are_not_whole_get_the_annealed_start():
