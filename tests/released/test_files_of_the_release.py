@@ -34,6 +34,7 @@ def test_a_checkpoint_resumes_to_the_fit_of_the_release(name, tmp_path):
     assert_array_equal(resumed.history.objective[:3], stored.history.objective)
     assert_allclose(resumed.history.objective, unbroken.history.objective, rtol=1e-3)
     assert_allclose(resumed.topic_word, unbroken.topic_word, atol=2e-3)
+    assert_allclose(resumed.doc_topic, unbroken.doc_topic, atol=2e-3)
 
 
 def test_a_store_opens_whole():

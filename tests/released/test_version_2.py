@@ -32,9 +32,12 @@ def test_a_model_opens_whole_and_its_checkpoint_resumes(name, tmp_path):
     # That version's parallel pass had no rounds, so only the samples from before are the same.
     assert_allclose(resumed.history.objective[:3], fit.history.objective[:3], rtol=1e-6)
     stored, later = pt.load(SAVED / "checkpoint-chains.npz").posterior, steps[0].posterior
-    for before, after in zip(stored.dirichlets(), later.dirichlets(), strict=True):
-        kept = after.reshape(2, 3, *after.shape[1:])[:, :2]
-        assert_allclose(np.sort(before, None), np.sort(kept, None), rtol=1e-6)
+    for before, after in (
+        (stored.doc_counts, later.doc_counts),
+        (stored.word_counts, later.word_counts),
+    ):
+        kept = after.reshape(2, 3, *after.shape[1:])[:, :2].reshape(before.shape)
+        assert_allclose(np.sort(before), np.sort(kept))  # The chains' topics are matched anew.
     assert resumed.posterior.num_kept == fit.posterior.num_kept
 
 
