@@ -24,6 +24,7 @@ class Totals(NamedTuple):
 
     num_tokens: float
     num_entries: int
+    num_docs: int
     num_words: int
     has_whole_counts: bool
 

@@ -84,7 +84,7 @@ class LDA(Model):
 
     def program(self, entries: Entries) -> None:
         self._parts().topics.check_words(entries.num_words)
-        alpha = Prior("alpha", self.alpha, self.num_topics).declared(self.num_topics)
+        alpha = Prior("alpha", self.alpha).declared(self.num_topics)
         beta = Prior("beta", self.beta).declared(entries.num_words)
         with numpyro.plate("topics", self.num_topics):
             topic_word = numpyro.sample("topic_word", Dirichlet(beta))

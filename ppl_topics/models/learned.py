@@ -20,8 +20,7 @@ class Learned(Value):
 
     Args:
         symmetric: learn one number, instead of one for each topic (α) or word (β).
-        initial: where learning starts; by default 0.01 for β, and for α 0.1 or, above 50
-            topics, 5 / K.
+        initial: where learning starts; by default 0.1 for α and 0.01 for β.
         bounds: the least and the most that an entry may become; by default 1e-6 and no limit.
     """
 

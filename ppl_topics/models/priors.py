@@ -15,10 +15,6 @@ from ppl_topics.models.learned import Concentration, Learned
 from ppl_topics.pytree import is_traced
 
 INITIAL_PRIOR = {"alpha": 0.1, "beta": 0.01}
-# With many topics, α's total counts for more than its entries. A larger first total would swamp a
-# short text's counts. Repeated texts would drive it below the least, as each gets its own topic.
-FIRST_ALPHA_TOTAL, LEAST_ALPHA_TOTAL = 5.0, 0.5
-MANY_TOPICS = 100
 # A free vector β has V numbers and only K rows to learn from, so on little text it swells until
 # all topics are equal. These bounds are far from what any healthy corpus has been seen to give.
 DEFAULT_LEARNING = {
@@ -30,19 +26,15 @@ Setting = Concentration | Learned | None
 
 
 class Prior(NamedTuple):
-    """α or β, by that name, the setting that was given for it, and K if it is α."""
+    """α or β, by that name, and the setting that was given for it."""
 
     name: str
     given: Any
-    num_topics: int = 1
 
     @property
     def learned(self) -> Learned | None:
         """How it is learned, or None if it is fixed."""
         how = DEFAULT_LEARNING[self.name] if self.given is None else self.given
-        if self.given is None and self.num_topics >= MANY_TOPICS:
-            least = np.clip(LEAST_ALPHA_TOTAL / self.num_topics, how.bounds[0], 1e-3)
-            how = how.replace(bounds=(float(least), how.bounds[1]))
         return how if isinstance(how, Learned) else None
 
     @property
@@ -51,15 +43,13 @@ class Prior(NamedTuple):
         if (learned := self.learned) is None:
             return self.given
         # It never starts at a bound, where a prior that stays would seem not to have been learned.
-        low, high = learned.bounds
-        usual = min(INITIAL_PRIOR[self.name], FIRST_ALPHA_TOTAL / self.num_topics)
+        (low, high), usual = learned.bounds, INITIAL_PRIOR[self.name]
         usual = usual if low < usual < high else float(np.sqrt(low * min(high, 4 * low + usual)))
         return usual if learned.initial is None else learned.initial
 
     def vector(self, size: int) -> Float[Array, "*K size"]:
         """The value with an entry for each topic or word."""
-        value = self.value
-        if is_traced(value):
+        if is_traced(value := self.value):
             return jnp.ones(size) * value
         return to_device(np.ones(size) * np.asarray(value))  # NumPy's product compiles nothing
 

@@ -33,10 +33,10 @@ class Processes(NamedTuple):
         return [json.loads(np.asarray(text).tobytes()) for text in texts]
 
     def totals(self, corpus: Corpus) -> Totals:
-        """Count the tokens and entries of all the processes' documents together."""
-        own = corpus.num_tokens, corpus.counts.nnz, corpus.has_whole_counts
-        tokens, entries, are_whole = zip(*self.each(own), strict=True)
-        return Totals(sum(tokens), sum(entries), corpus.num_words, all(are_whole))
+        """Count the tokens, entries and documents of all the processes together."""
+        own = corpus.num_tokens, corpus.counts.nnz, corpus.num_docs, corpus.has_whole_counts
+        tokens, entries, docs, are_whole = zip(*self.each(own), strict=True)
+        return Totals(sum(tokens), sum(entries), sum(docs), corpus.num_words, all(are_whole))
 
     def check_alike(self, settings: Mapping[str, Any]) -> None:
         first, *others = self.each(settings)

@@ -30,6 +30,7 @@ FEWEST_PASSES = 10  # With fewer passes, the sampler only adds noise.
 SPAN, FEWEST_SPANS, MOST_SPANS = 32, 3, 20
 # It has settled when a span gains under so many nats a token. A cheaper corpus waits for less.
 SETTLED_GAIN, DEAR_TOKENS = 0.02, 1_000_000
+SWEEPS, MOST_SWEEPS = 50, 200
 AVERAGING_EVERY = 4
 
 
@@ -54,18 +55,19 @@ class SampledStart(Start):
     Args:
         passes: how many passes the sampler makes. By default it runs until its log joint
             probability has settled, and half as long again: from 144 to 960 passes in all.
-        sweeps: how many sweeps of annealing come first.
+        sweeps: how many sweeps of annealing come first. By default 50, and up to 200 on a small
+            corpus, where they are cheap.
     """
 
     passes: int | None = static(default=None)
-    sweeps: int = static(default=50)
+    sweeps: int | None = static(default=None)
 
     holds_values = False
     share_of_budget = 0.8
 
     def __post_init__(self) -> None:
         self.passes = None if self.passes is None else checks.whole_number("passes", self.passes)
-        self.sweeps = checks.whole_number("sweeps", self.sweeps)
+        self.sweeps = None if self.sweeps is None else checks.whole_number("sweeps", self.sweeps)
 
     def build(self, context: StartContext) -> tuple[InitialPoint, int]:
         placement, has_priors = context.placement, samples_priors_of(context.model)
@@ -74,10 +76,9 @@ class SampledStart(Start):
             (placement.total_docs, len(placement.word_totals)),
             placement.word_totals.sum(),
         )
+        sweeps = self.sweeps or SWEEPS * min(int(_patience(placement)), MOST_SWEEPS // SWEEPS)
         anneals = is_worth_annealing(shape, size, context.num_topics)
-        first, earlier_passes = (AnnealedStart(self.sweeps) if anneals else RandomStart()).build(
-            context
-        )
+        first, earlier_passes = (AnnealedStart(sweeps) if anneals else RandomStart()).build(context)
         with context.clock.running():
             tokens = placement.tokens
         key = context.rng.integers(2**32, size=2, dtype=np.uint32)
@@ -105,7 +106,7 @@ class SampledStart(Start):
         return point, earlier_passes + passes + 2
 
     def within(self, passes: int) -> Start:
-        sweeps = min(self.sweeps, passes // 3)
+        sweeps = min(self.sweeps or SWEEPS, passes // 3)
         if passes - sweeps - 3 < FEWEST_PASSES:
             return AnnealedStart().within(passes)
         return self.replace(passes=passes - sweeps - 3, sweeps=sweeps)
@@ -115,7 +116,7 @@ class SampledStart(Start):
 
     def usable_on(self, corpus: Totals) -> Start:
         has_tokens = corpus.has_whole_counts and corpus.num_tokens <= MOST_TOKENS
-        return self if has_tokens else AnnealedStart(self.sweeps)
+        return self if has_tokens else AnnealedStart(self.sweeps or SWEEPS)
 
 
 def samples_priors_of(model: Model) -> bool:
@@ -123,12 +124,17 @@ def samples_priors_of(model: Model) -> bool:
     return model.parts.are_conjugate and "beta" in model.parts.priors
 
 
+def _patience(placement: Placement) -> float:
+    """How many times smaller a gain is worth waiting for than in a corpus whose passes are dear."""
+    return max(DEAR_TOKENS / float(placement.word_totals.sum()), 1) ** 2
+
+
 def _settled(
     chain: Chain, run: Callable[[Chain, int, int], Chain], placement: Placement
 ) -> tuple[Chain, int]:
     """The chain once it has stopped gaining, and how many passes that took."""
     num_tokens, totals = float(placement.word_totals.sum()), [0.0]
-    small = SETTLED_GAIN * min(num_tokens / DEAR_TOKENS, 1) ** 2
+    small = SETTLED_GAIN / _patience(placement)
     for spans in range(1, MOST_SPANS + 1):
         chain = run(chain, (spans - 1) * SPAN, spans * SPAN)
         totals.append(float(placement.read(chain.log_joint)))

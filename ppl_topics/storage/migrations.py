@@ -133,9 +133,18 @@ def identity(version: int, stored: Header, wanted: Header) -> Header:
     stored = wanted | stored
     if wanted["start"] is None:  # The start is not read, and the method shows whether it was.
         stored["start"] = None
-    if _class_of(stored["start"]) == "SampledStart" and stored["start"]["passes"] == 400:
-        is_default = _class_of(wanted["start"]) == "SampledStart" and not wanted["start"]["passes"]
-        stored["start"] = stored["start"] | {"passes": None if is_default else 400}
+    if _class_of(stored["start"]) == _class_of(wanted["start"]) == "SampledStart":
+        # These were the defaults, which now follow the corpus.
+        for name, was in ("passes", 400), ("sweeps", 50):
+            if stored["start"][name] == was and wanted["start"][name] is None:
+                stored["start"] = stored["start"] | {name: None}
+    model, alpha = stored["model"], wanted["model"].get("alpha")
+    if (
+        model.get("num_topics", 0) >= 100
+        and not model.get("alpha")
+        and _class_of(alpha) == "Learned"
+    ):
+        stored["model"] = model | {"alpha": alpha}  # A left-out α had no limits for many topics.
     if stored["first_defaults"]:
         # The model was recorded as it was declared, before its open priors were filled in.
         open_priors = {

@@ -115,6 +115,14 @@ def test_the_samples_of_many_topics_follow_the_tokens_and_survive_a_file(tmp_pat
     assert fit.history.objective[-1] == pytest.approx(wanted, rel=1e-5)
 
 
+def test_repeated_titles_do_not_drive_the_alpha_of_many_topics_to_zero():
+    copies, method = sp.vstack([titles().counts[:60]] * 8), pt.ParallelGibbs(num_draws=1)
+    left_out, free = (
+        pt.fit(pt.LDA(500, x), copies, method) for x in (None, pt.Learned(initial=0.005))
+    )
+    assert left_out.model.alpha.sum() > 0.49 > 2 * free.model.alpha.sum()
+
+
 def test_sparse_tables_give_the_fit_of_dense_ones(float64, monkeypatch):
     def fitted():
         method = pt.ParallelGibbs(burn_in=3, thin=1, num_draws=4, chains=2)

@@ -16,7 +16,7 @@ def hard():
 
 
 def passes_of_start(corpus, num_topics, start="auto"):
-    return pt.fit(pt.LDA(num_topics), corpus, start=start, max_steps=1).history.passes[0] - 54
+    return pt.fit(pt.LDA(num_topics), corpus, start=start, max_steps=1).history.passes[0] - 204
 
 
 def test_it_stops_once_the_chain_has_settled():

@@ -10,12 +10,13 @@ from numpyro.distributions import Dirichlet
 from ppl_topics.corpus.counts import Totals
 from ppl_topics.errors import InputError
 from ppl_topics.models.parts.base import Proportions, Topics
-from ppl_topics.models.priors import DEFAULT_LEARNING, Prior, Setting
+from ppl_topics.models.priors import DEFAULT_LEARNING, INITIAL_PRIOR, Prior, Setting
 from ppl_topics.ppl.entries import Entries
 
 if TYPE_CHECKING:
     import pandas as pd
 
+MANY_TOPICS, LEAST_ALPHA_TOTAL, HIGHEST_FLOOR = 100, 0.5, 1e-3  # of an α that is left out
 LOWEST_CEILING = 1 / 8  # of a β that is left out
 
 
@@ -37,7 +38,7 @@ class DirichletProportions(Proportions):
 
     @property
     def prior(self) -> Prior:
-        return Prior("alpha", self.alpha, self.num_topics)
+        return Prior("alpha", self.alpha)
 
     @property
     def priors(self) -> dict[str, Prior]:
@@ -45,6 +46,20 @@ class DirichletProportions(Proportions):
 
     def alpha_for(self, frame: "pd.DataFrame | None", num_docs: int) -> Float[np.ndarray, " K"]:
         return np.ones(self.num_topics) * np.asarray(self.prior.value)
+
+    def bounded_for(self, corpus: Totals) -> Self:
+        """With many topics, α's total matters more than its entries.
+
+        It begins at no more than half a document's length, or it would swamp a short text's counts.
+        It has a floor, since repeated texts can each get a topic, which drives it towards zero.
+        """
+        if self.alpha is not None or self.num_topics < MANY_TOPICS:
+            return self
+        low, high = (usual := DEFAULT_LEARNING["alpha"]).bounds
+        floor = float(np.clip(LEAST_ALPHA_TOTAL / self.num_topics, low, HIGHEST_FLOOR))
+        share = corpus.num_tokens / corpus.num_docs / 2 / self.num_topics
+        first = float(np.clip(share, 2 * floor, INITIAL_PRIOR["alpha"]))
+        return self.replace(alpha=usual.replace(initial=first, bounds=(floor, high)))
 
     def cut_down(self, num_topics: int, words: Int[np.ndarray, " words"]) -> Self:
         alpha = self.prior.cut(num_topics, slice(num_topics))

@@ -16,7 +16,7 @@ from ppl_topics.kernels.arrays import PRECISION, AnyArray, float_type
 from ppl_topics.kernels.limits import LOG_ALPHA_RANGE
 from ppl_topics.kernels.metadata import COEFFICIENTS, COVARIATES, Metadata
 from ppl_topics.models.parts.base import Proportions
-from ppl_topics.models.priors import Prior
+from ppl_topics.models.priors import INITIAL_PRIOR
 from ppl_topics.ppl.entries import Entries
 from ppl_topics.ppl.sites import AS_POINT
 from ppl_topics.pytree import static
@@ -69,8 +69,7 @@ class RegressedProportions(Proportions):
     def first_coefficients(self, metadata: Metadata) -> Float[Array, "K P"]:
         """Every document begins with the α that LDA begins with."""
         is_intercept = np.array(metadata.terms) == INTERCEPT
-        first = Prior("alpha", None, self.num_topics).value
-        return jnp.tile(is_intercept * np.log(first), (self.num_topics, 1))
+        return jnp.tile(is_intercept * np.log(INITIAL_PRIOR["alpha"]), (self.num_topics, 1))
 
     def fitted(self, values: Mapping[str, Any], frame: "pd.DataFrame | None") -> Self:
         coefficients = values.get(COEFFICIENTS, self.coefficients)
