@@ -17,6 +17,7 @@ from jaxtyping import Array, Float, Int, UInt32
 from ppl_topics.kernels import native
 from ppl_topics.kernels.arrays import blocks_of, normalise, round_up_to_bucket, to_device
 from ppl_topics.kernels.compiling import TunedJit
+from ppl_topics.kernels.sparse_counts import order_of_draws
 from ppl_topics.kernels.tokens import mixed
 
 ROUNDS = 32
@@ -129,8 +130,7 @@ def _in_rounds(
     burn_in: int,
     draws: int,
 ) -> Float[Array, "D K"]:
-    # The running sums take every sixteenth topic first, as the native twin does for speed.
-    order = np.argsort(np.arange(alpha.shape[1]) % native.GROUP, stable=True)
+    order = order_of_draws(alpha.shape[1])
     word_topic, alpha, topics = word_topic[:, order], alpha[:, order], jnp.arange(len(order))
     doc = block.doc[block.by_round]
     place = (block.by_round - block.first_of_doc[doc]).astype(jnp.uint32)

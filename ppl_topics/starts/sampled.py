@@ -72,12 +72,9 @@ class SampledStart(Start):
     def build(self, context: StartContext) -> tuple[InitialPoint, int]:
         placement, has_priors = context.placement, samples_priors_of(context.model)
         model = context.model if has_priors else LDA(context.num_topics)
-        shape, size = (
-            (placement.total_docs, len(placement.word_totals)),
-            placement.word_totals.sum(),
-        )
+        shape = placement.total_docs, len(placement.word_totals)
+        anneals = is_worth_annealing(shape, placement.word_totals.sum(), context.num_topics)
         sweeps = self.sweeps or SWEEPS * min(int(_patience(placement)), MOST_SWEEPS // SWEEPS)
-        anneals = is_worth_annealing(shape, size, context.num_topics)
         first, earlier_passes = (AnnealedStart(sweeps) if anneals else RandomStart()).build(context)
         with context.clock.running():
             tokens = placement.tokens
