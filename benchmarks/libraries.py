@@ -133,7 +133,7 @@ def sklearn_lda(counts: sp.csr_matrix, topics: int, effort: float, clock: Stopwa
 
     import ppl_topics as pt
 
-    learned = pt.fit(pt.LDA(topics), counts).model
+    learned = pt.fit(pt.LDA(topics, pt.Learned(), pt.Learned(symmetric=True)), counts).model
     alpha, beta = (min(float(np.mean(prior)), 1) for prior in (learned.alpha, learned.beta))
     model = LatentDirichletAllocation(topics, doc_topic_prior=alpha, topic_word_prior=beta)
     model.set_params(max_iter=int(50 * effort), n_jobs=CORES, random_state=SEED)
