@@ -92,9 +92,14 @@ def test_a_users_error_is_one_line(flags, cause, table, run_command):
 
 def test_the_command_keeps_compiled_programs_and_survives_damaged_ones(table, tmp_path):
     cache = tmp_path / "cache"
+    # Every program is kept here, or their number would depend on the machine's speed.
+    program = (
+        "import runpy, ppl_topics.cli.compilation_cache as cache; cache.LEAST_SECONDS = 0; "
+        "runpy.run_module('ppl_topics', run_name='__main__')"
+    )
 
     def topics():
-        command = [sys.executable, "-m", "ppl_topics", "fit", table, "--topics", "2"]
+        command = [sys.executable, "-c", program, "fit", table, "--topics", "2"]
         environment = os.environ | {"PPL_TOPICS_CACHE": str(cache)}
         ran = subprocess.run(command, env=environment, capture_output=True, check=True, text=True)
         assert "cache" not in ran.stderr
