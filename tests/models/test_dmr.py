@@ -86,7 +86,10 @@ def test_each_method_finds_the_planted_prior_and_its_fit_reopens(method, tmp_pat
     )
     means = alpha / alpha.sum(1, keepdims=True)
     found = means[is_right].mean(0) - means[~is_right].mean(0)
-    np.testing.assert_allclose(found, planted.DIFFERENCE, atol=0.07)
+    # The corpus's own difference is 0.05 from the population's. The true topics give it by moments.
+    words = corpus().counts.toarray() / planted.LENGTH
+    gap = words[is_right].mean(0) - words[~is_right].mean(0)
+    np.testing.assert_allclose(found, np.linalg.lstsq(planted.TOPIC_WORD.T, gap)[0], atol=0.07)
     assert 1.2 < alpha.sum(1).mean() < 4.5  # of 2.3
     fit.save(tmp_path / "model.npz")
     loaded = pt.load(tmp_path / "model.npz")
