@@ -67,13 +67,19 @@ def test_float32_reports_the_bound_of_its_result(each_layout):
 
 
 @pytest.mark.slow
-def test_planted_topics_and_an_asymmetric_alpha_are_recovered():
+@pytest.mark.parametrize(
+    ("prior", "tolerance"),
+    # A left-out α also stands in for the tokens that mean field drops, so small entries are larger.
+    [(pt.Learned(), {"rtol": 0.2}), (None, {"atol": 0.05})],
+    ids=["learned", "left out"],
+)
+def test_planted_topics_and_an_asymmetric_alpha_are_recovered(prior, tolerance):
     alpha = np.array([1.0, 0.5, 0.25, 0.12, 0.06])
     truth = planted(1500, 200, 5, 200, tuple(alpha), 0.05)
-    fit = pt.fit(pt.LDA(5), truth.corpus)
+    fit = pt.fit(pt.LDA(5, prior), truth.corpus)
     order, distance = reference.match(truth.topic_word, fit.topic_word)
     assert distance < 0.06
-    assert_allclose(fit.model.alpha[order], alpha, rtol=0.2)
+    assert_allclose(fit.model.alpha[order], alpha, **tolerance)
 
 
 @pytest.mark.parametrize("seed", range(4))
