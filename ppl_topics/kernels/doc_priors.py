@@ -21,6 +21,9 @@ from ppl_topics.kernels.special import digamma
 from ppl_topics.kernels.tokens import Tokens
 from ppl_topics.pytree import Value, static
 
+# What a sampler's step of λ takes: the documents, x, λ, the terms of Minka's bound, and σ.
+Regression = tuple[DeviceCounts, Float[Array, "D P"], Float[Array, "K P"], regression.Terms, Scalar]
+
 
 class DocPrior(Value):
     """α, which all documents share or which has a row for each."""
@@ -86,11 +89,10 @@ class RegressedPrior(DocPrior):
 
     def maximised(self, data: DeviceCounts, mean_log: Float[Array, "D K"]) -> Self:
         best = regression.newton_coefficients(data, self.x, self.coefficients, mean_log, self.sigma)
-        return self.at(self.x, best, self.sigma)
+        return self._moved(best)
 
     def stepped(self, tokens: Tokens, counts: Counts) -> Self:
-        given = tokens.documents, self.x, self.coefficients, dense(counts), self.sigma
-        return self.at(self.x, regression.minka_coefficients(*given), self.sigma)
+        return self._moved(regression.minka_coefficients(*self._regression(tokens, counts)))
 
     def step_scale(self, tokens: Tokens) -> Float[Array, "K P P"]:
         """The ``scale`` that suits a chain near these coefficients."""
@@ -104,8 +106,8 @@ class RegressedPrior(DocPrior):
         key: PRNGKeyArray,
     ) -> Self:
         """A step of a chain that draws λ, where :meth:`stepped` seeks its mode."""
-        given = tokens.documents, self.x, self.coefficients, dense(counts), self.sigma
-        return self.at(self.x, regression.langevin_coefficients(*given, scale, key), self.sigma)
+        given = self._regression(tokens, counts)
+        return self._moved(regression.langevin_coefficients(*given, scale, key))
 
     @property
     def parameters(self) -> dict[str, Array]:
@@ -114,3 +116,10 @@ class RegressedPrior(DocPrior):
     @property
     def log_density(self) -> Scalar:
         return regression.log_prior(self.coefficients, self.sigma)
+
+    def _regression(self, tokens: Tokens, counts: Counts) -> Regression:
+        given = tokens.documents, self.x, self.coefficients
+        return *given, regression.terms_of(*given, dense(counts)), self.sigma
+
+    def _moved(self, coefficients: Float[Array, "K P"]) -> Self:
+        return self.at(self.x, coefficients, self.sigma)

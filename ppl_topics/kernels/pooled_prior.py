@@ -9,13 +9,12 @@ from typing import Self
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Float, Int
 
 from ppl_topics.kernels import regression
 from ppl_topics.kernels.arrays import to_device
 from ppl_topics.kernels.dirichlet import expected_log
-from ppl_topics.kernels.doc_priors import RegressedPrior
-from ppl_topics.kernels.layouts import DeviceCounts
+from ppl_topics.kernels.doc_priors import RegressedPrior, Regression
 from ppl_topics.kernels.sparse_counts import Counts, SparseCounts
 from ppl_topics.kernels.special import digamma
 from ppl_topics.kernels.tokens import Tokens
@@ -33,26 +32,12 @@ class PooledPrior(RegressedPrior):
         pooling = to_device(distinct), jax.device_put(row.ravel().astype(np.int32))
         return cls(prior.alpha, prior.x, prior.coefficients, prior.sigma, *pooling)
 
-    def stepped(self, tokens: Tokens, counts: Counts) -> Self:
-        return self._moved(regression.minka_step(*self._pooled(tokens, counts)))
-
-    def redrawn(
-        self,
-        tokens: Tokens,
-        counts: Counts,
-        scale: Float[Array, "K P P"],
-        key: PRNGKeyArray,
-    ) -> Self:
-        return self._moved(regression.langevin_step(*self._pooled(tokens, counts), scale, key))
-
     def _moved(self, coefficients: Float[Array, "K P"]) -> Self:
         alpha = regression.concentration(self.distinct, coefficients)
         return self.replace(alpha=alpha[self.row], coefficients=coefficients)
 
-    def _pooled(
-        self, tokens: Tokens, counts: Counts
-    ) -> tuple[DeviceCounts, Array, Array, regression.Terms, Array]:
-        """The arguments of a step, in which each distinct row stands as one document."""
+    def _regression(self, tokens: Tokens, counts: Counts) -> Regression:
+        """Each distinct row stands as one document."""
         data, size = tokens.documents, len(self.distinct)
         alpha = regression.concentration(self.distinct, self.coefficients)
         b = regression.gain_of_length(data, alpha.sum(1)[self.row])[:, None]

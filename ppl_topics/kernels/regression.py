@@ -102,24 +102,14 @@ def newton_coefficients(
 
 
 def minka_coefficients(
-    data: DeviceCounts,
-    x: Covariates,
-    coefficients: Coefficients,
-    counts: Int[Array, "D K"],
-    sigma: Scalar,
-) -> Coefficients:
-    """One step that raises the Dirichlet-multinomial evidence of topic counts, plus log p(λ)."""
-    return minka_step(data, x, coefficients, _terms(data, x, coefficients, counts), sigma)
-
-
-def minka_step(
     data: DeviceCounts, x: Covariates, coefficients: Coefficients, terms: Terms, sigma: Scalar
 ) -> Coefficients:
-    """Minka's bound is a Poisson regression for each topic.
+    """One step that raises the Dirichlet-multinomial evidence of topic counts, plus log p(λ).
 
-    Its Newton step always gains if it moves no log α by more than one.
+    Minka's bound is a Poisson regression for each topic. Its Newton step always gains if it moves
+    no log α by more than one.
     """
-    g = _by_covariate(data, x, terms.a - terms.expected) - coefficients / sigma**2
+    g = _evidence_gradient(data, x, coefficients, terms, sigma)
     curvature = _curvature(data, x, terms.expected, sigma)
     return coefficients + _capped(data, x, jnp.linalg.solve(curvature, g[..., None])[..., 0])
 
@@ -137,38 +127,25 @@ def langevin_coefficients(
     data: DeviceCounts,
     x: Covariates,
     coefficients: Coefficients,
-    counts: Int[Array, "D K"],
-    sigma: Scalar,
-    root: Float[Array, "K P P"],
-    key: PRNGKeyArray,
-) -> Coefficients:
-    """A Langevin step, whose chain has nearly the posterior of λ given the topic counts."""
-    terms = _terms(data, x, coefficients, counts)
-    return langevin_step(data, x, coefficients, terms, sigma, root, key)
-
-
-def langevin_step(
-    data: DeviceCounts,
-    x: Covariates,
-    coefficients: Coefficients,
     terms: Terms,
     sigma: Scalar,
     root: Float[Array, "K P P"],
     key: PRNGKeyArray,
 ) -> Coefficients:
-    """The step takes h/2 of the Newton step H⁻¹g, and adds Normal(0, h H⁻¹).
+    """A Langevin step, whose chain has nearly the posterior of λ given the topic counts.
 
-    No step is rejected, which makes the chain's variance too large by at most a seventh. H must
-    stay the same from step to step: one that followed λ would push the chain to where H is large.
+    It takes h/2 of the Newton step H⁻¹g, and adds Normal(0, h H⁻¹). No step is rejected, which
+    makes the chain's variance too large by at most a seventh. H must stay the same from step to
+    step: one that followed λ would push the chain to where H is large.
     """
-    g = _by_covariate(data, x, terms.a - terms.expected) - coefficients / sigma**2
+    g = _evidence_gradient(data, x, coefficients, terms, sigma)
     drift = cho_solve((root, True), g[..., None])[..., 0] * LANGEVIN_STEP / 2
     noise = jax.random.normal(key, (*g.shape, 1), g.dtype) * LANGEVIN_STEP**0.5
     noise = solve_triangular(root, noise, trans="T", lower=True)[..., 0]
     return coefficients + _capped(data, x, drift) + noise
 
 
-def _terms(
+def terms_of(
     data: DeviceCounts, x: Covariates, coefficients: Coefficients, counts: Int[Array, "D K"]
 ) -> Terms:
     alpha = concentration(x, coefficients)
@@ -184,6 +161,12 @@ def gain_of_length(data: DeviceCounts, total: Float[Array, " D"]) -> Float[Array
 def gains_of_counts(counts: Int[Array, "D K"], alpha: ByDocument, before: ByDocument) -> ByDocument:
     """ψ(n + α) − ψ(α), given ``before`` = ψ(α) − ψ(Σn + Σα). Its twin makes E log θ the quicker."""
     return jnp.where(counts > 0, expected_log(counts + alpha) - before, 0)
+
+
+def _evidence_gradient(
+    data: DeviceCounts, x: Covariates, coefficients: Coefficients, terms: Terms, sigma: Scalar
+) -> Coefficients:
+    return _by_covariate(data, x, terms.a - terms.expected) - coefficients / sigma**2
 
 
 def _curvature(

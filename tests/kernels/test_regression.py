@@ -55,10 +55,11 @@ def test_the_m_step_finds_the_maximum(first):
 
 def test_a_samplers_steps_never_lose_and_reach_the_maximum():
     objective, best = with_prior(evidence)
-    step, data = jax.jit(regression.minka_coefficients), laid_out(COUNTS)
+    step, terms_of = jax.jit(regression.minka_coefficients), jax.jit(regression.terms_of)
+    data = laid_out(COUNTS)
     path = [jnp.tile(jnp.array([-4.0, 0, 0]), (TOPICS, 1))]
     for _ in range(300):
-        path.append(step(data, X, path[-1], COUNTS, SIGMA))
+        path.append(step(data, X, path[-1], terms_of(data, X, path[-1], COUNTS), SIGMA))
     assert np.diff([objective(np.asarray(one, float)) for one in path]).min() > -1e-4
     np.testing.assert_allclose(path[-1], best, atol=3e-3)
 
@@ -96,7 +97,8 @@ def test_the_chain_of_coefficients_has_nearly_their_posterior():
     root = regression.langevin_root(data, x, jnp.array(mean[:, None]), SIGMA)
 
     def step(at, key):
-        at = regression.langevin_coefficients(data, x, at, jnp.array(counts), SIGMA, root, key)
+        terms = regression.terms_of(data, x, at, jnp.array(counts))
+        at = regression.langevin_coefficients(data, x, at, terms, SIGMA, root, key)
         return at, at[:, 0]
 
     keys = jax.random.split(jax.random.key(0), (600, 1200))  # an error of 0.02 spreads
