@@ -15,11 +15,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from common import CORPORA, in_fresh_process, machine, peak_gib, print_table, simulate
+from common import COPIES, CORPORA, in_fresh_process, machine, peak_gib, print_table, simulate
 
 import ppl_topics as pt
 
-REPEATS = 6
 TASKS: dict[str, Callable[[pt.Fit, pt.Corpus], object]] = {
     "transform": lambda fit, corpus: fit.transform(corpus),
     "sampled": lambda fit, corpus: pt.metrics.perplexity(
@@ -39,8 +38,10 @@ def write_report(fit: pt.Fit, corpus: pt.Corpus) -> None:
 def read(folder: Path | None, name: str) -> pt.Corpus:
     """A corpus with the column "group". Documents that have no labels are dealt into four."""
     if folder and name == "m10":
-        lines = (folder / CORPORA[name][0]).read_text(encoding="utf-8").splitlines() * REPEATS
-        titles, _, labels = zip(*(line.split("\t") for line in lines), strict=True)
+        lines = (folder / CORPORA[name][0]).read_text(encoding="utf-8").splitlines()
+        titles, _, labels = zip(
+            *(line.split("\t") for line in lines * COPIES["titles"]), strict=True
+        )
         return pt.Corpus.from_texts(titles, labels=labels, metadata={"group": labels})
     corpus = (
         pt.read_corpus(folder / CORPORA[name][0])

@@ -15,7 +15,7 @@ from statistics import median
 from typing import Any
 
 import numpy as np
-from common import CORPORA, Split, in_fresh_process, machine, print_table, read_split
+from common import COPIES, CORPORA, Split, in_fresh_process, machine, print_table, read_split
 from libraries import LIBRARIES, installed, train
 
 Run = dict[str, Any]
@@ -92,7 +92,8 @@ def plot(cases: dict[str, dict[str, list[Run]]], path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path, nargs="?", help=f"holds {CORPORA}")
-    parser.add_argument("--corpora", nargs="+", choices=CORPORA, default=list(CORPORA)[:5])
+    uncopied = [name for name in CORPORA if name not in COPIES]
+    parser.add_argument("--corpora", nargs="+", choices=CORPORA, default=uncopied)
     parser.add_argument("--topics", nargs="+", type=int, help="by default each corpus's usual")
     parser.add_argument("--libraries", nargs="+", choices=LIBRARIES, default=list(LIBRARIES))
     parser.add_argument("--repeats", type=int, default=3)
