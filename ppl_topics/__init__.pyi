@@ -29,9 +29,12 @@ from .methods.parallel_gibbs import ParallelGibbs as ParallelGibbs
 from .methods.svi import SVI as SVI
 from .methods.tempered_em import TemperedEM as TemperedEM
 from .methods.variational_em import VariationalEM as VariationalEM
+from .models import CTM as CTM
 from .models import DMR as DMR
+from .models import DTM as DTM
 from .models import LDA as LDA
 from .models import PLSA as PLSA
+from .models import STM as STM
 from .models import Entries as Entries
 from .models import Learned as Learned
 from .models import Mixture as Mixture

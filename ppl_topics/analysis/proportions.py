@@ -17,7 +17,7 @@ from ppl_topics.kernels.doc_priors import RegressedPrior
 from ppl_topics.kernels.platforms import on_cpu
 from ppl_topics.kernels.pooled_prior import PooledPrior
 from ppl_topics.models import Learned
-from ppl_topics.models.parts.regressed import SIGMA
+from ppl_topics.models.parts.formula import SIGMA
 from ppl_topics.models.priors import INITIAL_PRIOR
 from ppl_topics.posteriors.chain import Chain, tokens_of
 from ppl_topics.results import Fit

@@ -2,5 +2,9 @@
 
 from ppl_topics.factors.base import Factor
 from ppl_topics.factors.dirichlet import ProportionsFactor, TopicsFactor
+from ppl_topics.factors.grouped import DeviatingFactor, DriftingFactor
+from ppl_topics.factors.logistic_normal import LogisticNormalFactor
 
-__all__ = ["Factor", "ProportionsFactor", "TopicsFactor"]
+FACTORS = ProportionsFactor, TopicsFactor, LogisticNormalFactor, DriftingFactor, DeviatingFactor
+
+__all__ = ["FACTORS", "Factor", "ProportionsFactor", "TopicsFactor"]

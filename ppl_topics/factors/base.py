@@ -4,8 +4,10 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
+import numpy as np
 from jaxtyping import Array, Float
 
+from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import AnyArray, Scalar
 from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.models import Entries
@@ -53,6 +55,14 @@ class Factor(Value):
     @abstractmethod
     def table(self) -> Float[AnyArray, "rows n"]:
         """The mean of its table, or a value near it where the mean has no closed form."""
+
+    def draw(self, rng: np.random.Generator) -> Float[np.ndarray, "rows n"]:
+        """One draw of its table from q, on the host."""
+        raise InputError(f"{type(self).__name__} has no draws: give it a method draw(rng)")
+
+    def group_tables(self) -> Float[AnyArray, "K V G"] | None:
+        """The topics of each period or group, if they differ. ``table`` is then their mean."""
+        return None
 
     @abstractmethod
     def guide(self, entries: Entries) -> None:

@@ -6,12 +6,13 @@
 from collections.abc import Mapping
 from typing import Any, Self
 
+import numpy as np
 from jaxtyping import Array, Float
 
 from ppl_topics.factors.base import Factor
 from ppl_topics.factors.priors import prior_on_proportions, prior_on_topics
 from ppl_topics.kernels.arrays import AnyArray, Scalar, normalise
-from ppl_topics.kernels.dirichlet import divergence, expected_log
+from ppl_topics.kernels.dirichlet import divergence, draw_dirichlets, expected_log
 from ppl_topics.kernels.doc_priors import DocPrior
 from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.kernels.priors import newton_prior
@@ -33,6 +34,7 @@ class ProportionsFactor(Factor):
     alpha: Float[AnyArray, "*D K"]
     parameters: Mapping[str, AnyArray] | None
 
+    saved_as = "dirichlet_proportions"
     serves = (DirichletProportions, RegressedProportions)
 
     @classmethod
@@ -64,6 +66,9 @@ class ProportionsFactor(Factor):
     def table(self) -> Float[AnyArray, "D K"]:
         return normalise(self.gamma)
 
+    def draw(self, rng: np.random.Generator) -> Float[np.ndarray, "D K"]:
+        return draw_dirichlets(np.asarray(self.gamma, float), rng)
+
     def guide(self, entries: Entries) -> None:
         guides.dirichlet_proportions(entries, self.gamma)
 
@@ -77,6 +82,7 @@ class TopicsFactor(Factor):
     rho: Float[AnyArray, "K V"]
     beta: Float[AnyArray, "*K V"]
 
+    saved_as = "dirichlet_topics"
     serves = (DirichletTopics,)
 
     @classmethod
@@ -107,6 +113,9 @@ class TopicsFactor(Factor):
 
     def table(self) -> Float[AnyArray, "K V"]:
         return normalise(self.rho)
+
+    def draw(self, rng: np.random.Generator) -> Float[np.ndarray, "K V"]:
+        return draw_dirichlets(np.asarray(self.rho, float), rng)
 
     def guide(self, entries: Entries) -> None:
         guides.dirichlet_topics(self.rho)

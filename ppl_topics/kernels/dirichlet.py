@@ -5,7 +5,9 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float, Int
+from scipy.special import softmax
 
 from ppl_topics.kernels import native
 from ppl_topics.kernels.arrays import AnyArray, Scalar
@@ -121,3 +123,11 @@ def _with_twin(
     joined = jax.custom_jvp(lambda *tables: native.twin(kernels, natively, definition, *tables))
     joined.defjvp(lambda primals, tangents: jax.jvp(definition, primals, tangents))
     return joined(*tables)
+
+
+def draw_dirichlets(
+    concentration: Float[np.ndarray, "*rows n"], rng: np.random.Generator
+) -> Float[np.ndarray, "*rows n"]:
+    # Gamma(a) is Gamma(a + 1) U^(1/a); in logarithms, a tiny a cannot underflow a whole row.
+    shrinkage = rng.standard_exponential(concentration.shape) / concentration
+    return softmax(np.log(rng.standard_gamma(concentration + 1)) - shrinkage, axis=-1)

@@ -38,6 +38,10 @@ class DocPrior(Value):
     def stepped(self, tokens: Tokens, counts: Counts) -> Self:
         """A sampler's step, which raises the evidence of the documents' topic counts."""
 
+    def given(self, counts: Counts, key: PRNGKeyArray) -> Self:
+        """A chain's draw of whatever each document holds that cannot be integrated out."""
+        return self
+
     @property
     def parameters(self) -> dict[str, Array] | None:
         """What α follows from, by the names of the program's sites. Topics are the first axis."""

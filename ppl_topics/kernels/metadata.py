@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import jax
 import numpy as np
+import scipy.sparse as sp
 from jaxtyping import Array, Real
 
 from ppl_topics.corpus.metadata import Encoded
@@ -14,6 +15,8 @@ from ppl_topics.pytree import Value, static
 
 COVARIATES = "covariates"  # the design matrix of a model that has a formula
 COEFFICIENTS = "coefficients"  # the site that multiplies that matrix
+GROUP = "group of topics"  # the column that numbers each document's period or group
+GROUP_TOPICS = "group_topics"  # the site that holds the K x V x G topics of those
 ROUNDING = 0.01  # the largest rounding error that a column may have, as a share of its range
 
 
@@ -58,6 +61,27 @@ class Metadata(Value):
         if name not in dict(self.categories):
             raise InputError(f"the metadata column {name!r} holds numbers, not categories")
         return dict(self.categories)[name]
+
+    def joined(self, *others: Self) -> Self:
+        """With the columns of the others too, of which one at most has a design matrix."""
+        designed = next((one for one in others if one.formula), self)
+        columns = {name: x for one in (self, *others) for name, x in one.columns.items()}
+        categories = sum((one.categories for one in others), self.categories)
+        return designed.replace(columns=columns, categories=categories)
+
+    @property
+    def num_groups(self) -> int:
+        """How many periods or groups have topics of their own. It is one if all share them."""
+        return len(self.levels(GROUP)) if GROUP in self.columns else 1
+
+    def by_group(self, counts: sp.csr_matrix) -> sp.csr_matrix:
+        """The counts of these documents, where word v of group g has the column g V + v."""
+        if GROUP not in self.columns:
+            return counts
+        num_docs, num_words = counts.shape
+        firsts = np.repeat(num_words * np.asarray(self[GROUP], np.int64), np.diff(counts.indptr))
+        shape = num_docs, self.num_groups * num_words
+        return sp.csr_matrix((counts.data, firsts + counts.indices, counts.indptr), shape)
 
     def take(self, rows: Any) -> Self:
         """Keep the documents at the given positions, or in the given slice."""

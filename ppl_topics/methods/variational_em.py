@@ -2,14 +2,15 @@
 
 from typing import ClassVar, NamedTuple
 
+import jax.numpy as jnp
 from jaxtyping import PRNGKeyArray
 
 from ppl_topics.corpus import Corpus
 from ppl_topics.errors import InputError
-from ppl_topics.factors import Factor, ProportionsFactor, TopicsFactor
+from ppl_topics.factors import FACTORS, Factor
 from ppl_topics.kernels.arrays import Scalar
 from ppl_topics.kernels.layouts import DeviceCounts
-from ppl_topics.kernels.sweep import Expected, sweep_from_logs
+from ppl_topics.kernels.sweep import Expected, sweep, sweep_from_logs
 from ppl_topics.methods.base import Method, Traits, affordable_tol
 from ppl_topics.methods.claims import CoordinateAscent
 from ppl_topics.models import LDA, Mixture, Model
@@ -45,18 +46,22 @@ class VariationalEM(Method[Model, VariationalState]):
     """
 
     models = (LDA, Mixture)
-    factors: ClassVar[tuple[type[Factor], ...]] = (ProportionsFactor, TopicsFactor)
+    factors: ClassVar[tuple[type[Factor], ...]] = FACTORS
     shardable = True
 
     def init(
         self, model: Model, data: DeviceCounts, start: InitialPoint, key: PRNGKeyArray
     ) -> VariationalState:
-        counts = start.expected.docs, start.expected.words.T
+        expected, num_groups = start.expected, data.metadata.num_groups
+        if num_groups > 1:  # Every group begins with the start's topics.
+            topics_of_each = jnp.tile(start.topic_word.T, (num_groups, 1))
+            expected = sweep(data.grouped(), start.doc_topic, topics_of_each)
+        counts = expected.docs, expected.words.T
         proportions, topics = (
             self._factor_for(part).first(part, data, rows, start.learned)
             for part, rows in zip(model.parts, counts, strict=True)
         )
-        return VariationalState(proportions, topics, start.expected)
+        return VariationalState(proportions, topics, expected)
 
     def step(
         self, model: Model, data: DeviceCounts, state: VariationalState, key: PRNGKeyArray
@@ -65,7 +70,8 @@ class VariationalEM(Method[Model, VariationalState]):
         proportions = state.proportions.updated(parts.proportions, data, state.expected.docs)
         topics = state.topics.updated(parts.topics, data, state.expected.words.T)
 
-        expected = sweep_from_logs(data, proportions.expected_log(), topics.expected_log().T)
+        logs = proportions.expected_log(), topics.expected_log().T
+        expected = sweep_from_logs(data.grouped(), *logs)
         bound = (
             expected.log_likelihood  # terms 3 + 4 − 7
             - proportions.divergence(parts.proportions, data)  # terms 5 − 1

@@ -102,11 +102,14 @@ def completion(
                 f"there are {given.shape[0]:,} observed halves for {scored.shape[0]:,} documents"
             )
 
+    topic_word, groups = known.by_group(documents)
+    groups = groups.take(np.arange(given.shape[0]) % len(documents))
+    scored = groups.by_group(scored)
     if needs_program(topics, alpha):
         if fold_in == "em" and steps != STEPS:
             raise InputError("steps does not apply: this model folds in by its own program")
         chains = _chains(given, steps, seed) if fold_in == "sampled" else None
-        by_half = _own_log_likelihoods(known, documents, given, scored, chains)
+        by_half = _own_log_likelihoods(known, documents, given, scored, chains, topic_word)
     else:
         own: Any = own_alpha(topics, documents) if alpha is None else None
         size = len(known.topic_word)
@@ -119,13 +122,14 @@ def completion(
             )
         by_half = np.empty(given.shape[0])
         for block in blocks_of(np.full(len(by_half), size)):
-            halves, priors = given[block], rows[np.arange(block.start, block.stop) % len(rows)]
+            halves = groups.take(block).by_group(given[block])
+            priors = rows[np.arange(block.start, block.stop) % len(rows)]
             if fold_in == "sampled":
-                chains = _chains(halves, steps, seed)
-                theta = sampled_proportions(halves, known.topic_word, priors, chains)
+                chains = _chains(given[block], steps, seed)
+                theta = sampled_proportions(halves, topic_word, priors, chains)
             else:
-                theta = proportions(halves, known.topic_word, priors, steps)
-            by_half[block] = _log_likelihoods(scored[block], theta, known.topic_word)
+                theta = proportions(halves, topic_word, priors, steps)
+            by_half[block] = _log_likelihoods(scored[block], theta, topic_word)
     tokens = np.ravel(counts.sum(1)).astype(float)
     return Completion(by_half.reshape(-1, len(tokens)).sum(0), tokens, unknown_tokens)
 
@@ -167,6 +171,7 @@ def _own_log_likelihoods(
     given: sp.csr_matrix,
     scored: sp.csr_matrix,
     chains: Sampling | None,
+    topic_word: Float[np.ndarray, "K columns"],
 ) -> Float[np.ndarray, " halves"]:
     """Score by the fit's own probabilities, renormalised over the known words as topics are."""
     predictor, frame = attribute(known.topics, "predictor"), documents.metadata
@@ -181,7 +186,7 @@ def _own_log_likelihoods(
         sampling = chains and chains._replace(keys=chains.keys[halves])
         found = predictor.by_program(given[halves], metadata, sampling, with_words=not is_mixture)
         if is_mixture:
-            return _log_likelihoods(scored, found.doc_topic, known.topic_word)
+            return _log_likelihoods(scored, found.doc_topic, topic_word)
         entries = scored[halves].tocoo()
         logs = np.log(normalise(found.words[:, columns])[entries.row, entries.col])
         totals.append(np.bincount(entries.row, entries.data * logs, len(halves)))

@@ -12,6 +12,8 @@ from numpy.typing import ArrayLike
 from ppl_topics.corpus import Corpus
 from ppl_topics.corpus.recounting import counted_for
 from ppl_topics.errors import InputError
+from ppl_topics.kernels.arrays import normalise
+from ppl_topics.kernels.metadata import Metadata
 
 
 class HasTopics(Protocol):
@@ -154,6 +156,17 @@ class KnownWords(NamedTuple):
             )
         all_kept = known.nnz == counts.nnz and np.isclose(counts.sum(), num_tokens, 1e-12, 0)
         return known, 0 if all_kept else num_tokens - known.sum().item()
+
+    def by_group(self, documents: Corpus) -> tuple[Float[np.ndarray, "K columns"], Metadata]:
+        """The topics, and the metadata whose ``by_group`` puts these documents in their columns.
+
+        If each period or group has topics of its own, those stand side by side.
+        """
+        predictor = attribute(self.topics, "predictor")
+        if predictor is None or predictor.group_topics is None:
+            return self.topic_word, Metadata()
+        tables = normalise(predictor.group_topics[..., self.mask])
+        return np.hstack(list(tables)), predictor.metadata_of(documents.metadata)
 
     def scorable(self, documents: Any) -> tuple[sp.csr_matrix, float]:
         """:meth:`counts`, for documents that are about to be scored."""

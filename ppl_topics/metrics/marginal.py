@@ -83,11 +83,13 @@ def marginal_likelihood(
     counts, unknown_tokens = known.scorable(documents)
     lengths = np.ravel(counts.sum(1))
     check_tokens(counts, "the marginal likelihood")
+    topic_word, groups = known.by_group(documents)
+    counts = groups.by_group(counts)
 
     # Longest first, so that the chains that have an n-th token are the first of their block.
     docs = np.repeat(np.argsort(-lengths)[: np.count_nonzero(lengths)], chains)
-    doc_topic = proportions(counts, known.topic_word, prior, steps=100)
-    word_topic = np.ascontiguousarray(known.topic_word.T)
+    doc_topic = proportions(counts, topic_word, prior, steps=100)
+    word_topic = np.ascontiguousarray(topic_word.T)
     size = max(BLOCK_SIZE // len(prior), 1)
     log_weights = [
         _anneal(counts[block], doc_topic[block], word_topic, prior, steps, rng)

@@ -155,8 +155,9 @@ def columns_of(model: Model) -> Sequence[str]:
 
 def check_laid_out(model: Model, metadata: Metadata) -> None:
     """Refuse metadata that was read for another model."""
-    (part := model.parts.proportions).check_metadata(metadata)
-    for name in set(columns_of(model)) - set(part.columns):
+    for part in model.parts:
+        part.check_metadata(metadata)
+    for name in set(columns_of(model)) - set(model.parts.columns):
         metadata[name]
 
 

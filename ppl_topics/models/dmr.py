@@ -1,19 +1,13 @@
 """Dirichlet-multinomial regression (Mimno and McCallum, 2008)."""
 
-import dataclasses
-
-import numpy as np
 from jaxtyping import Float
 
-from ppl_topics.corpus.design import Design
-from ppl_topics.corpus.formulas import read_formula
-from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import AnyArray
 from ppl_topics.models.learned import Concentration, Learned, checked_prior
-from ppl_topics.models.mixture import Mixture
-from ppl_topics.models.parts import DirichletTopics
-from ppl_topics.models.parts.regressed import SIGMA, RegressedProportions
-from ppl_topics.pytree import is_traced, static, traceable_number
+from ppl_topics.models.mixture import Mixture, coded
+from ppl_topics.models.parts import DirichletTopics, RegressedProportions
+from ppl_topics.models.parts.formula import SIGMA, checked_coefficients
+from ppl_topics.pytree import static, traceable_number
 
 
 class DMR(Mixture):
@@ -41,24 +35,16 @@ class DMR(Mixture):
     beta: Concentration | Learned | None = None
     sigma: float = SIGMA
     coefficients: Float[AnyArray, "K P"] | None = None
-    coding: str | None = dataclasses.field(default=None, repr=False, metadata={"static": True})
+    coding: str | None = coded()
 
     saved_as = "dmr"
     methods = ("variational-em", "gibbs", "parallel-gibbs")
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        read_formula(self.formula)
         self.beta = checked_prior("beta", self.beta, most_axes=2)
         self.sigma = traceable_number("sigma", self.sigma, above=True)
-        if self.coding is not None and Design.from_json(self.coding).formula != self.formula:
-            raise InputError("the model was coded for another formula: declare a new DMR")
-        if self.coefficients is not None and not is_traced(self.coefficients):
-            given = np.array(self.coefficients)
-            is_table = given.ndim == 2 and given.dtype.kind in "iuf" and np.isfinite(given).all()
-            if not is_table or len(given) != self.num_topics:
-                raise InputError(f"coefficients must be {self.num_topics} rows of finite numbers")
-            self.coefficients = given.astype(float)
+        self.coefficients = checked_coefficients(self.coefficients, self.num_topics)
 
     def proportions(self) -> RegressedProportions:
         settings = self.formula, self.sigma, self.coefficients, self.coding
@@ -70,6 +56,4 @@ class DMR(Mixture):
     @property
     def terms(self) -> list[str]:
         """The names of the columns of x, and so of ``coefficients``."""
-        if self.coding is None:
-            raise InputError("the terms depend on the metadata: ask fit.model, or use coded_for")
-        return Design.from_json(self.coding).names
+        return self.proportions().terms

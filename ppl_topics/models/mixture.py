@@ -1,7 +1,8 @@
 """A model that is made of two parts, so that a new half works with every other."""
 
+import dataclasses
 from abc import abstractmethod
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from ppl_topics.corpus.metadata import Levels, encode
 from ppl_topics.errors import InputError
@@ -12,7 +13,7 @@ from ppl_topics.models.learned import checked_prior
 from ppl_topics.models.parts import Parts, Proportions, Topics
 from ppl_topics.ppl.entries import Entries
 from ppl_topics.ppl.likelihood import observe_words
-from ppl_topics.pytree import fields_of
+from ppl_topics.pytree import fields_of, traceable_number
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -62,15 +63,32 @@ class Mixture(Model):
 
     @property  # type: ignore[misc]
     def metadata_columns(self) -> tuple[str, ...]:  # type: ignore[override]
-        return self.proportions().columns
+        return self.parts.columns
 
     def read_metadata(self, frame: "pd.DataFrame | None", levels: Levels | None = None) -> Metadata:
-        part = self.proportions()
-        others = [name for name in columns_of(self) if name not in part.columns]
+        others = [name for name in columns_of(self) if name not in self.parts.columns]
         plain = Metadata.of(encode(frame, others, levels), for_training=levels is None)
-        coded = part.read_metadata(frame)
-        return coded.replace(columns=coded.columns | plain.columns, categories=plain.categories)
+        return plain.joined(*(part.read_metadata(frame) for part in self.parts))
 
     def coded_for(self, frame: "pd.DataFrame | None") -> Self:
-        part = self.proportions()
-        return with_parts(self, [(part, part.coded_for(frame))])
+        return with_parts(self, [(part, part.coded_for(frame)) for part in self.parts])
+
+
+def coded() -> Any:
+    """A field for the JSON in which a part keeps how it reads the metadata. It is not printed."""
+    return dataclasses.field(default=None, repr=False, metadata={"static": True})
+
+
+def checked_variance(name: str, value: Any) -> Any:
+    return None if value is None else traceable_number(name, value, above=True)
+
+
+def check_column(name: str, value: Any) -> None:
+    if not isinstance(value, str):
+        raise InputError(f"{name} must be the name of a column of the metadata, not {value!r:.40}")
+
+
+def refuse_unused(when: str, **settings: Any) -> None:
+    for name, value in settings.items():
+        if value is not None:
+            raise InputError(f"{name} does not apply {when}")

@@ -15,8 +15,11 @@ from ppl_topics.corpus import Corpus
 from ppl_topics.errors import InputError
 from ppl_topics.host_memory import check_room
 from ppl_topics.kernels.arrays import AnyArray, normalise
+from ppl_topics.kernels.dirichlet import draw_dirichlets
 from ppl_topics.kernels.fold_in import fold_in
+from ppl_topics.kernels.metadata import GROUP_TOPICS, Metadata
 from ppl_topics.models import Entries
+from ppl_topics.models.parts import Proportions
 from ppl_topics.pytree import Value, fields_of
 
 DRAW_COPIES = 4  # tables that exist at once while Dirichlets are drawn
@@ -116,6 +119,10 @@ class Posterior(Value):
         others = fields_of(self).get("parameters") or {}
         return {name: value for name, value in others.items() if hasattr(value, "shape")}
 
+    def group_topics(self) -> Float[AnyArray, "K V G"] | None:
+        """The topics of each period or group, if they differ. ``topic_word`` is then their mean."""
+        return self.other_values().get(GROUP_TOPICS)
+
     def mean_field(self) -> Any:
         """The posterior itself if it is LDA's γ and ρ, from which updates can go on; else None."""
         return None
@@ -175,8 +182,19 @@ class Posterior(Value):
         """Topic proportions of new documents, by EM with the pseudo-counts ``alpha``."""
         return normalise(fold_in(counts, self.topic_word, alpha))
 
+    def fold_in_under(
+        self, part: Proportions, counts: sp.csr_matrix, metadata: Metadata
+    ) -> Float[np.ndarray, "D K"] | None:
+        """New documents under the model's fitted prior, if the posterior has updates for that."""
+        return None
+
     def responsibilities(self, corpus: Corpus, documents: Iterable[int]) -> list[Responsibilities]:
         """P(z | d, w), or η for a mean field, for chosen documents of the training corpus."""
+        if self.group_topics() is not None:
+            raise InputError(
+                "these topics differ between periods or groups: multiply a row of fit.doc_topic "
+                "by that document's fit.topic_word_at(...)"
+            )
         counts = self._training_counts(corpus)
         doc_logs, word_logs = self._log_weights()
         chosen = []
@@ -224,11 +242,3 @@ def tails_of(level: float) -> tuple[float, float]:
 def evenly(stored: int, count: int, rng: np.random.Generator) -> Int[np.ndarray, " count"]:
     """A random choice among stored draws, in which none repeats before all have been used."""
     return np.resize(rng.permutation(stored), count)
-
-
-def draw_dirichlets(
-    concentration: Float[np.ndarray, "*rows n"], rng: np.random.Generator
-) -> Float[np.ndarray, "*rows n"]:
-    # Gamma(a) is Gamma(a + 1) U^(1/a); in logarithms, a tiny a cannot underflow a whole row.
-    shrinkage = rng.standard_exponential(concentration.shape) / concentration
-    return softmax(np.log(rng.standard_gamma(concentration + 1)) - shrinkage, axis=-1)

@@ -99,8 +99,10 @@ def _first(
 
 def _resampled(chain: Chain, tokens: Tokens) -> Chain:
     own, later = jax.random.split(chain.key)
-    given = chain.drawn, chain.prior.alpha, chain.beta, tokens.uniforms(own)
-    return chain._replace(drawn=resample_topics(tokens, *given, at_once=False), key=later)
+    prior = chain.prior.given(chain.drawn.docs, jax.random.fold_in(own, 1))
+    given = chain.drawn, prior.alpha, chain.beta, tokens.uniforms(own)
+    drawn = resample_topics(tokens, *given, at_once=False)
+    return chain._replace(drawn=drawn, prior=prior, key=later)
 
 
 def _learning_pass(chain: Chain, tokens: Tokens) -> Chain:

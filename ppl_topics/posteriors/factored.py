@@ -1,14 +1,21 @@
 """The posterior of variational EM, which is a factor for each half of the model."""
 
+import numpy as np
+import scipy.sparse as sp
 from jaxtyping import Float
 
-from ppl_topics.factors import Factor, ProportionsFactor, TopicsFactor
+from ppl_topics.factors import FACTORS, Factor, ProportionsFactor, TopicsFactor
+from ppl_topics.factors.fold_in import fold_in
 from ppl_topics.kernels.arrays import AnyArray
+from ppl_topics.kernels.metadata import GROUP_TOPICS, Metadata
 from ppl_topics.models import Entries
-from ppl_topics.posteriors.base import PointEstimate, Posterior
+from ppl_topics.models.parts import Proportions
+from ppl_topics.posteriors.base import Interval, Intervals, PointEstimate, Posterior, Sample
 from ppl_topics.posteriors.mean_field import MeanField
 from ppl_topics.ppl.parameters import flattened
 from ppl_topics.pytree import fields_of
+
+QUANTILE_DRAWS = 200
 
 
 class Factored(Posterior):
@@ -16,6 +23,8 @@ class Factored(Posterior):
 
     proportions: Factor
     topics: Factor
+
+    saved_as = "factored"
 
     @property
     def doc_topic(self) -> Float[AnyArray, "D K"]:
@@ -34,12 +43,39 @@ class Factored(Posterior):
     def other_values(self) -> dict[str, AnyArray]:
         return self.parameters
 
+    def group_topics(self) -> Float[AnyArray, "K V G"] | None:
+        return self.topics.group_tables()
+
+    def fold_in_under(
+        self, part: Proportions, counts: sp.csr_matrix, metadata: Metadata
+    ) -> Float[np.ndarray, "D K"] | None:
+        """A factor of the user's may go on learning its prior, and a reopened fit lacks it."""
+        given = type(self.proportions), part, self.topics, counts, metadata
+        return fold_in(*given) if self._is_ours else None
+
     def guide(self, entries: Entries) -> None:
         self.proportions.guide(entries)
         self.topics.guide(entries)
 
     def saved(self) -> Posterior:
-        return PointEstimate(self.doc_topic, self.topic_word, parameters=self.parameters)
+        if self._is_ours:
+            return Factored(self.proportions, self.topics)
+        of_groups = {} if (tables := self.group_topics()) is None else {GROUP_TOPICS: tables}
+        return PointEstimate(
+            self.doc_topic, self.topic_word, parameters=self.parameters | of_groups
+        )
+
+    @property
+    def _is_ours(self) -> bool:
+        return type(self.proportions) in FACTORS and type(self.topics) in FACTORS
+
+    def _draw(self, count: int, rng: np.random.Generator) -> Sample:
+        factors = self.proportions, self.topics
+        return Sample(*(np.array([one.draw(rng) for _ in range(count)]) for one in factors))
+
+    def _intervals(self, low: float, high: float) -> Intervals:
+        draws = self.draw(QUANTILE_DRAWS)
+        return Intervals(*(Interval(*np.quantile(tables, [low, high], 0)) for tables in draws))
 
 
 def posterior_of(proportions: Factor, topics: Factor) -> Posterior:

@@ -11,6 +11,7 @@ from numpyro.distributions import biject_to
 
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import Scalar
+from ppl_topics.kernels.metadata import GROUP_TOPICS
 from ppl_topics.ppl import parameters, sites
 from ppl_topics.ppl.entries import Entries
 from ppl_topics.ppl.sites import Declared, Program, Site
@@ -34,7 +35,10 @@ class Applied(Value):
 
     def program(self, entries: Entries) -> None:
         # A hidden site that is given no value draws one, for which it needs a key.
-        handlers.block(handlers.seed(self.model.program, 0), hide=self.hidden)(entries)
+        program = handlers.seed(self.model.program, 0)
+        if GROUP_TOPICS in self.fitted:  # Their mean is not the softmax of their logits' mean.
+            program = handlers.substitute(program, {GROUP_TOPICS: self.fitted[GROUP_TOPICS]})
+        handlers.block(program, hide=self.hidden)(entries)
 
     def origin(self, entries: Entries) -> Free:
         own = filter(sites.is_of_a_document, sites.trace_with(self.program, entries).values())

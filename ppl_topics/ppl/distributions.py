@@ -37,35 +37,56 @@ class Choice(Distribution):
 class WordGivenDocument(Distribution):
     """For each entry, a topic from its document's proportions, then a word from that topic.
 
-    The topic is summed out: P(w | d) = Σ_z P(z | d) P(w | z).
+    The topic is summed out: P(w | d) = Σ_z P(z | d) P(w | z). If each document has a ``group``,
+    the topics have a last axis of groups.
     """
 
     support = constraints.nonnegative_integer
-    pytree_data_fields = ("doc_topic", "topic_word", "doc", "count")
+    pytree_data_fields = ("doc_topic", "topic_word", "doc", "count", "group")
 
     def __init__(
         self,
         doc_topic: Float[Array, "D K"],
-        topic_word: Float[Array, "K V"],
+        topic_word: Float[Array, "K V *G"],
         doc: Int[Array, " E"],
         count: Float[Array, " E"],
+        group: Int[Array, " D"] | None = None,
     ) -> None:
         self.doc_topic, self.topic_word, self.doc, self.count = doc_topic, topic_word, doc, count
+        self.group = group
         super().__init__(event_shape=count.shape)
 
     def sample(self, key: PRNGKeyArray, sample_shape: tuple[int, ...] = ()) -> Array:
         topic_key, word_key = jax.random.split(key)
         doc = jnp.broadcast_to(self.doc, self.shape(sample_shape))
         topic = _draw_from_rows(topic_key, self.doc_topic, doc)
-        return _draw_from_rows(word_key, self.topic_word, topic)
+        if self.group is None:
+            return _draw_from_rows(word_key, self.topic_word, topic)
+        rows = jnp.vstack(jnp.moveaxis(self.topic_word, 2, 0))
+        return _draw_from_rows(word_key, rows, self.group[doc] * len(self.topic_word) + topic)
 
     def log_prob(self, value: Int[Array, " E"]) -> Array:
-        mixed = _mix(self.doc_topic, self.topic_word.T, self.doc, value)
+        mixed = _mix(self.doc_topic, self.columns.T, self.doc, self.column_of(value))
         return _weighted_log(self.count, mixed)
 
     @property
+    def columns(self) -> Float[Array, "K columns"]:
+        """The topics, with a column for each word in each group."""
+        return self.topic_word.reshape(len(self.topic_word), -1)
+
+    def column_of(self, word: Int[Array, " E"]) -> Int[Array, " E"]:
+        """Each entry's place in ``columns``."""
+        if self.group is None:
+            return word
+        return word * self.topic_word.shape[2] + jnp.asarray(self.group)[self.doc]
+
+    @property
     def probs(self) -> Float[Array, "D V"]:
-        return jnp.matmul(self.doc_topic, self.topic_word, precision=PRECISION)
+        if self.group is None:
+            return jnp.matmul(self.doc_topic, self.topic_word, precision=PRECISION)
+        is_own = jax.nn.one_hot(self.group, self.topic_word.shape[2])
+        tables = self.doc_topic, is_own, self.topic_word
+        return jnp.einsum("dk,dg,kvg->dv", *tables, precision=PRECISION)
 
 
 class WordGivenLogits(Distribution):

@@ -1,6 +1,7 @@
 """The last lines of every topic model: topics for the tokens, and words for the topics."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import jax.numpy as jnp
 import numpyro
@@ -8,6 +9,7 @@ from jaxtyping import Array, Float, Int
 from numpyro import handlers
 
 from ppl_topics.errors import InputError
+from ppl_topics.kernels.metadata import GROUP
 from ppl_topics.ppl import sites
 from ppl_topics.ppl.distributions import (
     TopicIndicators,
@@ -30,10 +32,14 @@ def observe_words(
         entries: the program's argument.
         docs: what ``with entries.documents() as docs`` gave.
         doc_topic: the topic proportions of those documents.
-        topic_word: the topics.
+        topic_word: the topics. Those of a part with periods or groups are K x V x G.
     """
     batch = entries.of(docs)
-    if entries.explicit_topics:
+    if topic_word.ndim == 3:
+        words: Any = WordGivenDocument(
+            doc_topic, topic_word, batch.doc, batch.count, batch.metadata[GROUP]
+        )
+    elif entries.explicit_topics:
         topic = numpyro.sample("topic", TopicIndicators(doc_topic[batch.doc], batch.count))
         words = WordGivenTopic(topic, topic_word, batch.count)
     else:

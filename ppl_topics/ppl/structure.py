@@ -11,6 +11,7 @@ from numpyro.distributions import Dirichlet, Unit
 from numpyro.ops.provenance import eval_provenance
 
 from ppl_topics.errors import InputError
+from ppl_topics.kernels.metadata import GROUP_TOPICS
 from ppl_topics.ppl import sites
 from ppl_topics.ppl.distributions import WordGivenDocument
 from ppl_topics.ppl.entries import Entries
@@ -63,8 +64,9 @@ def structure_of(model: Declared, entries: Entries) -> Structure:
     responses = frozenset().union(*(density[name] for name in hidden)) - covariates - {WORDS}
 
     words, prior = word_site(trace), trace["doc_topic"]
-    is_mixture = words is not None and all(
-        getattr(words["fn"], name) is trace[name]["value"] for name in sites.RESULT_SITES
+    topics = trace.get(GROUP_TOPICS, trace["topic_word"])
+    is_mixture = words is not None and (
+        words["fn"].doc_topic is prior["value"] and words["fn"].topic_word is topics["value"]
     )
     is_alone = len(of_words) == 1 and not (penalties or covariates)
     is_dirichlet = prior["type"] == "sample" and _is_one_dirichlet(prior)

@@ -15,6 +15,7 @@ from ppl_topics.errors import InputError
 from ppl_topics.files import PathLike
 from ppl_topics.kernels.arrays import normalise
 from ppl_topics.kernels.fold_in import fold_in
+from ppl_topics.kernels.metadata import GROUP
 from ppl_topics.metrics import rank_words
 from ppl_topics.models import Model
 from ppl_topics.posteriors import Posterior
@@ -207,7 +208,14 @@ class Fit:
         documents = self.as_corpus(documents)
         counts = known_counts(self, documents)
         found = self.predictor.fold_in(counts, documents.metadata, with_words=True)
-        return found.words if found.words.shape[1] else found.doc_topic @ self.topic_word
+        if found.words.shape[1]:
+            return found.words
+        if (tables := self.predictor.group_topics) is None:
+            return found.doc_topic @ self.topic_word
+        groups = self.predictor.metadata_of(documents.metadata)[GROUP]
+        return np.array(
+            [theta @ tables[g] for theta, g in zip(found.doc_topic, groups, strict=True)]
+        )
 
     def save(self, path: PathLike, *, metadata: bool | str | Iterable[str] | None = None) -> None:
         """Write one file of arrays and JSON, atomically.

@@ -28,7 +28,7 @@ class Prediction:
     """What a fit's model, guide and posterior declare about new documents.
 
     Attributes:
-        is_mixture: whether P(w | d) is ``doc_topic @ topic_word``.
+        is_mixture: whether P(w | d) is ``doc_topic`` times the topics, or those of its group.
         needs_program: False if the topics and a Dirichlet prior, or none, say all about them.
         encoder_name: that of the guide, if it is amortised.
         fold_in_name: the posterior's class, if it is a user's own and folds in by its own code.
@@ -59,7 +59,8 @@ class Prediction:
             with suppress(*MISMATCHES):
                 structure = structure_of(model, few_documents(shape, metadata))
                 is_mixture = structure.is_mixture and not has_own_likelihood(model)
-                is_plain = is_mixture and structure.has_one_dirichlet
+                is_dirichlet = structure.has_one_dirichlet or model.parts.proportions.is_conjugate
+                is_plain = is_mixture and is_dirichlet
                 found |= {"is_mixture": is_mixture, "needs_program": not is_plain}
         with suppress(*MISMATCHES):
             sizes = (few_documents(shape, metadata, size) for size in (FEW_DOCS, FEW_DOCS - 1))

@@ -14,7 +14,7 @@ from jaxtyping import Float
 from ppl_topics.errors import InputError, NonFiniteError
 from ppl_topics.expressions import is_ours
 from ppl_topics.kernels.arrays import normalise
-from ppl_topics.kernels.metadata import Metadata
+from ppl_topics.kernels.metadata import GROUP_TOPICS, Metadata
 from ppl_topics.kernels.sampled_fold_in import Sampling
 from ppl_topics.models import Entries, Model, checked_model
 from ppl_topics.models.base import has_own_guide
@@ -78,15 +78,32 @@ class Predictor:
     ) -> FoldedIn:
         """As ``transform`` does. The words have no columns where the topics give them."""
         self._warn_of_missing_fold_in()
-        has_own_fold_in = not (is_ours(type(self.posterior).fold_in) or self.model.metadata_columns)
-        if self._encoder or (self.needs_program and not (has_own_fold_in and self.is_mixture)):
-            return self.by_program(counts, frame, with_words=with_words)
-        self._warn_of_missing_encoder()
-        alpha = self.alpha_for(frame, counts.shape[0])
-        found = self.posterior.fold_in(
-            counts, np.asarray(self.smoothing if alpha is None else alpha)
-        )
-        return FoldedIn(_finite(found), np.empty((len(found), 0)))
+        found, num_docs = None, counts.shape[0]
+        if self.is_mixture and is_ours(self.model.program) and not is_stand_in(self.model):
+            part, metadata = self.model.parts.proportions, self.metadata_of(frame)
+            found = self.posterior.fold_in_under(part, counts, metadata)
+        if found is None:
+            is_own = not (is_ours(type(self.posterior).fold_in) or self.model.metadata_columns)
+            by_program = self.needs_program or self.group_topics is not None
+            if self._encoder or (by_program and not (is_own and self.is_mixture)):
+                return self.by_program(counts, frame, with_words=with_words and not self.is_mixture)
+            self._warn_of_missing_encoder()
+            alpha = self.alpha_for(frame, num_docs)
+            found = self.posterior.fold_in(
+                counts, np.asarray(self.smoothing if alpha is None else alpha)
+            )
+        return FoldedIn(_finite(found), np.empty((num_docs, 0)))
+
+    def metadata_of(self, frame: "pd.DataFrame | None") -> Metadata:
+        """The columns that the model reads, coded as they were in training."""
+        return self.model.read_metadata(frame, self.prediction.levels)
+
+    @cached_property
+    def group_topics(self) -> Float[np.ndarray, "G K V"] | None:
+        """The topics of each period or group in float64, if the model gives them their own."""
+        if self.model.parts.topics.groups is None:
+            return None
+        return normalise(np.moveaxis(np.asarray(self.posterior.group_topics(), float), 2, 0))
 
     def by_program(
         self,
@@ -106,7 +123,7 @@ class Predictor:
         """What a file holds in the place of a user's model and posterior, which are code."""
         posterior, alpha, needs_program = self.posterior.saved(), None, True
         with suppress(*MISMATCHES):  # Code that fails here must not keep a fit from being saved.
-            if not self.model.parts.are_conjugate:
+            if not self.model.parts.are_conjugate and "parameters" in fields_of(posterior):
                 stated = {STATED + name: value for name, value in self._stated.items()}
                 held = dict(fields_of(posterior)["parameters"] or {})
                 posterior = posterior.replace(parameters=(held | stated) or None)
@@ -114,13 +131,13 @@ class Predictor:
             needs_program = self.needs_program
         is_shared = alpha is None or alpha.ndim == 1
         model = stand_in(self.model, alpha if is_shared else None)
-        if is_stand_in(model):
-            return (
-                model,
-                posterior,
-                replace(self.prediction, needs_program=needs_program or not is_shared),
-            )
-        return model, posterior, self.prediction
+        if not is_stand_in(model):
+            return model, posterior, self.prediction
+        # Only the model's code can tell the group of a document.
+        is_mixture = self.is_mixture and self.group_topics is None
+        needs_program = needs_program or not (is_shared and is_mixture)
+        known = replace(self.prediction, is_mixture=is_mixture, needs_program=needs_program)
+        return model, posterior, known
 
     def __reduce__(self) -> tuple[Any, ...]:
         """What it has found out may hold code that cannot be pickled, and can be found again."""
@@ -133,7 +150,7 @@ class Predictor:
         ) and self.known is not None:
             same = self.known[responses].iloc[[0] * num_docs].reset_index(drop=True)
             frame = same if frame is None else frame.reset_index(drop=True).assign(**same)
-        return self.model.read_metadata(frame, self.prediction.levels)
+        return self.metadata_of(frame)
 
     @cached_property
     def _shape(self) -> tuple[int, int]:
@@ -141,8 +158,7 @@ class Predictor:
 
     @cached_property
     def _few(self) -> Entries:
-        metadata = self.model.read_metadata(self.known, self.prediction.levels)
-        return few_documents(self._shape, metadata).replace(are_new=True)
+        return few_documents(self._shape, self.metadata_of(self.known)).replace(are_new=True)
 
     @cached_property
     def _structure(self) -> Structure:
@@ -164,16 +180,15 @@ class Predictor:
         held = {x: y for x, y in self.posterior.other_values().items() if x.startswith(STATED)}
         if held or type(self.posterior).guide is Posterior.guide:
             return {name.removeprefix(STATED): np.asarray(value) for name, value in held.items()}
-        metadata = self.model.read_metadata(self.known, self.prediction.levels)
-        return jax.device_get(
-            _shared_values(self.posterior, Entries.made_up(*self._shape, metadata))
-        )
+        entries = Entries.made_up(*self._shape, self.metadata_of(self.known))
+        return jax.device_get(_shared_values(self.posterior, entries))
 
     @cached_property
     def _fitted(self) -> Applied:
-        return Applied(
-            self.model, self.posterior.site_values() | self._stated, self._structure.hidden
-        )
+        values = self.posterior.site_values() | self._stated
+        if (tables := self.posterior.group_topics()) is not None:
+            values[GROUP_TOPICS] = tables
+        return Applied(self.model, values, self._structure.hidden)
 
     @cached_property
     def _checked(self) -> Applied:

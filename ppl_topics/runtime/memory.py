@@ -14,6 +14,7 @@ from ppl_topics.kernels.platforms import platform
 # arrays of an accelerator's layout, which tests/runtime/test_memory.py counts.
 COMPILER_BYTES = 100 * 2**20
 TABLES = 7  # a start or a step holds this many tables of K x (D + V) floats
+GROUP_TABLES = 20  # and this many of K x V for each period or group that has its own topics
 STATE_COPIES = 2  # a chunk's input stays whole while its output is written
 
 
@@ -27,13 +28,19 @@ class Needed(NamedTuple):
 
 
 def needed_bytes(
-    corpus: Corpus, num_topics: int, state_floats: int, working_floats: int, num_devices: int = 1
+    corpus: Corpus,
+    num_topics: int,
+    state_floats: int,
+    working_floats: int,
+    num_devices: int = 1,
+    num_groups: int = 1,
 ) -> Needed:
     """Estimate what a fit adds to the peak. The method's ``Traits`` give its counts of floats."""
     layout = footprint(corpus.counts, num_topics)
+    word_tables = TABLES + GROUP_TABLES * num_groups * (num_groups > 1)
     floats = (
         layout.stored + layout.working + TABLES * num_topics * corpus.num_docs,
-        TABLES * num_topics * corpus.num_words * num_devices,
+        word_tables * num_topics * corpus.num_words * num_devices,
         STATE_COPIES * state_floats + working_floats,
     )
     return Needed(*(part * float_type().itemsize for part in floats))
@@ -41,7 +48,7 @@ def needed_bytes(
 
 def check_memory(needed: Needed, num_devices: int) -> None:
     remedies = {
-        needed.by_word: "use fewer topics, or fewer words (max_words, min_docs)",
+        needed.by_word: "use fewer topics, periods or groups, or fewer words (max_words, min_docs)",
         needed.by_document: "stream the corpus with fit_stream (--stream), or use a mesh",
         needed.by_method: "use fewer topics, fewer draws if it keeps any, or VariationalEM or "
         "TemperedEM from the annealed start, which keep nothing for a token",

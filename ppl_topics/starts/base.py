@@ -43,7 +43,8 @@ class InitialPoint(NamedTuple):
     If the start is an earlier fit, ``q`` is its mean field if it has one, and ``earlier`` the rest.
 
     Attributes:
-        priors: α and β, if the start has begun to learn those of the model.
+        priors: α and β, if the start has begun to learn those of the model. One is None if its
+            half of the model has no Dirichlet prior.
         others: further points, made independently, for a method that runs several chains.
         prior_parameters: what that α follows from, such as DMR's coefficients.
     """
@@ -65,7 +66,8 @@ class InitialPoint(NamedTuple):
     @property
     def learned(self) -> dict[str, Any]:
         """Those values, with α and β only as far as the start itself has learned them."""
-        priors = dict(zip(("alpha", "beta"), self.priors or (), strict=False))
+        pairs = zip(("alpha", "beta"), self.priors or (), strict=False)
+        priors = {name: prior for name, prior in pairs if prior is not None}
         return {x: y for x, y in self.parameters.items() if x not in ("alpha", "beta")} | priors
 
 

@@ -18,7 +18,15 @@ from ppl_topics.kernels.doc_priors import DocPrior
 from ppl_topics.kernels.draws import Assignments, assign_topics, resample_topics
 from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.kernels.tokens import FLOATS_PER_TOKEN, MOST_TOKENS, Tokens
-from ppl_topics.models import LDA, Model
+from ppl_topics.models import Model
+from ppl_topics.models.parts import (
+    DirichletProportions,
+    DirichletTopics,
+    FormulaProportions,
+    Part,
+    Parts,
+    RegressedProportions,
+)
 from ppl_topics.pytree import static
 from ppl_topics.runtime.placement import Placement
 from ppl_topics.starts.annealed import AnnealedStart, is_worth_annealing
@@ -48,9 +56,9 @@ class Chain(NamedTuple):
 class SampledStart(Start):
     """The annealed start, then passes of ``ParallelGibbs``, whose last third is averaged.
 
-    The sampler uses the model's α and β, and hands on what it learns of them. For a model that
-    has none, it takes default LDA's. Counts that are not whole get the annealed start alone, and
-    very many topics get no annealing.
+    The sampler uses the model's α and β, and hands on what it learns of them. For a half that
+    has no Dirichlet prior it takes default LDA's, or DMR's if that half has a formula. Counts that
+    are not whole get the annealed start alone, and very many topics get no annealing.
 
     Args:
         passes: how many passes the sampler makes. By default it runs until its log joint
@@ -70,8 +78,7 @@ class SampledStart(Start):
         self.sweeps = None if self.sweeps is None else checks.whole_number("sweeps", self.sweeps)
 
     def build(self, context: StartContext) -> tuple[InitialPoint, int]:
-        placement, has_priors = context.placement, samples_priors_of(context.model)
-        model = context.model if has_priors else LDA(context.num_topics)
+        placement, parts = context.placement, _sampled_parts(context.model.parts, context.placement)
         shape = placement.total_docs, len(placement.word_totals)
         anneals = is_worth_annealing(shape, placement.word_totals.sum(), context.num_topics)
         sweeps = self.sweeps or SWEEPS * min(int(_patience(placement)), MOST_SWEEPS // SWEEPS)
@@ -79,7 +86,7 @@ class SampledStart(Start):
         with context.clock.running():
             tokens = placement.tokens
         key = context.rng.integers(2**32, size=2, dtype=np.uint32)
-        chain = context.clock.call(placement.program(_first), tokens, model, first, key)
+        chain = context.clock.call(placement.program(_first), tokens, parts, first, key)
         del first  # Its tables are as large as the chain's.
 
         def run(chain: Chain, done: int, until: int, last: int = 0) -> Chain:
@@ -89,7 +96,7 @@ class SampledStart(Start):
                 context.show_progress(label, done + more, most)
 
             repeat = context._replace(show_progress=show).repeat
-            return repeat("sampling", until - done, _pass, chain, tokens, model, key, last)
+            return repeat("sampling", until - done, _pass, chain, tokens, parts, key, last)
 
         if self.passes is None:
             chain, done = _settled(chain, run, placement)
@@ -97,9 +104,14 @@ class SampledStart(Start):
             chain = run(chain, 0, done := 2 * self.passes // 3)
         passes = self.passes or 3 * done // 2
         chain = run(chain, done, passes, last=passes)
-        point = context.clock.call(placement.program(_averaged), tokens, model, chain)
-        if not has_priors:
-            point = point._replace(priors=None)
+        point = context.clock.call(placement.program(_averaged), tokens, parts, chain)
+        # What it learned of a prior that only stood in for the model's is not handed on.
+        is_own = [_is_sampled(part) for part in context.model.parts]
+        priors = tuple(x if own else None for x, own in zip(point.priors, is_own, strict=True))
+        point = point._replace(
+            priors=priors if any(is_own) else None,
+            prior_parameters=point.prior_parameters if is_own[0] else None,
+        )
         return point, earlier_passes + passes + 2
 
     def within(self, passes: int) -> Start:
@@ -116,9 +128,27 @@ class SampledStart(Start):
         return self if has_tokens else AnnealedStart(self.sweeps or SWEEPS)
 
 
-def samples_priors_of(model: Model) -> bool:
-    """Whether the sampler can use the model's own priors, and so has values to hand on."""
-    return model.parts.are_conjugate and "beta" in model.parts.priors
+def sampled_priors(model: Model) -> tuple[str, ...]:
+    """The names of the model's own priors that the sampler uses, and so has values for."""
+    return tuple(name for part in model.parts if _is_sampled(part) for name in part.priors)
+
+
+def _is_sampled(part: Part) -> bool:
+    return part.is_conjugate and bool(part.priors or isinstance(part, FormulaProportions))
+
+
+def _sampled_parts(parts: Parts, placement: Placement) -> Parts:
+    """Each half, or else the Dirichlet prior that is nearest to it."""
+    (proportions, topics), size, words = parts, placement.num_topics, placement.word_totals
+    totals = Totals(float(words.sum()), 0, placement.total_docs, len(words), True)
+    if not _is_sampled(topics):
+        topics = DirichletTopics(size).bounded_for(totals)
+    if _is_sampled(proportions):
+        return Parts(proportions, topics)
+    if isinstance(proportions, FormulaProportions) and proportions.columns:
+        regressed = RegressedProportions(size, proportions.formula, coding=proportions.coding)
+        return Parts(regressed, topics)
+    return Parts(DirichletProportions(size).bounded_for(totals), topics)
 
 
 def _patience(placement: Placement) -> float:
@@ -146,10 +176,10 @@ def _uniforms(tokens: Tokens, key: UInt32[Array, " 2"], index: int | Array) -> F
     return tokens.uniforms(jax.random.wrap_key_data(key + jnp.uint32(index), impl="threefry2x32"))
 
 
-def _first(tokens: Tokens, model: Model, start: InitialPoint, key: UInt32[Array, " 2"]) -> Chain:
+def _first(tokens: Tokens, parts: Parts, start: InitialPoint, key: UInt32[Array, " 2"]) -> Chain:
     drawn = assign_topics(tokens, start.doc_topic, start.topic_word.T, _uniforms(tokens, key, 0))
-    prior, beta = first_priors(model.parts, tokens.documents, start.learned)
-    sums = Sums.of_nothing(tokens, model.num_topics)
+    prior, beta = first_priors(parts, tokens.documents, start.learned)
+    sums = Sums.of_nothing(tokens, parts.topics.num_topics)
     return Chain(drawn, prior, beta, sums, jnp.int32(0), jnp.zeros(()))
 
 
@@ -157,7 +187,7 @@ def _pass(
     _: Int[Array, ""],
     chain: Chain,
     tokens: Tokens,
-    model: Model,
+    parts: Parts,
     key: UInt32[Array, " 2"],
     last: int,
 ) -> Chain:
@@ -168,7 +198,7 @@ def _pass(
     )
 
     def learned() -> tuple[DocPrior, Array, Scalar]:
-        limits = limits_of(model.parts.topics)
+        limits = limits_of(parts.topics)
         prior, beta = learn_priors(tokens, drawn, chain.prior, chain.beta, limits)
         return prior, beta, chain.log_joint + log_joint(tokens, drawn, prior.alpha, beta)
 
@@ -181,12 +211,12 @@ def _pass(
     return Chain(drawn, prior, beta, sums, passes, total)
 
 
-def _averaged(tokens: Tokens, model: Model, chain: Chain) -> InitialPoint:
+def _averaged(tokens: Tokens, parts: Parts, chain: Chain) -> InitialPoint:
     alpha, beta, sums = chain.prior.alpha, chain.beta, chain.sums
     point = point_at(tokens.documents, sums.means(alpha, beta))
-    if "alpha" in model.parts.chosen:
+    if "alpha" in parts.chosen:
         alpha = alpha + _lost_to_mean_field(tokens.documents, sums.docs / sums.samples)
-        alpha = jnp.minimum(alpha, model.parts.learned["alpha"].bounds[1])
+        alpha = jnp.minimum(alpha, parts.learned["alpha"].bounds[1])
     return point._replace(priors=(alpha, beta), prior_parameters=chain.prior.parameters)
 
 

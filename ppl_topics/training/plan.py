@@ -98,7 +98,9 @@ class Plan:
         """The bytes by which the fit will raise the peak of this process's memory."""
         working = max(self.traits.working_floats, self.start.working_floats(self.corpus))
         floats = self.traits.state_floats, working
-        return needed_bytes(self.corpus, self.model.num_topics, *floats, self.num_devices)
+        groups = self.model.parts.topics.coded_for(self.corpus.metadata).groups
+        copies = self.num_devices, len(groups.labels) if groups else 1
+        return needed_bytes(self.corpus, self.model.num_topics, *floats, *copies)
 
     def identity(self) -> dict[str, Any]:
         """The settings that a checkpoint or a stored run must share with this plan, as JSON.

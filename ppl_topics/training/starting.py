@@ -24,7 +24,7 @@ from ppl_topics.starts import (
     SampledStart,
     Start,
 )
-from ppl_topics.starts.sampled import samples_priors_of
+from ppl_topics.starts.sampled import sampled_priors
 
 # With more tokens than this to an entry, sampling would cost far more than the fit.
 MOST_REPEATS = 30
@@ -81,8 +81,7 @@ def chosen_priors(argument: Start | Fit | str, start: Start, model: Model) -> tu
     """The priors for which this start has chosen values."""
     if isinstance(argument, Fit):
         return tuple(argument.record.chosen or ())
-    is_sampled = isinstance(start, SampledStart) and samples_priors_of(model)
-    return tuple(model.parts.priors) if is_sampled else ()
+    return sampled_priors(model) if isinstance(start, SampledStart) else ()
 
 
 def _continuing(fit: Fit, model: Model, corpus: Corpus, reads_start: bool) -> tuple[Model, Start]:

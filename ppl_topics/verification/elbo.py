@@ -17,6 +17,7 @@ from jaxtyping import Array, Float
 from numpyro.ops.provenance import eval_provenance
 
 from ppl_topics.kernels.arrays import Scalar
+from ppl_topics.kernels.metadata import GROUP
 from ppl_topics.ppl import sites
 from ppl_topics.ppl.distributions import WordGivenDocument
 from ppl_topics.ppl.entries import Entries
@@ -130,7 +131,7 @@ def _terms(guided: Guided, drawn: Arrays, reading: Reading) -> Terms:
             mean, total = expectations.softmax_moments(trace[logits], factors, table.shape[1])
         else:
             mean = expectations.mean_log(table, {} if reading.by_draws else factors)
-            total = jnp.ones((len(table), 1))
+            total = jnp.ones_like(table[:, :1])
         logs.append(mean)
         normalisers.append(total)
     weight = 1.0 if words is None or words["scale"] is None else words["scale"]
@@ -176,6 +177,7 @@ def _total(entries: Entries, terms: Terms) -> Scalar:
     theta = jnp.exp(jnp.maximum(log_theta - doc_shift[:, None], floor))
     phi = jnp.exp(jnp.maximum(log_phi - word_shift, floor))
     words = jnp.asarray(entries.word)
-    shifts = (entries.count * (doc_shift[entries.doc] + word_shift[words])).sum()
-    likelihood = WordGivenDocument(theta, phi, entries.doc, entries.count).log_prob(words) + shifts
-    return terms.others + terms.weight * likelihood
+    groups = entries.metadata[GROUP] if phi.ndim == 3 else None
+    mixture = WordGivenDocument(theta, phi, entries.doc, entries.count, groups)
+    shifts = doc_shift[entries.doc] + word_shift.ravel()[mixture.column_of(words)]
+    return terms.others + terms.weight * (mixture.log_prob(words) + (entries.count * shifts).sum())

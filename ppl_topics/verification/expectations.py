@@ -95,7 +95,7 @@ def softmax_moments(
         if isinstance(q, GAUSSIANS)
         else (mean, 0)
     )
-    return padded(mean, size), jnp.exp(padded(mean + variance / 2, size)).sum(-1, keepdims=True)
+    return padded(mean, size), jnp.exp(padded(mean + variance / 2, size)).sum(1, keepdims=True)
 
 
 def logits_of(site: Site, factors: dict[str, Site]) -> Array:
@@ -107,7 +107,7 @@ def logits_of(site: Site, factors: dict[str, Site]) -> Array:
 
 def padded(logits: Float[Array, "rows m"], size: int) -> Float[Array, "rows size"]:
     """Logits that leave out the last entry of their softmax have a zero there."""
-    return jnp.pad(logits, ((0, 0), (0, size - logits.shape[1])))
+    return jnp.pad(logits, [(0, 0), (0, size - logits.shape[1]), *[(0, 0)] * (logits.ndim - 2)])
 
 
 def _as_multivariate(site: Site) -> Distribution:

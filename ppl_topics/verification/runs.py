@@ -138,7 +138,7 @@ def begin(
         position = clock.call(placement.program(first_position), problem, point, key)
     axes = DocumentAxes(None, None)
     restart = Restart(problem, placement, axes, ENDLESS, clock, key, position, 0, 0)
-    learned = dict(zip(CONCENTRATIONS, first.priors or (), strict=False)) | {**first.parameters}
+    learned = first.learned | {**first.parameters}
     theta, phi = (np.asarray(rows, float) for rows in (first.doc_topic, first.topic_word))
     return Beginning(Stage(restart, arithmetic), (theta, phi), jax.device_get(learned))
 

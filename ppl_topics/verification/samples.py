@@ -6,12 +6,13 @@ import numpy as np
 from jaxtyping import Int
 
 from ppl_topics.corpus import Corpus
+from ppl_topics.expressions import is_ours
 from ppl_topics.models import Model
 from ppl_topics.models.changes import cut_down
 
 MOST_PARAMETERS = 8_000  # K (D + V), which is what a draw from the guide costs
 MOST_PRODUCTS = 200_000  # K x non-zero counts, which is what a likelihood costs
-FEWEST_ROWS_AND_COLUMNS = 60
+FEWEST_ROWS_AND_COLUMNS, FEWEST_WORDS = 60, 15
 TINY_DOCS, TINY_WORDS, TINY_TOKENS, TINY_TOPICS = 3, 4, 9, 3
 MOST_DRAWN = 200_000  # K x tokens, which is what the conditionals of a pass cost
 MOST_BATCHED = 40_000  # K x non-zero counts, where a step has many E steps
@@ -25,12 +26,15 @@ def affordable(model: Model, corpus: Corpus, seed: int, times: int = 1) -> tuple
     num_topics, counts = model.num_topics, corpus.counts
     room = max(times * MOST_PARAMETERS // num_topics, FEWEST_ROWS_AND_COLUMNS)
     most_entries = max(times * MOST_PRODUCTS // num_topics, room)
-    if sum(counts.shape) <= room and counts.nnz <= most_entries:
+    # The guide of a word has a covariance matrix over the periods or groups.
+    copies = len(groups.labels) if (groups := model.parts.topics.groups) else 1
+    if corpus.num_docs + copies * corpus.num_words <= room and counts.nnz <= most_entries:
         return model, corpus
     docs = np.random.default_rng(seed).permutation(np.flatnonzero(corpus.doc_lengths))
     docs = docs[: max(room // 4, room - corpus.num_words)]
     # A program of the user's may hold arrays that go with its words, so it keeps them all.
-    most_words = room - len(docs) if model.parts.are_conjugate else corpus.num_words
+    can_cut = model.parts.are_conjugate or is_ours(type(model))
+    most_words = max((room - len(docs)) // copies, FEWEST_WORDS) if can_cut else corpus.num_words
     words = _most_frequent(np.ravel(counts[docs].sum(0)), most_words)
     counts = counts[docs][:, words]
     kept = np.searchsorted(counts.indptr, most_entries, side="right") - 1

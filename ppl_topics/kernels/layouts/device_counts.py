@@ -29,6 +29,7 @@ class DeviceCounts(Value):
         is_document: False for the empty rows that pad a part to the size of the others.
         mesh_axes: the axes over which the other devices' parts lie.
         metadata: the columns that the model reads, with an entry for each row.
+        by_group: the layout and the totals of :meth:`grouped`, if groups have their own topics.
     """
 
     layout: Layout
@@ -37,6 +38,7 @@ class DeviceCounts(Value):
     is_document: Bool[Array, " D"]
     mesh_axes: tuple[str, ...] = static(default=())
     metadata: Metadata = dataclasses.field(default_factory=Metadata)
+    by_group: tuple[Layout, Float[Array, " GV"]] | None = None
 
     def sum_over_docs(self, values: Float[AnyArray, "D *rest"]) -> Float[Array, "*rest"]:
         return self.across_devices(self._without_padding(values).sum(0))
@@ -58,6 +60,12 @@ class DeviceCounts(Value):
     def docs_only(self) -> "DeviceCounts":
         """The same counts, for sweeps that need no counts of words, at about half the cost."""
         return self.replace(layout=self.layout.without_words())
+
+    def grouped(self) -> "DeviceCounts":
+        """The same counts with the column g V + v for word v in group g, if there are groups."""
+        if self.by_group is None:
+            return self
+        return self.replace(layout=self.by_group[0], word_totals=self.by_group[1], by_group=None)
 
     def revise(
         self,
@@ -118,13 +126,20 @@ def lay_out(
     if rows is not None:
         counts = counts.copy()
         counts.resize(rows, counts.shape[1])
-    layout = _kind().build(counts, num_topics, capacity or _room_for(counts.nnz), docs_only)
+    metadata = (metadata or Metadata()).padded(len(is_document))
+
+    def built(counts: sp.csr_matrix) -> tuple[Layout, Array]:
+        layout = _kind().build(counts, num_topics, capacity or _room_for(counts.nnz), docs_only)
+        return layout, to_device(np.ravel(counts.sum(0)))
+
+    layout, word_totals = built(counts)
     return DeviceCounts(
         layout,
         to_device(np.ravel(counts.sum(1))),
-        to_device(np.ravel(counts.sum(0))),
+        word_totals,
         jax.device_put(is_document),
-        metadata=jax.device_put((metadata or Metadata()).padded(len(is_document))),
+        metadata=jax.device_put(metadata),
+        by_group=built(metadata.by_group(counts)) if metadata.num_groups > 1 else None,
     )
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, PRNGKeyArray
+from numpyro.distributions import biject_to
 from numpyro.optim import Adam
 
 from ppl_topics.kernels.arrays import Scalar, Tree, normalise
@@ -41,9 +42,10 @@ def free_values(
         if name in given and sites.is_simplex(site)
     }
     for name, site in latent.items():
-        if name in given and name not in known and sites.is_point(site):
+        if name in given and name not in known:
             found = start.parameters.get(name, given[name])
-            known[name] = jnp.asarray(found if found.shape == given[name].shape else given[name])
+            value = jnp.asarray(found if found.shape == given[name].shape else given[name])
+            known[name] = biject_to(site["fn"].support).inv(value)
     others = {
         name: 0.1 * jax.random.normal(jax.random.fold_in(key, index), sites.free_shape(site))
         for index, (name, site) in enumerate(latent.items())

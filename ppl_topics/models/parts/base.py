@@ -7,6 +7,7 @@ import numpy as np
 from jaxtyping import Array, Float, Int
 
 from ppl_topics.corpus.counts import Totals
+from ppl_topics.corpus.grouping import Grouping
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.metadata import Metadata
 from ppl_topics.models.learned import Chosen, Learned
@@ -65,14 +66,6 @@ class Part(Value):
         """The part on its first topics and on these words."""
         return self.replace(num_topics=num_topics)
 
-
-class Proportions(Part):
-    """A prior on the documents' proportions.
-
-    Its ``declare`` ends in a site ``doc_topic`` inside ``entries.documents()``. It returns the
-    documents that the plate gave, and that site's value.
-    """
-
     @property
     def columns(self) -> tuple[str, ...]:
         """The columns of the metadata that it codes by itself."""
@@ -89,6 +82,14 @@ class Proportions(Part):
         """The part that codes all metadata as it would code this."""
         return self
 
+
+class Proportions(Part):
+    """A prior on the documents' proportions.
+
+    Its ``declare`` ends in a site ``doc_topic`` inside ``entries.documents()``. It returns the
+    documents that the plate gave, and that site's value.
+    """
+
     def alpha_for(
         self, frame: "pd.DataFrame | None", num_docs: int
     ) -> Float[np.ndarray, "*D K"] | None:
@@ -104,12 +105,21 @@ class Topics(Part):
     """A prior on the topics. Its ``declare`` ends in a site ``topic_word``, and returns that."""
 
     @property
+    def groups(self) -> Grouping | None:
+        """The groups or periods that have topics of their own, once it is coded for a corpus."""
+        return None
+
+    @property
     def leanings(self) -> Float[np.ndarray, "K V"] | float:
         """Pseudo-counts by which the prior sets topics apart, for a start to follow."""
         return 0.0
 
     def check_words(self, num_words: int) -> None:
         """Refuse a vocabulary that its settings do not suit."""
+
+    def sites_at(self, entries: Entries, topic_word: Float[Array, "K V"]) -> dict[str, Array]:
+        """The values that give these topics, of those of its sites that are known."""
+        return {"topic_word": topic_word}
 
 
 def declares_as(part: Part, kind: type[Part]) -> bool:
@@ -126,6 +136,10 @@ class Parts(NamedTuple):
     @property
     def are_conjugate(self) -> bool:
         return self.proportions.is_conjugate and self.topics.is_conjugate
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.proportions.columns + self.topics.columns))
 
     @property
     def priors(self) -> dict[str, Prior]:
@@ -156,4 +170,5 @@ class Parts(NamedTuple):
         self, entries: Entries, doc_topic: Float[Array, "D K"], topic_word: Float[Array, "K V"]
     ) -> dict[str, Array]:
         """The values that give these proportions and topics, of the sites that are known."""
-        return self.proportions.sites_at(entries, doc_topic) | {"topic_word": topic_word}
+        of_topics = self.topics.sites_at(entries, topic_word)
+        return self.proportions.sites_at(entries, doc_topic) | of_topics

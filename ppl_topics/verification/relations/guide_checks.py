@@ -127,7 +127,7 @@ def _is_softmax(guided: Guided, table: str, logits: str) -> Array | bool:
     rows, values = getattr(words["fn"], table), logits_of(trace[logits], factors)
     if values.shape not in (rows.shape, (len(rows), rows.shape[1] - 1)):
         return False
-    return jnp.allclose(jax.nn.softmax(padded(values, rows.shape[1])), rows)
+    return jnp.allclose(jax.nn.softmax(padded(values, rows.shape[1]), 1), rows)
 
 
 def _suggest_the_softmax_bound(subject: Subject, reported: Check) -> None:

@@ -1,0 +1,170 @@
+"""From a column of the metadata to each document's group or period, alike for all documents."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from ppl_topics.corpus.design import DAYS_A_YEAR, category_name, numbers_of
+from ppl_topics.corpus.input_warnings import warn
+from ppl_topics.corpus.metadata import complete_column, refuse_numbers_as_text
+from ppl_topics.corpus.refusals import refusing
+from ppl_topics.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MOST_GROUPS = 500
+LISTED = 8
+SECONDS_A_YEAR = DAYS_A_YEAR * 86_400
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """The groups or periods that the training documents gave, as plain data.
+
+    Attributes:
+        edges: where each period begins, and where the last one ends. Groups have none.
+        middles: a time that stands for each period. A date is a fractional year.
+    """
+
+    column: str
+    labels: list[str]
+    edges: list[float] | None = None
+    middles: list[float] | None = None
+    holds_dates: bool = False
+
+    @classmethod
+    def of_categories(cls, column: str, frame: "pd.DataFrame | None") -> Self:
+        """A group for each value that occurs."""
+        import pandas as pd
+
+        values = complete_column(frame, column, "model")
+        found = pd.Categorical(values.astype(str) if values.dtype == object else values)
+        labels = [*dict.fromkeys(map(category_name, found.remove_unused_categories().categories))]
+        _check_count(column, len(labels))
+        return cls(column, labels)
+
+    @classmethod
+    def of_times(cls, column: str, frame: "pd.DataFrame | None", periods: int) -> Self:
+        """Periods of equal length, or one for each value if there are no more values than that."""
+        times, holds_dates = _times(complete_column(frame, column, "model"))
+        distinct = np.unique(times)
+        _check_count(column, min(len(distinct), periods))
+        if len(distinct) <= periods:
+            firsts = lasts = distinct
+            edges = np.r_[distinct[0], (distinct[1:] + distinct[:-1]) / 2, distinct[-1]]
+        elif not holds_dates and (distinct % 1 == 0).all():
+            # A whole number, such as a year, stands for the span up to the next one.
+            edges = np.ceil(np.linspace(distinct[0], distinct[-1] + 1, periods + 1).round(6))
+            firsts, lasts = edges[:-1], edges[1:] - 1
+            edges = np.r_[firsts, distinct[-1]]
+        else:
+            edges = np.linspace(distinct[0], distinct[-1], periods + 1)
+            firsts, lasts = edges[:-1], edges[1:]
+        labels = _labels(firsts, lasts, holds_dates)
+        return cls(column, labels, edges.tolist(), ((firsts + lasts) / 2).tolist(), holds_dates)
+
+    def codes(self, frame: "pd.DataFrame | None") -> Int[np.ndarray, " D"]:
+        """The number of each document's group or period."""
+        values = complete_column(frame, self.column, "model")
+        if self.edges is None:
+            codes, distinct = values.factorize()
+            return np.array([self._of_category(value) for value in distinct], np.int32)[codes]
+        return self._of_times(_times(values)[0], "{:,} of the documents lie")
+
+    def code_of(self, value: Any) -> int:
+        """The number of one group or period, given by its label or by a value within it."""
+        import pandas as pd
+
+        if self.edges is None or (isinstance(value, str) and value in self.labels):
+            return self._of_category(value)
+        kind = "a date" if self.holds_dates else "a number"
+        with refusing(f"{self.column} must be {kind}, not {value!r:.40}", TypeError, ValueError):
+            if isinstance(value, str):
+                value = pd.Timestamp(value) if self.holds_dates else float(value)
+            time = _times(complete_column(pd.DataFrame({"": [value]}), "", "model"))[0]
+        return int(self._of_times(time, f"{value} lies")[0])
+
+    def places(self) -> Any:
+        """What stands for each in a table or on an axis: a time, or else the group's label."""
+        if self.middles is None:
+            return np.array(self.labels, object)
+        return _dates(np.array(self.middles)) if self.holds_dates else np.array(self.middles)
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        with refusing("that is no coding of groups or periods", TypeError, ValueError):
+            return cls(**json.loads(text))
+
+    def _of_category(self, value: Any) -> int:
+        if (name := category_name(value)) not in self.labels:
+            known = ", ".join(map(repr, self.labels[:LISTED])) + ", ..." * (
+                len(self.labels) > LISTED
+            )
+            raise InputError(
+                f"training did not see the group {name!r} of {self.column!r}, so it has no "
+                f"topics; the groups are {known}"
+            )
+        return self.labels.index(name)
+
+    def _of_times(self, times: Float[np.ndarray, " D"], who: str) -> Int[np.ndarray, " D"]:
+        """A random walk is expected to stay where it is, so the nearest period serves outside."""
+        assert self.edges is not None
+        if outside := ((times < self.edges[0]) | (times > self.edges[-1])).sum():
+            warn(
+                f"{who.format(outside)} outside the periods of {self.column!r}, of which the first "
+                f"is {self.labels[0]} and the last {self.labels[-1]}: the nearer one stands in"
+            )
+        return np.searchsorted(self.edges[1:-1], times, "right").astype(np.int32)
+
+
+def _check_count(column: str, count: int) -> None:
+    if count == 1:
+        raise InputError(f"{column!r} is the same for every document, so no topic can vary with it")
+    if count > MOST_GROUPS:
+        raise InputError(
+            f"{column!r} gives {count:,} groups or periods, and the limit is {MOST_GROUPS}: "
+            "merge some of them"
+        )
+
+
+def _times(column: "pd.Series") -> tuple[Float[np.ndarray, " D"], bool]:
+    """The column as numbers, and whether it holds dates."""
+    import pandas as pd
+
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        column = column.astype(column.cat.categories.dtype)
+    if isinstance(column.dtype, pd.PeriodDtype):
+        column = column.dt.to_timestamp()
+    if (numbers := numbers_of(column)) is None:
+        refuse_numbers_as_text(column)
+        raise InputError(
+            f"a time must be a number or a date, and the column {column.name!r} holds text such "
+            f"as {column.iloc[0]!r:.40}: convert it with pandas.to_datetime"
+        )
+    return numbers, column.dtype.kind in "MO"
+
+
+def _dates(years: Float[np.ndarray, " n"]) -> Any:
+    return np.rint((years - 1970) * SECONDS_A_YEAR).astype("datetime64[s]")
+
+
+def _labels(firsts: np.ndarray, lasts: np.ndarray, holds_dates: bool) -> list[str]:
+    """Each period's span, with no more detail than tells all their ends apart."""
+    ends = np.union1d(firsts, lasts)
+    if holds_dates:
+        units: Any = ("D", "m", "s")
+        spellings = [np.datetime_as_string(_dates(ends), unit).tolist() for unit in units]
+    else:
+        spellings = [[f"{end:.{n}f}" for end in ends] for n in range(any(ends % 1), 17)]
+    apart = next((texts for texts in spellings if len(set(texts)) == len(ends)), spellings[-1])
+    spelled = dict(zip(ends, apart, strict=True))
+    joint = " to " if holds_dates or ends[0] < 0 else "–"
+    pairs = zip(firsts, lasts, strict=True)
+    return [spelled[a] if a == b else spelled[a] + joint + spelled[b] for a, b in pairs]

@@ -1,0 +1,62 @@
+"""What the Gaussian factors of a softmax share. None of their updates has a closed form."""
+
+from abc import abstractmethod
+from typing import Any, Self
+
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+from ppl_topics.factors.base import Factor
+from ppl_topics.kernels.arrays import AnyArray, Scalar, choose, normalise
+from ppl_topics.kernels.layouts import DeviceCounts
+
+LEAST_INFORMATION = 1e-12  # It moves by factors, so it may not be zero.
+SLOWEST_PACE = 2.0**-10
+
+
+class GaussianFactor(Factor):
+    """q(logits) = Normal(m, S), where S⁻¹ is the prior's precision plus diag h.
+
+    The optimum has that form, with h = n softmax(m + diag S / 2) for a row of n tokens.
+
+    Attributes:
+        centre: m. Its second axis is that of the softmax.
+        information: h.
+        variance: the diagonal of S.
+        log_ratio: log det S⁻¹, less that of the prior's precision.
+        pace: the share of a whole step that the next update tries.
+    """
+
+    centre: Float[AnyArray, "rows n *rest"]
+    information: Float[AnyArray, "rows n *rest"]
+    variance: Float[AnyArray, "rows n *rest"]
+    log_ratio: Float[AnyArray, "..."]
+    pace: Scalar
+
+    def updated(self, part: Any, data: DeviceCounts, counts: Float[Array, "rows n"]) -> Self:
+        """A step that would lower the bound is not taken, and the next one is half as long."""
+        moved = self._moved(part, data, counts)
+        before, after = (q._bound(part, data, counts) for q in (self, moved))
+        is_better = after >= before - 4 * jnp.finfo(before.dtype).eps * jnp.abs(before)
+        pace = jnp.clip(jnp.where(is_better, 2 * self.pace, self.pace / 2), SLOWEST_PACE, 1)
+        return choose(is_better, moved, self).replace(pace=pace)
+
+    @abstractmethod
+    def _moved(self, part: Any, data: DeviceCounts, counts: Float[Array, "rows n"]) -> Self:
+        """The factor after a step of its prior, then of h, and then of m."""
+
+    @abstractmethod
+    def _bound(self, part: Any, data: DeviceCounts, counts: Float[Array, "rows n"]) -> Scalar:
+        """The terms of the bound that depend on this factor, given the counts."""
+
+    def _next_information(self, counts: Float[Array, "rows n *rest"]) -> Array:
+        """Newton's step on log h. A larger h narrows q, which lowers the h that is wanted."""
+        wanted = counts.sum(1, keepdims=True) * self._shares() + LEAST_INFORMATION
+        step = jnp.log(wanted / self.information) / (1 + self.information * self.variance**2 / 2)
+        return self.information * jnp.exp(self.pace * step)
+
+    def _shares(self) -> Float[AnyArray, "rows n *rest"]:
+        """softmax(m + diag S / 2). A result's arrays are NumPy's, and then nothing is compiled."""
+        logits = self.centre + self.variance / 2
+        weights = logits.__array_namespace__().exp(logits - logits.max(1, keepdims=True))
+        return normalise(weights.swapaxes(1, -1)).swapaxes(1, -1)

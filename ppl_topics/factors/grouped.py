@@ -1,0 +1,169 @@
+"""The factors of topics that differ between periods or groups, as in DTM and STM's content.
+
+With the bound on the softmax, each word's logits b in a topic are independent of all others. With
+p = softmax(m + diag S / 2), a word's counts c among a topic's N tokens give the optimum
+
+    c − N p − C⁻¹ m = 0        S⁻¹ = C⁻¹ + diag(N p)
+"""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import numpyro
+from jax.scipy.special import gammaln
+from jaxtyping import Array, Float
+from numpyro.distributions import MultivariateNormal
+from scipy.special import softmax
+
+from ppl_topics.factors.gaussian import LEAST_INFORMATION, GaussianFactor
+from ppl_topics.kernels.arrays import AnyArray, Scalar
+from ppl_topics.kernels.compiling import TunedJit
+from ppl_topics.kernels.layouts import DeviceCounts
+from ppl_topics.kernels.paths import Star, Walk
+from ppl_topics.models import Entries
+from ppl_topics.models.parts import DeviatingTopics, DriftingTopics, GroupedTopics
+from ppl_topics.models.parts.grouped import FIRST, LOGITS, SCALES, SHAPE, first_logits
+
+LARGEST_FACTOR = 2.0  # by which one step changes a variance of the prior
+
+
+class GroupedFactor(GaussianFactor):
+    """q(b[k,v]) = Normal(m, S), and the modes of the prior's variances.
+
+    Its arrays are G x V x K, and its counts and logs have a column for each group and word.
+
+    Attributes:
+        root_variance: the sum of the roots' variances under q.
+    """
+
+    root_variance: Scalar
+    spread: Scalar
+    drift: Scalar
+
+    logits = LOGITS
+    serves: ClassVar[tuple[type[GroupedTopics], ...]]
+    tree: ClassVar[type[Walk | Star]]
+
+    @classmethod
+    def first(
+        cls,
+        part: GroupedTopics,
+        data: DeviceCounts,
+        counts: Float[Array, "K GV"],
+        values: Mapping[str, Any],
+    ) -> Self:
+        counts = _by_group(counts, data)
+        m = jnp.broadcast_to(first_logits(counts.sum(0).T).T, counts.shape)
+        h = counts.sum(1, keepdims=True) * jax.nn.softmax(m, 1) + LEAST_INFORMATION
+        found = {name: values.get(name, first) for name, first in FIRST.items()} | part.given
+        prior = cls.tree(*(jnp.asarray(found[name], float) for name in cls.tree._fields))
+        return cls._solved(counts, m, h, jnp.zeros_like(h), prior, jnp.ones(()))
+
+    def _moved(self, part: GroupedTopics, data: DeviceCounts, counts: Float[Array, "K GV"]) -> Self:
+        counts = _by_group(counts, data)
+        prior, h = self._next_prior(part), self._next_information(counts)
+        # Where h changes, so will S, by about this much.
+        variance = self.variance / (1 + self.variance * jnp.maximum(h - self.information, 0))
+        return self._solved(counts, self.centre, h, variance, prior, self.pace)
+
+    @classmethod
+    def _solved(
+        cls,
+        counts: Float[Array, "G V K"],
+        m: Float[AnyArray, "G V K"],
+        h: Float[Array, "G V K"],
+        variance: Float[Array, "G V K"],
+        prior: Walk | Star,
+        pace: Scalar,
+    ) -> Self:
+        """The factor that has this prior and h, after Newton's step on m."""
+        expected = counts.sum(1, keepdims=True) * jax.nn.softmax(m + variance / 2, 1)
+        found = prior.smoothed(h, h * m + counts - expected)
+        # The counts that are expected grow as exp m, so Newton's step upwards is too long.
+        step = pace * (found.mean - m)
+        m = m + jnp.where(step > 0, jnp.log1p(jnp.abs(step)), step)
+        m -= m.mean(1, keepdims=True)  # This changes no topic, and the prior likes it best.
+        return cls(m, h, found.variance, found.log_ratio, pace, found.root_variance.sum(), *prior)
+
+    def _next_prior(self, part: GroupedTopics) -> Walk | Star:
+        """MacKay's step: each variance is a sum of squares, over how many values the counts settle.
+
+        It has the fixed point of the M step, which would hardly move, since most words are rare.
+        """
+        of_roots = self.log_ratio.size - self.root_variance / self.spread
+        settled = of_roots, (self.information * self.variance).sum() - of_roots
+        found = {}
+        for name, values, count in zip(self.tree._fields, self._split(), settled, strict=True):
+            best = ((values**2).sum() + 2 * SCALES[name]) / (jnp.maximum(count, 0) + 2 * SHAPE + 2)
+            factor = jnp.clip(best / getattr(self, name), 1 / LARGEST_FACTOR, LARGEST_FACTOR)
+            found[name] = getattr(self, name) * (1 if name in part.given else factor**self.pace)
+        return self.tree(**found)
+
+    def _split(self) -> tuple[Array, Array]:
+        return self.tree(self.spread, self.drift).split(jnp.asarray(self.centre))
+
+    def _bound(
+        self, part: GroupedTopics, data: DeviceCounts, counts: Float[Array, "K GV"]
+    ) -> Scalar:
+        return (counts * self.expected_log()).sum() - self.divergence(part, data)
+
+    def expected_log(self) -> Float[Array, "K GV"]:
+        logs = self.centre - jax.nn.logsumexp(self.centre + self.variance / 2, 1, keepdims=True)
+        return logs.reshape(-1, logs.shape[-1]).T
+
+    def divergence(self, part: GroupedTopics, data: DeviceCounts) -> Scalar:
+        """The trace of C⁻¹S is G − h · diag S, so no S is needed."""
+        total = (self.log_ratio - (self.information * self.variance).sum(0)).sum() / 2
+        for name, values in zip(self.tree._fields, self._split(), strict=True):
+            total += (values**2).sum() / getattr(self, name) / 2
+            if name not in part.given:
+                ratio = SCALES[name] / getattr(self, name)
+                total -= (
+                    (SHAPE + 1) * jnp.log(ratio) - ratio - jnp.log(SCALES[name]) - gammaln(SHAPE)
+                )
+        return total
+
+    def table(self) -> Float[AnyArray, "K V"]:
+        return self._shares().mean(0).T
+
+    def group_tables(self) -> Float[AnyArray, "K V G"]:
+        return self._shares().T
+
+    def draw(self, rng: np.random.Generator) -> Float[np.ndarray, "K V"]:
+        """A draw from the prior, less its estimate from noisy evidence, has the covariance S."""
+        h, noise = np.asarray(self.information), rng.normal(size=(2, *self.centre.shape))
+        path = np.tensordot(np.linalg.cholesky(self._path_covariance()), noise[0], 1)
+        evidence = (h * path + np.sqrt(h) * noise[1]).astype(h.dtype)
+        estimate = TunedJit(self.tree.smoothed)(
+            self.tree(self.spread, self.drift), h, evidence
+        ).mean
+        return softmax(self.centre + path - np.asarray(estimate), 1).mean(0).T
+
+    def _path_covariance(self) -> Float[Array, "G G"]:
+        return self.serves[0].path_covariance(self.spread, self.drift, len(self.centre))
+
+    def guide(self, entries: Entries) -> None:
+        added = jnp.asarray(self.information).T[..., None] * jnp.eye(len(self.centre))
+        precision = jnp.linalg.inv(self._path_covariance()) + added
+        with numpyro.plate("topics", len(precision)):
+            q = MultivariateNormal(jnp.asarray(self.centre).T, precision_matrix=precision)
+            numpyro.sample(LOGITS, q.to_event(1))
+
+
+class DriftingFactor(GroupedFactor):
+    saved_as = "drifting"
+    serves = (DriftingTopics,)
+    tree = Walk
+
+
+class DeviatingFactor(GroupedFactor):
+    saved_as = "deviating"
+    serves = (DeviatingTopics,)
+    tree = Star
+
+
+def _by_group(counts: Float[Array, "K GV"], data: DeviceCounts) -> Float[Array, "G V K"]:
+    return counts.T.reshape(data.metadata.num_groups, -1, len(counts))
