@@ -23,31 +23,35 @@ class GaussianFactor(Factor):
         centre: m. Its second axis is that of the softmax.
         information: h.
         variance: the diagonal of S.
-        log_ratio: log det S⁻¹, less that of the prior's precision.
+        cost: its divergence, which needs S. It is infinite until the first update, which is thus
+            always taken.
         pace: the share of a whole step that the next update tries.
     """
 
     centre: Float[AnyArray, "rows n *rest"]
     information: Float[AnyArray, "rows n *rest"]
     variance: Float[AnyArray, "rows n *rest"]
-    log_ratio: Float[AnyArray, "..."]
+    cost: Scalar
     pace: Scalar
 
     def updated(self, part: Any, data: DeviceCounts, counts: Float[Array, "rows n"]) -> Self:
         """A step that would lower the bound is not taken, and the next one is half as long."""
         moved = self._moved(part, data, counts)
-        before, after = (q._bound(part, data, counts) for q in (self, moved))
+        before, after = (q._assigned(data, counts) - q.cost for q in (self, moved))
         is_better = after >= before - 4 * jnp.finfo(before.dtype).eps * jnp.abs(before)
         pace = jnp.clip(jnp.where(is_better, 2 * self.pace, self.pace / 2), SLOWEST_PACE, 1)
         return choose(is_better, moved, self).replace(pace=pace)
+
+    def divergence(self, part: Any, data: DeviceCounts) -> Scalar:
+        return self.cost
 
     @abstractmethod
     def _moved(self, part: Any, data: DeviceCounts, counts: Float[Array, "rows n"]) -> Self:
         """The factor after a step of its prior, then of h, and then of m."""
 
     @abstractmethod
-    def _bound(self, part: Any, data: DeviceCounts, counts: Float[Array, "rows n"]) -> Scalar:
-        """The terms of the bound that depend on this factor, given the counts."""
+    def _assigned(self, data: DeviceCounts, counts: Float[Array, "rows n"]) -> Scalar:
+        """The sum of the counts times ``expected_log``."""
 
     def _next_information(self, counts: Float[Array, "rows n *rest"]) -> Array:
         """Newton's step on log h. A larger h narrows q, which lowers the h that is wanted."""

@@ -13,10 +13,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import numpyro
-from jax.scipy.special import gammaln
 from jaxtyping import Array, Float
 from numpyro.distributions import MultivariateNormal
-from scipy.special import softmax
+from scipy.special import gammaln, softmax
 
 from ppl_topics.factors.gaussian import LEAST_INFORMATION, GaussianFactor
 from ppl_topics.kernels.arrays import AnyArray, Scalar
@@ -59,72 +58,48 @@ class GroupedFactor(GaussianFactor):
         m = jnp.broadcast_to(first_logits(counts.sum(0).T).T, counts.shape)
         h = counts.sum(1, keepdims=True) * jax.nn.softmax(m, 1) + LEAST_INFORMATION
         found = {name: values.get(name, first) for name, first in FIRST.items()} | part.given
-        prior = cls.tree(*(jnp.asarray(found[name], float) for name in cls.tree._fields))
-        return cls._solved(counts, m, h, jnp.zeros_like(h), prior, jnp.ones(()))
+        prior = (jnp.asarray(found[name], float) for name in cls.tree._fields)
+        variance = 1 / (1 + h.sum(0)) + jnp.zeros_like(h)
+        return cls(m, h, variance, jnp.asarray(jnp.inf), jnp.ones(()), variance[0].sum(), *prior)
 
     def _moved(self, part: GroupedTopics, data: DeviceCounts, counts: Float[Array, "K GV"]) -> Self:
         counts = _by_group(counts, data)
         prior, h = self._next_prior(part), self._next_information(counts)
-        # Where h changes, so will S, by about this much.
-        variance = self.variance / (1 + self.variance * jnp.maximum(h - self.information, 0))
-        return self._solved(counts, self.centre, h, variance, prior, self.pace)
-
-    @classmethod
-    def _solved(
-        cls,
-        counts: Float[Array, "G V K"],
-        m: Float[AnyArray, "G V K"],
-        h: Float[Array, "G V K"],
-        variance: Float[Array, "G V K"],
-        prior: Walk | Star,
-        pace: Scalar,
-    ) -> Self:
-        """The factor that has this prior and h, after Newton's step on m."""
-        expected = counts.sum(1, keepdims=True) * jax.nn.softmax(m + variance / 2, 1)
-        found = prior.smoothed(h, h * m + counts - expected)
+        slope = counts - counts.sum(1, keepdims=True) * self._shares()
+        found = prior.smoothed(h, h * self.centre + slope)
         # The counts that are expected grow as exp m, so Newton's step upwards is too long.
-        step = pace * (found.mean - m)
-        m = m + jnp.where(step > 0, jnp.log1p(jnp.abs(step)), step)
+        step = self.pace * (found.mean - self.centre)
+        m = self.centre + jnp.where(step > 0, jnp.log1p(jnp.abs(step)), step)
         m -= m.mean(1, keepdims=True)  # This changes no topic, and the prior likes it best.
-        return cls(m, h, found.variance, found.log_ratio, pace, found.root_variance.sum(), *prior)
+
+        # The trace of C⁻¹S is G − h · diag S, so the divergence needs no more of S.
+        cost = (found.log_ratio - (h * found.variance).sum(0)).sum() / 2
+        for name, variance, values in zip(prior._fields, prior, prior.split(m), strict=True):
+            cost += (values**2).sum() / variance / 2
+            cost -= 0 if name in part.given else _log_inverse_gamma(variance, SCALES[name])
+        return type(self)(m, h, found.variance, cost, self.pace, found.root_variance.sum(), *prior)
 
     def _next_prior(self, part: GroupedTopics) -> Walk | Star:
         """MacKay's step: each variance is a sum of squares, over how many values the counts settle.
 
         It has the fixed point of the M step, which would hardly move, since most words are rare.
         """
-        of_roots = self.log_ratio.size - self.root_variance / self.spread
+        prior, found = self.tree(self.spread, self.drift), {}
+        of_roots = self.centre[0].size - self.root_variance / self.spread
         settled = of_roots, (self.information * self.variance).sum() - of_roots
-        found = {}
-        for name, values, count in zip(self.tree._fields, self._split(), settled, strict=True):
+        each = prior._fields, prior, prior.split(jnp.asarray(self.centre)), settled
+        for name, variance, values, count in zip(*each, strict=True):
             best = ((values**2).sum() + 2 * SCALES[name]) / (jnp.maximum(count, 0) + 2 * SHAPE + 2)
-            factor = jnp.clip(best / getattr(self, name), 1 / LARGEST_FACTOR, LARGEST_FACTOR)
-            found[name] = getattr(self, name) * (1 if name in part.given else factor**self.pace)
+            factor = jnp.clip(best / variance, 1 / LARGEST_FACTOR, LARGEST_FACTOR)
+            found[name] = variance if name in part.given else variance * factor**self.pace
         return self.tree(**found)
 
-    def _split(self) -> tuple[Array, Array]:
-        return self.tree(self.spread, self.drift).split(jnp.asarray(self.centre))
-
-    def _bound(
-        self, part: GroupedTopics, data: DeviceCounts, counts: Float[Array, "K GV"]
-    ) -> Scalar:
-        return (counts * self.expected_log()).sum() - self.divergence(part, data)
+    def _assigned(self, data: DeviceCounts, counts: Float[Array, "K GV"]) -> Scalar:
+        return (counts * self.expected_log()).sum()
 
     def expected_log(self) -> Float[Array, "K GV"]:
         logs = self.centre - jax.nn.logsumexp(self.centre + self.variance / 2, 1, keepdims=True)
         return logs.reshape(-1, logs.shape[-1]).T
-
-    def divergence(self, part: GroupedTopics, data: DeviceCounts) -> Scalar:
-        """The trace of C⁻¹S is G − h · diag S, so no S is needed."""
-        total = (self.log_ratio - (self.information * self.variance).sum(0)).sum() / 2
-        for name, values in zip(self.tree._fields, self._split(), strict=True):
-            total += (values**2).sum() / getattr(self, name) / 2
-            if name not in part.given:
-                ratio = SCALES[name] / getattr(self, name)
-                total -= (
-                    (SHAPE + 1) * jnp.log(ratio) - ratio - jnp.log(SCALES[name]) - gammaln(SHAPE)
-                )
-        return total
 
     def table(self) -> Float[AnyArray, "K V"]:
         return self._shares().mean(0).T
@@ -167,3 +142,8 @@ class DeviatingFactor(GroupedFactor):
 
 def _by_group(counts: Float[Array, "K GV"], data: DeviceCounts) -> Float[Array, "G V K"]:
     return counts.T.reshape(data.metadata.num_groups, -1, len(counts))
+
+
+def _log_inverse_gamma(variance: Scalar, scale: float) -> Scalar:
+    ratio = scale / variance
+    return (SHAPE + 1) * jnp.log(ratio) - ratio - np.log(scale) - gammaln(SHAPE)

@@ -13,14 +13,21 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import numpyro
-from jax.scipy.special import multigammaln
+from jax.scipy.linalg import cho_solve
 from jaxtyping import Array, Float
 from numpyro.distributions import MultivariateNormal
-from scipy.special import softmax
+from scipy.special import multigammaln, softmax
 
 from ppl_topics.factors.gaussian import LEAST_INFORMATION, GaussianFactor
-from ppl_topics.kernels.arrays import CACHED_NUMBERS, PRECISION, AnyArray, Scalar, blocks_of
-from ppl_topics.kernels.covariances import inverted, with_each_covariance
+from ppl_topics.kernels.arrays import (
+    CACHED_NUMBERS,
+    PRECISION,
+    AnyArray,
+    Scalar,
+    blocks_of,
+    normalise,
+)
+from ppl_topics.kernels.covariances import with_each_covariance
 from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.models import Entries
 from ppl_topics.models.parts import LogisticNormalProportions
@@ -49,68 +56,68 @@ class LogisticNormalFactor(GaussianFactor):
         counts: Float[Array, "D K"],
         values: Mapping[str, Any],
     ) -> Self:
-        m, size = first_logits(counts), part.num_topics
-        guess = _best_prior(part, data, m, data.count_docs() * jnp.eye(size) / 2)
-        earlier = [values.get(name) for name in ("coefficients", "covariance")]
-        if all(map(_has_shape_of, earlier, guess)):
-            guess = part.given_or(*map(jnp.asarray, earlier))
+        m, size = first_logits(values.get("doc_topic", normalise(counts))), part.num_topics
         h = data.doc_lengths[:, None] * jax.nn.softmax(m) + LEAST_INFORMATION
-        return cls._solved(part, data, counts, m, h, guess, jnp.ones(()))
+        variance, width = 1 / (1 + h), part.covariates(data.metadata, data.num_docs).shape[1]
+        total, prior = (
+            jnp.diag(data.sum_over_docs(variance)),
+            (jnp.zeros((size, width)), jnp.eye(size)),
+        )
+        return cls(m, h, variance, jnp.asarray(jnp.inf), jnp.ones(()), total, *prior)
 
     def _moved(
         self, part: LogisticNormalProportions, data: DeviceCounts, counts: Float[Array, "D K"]
     ) -> Self:
-        now, best = (
+        x = part.covariates(data.metadata, data.num_docs)
+        coefficients, covariance = jax.tree.map(
+            lambda old, new: old + self.pace * (new - old),
             (self.coefficients, self.covariance),
-            _best_prior(part, data, self.centre, self.total),
+            self._best_prior(part, data, x),
         )
-        prior = jax.tree.map(lambda old, new: old + self.pace * (new - old), now, best)
-        h = self._next_information(counts)
-        return self._solved(part, data, counts, self.centre, h, prior, self.pace)
-
-    @classmethod
-    def _solved(
-        cls,
-        part: LogisticNormalProportions,
-        data: DeviceCounts,
-        counts: Float[Array, "D K"],
-        m: Float[AnyArray, "D K"],
-        h: Float[Array, "D K"],
-        prior: tuple[Float[Array, "K P"], Float[Array, "K K"]],
-        pace: Scalar,
-    ) -> Self:
-        """The factor that has this prior and h, after Newton's step on m."""
-        precision, log_det = inverted(prior[1])
-        pulls = product(m - _prior_mean(part, data, prior[0]), precision)
+        mean, (precision, log_det) = product(x, coefficients.T), _inverse_and_log_det(covariance)
 
         def newton(s: Array, h: Array, m: Array, counts: Array, pull: Array) -> tuple[Array, Array]:
             """The curvature is S⁻¹ − h hᵀ / Σh, whose inverse is Sherman and Morrison's."""
             slope = counts - counts.sum() * jax.nn.softmax(m + jnp.diag(s) / 2) - pull
             step, left = (s * slope).sum(1), (s * precision.sum(1)).sum(1)  # left = 1 − S h
             step += (1 - left) * (h * step).sum() / (h * left).sum()
-            return m + pace * step / jnp.maximum(jnp.abs(step).max() / LONGEST_STEP, 1), jnp.diag(s)
+            return step / jnp.maximum(jnp.abs(step).max() / LONGEST_STEP, 1), jnp.diag(s)
 
-        (m, variance), log_dets, total = with_each_covariance(
-            newton, data, precision, h, jnp.asarray(m), counts, pulls
+        h, pulls = self._next_information(counts), product(self.centre - mean, precision)
+        (step, variance), log_dets, total = with_each_covariance(
+            newton, data, precision, h, jnp.asarray(self.centre), counts, pulls
         )
-        return cls(m, h, variance, log_dets + log_det, pace, total, *prior)
+        m = self.centre + self.pace * step
 
-    def _bound(
-        self, part: LogisticNormalProportions, data: DeviceCounts, counts: Float[Array, "D K"]
-    ) -> Scalar:
-        assigned = data.sum_over_docs((counts * self.expected_log()).sum(1))
-        return assigned - self.divergence(part, data)
+        # The trace of Σ⁻¹S is K − h · diag S, so the divergence needs no more of S.
+        terms = (product(m - mean, precision) * (m - mean) - h * variance).sum(1)
+        cost = data.sum_over_docs(terms + log_dets + log_det) / 2
+        cost -= _log_prior(part, coefficients, precision, log_det)
+        return type(self)(m, h, variance, cost, self.pace, total, coefficients, covariance)
+
+    def _best_prior(
+        self, part: LogisticNormalProportions, data: DeviceCounts, x: Float[Array, "D P"]
+    ) -> tuple[Float[Array, "K P"], Float[Array, "K K"]]:
+        """The M step: a ridge regression of m on x, and the mean of S + (m − Γx)(m − Γx)ᵀ."""
+        x, m = (jnp.where(data.is_document[:, None], rows, 0) for rows in (x, self.centre))
+        gram, moments = data.across_devices((product(x.T, x), product(x.T, m)))
+        ridge = jnp.linalg.solve(gram + jnp.eye(len(gram)) / part.sigma**2, moments)
+        coefficients = part.given_or(ridge.T, None)[0]
+
+        residuals = m - product(x, coefficients.T)
+        scatter = self.total + data.across_devices(product(residuals.T, residuals))
+        scatter += part.prior_docs * jnp.eye(part.num_topics)
+        count = data.count_docs() + part.prior_docs
+        if part.coefficients is None:
+            scatter += product(coefficients, coefficients.T) / part.sigma**2
+            count += len(gram)
+        return part.given_or(coefficients, (scatter + scatter.T) / 2 / count)
+
+    def _assigned(self, data: DeviceCounts, counts: Float[Array, "D K"]) -> Scalar:
+        return data.sum_over_docs((counts * self.expected_log()).sum(1))
 
     def expected_log(self) -> Float[Array, "D K"]:
         return self.centre - jax.nn.logsumexp(self.centre + self.variance / 2, 1, keepdims=True)
-
-    def divergence(self, part: LogisticNormalProportions, data: DeviceCounts) -> Scalar:
-        """The trace of Σ⁻¹S is K − h · diag S, so no S is needed."""
-        precision, log_det = inverted(jnp.asarray(self.covariance))
-        residuals = self.centre - _prior_mean(part, data, self.coefficients)
-        terms = product(residuals, precision) * residuals - self.information * self.variance
-        of_docs = data.sum_over_docs(terms.sum(1) + self.log_ratio) / 2
-        return of_docs - _log_prior(part, self.coefficients, precision, log_det)
 
     def table(self) -> Float[AnyArray, "D K"]:
         return self._shares()
@@ -131,33 +138,9 @@ class LogisticNormalFactor(GaussianFactor):
             numpyro.sample(LOGITS, q)
 
 
-def _prior_mean(
-    part: LogisticNormalProportions, data: DeviceCounts, coefficients: Float[AnyArray, "K P"]
-) -> Float[Array, "D K"]:
-    return product(part.covariates(data.metadata, data.num_docs), coefficients.T)
-
-
-def _best_prior(
-    part: LogisticNormalProportions,
-    data: DeviceCounts,
-    m: Float[AnyArray, "D K"],
-    total: Float[AnyArray, "K K"],
-) -> tuple[Float[Array, "K P"], Float[Array, "K K"]]:
-    """The M step: a ridge regression of m on x, and the mean of S + (m − Γx)(m − Γx)ᵀ, shrunk."""
-    x, size = part.covariates(data.metadata, data.num_docs), part.num_topics
-    counted = jnp.where(data.is_document[:, None], x, 0)
-    gram, moments = data.across_devices((product(counted.T, x), product(m.T, counted)))
-    ridge = inverted(gram + jnp.eye(len(gram)) / part.sigma**2)[0]
-    coefficients = part.given_or(product(moments, ridge), None)[0]
-
-    residuals = jnp.where(data.is_document[:, None], m - product(x, coefficients.T), 0)
-    scatter = total + data.across_devices(product(residuals.T, residuals))
-    scatter += part.prior_docs * jnp.eye(size)
-    count = data.count_docs() + part.prior_docs
-    if part.coefficients is None:
-        scatter += product(coefficients, coefficients.T) / part.sigma**2
-        count += len(gram)
-    return part.given_or(coefficients, (scatter + scatter.T) / 2 / count)
+def _inverse_and_log_det(matrix: Float[Array, "K K"]) -> tuple[Float[Array, "K K"], Scalar]:
+    root = jnp.linalg.cholesky(matrix)
+    return cho_solve((root, True), jnp.eye(len(root))), 2 * jnp.log(jnp.diag(root)).sum()
 
 
 def _log_prior(
@@ -173,10 +156,6 @@ def _log_prior(
         total -= (squares + width * (log_det + size * jnp.log(2 * jnp.pi * part.sigma**2))) / 2
     if part.covariance is None:
         weight, freedom = part.prior_docs, part.prior_docs - size - 1
-        total += freedom * size * jnp.log(weight / 2) / 2 - multigammaln(freedom / 2, size)
+        total += freedom * size * np.log(weight / 2) / 2 - multigammaln(freedom / 2, size)
         total -= weight * (log_det + jnp.trace(precision)) / 2
     return total
-
-
-def _has_shape_of(earlier: Any, guess: Array) -> bool:
-    return earlier is not None and earlier.shape == guess.shape

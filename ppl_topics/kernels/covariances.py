@@ -15,7 +15,7 @@ from ppl_topics.kernels.platforms import platform
 CPU_BLOCK_FLOATS, ACCELERATOR_BLOCK_FLOATS = 2**17, 2**24
 
 
-def inverted(matrix: Float[Array, "K K"]) -> tuple[Float[Array, "K K"], Scalar]:
+def _inverted(matrix: Float[Array, "K K"]) -> tuple[Float[Array, "K K"], Scalar]:
     """The inverse and the log determinant of a positive definite matrix, by the sweep operator.
 
     LAPACK's batched routines wait for XLA's threads, so two at once can hang a small machine.
@@ -52,7 +52,7 @@ def with_each_covariance(
         return jnp.pad(values, padding, "edge").reshape(num_blocks, length, *values.shape[1:])
 
     def one(h: Array, *own: Array) -> tuple[Array, Any]:
-        covariance, log_det = inverted(precision + jnp.diag(h))
+        covariance, log_det = _inverted(precision + jnp.diag(h))
         return covariance, (use(covariance, h, *own), log_det)
 
     @jax.checkpoint

@@ -57,8 +57,9 @@ class VariationalEM(Method[Model, VariationalState]):
             topics_of_each = jnp.tile(start.topic_word.T, (num_groups, 1))
             expected = sweep(data.grouped(), start.doc_topic, topics_of_each)
         counts = expected.docs, expected.words.T
+        values = start.learned | {"doc_topic": start.doc_topic}
         proportions, topics = (
-            self._factor_for(part).first(part, data, rows, start.learned)
+            self._factor_for(part).first(part, data, rows, values)
             for part, rows in zip(model.parts, counts, strict=True)
         )
         return VariationalState(proportions, topics, expected)
@@ -89,7 +90,8 @@ class VariationalEM(Method[Model, VariationalState]):
     def describe(self, model: Model, corpus: Corpus) -> Traits:
         return Traits(
             objective="evidence lower bound",
-            tol=affordable_tol(model, corpus),
+            # A step costs little more than its sweep only if both priors are Dirichlets.
+            tol=affordable_tol(model, corpus) if model.parts.are_conjugate else Traits().tol,
             monotone=True,
             start="sampled",
             holds_chosen_priors=True,

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 LOGITS, COVARIANCE = "eta", "covariance"
-FIRST_PSEUDO_COUNT = 0.1
+LEAST_SHARE = 1e-3  # of an equal share, so that no first logit is far below the others
 
 
 class LogisticNormalProportions(FormulaProportions):
@@ -66,7 +66,7 @@ class LogisticNormalProportions(FormulaProportions):
         return [*super().learned_settings, COVARIANCE]
 
     def sites_at(self, entries: Entries, doc_topic: Float[Array, "D K"]) -> dict[str, Array]:
-        eta, size = first_logits(doc_topic * entries.doc_lengths[:, None]), self.num_topics
+        eta, size = first_logits(doc_topic), self.num_topics
         x = self.covariates(entries.metadata, entries.num_docs)
         first = {COEFFICIENTS: jnp.linalg.lstsq(x, eta)[0].T, COVARIANCE: jnp.eye(size)}
         learned = {name: value for name, value in first.items() if getattr(self, name) is None}
@@ -82,9 +82,9 @@ class LogisticNormalProportions(FormulaProportions):
         return super().cut_down(num_topics, words).replace(covariance=kept)
 
 
-def first_logits(counts: Float[Array, "D K"]) -> Float[Array, "D K"]:
-    """Where η begins, given a start's topic counts."""
-    logs = jnp.log(counts + FIRST_PSEUDO_COUNT)
+def first_logits(doc_topic: Float[Array, "D K"]) -> Float[Array, "D K"]:
+    """Where η begins, given a start's proportions."""
+    logs = jnp.log(doc_topic + LEAST_SHARE / doc_topic.shape[1])
     return logs - logs.mean(1, keepdims=True)
 
 

@@ -15,10 +15,10 @@ from jaxtyping import Array, Float, Int
 
 from ppl_topics.corpus import Corpus
 from ppl_topics.kernels.arrays import float_type
+from ppl_topics.kernels.dirichlet import draw_dirichlets
 from ppl_topics.kernels.metadata import Metadata
 from ppl_topics.methods.claims import GibbsSweep, MarkovKernel
 from ppl_topics.models import Entries
-from ppl_topics.kernels.dirichlet import draw_dirichlets
 from ppl_topics.starts.base import FLOOR, point_at
 from ppl_topics.training.loop import Problem, firmly_typed
 from ppl_topics.verification import reference, runs
