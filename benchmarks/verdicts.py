@@ -29,6 +29,8 @@ NEW_MODEL = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "new_mod
 ALPHA, SHORT = np.array([0.2, 0.5, 0.9]), {"burn_in": 20, "thin": 2, "num_draws": 5}
 BOUNDED = pt.Learned(initial=0.1, bounds=(0.03, 0.5))
 DMR = pt.DMR(3, "group + year")
+STM, DTM = pt.STM(3, "group + year"), pt.DTM(3, "year", periods=4)
+CONTENT = pt.STM(3, "year", content="group")
 DEFAULTS = {
     "EM": (pt.PLSA(3), pt.EM()),
     "TemperedEM": (pt.LDA(3), pt.TemperedEM()),
@@ -40,6 +42,10 @@ DEFAULTS = {
     "DMR-VariationalEM": (DMR, pt.VariationalEM()),
     "DMR-Gibbs": (DMR, pt.Gibbs()),
     "DMR-ParallelGibbs": (DMR, pt.ParallelGibbs()),
+    "CTM": (pt.CTM(3), pt.VariationalEM()),
+    "STM": (STM, pt.VariationalEM()),
+    "STM-content": (CONTENT, pt.VariationalEM()),
+    "DTM": (DTM, pt.VariationalEM()),
     "MapEM": (pt.LDA(3, 1.2, 1.05), EXAMPLE["MapEM"]()),
     "SparseEM": (pt.LDA(3, 0.1, 0.01), EXAMPLE["SparseEM"]()),
     "CorrelatedEM": (NEW_MODEL["CTM"](3), NEW_MODEL["CorrelatedEM"]()),
@@ -56,6 +62,10 @@ MUTATED = {
     "ParallelGibbs": (pt.LDA(3, ALPHA), pt.ParallelGibbs(**SHORT)),
     "DMR-VariationalEM": (DMR.replace(beta=0.1), pt.VariationalEM()),
     "DMR-Gibbs": (DMR, pt.Gibbs(**SHORT)),
+    "CTM": (pt.CTM(3, 0.1, covariance=np.eye(3) + 0.5), pt.VariationalEM()),
+    "STM": (STM.replace(beta=0.1), pt.VariationalEM()),
+    "STM-content": (CONTENT.replace(spread=4.0), pt.VariationalEM()),
+    "DTM": (DTM.replace(alpha=ALPHA), pt.VariationalEM()),
 }
 STEPS, LEAST_CHANGE = 30, 1e-4
 ERRORS = (1.01, 1.02, 1.03, 1.05)
