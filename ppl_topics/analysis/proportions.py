@@ -19,7 +19,7 @@ from ppl_topics.kernels.pooled_prior import PooledPrior
 from ppl_topics.models import Learned
 from ppl_topics.models.parts.formula import SIGMA
 from ppl_topics.models.priors import INITIAL_PRIOR
-from ppl_topics.posteriors.chain import Chain, tokens_of
+from ppl_topics.posteriors.chain import Chain, holding, tokens_of
 from ppl_topics.results import Fit
 from ppl_topics.results.documents import Documents
 from ppl_topics.results.given_documents import known_counts
@@ -31,8 +31,7 @@ SAMPLED_TOKENS, PASSES = 1.5e8, (150, 450)
 LONGEST_SAMPLED = 2000  # tokens of a document, which tell its proportions to about 1%
 LEAST_CONCENTRATION = 1e-10
 NEGLIGIBLE_SHRINKAGE = 0.02
-# The fit's own counts, times one of these, are a prior that holds the chain's topics near its own.
-ANCHOR, HELD_FIXED = 0.01, 1e4
+ANCHOR = 0.01  # This much of the fit's own counts is a prior that keeps the chain's topics near.
 
 
 class Draw(NamedTuple):
@@ -65,15 +64,19 @@ def sampled(
     A prior that all documents share would pull their proportions together, and shrink every effect.
     The draws, like ``x``, have a row for each document that has tokens.
     """
-    counts, used = known_counts(fit, corpus), documents.lengths > 0
+    used, frame = (
+        documents.lengths > 0,
+        documents.metadata if documents.folded_in else fit.doc_metadata,
+    )
+    counts, topics = fit.predictor.by_group(known_counts(fit, corpus), frame)
 
     def draws() -> Iterator[Draw]:
         with on_cpu():
             tokens = tokens_of(_shortened(counts[used]), fit.model.num_topics, rng)
-            beta, learning, anchor = _prior_on_topics(fit, corpus)
+            beta, learning, anchor = _prior_on_topics(fit, corpus, topics)
             priors = _regressed_prior(fit, x), beta, learning
             burn_in = int(np.clip(SAMPLED_TOKENS / len(tokens.word), *PASSES)) // 3
-            chain = Chain.at(tokens, documents.doc_topic[used], fit.topic_word, priors, rng)
+            chain = Chain.at(tokens, documents.doc_topic[used], topics, priors, rng)
             chain = chain.burnt_in(tokens, burn_in)
             chain = chain._replace(beta=to_device(np.asarray(chain.beta) + anchor))
             for sample in chain.samples(tokens, count, -(-2 * burn_in // count)):
@@ -121,15 +124,15 @@ def _regressed_prior(fit: Fit, x: Float[np.ndarray, "D P"]) -> PooledPrior:
 
 
 def _prior_on_topics(
-    fit: Fit, corpus: Corpus
+    fit: Fit, corpus: Corpus, topics: Float[np.ndarray, "K V"]
 ) -> tuple[Float[np.ndarray, "*K V"], Learned | None, Float[np.ndarray, "K V"] | float]:
     """β, how it is learned during the burn-in, and what is added to it afterwards.
 
     In short texts a mean field's β is too small and its topics too distinct, which also shrinks
     effects. So both are found again, if the model has a β and these are its own documents.
     """
-    counts = (fit.topic_shares * fit.word_totals.sum())[:, None] * fit.topic_word
+    counts = (fit.topic_shares * fit.word_totals.sum())[:, None] * topics
     beta = fit.posterior.site_values().get("beta") if "beta" in fit.model.parts.priors else None
     if beta is None or not has_all_tokens(fit, corpus):
-        return HELD_FIXED * counts + LEAST_CONCENTRATION, None, 0.0
+        return holding(counts), None, 0.0
     return np.asarray(beta), learning_again(fit).parts.learned.get("beta"), ANCHOR * counts

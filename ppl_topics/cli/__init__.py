@@ -21,6 +21,7 @@ from ppl_topics.cli import (
     report,
     topics,
     transform,
+    words,
 )
 from ppl_topics.cli.options import with_option_groups
 from ppl_topics.cli.output import warn
@@ -30,6 +31,8 @@ OBJECTS_A_COLLECTION = 200_000
 COMMANDS = (
     fit.fit,
     topics.topics,
+    words.words,
+    words.correlations,
     name.name,
     documents.documents,
     transform.transform,
@@ -42,7 +45,7 @@ COMMANDS = (
 )
 
 app = typer.Typer(
-    help="Topic models: PLSA, LDA and DMR, in JAX and NumPyro.",
+    help="Topic models: PLSA, LDA, DMR, CTM, STM and DTM, in JAX and NumPyro.",
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,

@@ -14,7 +14,7 @@ from ppl_topics.errors import InputError
 
 CORPUS_HELP = "The documents and their metadata; by default the corpus that was fitted."
 Formula = Annotated[
-    str | None, Option(help="Metadata, such as 'party + s(year)'; by default a DMR's own.")
+    str | None, Option(help="Metadata, such as 'party + s(year)'; by default the model's own.")
 ]
 Cluster = Annotated[
     str | None, Option(help="A column whose documents go together, as one speech's paragraphs do.")
@@ -69,7 +69,9 @@ def effects(
 def chosen_formula(fit: "pt.Fit", formula: str | None) -> str:
     from ppl_topics.results.documents import documents_of
 
-    if formula is None and (formula := getattr(fit.model, "formula", None)) is None:
+    if formula is None and fit.model.parts.proportions.columns:
+        formula = getattr(fit.model, "formula", None)
+    if formula is None:
         known = documents_of(fit, None)[0].metadata
         has = "" if known is None else f": {', '.join(known)}"
         raise InputError(f"give a --formula of the metadata's columns{has}")

@@ -10,13 +10,17 @@ from typer import Exit, Option
 import ppl_topics as pt
 from ppl_topics.cli.destinations import PAGE, PICTURE, TABLE, check_outputs
 from ppl_topics.cli.options import (
+    MODELS_HELP,
     AsJson,
+    Content,
     CorpusOptions,
     Formula,
     ModelOptions,
+    Periods,
     Seed,
     Source,
     TableFile,
+    Time,
     parse_method,
     parse_prior,
 )
@@ -27,9 +31,7 @@ from ppl_topics.errors import InputError
 BETWEEN_METHODS = re.compile(r",(?![^,:]*=)")
 PRIORS_HELP = "to try, such as 0.1,0.5,learn,learn-symmetric."
 TestShare = Annotated[float, Option(help="The share of the documents to hold out.")]
-FOLD_IN_HELP = (
-    "The perplexity's fold-in: em, or sampled, which is neutral and the default with DMR."
-)
+FOLD_IN_HELP = "The fold-in: em, or sampled, which is neutral and the default where priors differ."
 
 
 @dataclass(frozen=True)
@@ -112,7 +114,7 @@ def select(
     run_options: RunOptions,
     output: OutputOptions,
     corpus_options: CorpusOptions,
-    model: Annotated[str, Option(help="lda, plsa or dmr.")] = "lda",
+    model: Annotated[str, Option(help=MODELS_HELP)] = "lda",
     topics: Annotated[
         str | None, Option("--topics", "-k", help="Such as 5,10,20 or 2-12; by default a search.")
     ] = None,
@@ -121,10 +123,15 @@ def select(
     method: Annotated[str | None, Option(help="A name, with any settings.")] = None,
     test_share: TestShare = 0.2,
     formula: Formula = None,
+    content: Content = None,
+    time: Time = None,
+    periods: Periods = None,
 ) -> None:
     """Recommend a number of topics, and priors, by held-out perplexity."""
     output.check(source, corpus_options)
-    declared = ModelOptions(model, formula=formula).declare()
+    declared = ModelOptions(
+        model, formula=formula, content=content, time=time, periods=periods
+    ).declare()
     choices: dict[str, Any] = {
         "num_topics": None if topics is None else _parse_numbers(topics),
         "alpha": _parse_priors("alpha", alpha),

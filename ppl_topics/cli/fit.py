@@ -53,7 +53,7 @@ class TrainingOptions:
         """The model with the seed words, if there are any."""
         if not self.seed_words:
             return model
-        if "alpha" not in model.parts.priors or isinstance(model.beta, pt.Learned):
+        if {*model.parts.priors} != {"alpha", "beta"} or isinstance(model.beta, pt.Learned):
             raise InputError("--seed-words needs --model lda, and a --beta that is not learned")
         topics: dict[str, list[str]] = {}
         for flag in self.seed_words:

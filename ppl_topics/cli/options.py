@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass, fields, is_dataclass, replace
+from dataclasses import MISSING, dataclass, fields, is_dataclass, replace
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -29,8 +29,23 @@ NumWords = Annotated[int, Option("--words", min=1, help="Words to show for each 
 TableFile = Annotated[
     Path | None, Option("--out", "-o", help="Write CSV, TSV, XLSX, Parquet or JSON.")
 ]
-Formula = Annotated[str | None, Option(help="DMR's covariates, such as 'party + s(year)'.")]
-MODEL_FLAGS = {"lda": ("alpha", "beta"), "plsa": ("form",), "dmr": ("beta", "formula", "sigma")}
+Formula = Annotated[
+    str | None, Option(help="Covariates of DMR, STM or DTM, such as 'party + s(year)'.")
+]
+Content = Annotated[str | None, Option(help="STM's column of groups that have their own words.")]
+Time = Annotated[str | None, Option(help="DTM's column of numbers or dates.")]
+Periods = Annotated[int | None, Option(help="How many periods DTM has; by default 10.")]
+# The flags of each model, which are also its keywords.
+MODEL_FLAGS = {
+    "plsa": ("form",),
+    "lda": ("alpha", "beta"),
+    "dmr": ("beta", "formula", "sigma"),
+    "ctm": ("beta",),
+    "stm": ("beta", "formula", "sigma", "content", "drift"),
+    "dtm": ("alpha", "formula", "sigma", "time", "periods", "drift"),
+}
+MODELS_HELP = "lda, plsa, dmr, ctm, stm or dtm."
+NEEDED_FLAGS = {"formula": "'party + year'", "time": "year"}
 PRIOR_HELP = "A fixed number, 'learn' (a vector; the default) or 'learn-symmetric'."
 WORDS_HELP = "A file, or a list with commas. May be repeated."
 
@@ -132,19 +147,26 @@ class CorpusOptions(FileOptions):
 class ModelOptions:
     """Which model to declare."""
 
-    model: Annotated[str, Option(help="lda, plsa or dmr.")] = "lda"
+    model: Annotated[str, Option(help=MODELS_HELP)] = "lda"
     topics: Annotated[int, Option("--topics", "-k", min=1, help="The number of topics.")] = 20
     alpha: Annotated[str | None, Option(help=f"LDA's prior on proportions. {PRIOR_HELP}")] = None
     beta: Annotated[str | None, Option(help=f"LDA's prior on topics. {PRIOR_HELP}")] = None
     form: Annotated[str | None, Option(help="PLSA's form: generative or cooccurrence.")] = None
     formula: Formula = None
-    sigma: Annotated[float | None, Option(help="The spread of DMR's prior on effects.")] = None
+    sigma: Annotated[float | None, Option(help="The spread of the prior on effects.")] = None
+    content: Content = None
+    time: Time = None
+    periods: Periods = None
+    drift: Annotated[
+        float | None, Option(help="The variance of a word's change; by default it is learned.")
+    ] = None
 
     def declare_each(self) -> "list[pt.Model]":
         """The models of a list such as lda,dmr, each with the flags that apply to it."""
-        kinds = sorted(set(self.model.lower().replace(" ", "").split(",")), reverse=True)
-        if len(kinds) == 1 or set(kinds) - MODEL_FLAGS.keys():
+        asked = set(self.model.lower().replace(" ", "").split(","))
+        if len(asked) == 1 or asked - MODEL_FLAGS.keys():
             return [self.declare()]
+        kinds = [kind for kind in MODEL_FLAGS if kind in asked]
         used = {name for kind in kinds for name in MODEL_FLAGS[kind]}
         unset: dict[str, Any] = {k: dict.fromkeys(used - set(MODEL_FLAGS[k])) for k in kinds}
         return [replace(self, model=kind, **unset[kind]).declare() for kind in kinds]
@@ -152,19 +174,24 @@ class ModelOptions:
     def declare(self) -> "pt.Model":
         kind = self.model.lower()
         if kind not in MODEL_FLAGS:
-            raise InputError(f"--model must be dmr, lda or plsa, not {self.model!r}")
+            raise InputError(f"--model must be {MODELS_HELP[:-1]}, not {self.model!r}")
         for name in chain(*MODEL_FLAGS.values()):
             if name not in MODEL_FLAGS[kind] and getattr(self, name) is not None:
                 raise InputError(f"--{name} does not apply to --model {kind}")
-        if kind == "dmr":
-            if self.formula is None:
-                raise InputError("--model dmr needs a --formula, such as 'party + year'")
-            model = pt.DMR(self.topics, self.formula, parse_prior("beta", self.beta))
-            return model if self.sigma is None else model.replace(sigma=self.sigma)
-        if kind == "plsa":
-            form: Any = (self.form or "generative").lower().replace("-", "")
-            return pt.PLSA(self.topics, form)
-        return pt.LDA(self.topics, parse_prior("alpha", self.alpha), parse_prior("beta", self.beta))
+        flags = {name: getattr(self, name) for name in MODEL_FLAGS[kind]}
+        given = {name: value for name, value in flags.items() if value is not None}
+        for name in given.keys() & {"alpha", "beta"}:
+            given[name] = parse_prior(name, given[name])
+        if self.form:
+            given["form"] = self.form.lower().replace("-", "")
+        declared = getattr(pt, kind.upper())
+        if self.content and self.formula is None:  # Groups may differ in their words alone.
+            given["formula"] = "1"
+        for field in fields(declared)[1:]:
+            if field.default is MISSING and field.name not in given:
+                example = NEEDED_FLAGS[field.name]
+                raise InputError(f"--model {kind} needs a --{field.name}, such as {example}")
+        return declared(self.topics, **given)
 
 
 @dataclass(frozen=True)

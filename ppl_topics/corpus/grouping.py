@@ -67,6 +67,10 @@ class Grouping:
         labels = _labels(firsts, lasts, holds_dates)
         return cls(column, labels, edges.tolist(), ((firsts + lasts) / 2).tolist(), holds_dates)
 
+    @property
+    def kind(self) -> str:
+        return "group" if self.edges is None else "period"
+
     def codes(self, frame: "pd.DataFrame | None") -> Int[np.ndarray, " D"]:
         """The number of each document's group or period."""
         values = complete_column(frame, self.column, "model")

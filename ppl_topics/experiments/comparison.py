@@ -272,7 +272,7 @@ def compare(
         passes, seconds: the same budget for every run, as for ``fit``. Steps of two methods
             are not the same work, so this is the fair way to limit them.
         fold_in: "em" or "sampled", as for ``metrics.perplexity``. The second favours no method.
-            By default "em", or "sampled" where DMR is compared, so that each model has its own α.
+            By default "em", or "sampled" where priors on proportions differ or follow metadata.
         store: a folder that keeps each run as it ends. Runs that it holds are not repeated.
         progress: report each run on standard error; by default only on a terminal.
 

@@ -23,6 +23,7 @@ from ppl_topics.methods.base import Method
 from ppl_topics.metrics.held_out import ALPHA, Completion, checked_fold_in
 from ppl_topics.metrics.sampling import can_be_sampled, check_tokens
 from ppl_topics.models import Entries, Model
+from ppl_topics.models.parts import FormulaProportions
 from ppl_topics.ppl.sites import Program
 from ppl_topics.ppl.structure import holds_array_of
 from ppl_topics.pytree import own_code
@@ -126,7 +127,7 @@ class Experiment:
         for _, model, method in candidates:
             self._check_covariates(model, method.own_guide(model))
             # A fault in the metadata is then one error, and comes first.
-            if model.parts.proportions.columns:
+            if model.parts.columns:
                 model.coded_for(self._metadata).read_metadata(self.test.metadata)
         keys = {(one.name, seed): self._key(one, seed) for one in candidates for seed in self.seeds}
         for name, fits in given.items():
@@ -322,7 +323,7 @@ class Experiment:
 
 def has_own_fold_in(fit: Fit) -> bool:
     """Whether the score by "em" follows the fit's model, and not only its topics."""
-    return fit.prediction.needs_program or bool(fit.model.parts.proportions.columns)
+    return fit.prediction.needs_program or bool(fit.model.parts.columns)
 
 
 def _check_given(name: str, fits: list[Fit], train: Corpus, num_seeds: int) -> None:
@@ -353,7 +354,8 @@ def _fair_fold_in(models: Sequence[Model], corpus: Corpus, scored: sp.csr_matrix
     alphas = [settings_of(part.priors["alpha"].given) for part in priors if part.priors]
     alphas_differ = any(alpha != alphas[0] for alpha in alphas)
     is_unlike = len({one.needs_program for one in found}) > 1
-    wanted = alphas_differ or is_unlike or any(part.columns for part in priors)
+    is_own = any(isinstance(part, FormulaProportions) for part in priors)
+    wanted = alphas_differ or is_unlike or is_own or any(model.parts.columns for model in models)
     can_be = all(one.is_mixture for one in found) and can_be_sampled(scored)
     return "sampled" if wanted and can_be else "em"
 

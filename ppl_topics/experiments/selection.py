@@ -1,7 +1,7 @@
 """``select``: the number of topics and the priors, by held-out perplexity."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import MISSING, Field, dataclass, fields, replace
 from functools import partial
 from itertools import product
 from operator import attrgetter
@@ -167,8 +167,9 @@ def select(
     """
     options = Options.among(locals())
     is_class = isinstance(model, type) and issubclass(model, Model)
-    if is_class and "formula" in model.__dataclass_fields__:
-        raise InputError("give select a model with its formula, such as DMR(2, 'party + year')")
+    if is_class and (needed := [x.name for x in fields(model)[1:] if _is_needed(x)]):
+        example = f"{model.__name__}(2, {needed[0]}=...)"  # type: ignore[union-attr]
+        raise InputError(f"give select a model with its {needed[0]}, such as {example}")
     template = checked_model(model(2) if is_class else model)  # type: ignore[operator]
     corpus = as_corpus(corpus, template)
     priors = {"alpha": alpha, "beta": beta}
@@ -205,6 +206,10 @@ def select(
     return replace(result, model=models[result.recommended.name])
 
 
+def _is_needed(setting: Field) -> bool:
+    return setting.default is MISSING and setting.default_factory is MISSING
+
+
 def next_size(tried: list[int], chosen: int, largest: int) -> int | None:
     """The next K of the search, given the choice so far; None once it is over."""
     if max(tried) < largest and (max(tried) < SURELY_SEARCHED or chosen == max(tried)):
@@ -233,7 +238,7 @@ def _variants(model: Model, grids: dict[str, list[Any]]) -> dict[str, Model]:
     """The model under each combination of priors, by the end of its name."""
     for name, grid in grids.items():
         if name not in model.parts.priors:
-            raise InputError(f"{name} is a prior of LDA, not of {type(model).__name__}")
+            raise InputError(f"{name} is no prior of {type(model).__name__}")
         if not grid:
             raise InputError(f"{name} is empty; leave it out to keep the model's own")
     variants = {}

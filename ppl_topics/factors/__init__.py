@@ -7,4 +7,12 @@ from ppl_topics.factors.logistic_normal import LogisticNormalFactor
 
 FACTORS = ProportionsFactor, TopicsFactor, LogisticNormalFactor, DriftingFactor, DeviatingFactor
 
-__all__ = ["FACTORS", "Factor", "ProportionsFactor", "TopicsFactor"]
+__all__ = [
+    "FACTORS",
+    "DeviatingFactor",
+    "DriftingFactor",
+    "Factor",
+    "LogisticNormalFactor",
+    "ProportionsFactor",
+    "TopicsFactor",
+]

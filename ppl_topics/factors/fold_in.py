@@ -23,13 +23,12 @@ CALM_STEPS = 4  # A factor may refuse a step, so one small change does not show 
 def fold_in(
     kind: type[Factor],
     part: Proportions,
-    topics: Factor,
+    word_logs: Float[Array, "K V"],
     counts: sp.csr_matrix,
     metadata: Metadata,
 ) -> Float[np.ndarray, "D K"]:
     """The proportions that a factor of this kind finds. The part must leave nothing to learn."""
     size, found = part.num_topics, np.empty((counts.shape[0], part.num_topics))
-    word_logs = TunedJit(_word_logs)(topics)
     for docs in blocks_of(np.full(len(found), size)):
         # Padding to a few sizes lets calls share their compiled programs.
         rows, entries = max(docs.stop - docs.start, 8), max(counts[docs].nnz, 4096)
@@ -40,21 +39,17 @@ def fold_in(
     return found
 
 
-def _word_logs(topics: Factor) -> Float[Array, "V K"]:
-    return topics.expected_log().T
-
-
 def _settled(
-    part: Proportions, data: DeviceCounts, word_logs: Float[Array, "V K"], *, kind: type[Factor]
+    part: Proportions, data: DeviceCounts, word_logs: Float[Array, "K V"], *, kind: type[Factor]
 ) -> Any:
     def update(carry: tuple[Factor, Array, Array]) -> tuple[Factor, Array, Array]:
         q, steps, calm = carry
-        after = q.updated(part, data, sweep_from_logs(data, q.expected_log(), word_logs).docs)
+        after = q.updated(part, data, sweep_from_logs(data, q.expected_log(), word_logs.T).docs)
         change = data.max_over_docs(jnp.abs(after.table() - q.table())).max()
         return after, steps + 1, jnp.where(change < TOL, calm + 1, 0)
 
     even = jnp.zeros((data.num_docs, part.num_topics))
-    first = kind.first(part, data, sweep_from_logs(data, even, word_logs).docs, {})
+    first = kind.first(part, data, sweep_from_logs(data, even, word_logs.T).docs, {})
     return jax.lax.while_loop(
         lambda carry: (carry[1] < MOST_STEPS) & (carry[2] < CALM_STEPS),
         update,

@@ -23,6 +23,10 @@ BLOCK_NUMBERS = 2**23  # a block of documents holds about this many numbers in e
 CACHED_NUMBERS = 2**19  # NumPy's temporary tables are several times quicker up to this size
 
 
+def product(first: AnyArray, second: AnyArray) -> Array:
+    return jnp.matmul(first, second, precision=PRECISION)
+
+
 def float_type() -> np.dtype:
     """The working precision is float64 when JAX has it on, and float32 otherwise."""
     return jax.dtypes.canonicalize_dtype(np.float64)

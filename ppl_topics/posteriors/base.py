@@ -13,13 +13,16 @@ from scipy.special import softmax
 from ppl_topics import checks
 from ppl_topics.corpus import Corpus
 from ppl_topics.errors import InputError
+from ppl_topics.factors import LogisticNormalFactor
+from ppl_topics.factors import fold_in as by_factor
 from ppl_topics.host_memory import check_room
-from ppl_topics.kernels.arrays import AnyArray, normalise
+from ppl_topics.kernels.arrays import AnyArray, normalise, to_device
 from ppl_topics.kernels.dirichlet import draw_dirichlets
 from ppl_topics.kernels.fold_in import fold_in
 from ppl_topics.kernels.metadata import GROUP_TOPICS, Metadata
 from ppl_topics.models import Entries
-from ppl_topics.models.parts import Proportions
+from ppl_topics.models.parts import LogisticNormalProportions, Proportions
+from ppl_topics.models.parts.base import declares_as
 from ppl_topics.pytree import Value, fields_of
 
 DRAW_COPIES = 4  # tables that exist at once while Dirichlets are drawn
@@ -185,8 +188,13 @@ class Posterior(Value):
     def fold_in_under(
         self, part: Proportions, counts: sp.csr_matrix, metadata: Metadata
     ) -> Float[np.ndarray, "D K"] | None:
-        """New documents under the model's fitted prior, if the posterior has updates for that."""
-        return None
+        """New documents by a factor's updates under this fitted prior; None if there is none."""
+        if not declares_as(part, LogisticNormalProportions) or part.leaves_open:
+            return None
+        tables = self.group_topics()
+        topics = self.topic_word if tables is None else np.hstack(list(np.moveaxis(tables, 2, 0)))
+        word_logs = to_device(np.log(np.maximum(topics, np.finfo(np.float32).tiny)))
+        return by_factor.fold_in(LogisticNormalFactor, part, word_logs, counts, metadata)
 
     def responsibilities(self, corpus: Corpus, documents: Iterable[int]) -> list[Responsibilities]:
         """P(z | d, w), or η for a mean field, for chosen documents of the training corpus."""

@@ -26,6 +26,7 @@ from ppl_topics.kernels.tokens import FLOATS_PER_TOKEN, MOST_TOKENS, Tokens
 from ppl_topics.models import Learned
 
 PASSES_A_CALL = 20  # so that Ctrl-C is seen soon
+HELD_FIXED, LEAST_BETA = 1e4, 1e-10
 
 
 class Chain(NamedTuple):
@@ -78,6 +79,11 @@ def tokens_of(
     if not whole.sum():
         raise InputError(f"a sampler needs tokens, and these weights sum to only {total:.3g}")
     return Tokens.of(whole, lay_out(whole, num_topics, metadata=metadata), num_topics)
+
+
+def holding(counts: Float[np.ndarray, "K V"]) -> Float[np.ndarray, "K V"]:
+    """A β that holds a chain's topics at those of these expected counts."""
+    return HELD_FIXED * counts + LEAST_BETA
 
 
 def _repeated(one_pass: Callable[..., Chain], passes: int, chain: Chain, *shared: Any) -> Chain:

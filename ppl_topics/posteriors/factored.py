@@ -7,6 +7,7 @@ from jaxtyping import Float
 from ppl_topics.factors import FACTORS, Factor, ProportionsFactor, TopicsFactor
 from ppl_topics.factors.fold_in import fold_in
 from ppl_topics.kernels.arrays import AnyArray
+from ppl_topics.kernels.compiling import TunedJit
 from ppl_topics.kernels.metadata import GROUP_TOPICS, Metadata
 from ppl_topics.models import Entries
 from ppl_topics.models.parts import Proportions
@@ -50,8 +51,10 @@ class Factored(Posterior):
         self, part: Proportions, counts: sp.csr_matrix, metadata: Metadata
     ) -> Float[np.ndarray, "D K"] | None:
         """A factor of the user's may go on learning its prior, and a reopened fit lacks it."""
-        given = type(self.proportions), part, self.topics, counts, metadata
-        return fold_in(*given) if self._is_ours else None
+        if not self._is_ours:
+            return super().fold_in_under(part, counts, metadata)
+        word_logs = TunedJit(type(self.topics).expected_log)(self.topics)
+        return fold_in(type(self.proportions), part, word_logs, counts, metadata)
 
     def guide(self, entries: Entries) -> None:
         self.proportions.guide(entries)
@@ -60,10 +63,10 @@ class Factored(Posterior):
     def saved(self) -> Posterior:
         if self._is_ours:
             return Factored(self.proportions, self.topics)
-        of_groups = {} if (tables := self.group_topics()) is None else {GROUP_TOPICS: tables}
-        return PointEstimate(
-            self.doc_topic, self.topic_word, parameters=self.parameters | of_groups
-        )
+        arrays = self.parameters
+        if (tables := self.group_topics()) is not None:
+            arrays[GROUP_TOPICS] = tables
+        return PointEstimate(self.doc_topic, self.topic_word, parameters=arrays)
 
     @property
     def _is_ours(self) -> bool:

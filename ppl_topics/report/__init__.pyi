@@ -5,6 +5,10 @@ from .experiment_plots import plot_selection as plot_selection
 from .page import write_page as write_page
 from .plots import plot_convergence as plot_convergence
 from .plots import plot_label_shares as plot_label_shares
+from .plots import plot_topic_correlations as plot_topic_correlations
 from .plots import plot_topic_map as plot_topic_map
 from .plots import plot_topic_shares as plot_topic_shares
 from .plots import plot_topic_words as plot_topic_words
+from .word_plots import plot_top_words_by_group as plot_top_words_by_group
+from .word_plots import plot_word_changes as plot_word_changes
+from .word_plots import plot_word_paths as plot_word_paths

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
@@ -14,15 +13,14 @@ from ppl_topics.corpus.design import category_name
 from ppl_topics.errors import InputError
 from ppl_topics.report.figures import (
     ACCENT,
-    Topics,
     captions,
-    chosen_topics,
     literal_text,
-    new_figure,
+    mark_times,
+    panels,
     shortened,
 )
+from ppl_topics.results.names import Topics, chosen_topics
 
-PANELS_IN_A_ROW = 4
 MOST_CONTRASTS = 12
 LONGEST_NAME = 30
 LEAST_HEIGHT = 1e-4
@@ -61,8 +59,8 @@ def plot_contrasts(
     tables = [effects.contrast(column, one, reference).iloc[chosen] for one in values]
     order = np.argsort(tables[0]["estimate"].to_numpy(), stable=True)
     names = _captions(effects, [chosen[place] for place in order])
-    figure, panels = _panels(len(values), (2.8, 1 + 0.24 * len(chosen)), margin=2.6, sharey=True)
-    for ax, one, table in zip(panels, values, tables, strict=True):
+    figure, axes = panels(len(values), (2.8, 1 + 0.24 * len(chosen)), margin=2.6, sharey=True)
+    for ax, one, table in zip(axes, values, tables, strict=True):
         rows = table.iloc[order]
         colours = np.where((rows["low"] > 0) | (rows["high"] < 0), ACCENT, UNSURE).tolist()
         ax.axvline(0, color="black", linewidth=0.7)
@@ -100,8 +98,8 @@ def plot_trends(effects: Effects, column: str | None = None, *, topics: Topics =
     places = _as_places(table["value"][::num_topics])
     documents = observed["documents"][::num_topics]
     sizes = LARGEST_DOT * np.maximum(documents / documents.max(), 0.15)
-    figure, panels = _panels(len(chosen), (2.9, 1.9), margin=0.5)
-    for ax, topic, name in zip(panels, chosen, _captions(effects, chosen), strict=True):
+    figure, axes = panels(len(chosen), (2.9, 1.9), margin=0.5)
+    for ax, topic, name in zip(axes, chosen, _captions(effects, chosen), strict=True):
         rows = table.iloc[topic::num_topics]
         ax.fill_between(places, rows["low"], rows["high"], color=ACCENT, alpha=0.2, linewidth=0)
         ax.plot(places, rows["estimate"], color=ACCENT)
@@ -109,14 +107,9 @@ def plot_trends(effects: Effects, column: str | None = None, *, topics: Topics =
         ax.scatter(_as_places(means["value"]), means["mean"], sizes, UNSURE, linewidths=0)
         top = max(rows[["estimate", "high"]].max(axis=None), means["mean"].max(), LEAST_HEIGHT)
         ax.set_ylim(0, 1.05 * top)
-        ax.margins(x=0)
         ax.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         ax.yaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:.3g}%"))
-        if places.dtype.kind in "MO":
-            ax.xaxis.set_major_locator(dates := AutoDateLocator(minticks=2, maxticks=5))
-            ax.xaxis.set_major_formatter(ConciseDateFormatter(dates))
-        else:
-            ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+        mark_times(ax, places)
         _title(ax, name)
     label = column + ", in days" * is_span
     if table["low"].isna().any():
@@ -140,20 +133,6 @@ def _column(effects: Effects, column: str | None, *, categorical: bool) -> str:
 def _captions(effects: Effects, topics: list[int]) -> list[str]:
     words = captions(effects.fit, 3)
     return [shortened(f"{topic}: {words[topic]}", LONGEST_NAME) for topic in topics]
-
-
-def _panels(
-    count: int, size: tuple[float, float], margin: float, sharey: bool = False
-) -> tuple[Figure, list[Axes]]:
-    rows = -(-count // PANELS_IN_A_ROW)
-    columns = -(-count // rows)
-    figure = new_figure((max(margin + size[0] * columns, 6.4), 0.7 + size[1] * rows))
-    panels = list(figure.subplots(rows, columns, sharey=sharey, squeeze=False).flat)
-    for ax in panels[count:]:
-        ax.remove()
-    for ax in panels[:count]:
-        ax.spines[["top", "right"]].set_visible(False)
-    return figure, panels[:count]
 
 
 def _title(ax: Axes, title: str) -> None:

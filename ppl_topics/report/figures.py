@@ -10,16 +10,14 @@ from typing import Any, cast
 import regex
 from matplotlib import font_manager, rcParams
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
-from ppl_topics.errors import InputError
 from ppl_topics.results import Fit
-from ppl_topics.results.names import Topic
 
-Topics = Topic | Iterable[Topic] | None
-
-
-ACCENT = "#2b6a9b"
+ACCENT, WARM = "#2b6a9b", "#c9682c"
+PANELS_IN_A_ROW = 4
 CHINESE_FONTS = (
     "Noto Sans CJK SC",
     "Noto Sans SC",
@@ -59,6 +57,31 @@ def new_axes(ax: Axes | None = None, size: tuple[float, float] = (6.4, 4.0)) -> 
     return ax
 
 
+def panels(
+    count: int, size: tuple[float, float], margin: float, sharey: bool = False
+) -> tuple[Figure, list[Axes]]:
+    """A figure with so many axes in rows. Each has this size, and the figure this margin."""
+    rows = -(-count // PANELS_IN_A_ROW)
+    columns = -(-count // rows)
+    figure = new_figure((max(margin + size[0] * columns, 6.4), 0.7 + size[1] * rows))
+    axes = list(figure.subplots(rows, columns, sharey=sharey, squeeze=False).flat)
+    for ax in axes[count:]:
+        ax.remove()
+    for ax in axes[:count]:
+        ax.spines[["top", "right"]].set_visible(False)
+    return figure, axes[:count]
+
+
+def mark_times(ax: Axes, times: Any) -> None:
+    """Give the horizontal axis a few ticks that suit these dates or numbers."""
+    ax.margins(x=0)
+    if times.dtype.kind in "MO":
+        ax.xaxis.set_major_locator(dates := AutoDateLocator(minticks=2, maxticks=5))
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(dates))
+    else:
+        ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+
+
 def figure_of(ax: Axes) -> Figure:
     return cast(Figure, ax.figure.figure)  # The second step leaves any sub-figure.
 
@@ -71,15 +94,6 @@ def captions(fit: Fit, count: int) -> list[str]:
 
 def shortened(name: str, length: int) -> str:
     return name if len(name) <= length else name[: length - 1] + "…"
-
-
-def chosen_topics(fit: Fit, topics: Topics) -> list[int]:
-    """The numbers of the topics to draw, given by numbers or names; by default all."""
-    topics = range(fit.model.num_topics) if topics is None else topics
-    several = topics if isinstance(topics, Iterable) and not isinstance(topics, str) else [topics]
-    if not (chosen := [fit.topic_number(topic) for topic in several]):
-        raise InputError("topics is empty: give at least one topic, or leave it out to draw all")
-    return chosen
 
 
 def literal_text(texts: Iterable[str]) -> dict[str, Any]:

@@ -13,9 +13,10 @@ from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import normalise
 from ppl_topics.metrics import coherence, rank_words
 from ppl_topics.metrics.ranking import highest, top_columns
-from ppl_topics.models.parts import RegressedProportions
+from ppl_topics.models.parts import FormulaProportions
 from ppl_topics.report.effect_plots import MOST_CONTRASTS, plot_contrasts, plot_trends
 from ppl_topics.report.figures import captions
+from ppl_topics.report.fit_changes import changes_content
 from ppl_topics.report.labels import label_shares
 from ppl_topics.report.passages import (
     DOCUMENTS_SHOWN,
@@ -65,6 +66,7 @@ def fit_content(
         documents.labels, documents.doc_topic, documents.lengths
     )
 
+    correlations = fit.topic_correlations().to_numpy()
     found = found or _own_effects(fit, corpus)
     topics = [
         {
@@ -79,6 +81,7 @@ def fit_content(
                 for v in np.unique(rankings[k])
             },
             "neighbours": _neighbours(distances[k], k),
+            "correlated": _correlated(correlations[k], k),
             "documents": [_described(documents, k, one, place) for one in passages[k]],
             "labelShares": [_brief(share) for share in labels.shares[:, k]] if labels else [],
         }
@@ -98,6 +101,7 @@ def fit_content(
         "source": shown(fit.training.source),
         "data": {
             "topics": topics,
+            "changes": changes_content(fit),
             "weights": RELEVANCE_WEIGHTS,
             "words": [fit.vocabulary[v] if fit.vocabulary else str(v) for v in kept],
             "totals": [round(total, 2) for total in fit.word_totals[kept].tolist()],
@@ -129,6 +133,13 @@ def _neighbours(distances: Float[np.ndarray, " K"], topic: int) -> list[tuple[in
     return [(other, _brief(distances[other])) for other in others[:NEIGHBOURS_SHOWN]]
 
 
+def _correlated(correlations: Float[np.ndarray, " K"], topic: int) -> list[tuple[int, float]]:
+    """The other topics with the highest correlations, and the one with the lowest."""
+    others = [k for k in np.argsort(-correlations, kind="stable").tolist() if k != topic]
+    shown = others[: NEIGHBOURS_SHOWN - 1] + others[NEIGHBOURS_SHOWN - 1 :][-1:]
+    return [(other, round(correlations[other].item(), 2)) for other in shown]
+
+
 def _topics_of_words(
     word_topic: Float[np.ndarray, "words K"], totals: Float[np.ndarray, " words"]
 ) -> list[list[int]]:
@@ -147,7 +158,7 @@ def _brief(value: float) -> float:
 def _own_effects(fit: Fit, corpus: Corpus | None) -> Effects | None:
     """The effects of the model's own formula, if it has one."""
     part = fit.model.parts.proportions
-    if not (isinstance(part, RegressedProportions) and part.columns):
+    if not (isinstance(part, FormulaProportions) and part.columns):
         return None
     try:
         return effects(fit, part.formula, corpus)

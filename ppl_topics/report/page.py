@@ -39,8 +39,8 @@ def write_page(
         corpus: for a fit, the documents that give its coherence and the excerpts. Documents
             other than the training corpus are folded in. For another result, the corpus that it
             is of, whose file the title then names.
-        effects: what ``pt.effects`` returned for this fit, for a section of their own. A DMR
-            has those of its formula by default.
+        effects: what ``pt.effects`` returned for this fit, for a section of their own. A model
+            that has a formula has those of that formula by default.
         passages: whether the page quotes the corpus. E-mail addresses are never quoted.
 
     Example:

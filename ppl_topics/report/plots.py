@@ -13,9 +13,7 @@ from ppl_topics.errors import InputError
 from ppl_topics.metrics import rank_words
 from ppl_topics.report.figures import (
     ACCENT,
-    Topics,
     captions,
-    chosen_topics,
     figure_of,
     literal_text,
     new_axes,
@@ -26,6 +24,7 @@ from ppl_topics.report.labels import MOST_LABELS, label_shares
 from ppl_topics.report.topic_map import topic_map
 from ppl_topics.results import Fit
 from ppl_topics.results.documents import Documents, documents_of
+from ppl_topics.results.names import Topics, chosen_topics
 
 PANELS_IN_A_ROW = 5
 LONGEST_NAME = 32
@@ -89,6 +88,25 @@ def plot_topic_map(fit: Fit, *, ax: Axes | None = None) -> Figure:
         ax.text(x, y, name, ha="center", va="center", size="small", **literal_text([name]))
     ax.set(xlim=(-0.02, 1.02), ylim=(1.02, -0.02), aspect="equal")
     ax.set_axis_off()
+    return figure_of(ax)
+
+
+def plot_topic_correlations(fit: Fit, *, ax: Axes | None = None) -> Figure:
+    """``fit.topic_correlations()``, in an order that puts topics that go together side by side."""
+    from scipy.cluster.hierarchy import leaves_list, linkage
+
+    matrix, words = fit.topic_correlations().to_numpy(copy=True), captions(fit, 2)
+    distances = 1 - matrix[np.triu_indices(size := len(matrix), 1)]
+    order = leaves_list(linkage(distances, "average", optimal_ordering=True)) if size > 1 else [0]
+    np.fill_diagonal(matrix, np.nan)  # Ones would take up the whole scale of colours.
+    reach = max(np.abs(1 - distances).max(initial=0), 0.1)
+    ax = new_axes(ax, (4.5 + 0.22 * size, 1.6 + 0.22 * size))
+    image = ax.imshow(matrix[np.ix_(order, order)], cmap="RdBu", vmin=-reach, vmax=reach)
+    names = [f"{words[k]}: {k}" for k in order]
+    ax.set_yticks(range(size), names, **literal_text(names))
+    ax.set_xticks(range(size), map(str, order), rotation=90)
+    ax.figure.colorbar(image, shrink=0.7)
+    ax.set_title("Correlation of proportions across documents", loc="left", fontsize="medium")
     return figure_of(ax)
 
 

@@ -1,5 +1,6 @@
 """A fit in the forms that pandas, pyLDAvis and ArviZ take. Each library loads when it is used."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,17 +22,23 @@ def topic_word_frame(fit: "Fit") -> "pd.DataFrame":
     """P(word | topic), with a row for each topic and a column for each word."""
     import pandas as pd
 
-    frame = pd.DataFrame(fit.topic_word, _topics(fit), fit.vocabulary, copy=True)
+    frame = pd.DataFrame(fit.topic_word, topic_labels(fit), fit.vocabulary, copy=True)
     return frame.rename_axis(index="topic", columns="word")
 
 
 def top_words_frame(
-    fit: "Fit", count: int = 10, *, by: str = "probability", weight: float | None = None
+    fit: "Fit",
+    count: int = 10,
+    *,
+    by: str = "probability",
+    weight: float | None = None,
+    at: Mapping[str, Any] | None = None,
 ) -> "pd.DataFrame":
     """``top_words`` with a row for each: topic, name, share, rank, word and P(word | topic)."""
     import pandas as pd
 
-    ranked = rank_words(fit, by=by, weight=weight, count=checks.whole_number("count", count))
+    table, count = topics_at(fit, at), checks.whole_number("count", count)
+    ranked = rank_words(table, fit.word_totals, by, weight, count=count)
     topics, ranks = np.indices(ranked.shape).reshape(2, -1)
     words, names = fit.vocabulary or range(len(fit.word_totals)), fit.topic_names
     columns = {
@@ -40,9 +47,16 @@ def top_words_frame(
         "share": fit.topic_shares[topics],
         "rank": ranks + 1,
         "word": [str(words[word]) for word in ranked.flat],
-        "probability": fit.topic_word[topics, ranked.ravel()],
+        "probability": table[topics, ranked.ravel()],
     }
     return pd.DataFrame(columns)
+
+
+def topics_at(fit: "Fit", at: Mapping[str, Any] | None) -> np.ndarray:
+    """The topics of one period or group, or else ``topic_word``."""
+    if not isinstance(at, Mapping | None):
+        raise InputError(f"at must be a mapping such as {{'year': 1995}}, not {at!r:.40}")
+    return fit.topic_word if at is None else fit.topic_word_at(**at)
 
 
 def doc_topic_frame(fit: "Fit") -> "pd.DataFrame":
@@ -52,7 +66,9 @@ def doc_topic_frame(fit: "Fit") -> "pd.DataFrame":
     index = pd.Index(fit.doc_ids, name="id")
     if fit.doc_labels is not None:
         index = pd.MultiIndex.from_arrays([index, fit.doc_labels], names=["id", "label"])
-    return pd.DataFrame(fit.doc_topic, index, _topics(fit), copy=True).rename_axis(columns="topic")
+    return pd.DataFrame(fit.doc_topic, index, topic_labels(fit), copy=True).rename_axis(
+        columns="topic"
+    )
 
 
 def history_frame(fit: "Fit") -> "pd.DataFrame":
@@ -97,7 +113,7 @@ def to_arviz(fit: "Fit") -> Any:
         groups["sample_stats"] = {"diverging": chains["diverging"]}
     coords = {
         "document": fit.doc_ids,
-        "topic": np.array(_topics(fit)),
+        "topic": np.array(topic_labels(fit)),
         "word": fit.vocabulary or np.arange(len(fit.word_totals)),
     }
     if arviz.__version__.startswith("0."):
@@ -105,6 +121,6 @@ def to_arviz(fit: "Fit") -> Any:
     return arviz.from_dict(groups, coords=coords, dims=dims)
 
 
-def _topics(fit: "Fit") -> list[int | str]:
+def topic_labels(fit: "Fit") -> list[int | str]:
     """A topic's name, if it has one, or else its number."""
     return [topic if name == str(topic) else name for topic, name in enumerate(fit.topic_names)]

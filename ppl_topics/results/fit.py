@@ -20,7 +20,8 @@ from ppl_topics.metrics import rank_words
 from ppl_topics.models import Model
 from ppl_topics.posteriors import Posterior
 from ppl_topics.posteriors.base import Intervals
-from ppl_topics.results import convert
+from ppl_topics.results import convert, group_words
+from ppl_topics.results.correlations import topic_correlations
 from ppl_topics.results.diagnosis import announce, diagnose
 from ppl_topics.results.documents import documents_frame, top_documents
 from ppl_topics.results.given_documents import counted, known_counts
@@ -79,21 +80,23 @@ class Fit:
         alpha: Any = None,
         *,
         vocabulary: Any = None,
+        formula: str | None = None,
     ) -> "Fit":
         """Another library's model as a fit, for the report, the metrics and ``compare``.
 
         Args:
-            topic_word: a model of gensim, scikit-learn or tomotopy; the path of MALLET's state
-                or topic-word weights; or any topics x words matrix of weights.
+            topic_word: a model of gensim, scikit-learn, tomotopy or topica; the path of MALLET's
+                state or topic-word weights; or any topics x words matrix of weights.
             corpus: the documents that it was fitted to. Where both have words, they are matched.
             doc_topic: a row of proportions for each document. By default they are folded in.
             alpha: its prior on proportions, one number or K; by default the model's own.
             vocabulary: the words of a matrix's columns, if they are not the corpus's in order.
+            formula: the covariates of topica's STM, if its own names for them do not tell.
 
         Example:
             >>> Fit.from_topics(LatentDirichletAllocation(20).fit(corpus.counts), corpus)
         """
-        fit = cls(**imported_fields(topic_word, corpus, doc_topic, alpha, vocabulary))
+        fit = cls(**imported_fields(topic_word, corpus, doc_topic, alpha, vocabulary, formula))
         announce(fit)
         return fit
 
@@ -104,7 +107,7 @@ class Fit:
 
     @cached_property
     def topic_word(self) -> Float[np.ndarray, "K V"]:
-        """P(word | topic), in float64; rows sum to one."""
+        """P(word | topic), in float64; rows sum to one. It is the mean over periods or groups."""
         return _read_only(normalise(np.asarray(self.posterior.topic_word, float)))
 
     @cached_property
@@ -142,7 +145,7 @@ class Fit:
     def intervals(self, level: float = 0.9, corpus: Any = None, *, seed: int = 0) -> Intervals:
         """Central credible intervals for ``doc_topic`` and ``topic_word``.
 
-        For LDA and DMR they come from an exact Gibbs chain that begins at the fit, unless the fit
+        For our own models they come from an exact chain that begins at the fit, unless the fit
         holds draws of NUTS. ``posterior.intervals`` gives the method's own quantiles instead.
 
         Args:
@@ -171,14 +174,20 @@ class Fit:
         return new_text_settings(self.text_settings, self.vocabulary)
 
     def top_words(
-        self, count: int = 10, *, by: str = "probability", weight: float | None = None
+        self,
+        count: int = 10,
+        *,
+        by: str = "probability",
+        weight: float | None = None,
+        at: Mapping[str, Any] | None = None,
     ) -> list[list[str]]:
         """Each topic's best words; column numbers, if there is no vocabulary.
 
-        ``by`` and ``weight`` are those of :func:`ppl_topics.metrics.rank_words`.
+        ``by`` and ``weight`` are those of :func:`ppl_topics.metrics.rank_words`. ``at`` names one
+        period or group, as in ``{"year": 1995}``.
         """
         count = checks.whole_number("the number of words", count)
-        ranked = rank_words(self, by=by, weight=weight, count=count)
+        ranked = rank_words(convert.topics_at(self, at), self.word_totals, by, weight, count=count)
         words = self.vocabulary or range(self.topic_word.shape[1])
         return [[str(words[word]) for word in topic] for topic in ranked]
 
@@ -213,9 +222,7 @@ class Fit:
         if (tables := self.predictor.group_topics) is None:
             return found.doc_topic @ self.topic_word
         groups = self.predictor.metadata_of(documents.metadata)[GROUP]
-        return np.array(
-            [theta @ tables[g] for theta, g in zip(found.doc_topic, groups, strict=True)]
-        )
+        return np.array([found.doc_topic[doc] @ tables[g] for doc, g in enumerate(groups)])
 
     def save(self, path: PathLike, *, metadata: bool | str | Iterable[str] | None = None) -> None:
         """Write one file of arrays and JSON, atomically.
@@ -247,6 +254,11 @@ class Fit:
     top_words_frame = convert.top_words_frame
     documents_frame = documents_frame
     top_documents = top_documents
+    topic_correlations = topic_correlations
+    topic_word_at = group_words.topic_word_at
+    top_words_by_group = group_words.top_words_by_group
+    word_changes = group_words.word_changes
+    word_paths = group_words.word_paths
     history_frame = convert.history_frame
     to_pyldavis = convert.to_pyldavis
     to_arviz = convert.to_arviz

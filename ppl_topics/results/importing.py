@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 from jaxtyping import Float
 
-from ppl_topics.corpus import Corpus
+from ppl_topics.corpus import Corpus, as_corpus
 from ppl_topics.corpus.counts import are_bags, counts_from_bags
 from ppl_topics.corpus.input_warnings import warn
 from ppl_topics.errors import InputError
@@ -16,10 +16,12 @@ from ppl_topics.metrics.held_out import ALPHA
 from ppl_topics.metrics.inputs import topic_matrix
 from ppl_topics.metrics.ranking import top_columns
 from ppl_topics.metrics.sampling import are_positive
-from ppl_topics.models import LDA, PLSA
+from ppl_topics.models import LDA, PLSA, Model
 from ppl_topics.posteriors import PointEstimate
 from ppl_topics.results.given_documents import counted
+from ppl_topics.results.imported_logits import model_of_logits
 from ppl_topics.results.libraries import foreign_topics
+from ppl_topics.results.prediction import Prediction
 from ppl_topics.results.record import History, Record, Status
 from ppl_topics.results.training import fields_of_corpus
 
@@ -28,7 +30,7 @@ FLOOR = 0.01  # This much of a uniform distribution keeps one impossible word fr
 
 
 def imported_fields(
-    topics: Any, documents: Any, doc_topic: Any, alpha: Any, vocabulary: Any
+    topics: Any, documents: Any, doc_topic: Any, alpha: Any, vocabulary: Any, formula: str | None
 ) -> dict[str, Any]:
     foreign = foreign_topics(topics)
     topic_word = topic_matrix(foreign.weights)
@@ -40,16 +42,27 @@ def imported_fields(
     topic_word, corpus = _matched(topic_word, words, counted(documents, topic_word.shape[1]))
     num_topics = len(topic_word)
     alpha = _checked_alpha(foreign.alpha if alpha is None else alpha, num_topics)
+    model: Model = PLSA(num_topics) if alpha is None else LDA(num_topics, alpha)
+    if foreign.logits and alpha is None:
+        model = model_of_logits(foreign.logits, num_topics, corpus, formula, foreign.origin)
+        corpus = as_corpus(corpus, model)
+    elif formula is not None:
+        raise InputError(f"formula= does not apply: no prior of {foreign.origin} follows one")
     if doc_topic is None:
         possible = corpus.counts.multiply(topic_word.any(axis=0)).tocsr()
         possible.eliminate_zeros()
-        proportions = normalise(fold_in(possible, topic_word, ALPHA if alpha is None else alpha))
+        given = model.parts.proportions, possible, model.read_metadata(corpus.metadata)
+        proportions = PointEstimate(np.empty(0), topic_word).fold_in_under(*given)
+        if proportions is None:
+            proportions = fold_in(possible, topic_word, ALPHA if alpha is None else alpha)
+        proportions = normalise(proportions)
     else:
         proportions = _checked_proportions(doc_topic, corpus, num_topics)
     _warn_of_a_mismatch(topic_word, proportions, corpus)
     nothing = np.empty(0)
     return {
-        "model": PLSA(num_topics) if alpha is None else LDA(num_topics, alpha),
+        "model": model,
+        "prediction": Prediction.of(model, corpus.counts.shape, corpus.metadata),
         "posterior": PointEstimate(proportions, topic_word, alpha),
         "history": History("", nothing, nothing, nothing, 0.0, 0.0, nothing),
         "status": Status.IMPORTED,

@@ -1,23 +1,31 @@
 """Credible intervals that cover, from an exact chain that begins at a fit."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ppl_topics.corpus import Corpus
 from ppl_topics.errors import InputError
-from ppl_topics.factors.priors import first_priors
+from ppl_topics.factors.priors import prior_on_proportions, prior_on_topics
 from ppl_topics.host_memory import check_room
-from ppl_topics.kernels.doc_priors import RegressedPrior
+from ppl_topics.kernels.doc_priors import DocPrior, RegressedPrior
+from ppl_topics.kernels.layouts import DeviceCounts
+from ppl_topics.kernels.logit_prior import LogitPrior
 from ppl_topics.kernels.metadata import COEFFICIENTS
 from ppl_topics.kernels.platforms import on_cpu
 from ppl_topics.kernels.pooled_prior import PooledPrior
 from ppl_topics.models.changes import with_settings
+from ppl_topics.models.parts import LogisticNormalProportions
+from ppl_topics.models.parts.base import declares_as
 from ppl_topics.posteriors.base import Intervals, tails_of
-from ppl_topics.posteriors.chain import Chain, tokens_of
+from ppl_topics.posteriors.chain import Chain, holding, tokens_of
+from ppl_topics.posteriors.draws import Draws
+from ppl_topics.posteriors.factored import Factored
 from ppl_topics.posteriors.marginals import BYTES_AN_ENTRY, Marginals
 from ppl_topics.results.documents import Documents
 from ppl_topics.results.given_documents import known_counts
+from ppl_topics.results.group_spread import mean_intervals
 from ppl_topics.results.training import (
     CorpusNeededError,
     has_all_tokens,
@@ -26,6 +34,8 @@ from ppl_topics.results.training import (
 )
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from ppl_topics.results.fit import Fit
 
 BURN_IN, SAMPLES = 150, 100
@@ -36,30 +46,61 @@ THIN, TOKENS_A_SAMPLE = (3, 20), 2_000_000
 def credible_intervals(fit: "Fit", level: float, corpus: Any, seed: int) -> Intervals:
     """A mean field is too sure, and ``ParallelGibbs`` is biased. Neither gives the intervals."""
     tails = tails_of(level)
-    # A sampler's counts are not asked for, since as dense tables they may take gigabytes.
-    has_counts = fit.posterior.num_kept is not None or fit.posterior.dirichlets()
-    if not (fit.model.parts.are_conjugate and has_counts):
+    if not _needs_a_chain(fit):
         return fit.posterior.intervals(level)
     model, found = learning_again(fit), fit.posterior.other_values()
-    model = with_settings(model, {COEFFICIENTS: None}) if COEFFICIENTS in found else model
-    corpus = _checked_corpus(fit, corpus)
-    entries = model.num_topics * (len(corpus) + len(fit.word_totals))
-    check_room("these intervals", BYTES_AN_ENTRY * entries, "use fewer topics or words")
-    documents, counts = Documents.of(fit, corpus), known_counts(fit, corpus)
-    thin, rng = int(np.clip(TOKENS_A_SAMPLE // counts.sum(), *THIN)), np.random.default_rng(seed)
-    docs, words = Marginals(documents.doc_topic.shape), Marginals(fit.topic_word.shape)
+    if model.parts.proportions.is_conjugate and COEFFICIENTS in found:
+        model = with_settings(model, {COEFFICIENTS: None})
+    corpus, (proportions, topics) = _checked_corpus(fit, corpus), model.parts
     known = fit.doc_metadata if corpus.metadata is None else corpus.metadata
+    documents, rng = Documents.of(fit, corpus), np.random.default_rng(seed)
+    counts, topic_word = fit.predictor.by_group(known_counts(fit, corpus), known)
+    entries = model.num_topics * sum(counts.shape)
+    check_room("these intervals", BYTES_AN_ENTRY * entries, "use fewer topics or words")
+    thin = int(np.clip(TOKENS_A_SAMPLE // counts.sum(), *THIN))
+    docs, words = Marginals(documents.doc_topic.shape), Marginals(fit.topic_word.shape)
     with on_cpu():
-        tokens = tokens_of(counts, model.num_topics, rng, model.read_metadata(known))
-        learned = {name: found[name] for name in found.keys() & {COEFFICIENTS}}
-        prior, beta = first_priors(model.parts, tokens.documents, learned)
-        prior = PooledPrior.of(prior) if isinstance(prior, RegressedPrior) else prior
+        tokens = tokens_of(counts, model.num_topics, rng, proportions.read_metadata(known))
+        prior = _prior_on_proportions(proportions, tokens.documents, found, documents, known)
+        beta: Any = holding(fit.word_totals.sum() * topic_word)
+        beta = prior_on_topics(topics, counts.shape[1], {}) if topics.is_conjugate else beta
         priors = prior, beta, model.parts.learned.get("beta")
-        chain = Chain.at(tokens, documents.doc_topic, fit.topic_word, priors, rng)
+        chain = Chain.at(tokens, documents.doc_topic, topic_word, priors, rng)
         for sample in chain.burnt_in(tokens, BURN_IN).samples(tokens, SAMPLES, thin):
             docs.add(np.asarray(sample.drawn.docs), sample.prior.alpha)
-            words.add(np.asarray(sample.drawn.words).T, sample.beta)
-    return Intervals(docs.interval(*tails), words.interval(*tails))
+            if topics.is_conjugate:
+                words.add(np.asarray(sample.drawn.words).T, sample.beta)
+    of_topics = words.interval(*tails) if topics.is_conjugate else mean_intervals(fit, *tails)
+    return Intervals(docs.interval(*tails), of_topics)
+
+
+def _needs_a_chain(fit: "Fit") -> bool:
+    """NUTS needs none, a point has no intervals, and a prior of the user's has no chain."""
+    posterior, (proportions, topics) = fit.posterior, fit.model.parts
+    if fit.model.parts.are_conjugate:
+        # A sampler's counts are not asked for, since as dense tables they may take gigabytes.
+        return posterior.num_kept is not None or posterior.dirichlets() is not None
+    has_chain = proportions.is_conjugate or declares_as(proportions, LogisticNormalProportions)
+    is_approximate = isinstance(posterior, Factored) or (
+        isinstance(posterior, Draws) and posterior.diverging is None
+    )
+    return has_chain and bool(topics.is_conjugate or topics.groups) and is_approximate
+
+
+def _prior_on_proportions(
+    part: Any,
+    data: DeviceCounts,
+    found: Mapping[str, Any],
+    documents: Documents,
+    known: "pd.DataFrame | None",
+) -> DocPrior:
+    if part.is_conjugate:
+        prior = prior_on_proportions(
+            part, data, {x: found[x] for x in found.keys() & {COEFFICIENTS}}
+        )
+        return PooledPrior.of(prior) if isinstance(prior, RegressedPrior) else prior
+    mean, precision = part.mean_for(known, data.num_docs), np.linalg.inv(part.covariance)
+    return LogitPrior.at(documents.doc_topic, mean, precision)
 
 
 def _checked_corpus(fit: "Fit", given: Any) -> Corpus:

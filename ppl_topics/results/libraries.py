@@ -1,11 +1,13 @@
 """What other libraries' models say of their topics. None of those libraries is imported."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ppl_topics.corpus.refusals import refusing
 from ppl_topics.errors import InputError
 from ppl_topics.metrics.inputs import attribute, vocabulary_of
 from ppl_topics.readers.mallet import read_mallet
@@ -15,12 +17,26 @@ FLAT_TOMOTOPY_MODELS = ("LDAModel", "DMRModel", "CTModel")
 
 
 class Foreign(NamedTuple):
-    """A model's topics x words weights, with its words and its α where it knows them."""
+    """A model's topics x words weights, with its words and its prior where it knows them."""
 
     origin: str
     weights: Any
     words: list[str] | None
     alpha: Any = None
+    logits: "Logits | None" = None
+
+
+class Logits(NamedTuple):
+    """A logistic-normal prior on proportions, for K logits or for K − 1.
+
+    Attributes:
+        means: one row for all documents, or the posterior's mean for each.
+        terms: the library's names for the covariates that the prior mean follows.
+    """
+
+    covariance: Any
+    means: Any
+    terms: Sequence[str] = ()
 
 
 def foreign_topics(model: Any) -> Foreign:
@@ -33,6 +49,8 @@ def foreign_topics(model: Any) -> Foreign:
         return _of_gensim(model, f"gensim's {kind}")
     if hasattr(model, "get_topic_word_dist"):
         return _of_tomotopy(model, kind)
+    if hasattr(type(model), "topic_covariance"):
+        return _of_topica(model, f"topica's {kind}")
     if hasattr(model, "get_params"):
         return _of_scikit_learn(model)
     origin = kind if hasattr(model, "topic_word") else "a matrix"
@@ -54,7 +72,27 @@ def _of_tomotopy(model: Any, kind: str) -> Foreign:
         raise InputError(f"the {kind} has not been trained")
     weights = np.array([model.get_topic_word_dist(topic) for topic in range(model.k)])
     alpha = model.alpha if kind == "LDAModel" else None
-    return Foreign(f"tomotopy's {kind}", weights, list(model.used_vocabs), alpha)
+    logits = Logits(model.prior_cov, [model.prior_mean]) if kind == "CTModel" else None
+    return Foreign(f"tomotopy's {kind}", weights, list(model.used_vocabs), alpha, logits)
+
+
+def _of_topica(model: Any, origin: str) -> Foreign:
+    with refusing(f"{origin} has not been fitted", RuntimeError):
+        weights, words, means = model.topic_word, list(model.vocabulary), model.eta_mean
+    groups, terms = (_if_fitted_with(model, name) for name in ("groups", "feature_names"))
+    if groups:
+        raise InputError(
+            f"{origin} has topics for each group of content=, which cannot be imported: "
+            "give the matrix of one group's topics, and vocabulary="
+        )
+    return Foreign(origin, weights, words, None, Logits(model.topic_covariance, means, terms[1:]))
+
+
+def _if_fitted_with(model: Any, name: str) -> list[str]:
+    try:
+        return list(getattr(model, name, ()))
+    except RuntimeError:  # topica raises this for what a model was not given.
+        return []
 
 
 def _of_scikit_learn(model: Any) -> Foreign:

@@ -3,11 +3,15 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ppl_topics.errors import InputError
 
+if TYPE_CHECKING:
+    from ppl_topics.results.fit import Fit
+
 Topic = int | str
+Topics = Topic | Iterable[Topic] | None
 
 
 def topic_number(names: Sequence[str], topic: Topic) -> int:
@@ -22,6 +26,15 @@ def topic_number(names: Sequence[str], topic: Topic) -> int:
     raise InputError(
         f"there is no topic {topic!r:.40}: topics are numbers from 0 to {len(names) - 1}{listed}"
     )
+
+
+def chosen_topics(fit: "Fit", topics: Topics) -> list[int]:
+    """The numbers of the topics that are given by numbers or names; by default all."""
+    topics = range(fit.model.num_topics) if topics is None else topics
+    several = topics if isinstance(topics, Iterable) and not isinstance(topics, str) else [topics]
+    if not (chosen := [fit.topic_number(topic) for topic in several]):
+        raise InputError("topics is empty: give at least one topic, or leave it out for all")
+    return chosen
 
 
 def renamed(names: Sequence[str], changes: Any) -> tuple[str, ...]:

@@ -16,7 +16,7 @@ from ppl_topics.expressions import is_ours
 from ppl_topics.kernels.arrays import normalise
 from ppl_topics.kernels.metadata import GROUP_TOPICS, Metadata
 from ppl_topics.kernels.sampled_fold_in import Sampling
-from ppl_topics.models import Entries, Model, checked_model
+from ppl_topics.models import Entries, Mixture, Model, checked_model
 from ppl_topics.models.base import has_own_guide
 from ppl_topics.models.saved import is_stand_in, stand_in
 from ppl_topics.posteriors import Posterior
@@ -79,7 +79,7 @@ class Predictor:
         """As ``transform`` does. The words have no columns where the topics give them."""
         self._warn_of_missing_fold_in()
         found, num_docs = None, counts.shape[0]
-        if self.is_mixture and is_ours(self.model.program) and not is_stand_in(self.model):
+        if type(self.model).program is Mixture.program and self.is_mixture and not self._encoder:
             part, metadata = self.model.parts.proportions, self.metadata_of(frame)
             found = self.posterior.fold_in_under(part, counts, metadata)
         if found is None:
@@ -97,6 +97,14 @@ class Predictor:
     def metadata_of(self, frame: "pd.DataFrame | None") -> Metadata:
         """The columns that the model reads, coded as they were in training."""
         return self.model.read_metadata(frame, self.prediction.levels)
+
+    def by_group(
+        self, counts: sp.csr_matrix, frame: "pd.DataFrame | None"
+    ) -> tuple[sp.csr_matrix, Float[np.ndarray, "K columns"]]:
+        """The counts and the topics as a plain mixture, with a column for each word of a group."""
+        if self.group_topics is None:
+            return counts, normalise(np.asarray(self.posterior.topic_word, float))
+        return self.metadata_of(frame).by_group(counts), np.hstack(list(self.group_topics))
 
     @cached_property
     def group_topics(self) -> Float[np.ndarray, "G K V"] | None:

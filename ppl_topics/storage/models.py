@@ -28,7 +28,7 @@ from ppl_topics.storage.packing import Arrays, pack, unpack
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 JSON_FIELDS = ("vocabulary", "doc_ids", "tuned")
 ARRAY_FIELDS = ("doc_lengths", "word_totals")
 PACKED_FIELDS = ("model", "posterior", "history")

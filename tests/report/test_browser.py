@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import ppl_topics as pt
-from tests.corpora import small
+from tests.corpora import fitted, small
 from tests.report.chromium import EXECUTABLE, Chromium
 from tests.report.fits import PETS_AND_SKY, fit_by_groups, pets_and_sky, random_fit, twins
 
@@ -295,3 +295,27 @@ def test_a_named_topic_has_its_name_wherever_it_appears(browse):
     for part in "#topics button", "#map title", "#map text", "#neighbours button", "#labels button":
         assert "sky" in page.texts(part)[-1]
     assert page.texts("#python")[0].endswith("named({0: '<b>pets', 1: 'sky'})")
+
+
+def test_changing_words_and_correlations_follow_the_chosen_topic(browse):
+    fit = fitted("DYNAMIC")
+    page = browse(fit)
+    for topic in 0, 2:
+        page.click(f"#topics [data-topic='{topic}']")
+        rows = [row.split() for row in page.texts("#group-words td")]
+        assert rows == [fit.top_words(8, at={"year": year})[topic] for year in range(2000, 2024, 6)]
+        changed = page.texts("#changed-words li > :first-child")
+        assert changed == fit.word_changes(topic, 8)["word"].tolist()
+        others = fit.topic_correlations()[topic].drop(topic).sort_values(ascending=False)
+        assert page.texts("#correlated .figure") == [f"{value:.2f}" for value in others]
+
+
+def test_the_two_groups_that_are_compared_can_be_chosen(browse):
+    fit = fitted("CONTENT")
+    page = browse(fit, address="#topic-1&pair=2", width=390)
+    assert page.texts("#changed-words h3") == ["More in c", "More in b"]
+    expected = fit.word_changes(1, 8, between=("b", "c"))["word"].tolist()
+    assert page.texts("#changed-words li > :first-child") == expected
+    assert page.value("document.documentElement.scrollWidth") <= 390
+    page.value("byId('pair').value = 0; byId('pair').dispatchEvent(new Event('change'))")
+    assert page.texts("#changed-words h3") == ["More in b", "More in a"]

@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 
 import ppl_topics as pt
 from ppl_topics.report.reproduction import python_for_fit, python_for_result
-from tests.corpora import planted, small
+from tests.corpora import planted, small, small_with_metadata
 from tests.report.fits import PETS_AND_SKY
 
 MALLET = Path(__file__).parent / "mallet"
@@ -194,3 +194,59 @@ def test_topics_that_cannot_produce_a_word_still_know_their_corpus():
     fit = pt.Fit.from_topics(topics, corpus, THETA)
     assert_allclose(fit.documents_frame(corpus).filter(like="topic_"), fit.doc_topic)
     assert pt.effects(fit, "side", draws=2).notes == []
+
+
+class TopicaLike:
+    """What topica's STM shows of itself, for three topics and the formula "group + year"."""
+
+    topic_covariance = np.array([[2.0, 0.5], [0.5, 1.0]])
+    feature_names = ("intercept", "group[T.b]", "group[T.c]", "year")
+    topic_word, vocabulary = planted(24, 30, 3, 40).topic_word, small().vocabulary
+    eta_mean = np.c_[np.arange(24) / 10, np.arange(24) % 3 == 1]
+
+    @property
+    def groups(self):
+        raise RuntimeError("model was fit without content covariates")
+
+
+def test_a_structural_model_brings_its_prior(tmp_path):
+    corpus, less_the_last = small_with_metadata(), np.c_[np.eye(2), -np.ones(2)]
+    pt.Fit.from_topics(TopicaLike(), corpus).save(tmp_path / "fit")
+    fit = pt.load(tmp_path / "fit")
+    assert_allclose(fit.model.prior_mean(corpus) @ less_the_last.T, TopicaLike.eta_mean, atol=1e-9)
+    assert_allclose(less_the_last @ fit.model.covariance @ less_the_last.T, [[2, 0.5], [0.5, 1]])
+    assert_allclose(fit.transform(corpus), fit.doc_topic, atol=1e-6)
+
+    unnamed = type("STM", (TopicaLike,), {"feature_names": ["intercept", *"xyz"]})()
+    assert pt.Fit.from_topics(unnamed, corpus, formula="group + year").model == fit.model
+    for model, documents, formula, cause in (
+        (unnamed, corpus, None, "follows x, y, z.*formula="),
+        (unnamed, corpus, "year", "3 covariates"),
+        (TopicaLike(), corpus.subset(range(9)), None, "same documents"),
+        (type("STM", (TopicaLike,), {"groups": ["a", "b"]})(), corpus, None, "content="),
+        (TopicaLike.topic_word, corpus, "year", "formula= does not apply"),
+    ):
+        with pytest.raises(pt.InputError, match=cause):
+            pt.Fit.from_topics(model, documents, formula=formula)
+
+
+@pytest.mark.slow
+def test_topica_s_own_structural_model():
+    model, corpus = pytest.importorskip("topica").STM(3), small_with_metadata()
+    x = (corpus.metadata["group"] == "b").to_numpy(float)[:, None]
+    model.fit(tokens(), x, progress=False)
+    fit = pt.Fit.from_topics(model, corpus.with_metadata({"b": x[:, 0]}), formula="b")
+    mean = fit.model.prior_mean(pd.DataFrame({"b": [0, 1]}))
+    assert mean[:, :2].mean(0) == pytest.approx([1, 0.5] @ model.prevalence_effects, abs=0.3)
+    assert_allclose(fit.doc_topic, model.doc_topic, atol=0.1)
+
+
+@pytest.mark.slow
+def test_tomotopy_s_correlated_model_brings_its_prior():
+    model = pytest.importorskip("tomotopy").CTModel(k=3, seed=0)
+    for text in tokens():
+        model.add_doc(text)
+    model.train(50, workers=1)
+    fit = pt.Fit.from_topics(model, small())
+    assert_allclose(fit.model.covariance, model.prior_cov, atol=1e-5)
+    assert_allclose(fit.model.prior_mean(small())[0], model.prior_mean)

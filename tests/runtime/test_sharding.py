@@ -13,7 +13,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import ppl_topics as pt
-from tests.corpora import planted
+from tests.corpora import CONTENT, DYNAMIC, planted
 
 CORPUS = planted(25, 30, 3, 40).corpus  # 25 documents do not divide by four
 CASES = [
@@ -41,6 +41,18 @@ def test_four_devices_equal_one(model, method, mesh):
         *map(jax.tree.leaves, (spread.posterior, alone.posterior)), strict=True
     ):
         assert_allclose(ours, theirs, rtol=1e-3, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "model", [CONTENT, pytest.param(DYNAMIC, marks=pytest.mark.slow)], ids=repr
+)
+def test_four_devices_equal_one_with_gaussian_factors(model, mesh):
+    corpus = CORPUS.with_metadata({"group": [*"ab" * 12, "c"], "year": np.arange(25)})
+    options = {"max_steps": 6, "tol": 0, "start": "random"}
+    alone, spread = (pt.fit(model, corpus, mesh=one, **options) for one in (None, mesh))
+    assert_allclose(spread.history.objective, alone.history.objective, rtol=1e-5)
+    assert_allclose(spread.doc_topic, alone.doc_topic, atol=1e-4)
+    assert_allclose(spread.posterior.group_topics(), alone.posterior.group_topics(), atol=1e-4)
 
 
 def test_fewer_documents_than_devices_in_each_layout(mesh, each_platform):

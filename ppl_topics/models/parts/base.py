@@ -50,6 +50,11 @@ class Part(Value):
         """The names of the part's settings that a fit fills in."""
         return [name for name, prior in self.priors.items() if prior.learned]
 
+    @property
+    def leaves_open(self) -> bool:
+        """Whether a setting that a fit fills in is still left out."""
+        return any(getattr(self, name) is None for name in self.learned_settings)
+
     def concentration_at(self, values: Mapping[str, Array], size: int) -> Array | None:
         """The concentration of its table's Dirichlet, at these values of the program's sites."""
         return next((prior.at(values, size) for prior in self.priors.values()), None)

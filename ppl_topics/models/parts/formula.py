@@ -22,7 +22,7 @@ SIGMA = 2.5
 
 
 class FormulaProportions(Proportions):
-    """A document's prior follows from its covariates x, by coefficients with a row for each topic."""
+    """A document's prior follows its covariates x, by a row of coefficients for each topic."""
 
     formula: str = static()
     sigma: float = SIGMA

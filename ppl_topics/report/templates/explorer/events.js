@@ -9,7 +9,8 @@ function draw() {
   byId("weight").textContent = `λ = ${data.weights[view.relevance].toFixed(1)}`;
   document.body.classList.toggle("searching", Boolean(found.uses));
   keepingFocus(() => {
-    for (const part of [drawFound, drawIndex, drawMap, drawTopic, drawPassages, drawLabels]) {
+    for (const part of [drawFound, drawIndex, drawMap, drawTopic, drawChanges, drawPassages,
+      drawLabels]) {
       part(found);
     }
   });
@@ -55,5 +56,6 @@ byId("search").addEventListener("input", ({ target }) => searchFor(target.value,
 byId("relevance").addEventListener("input", ({ target }) =>
   change({ relevance: Number(target.value) }, "sliding"));
 byId("order").addEventListener("change", ({ target }) => change({ order: target.value }));
+byId("pair")?.addEventListener("change", ({ target }) => change({ pair: Number(target.value) }));
 addEventListener("popstate", followAddress);
 followAddress();

@@ -1,4 +1,4 @@
-// The chosen topic: its name, its words and its nearest topics.
+// The chosen topic: its name, its words, and the topics that are like it or go with it.
 
 const shownWords = () => topics[view.topic].rankings[view.relevance];
 
@@ -25,16 +25,15 @@ function drawWords(sought) {
   byId("words").replaceChildren(...rows);
 }
 
-function drawNeighbours() {
-  const neighbours = topics[view.topic].neighbours.map(([k, distance]) =>
+function drawOthers(id, heading, others, meaning) {
+  const rows = others.map(([k, value]) =>
     html(
       "button",
       { "data-topic": k },
       html("span", { class: "clip" }, html("b", {}, k), ` ${describe(k, 5)}`),
-      html("span", { class: "figure", title: "Hellinger distance" }, distance.toFixed(2)),
+      html("span", { class: "figure", title: meaning }, value.toFixed(2)),
     ));
-  byId("neighbours").replaceChildren(
-    neighbours.length ? html("h3", {}, "Nearest topics") : "", ...neighbours);
+  byId(id).replaceChildren(rows.length ? html("h3", { title: meaning }, heading) : "", ...rows);
 }
 
 function drawTopic({ words }) {
@@ -44,5 +43,7 @@ function drawTopic({ words }) {
   byId("topic-facts").textContent = `${percent(topic.share)} of the tokens` +
     (topic.coherence === null ? "" : ` · coherence (NPMI) ${topic.coherence.toFixed(3)}`);
   drawWords(words);
-  drawNeighbours();
+  drawOthers("neighbours", "Nearest topics", topic.neighbours, "Hellinger distance");
+  drawOthers("correlated", "Shares documents most and least with", topic.correlated,
+    "Correlation of the two topics' proportions across documents");
 }

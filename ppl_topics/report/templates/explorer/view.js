@@ -1,6 +1,8 @@
 // All that the reader has chosen. The address holds it, so reloading, sharing and Back all work.
 
-const FIRST_VIEW = { topic: 0, search: "", order: "number", relevance: MOST_PROBABLE, labels: "" };
+const FIRST_VIEW = {
+  topic: 0, search: "", order: "number", relevance: MOST_PROBABLE, labels: "", pair: 0,
+};
 let view = FIRST_VIEW;
 let lastGesture = null;
 
@@ -21,6 +23,7 @@ function viewOf(address) {
     order: among("order", given.get("order"), [...byId("order").options].map((one) => one.value)),
     relevance: among("relevance", relevance, [...data.weights.keys()]),
     labels: among("labels", given.get("labels"), ["descending", "ascending"]),
+    pair: among("pair", Number(given.get("pair")), [...(data.changes?.pairs ?? []).keys()]),
   };
 }
 

@@ -1,0 +1,66 @@
+"""The kernels of the Gaussian factors, against dense algebra in float64."""
+
+import jax
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_allclose
+from scipy.special import softmax
+
+from ppl_topics.kernels import covariances
+from ppl_topics.kernels.layouts import lay_out
+from ppl_topics.kernels.logit_prior import LogitPrior
+from ppl_topics.kernels.paths import Star, Walk
+
+STEPS = np.arange(7)
+
+
+def test_each_document_gets_its_inverse_and_padding_adds_nothing(monkeypatch):
+    monkeypatch.setattr(covariances, "CPU_BLOCK_FLOATS", 100)  # so that the last block is short
+    rng = np.random.default_rng(0)
+    precision = np.linalg.inv(np.cov(rng.normal(size=(5, 8))))
+    added = 10 ** rng.uniform(-6, 6, (11, 5))
+    data = lay_out(sp.csr_matrix(np.ones((9, 3))), 5, rows=11)
+    given = (x.astype(np.float32) for x in (precision, added))
+    found, log_dets, total = covariances.with_each_covariance(lambda s, h: s, data, *given)
+    exact = np.linalg.inv(precision + added[..., None] * np.eye(5))
+    spreads = np.sqrt(np.einsum("dii,djj->dij", exact, exact))
+    assert_allclose(found / spreads, exact / spreads, atol=1e-4)
+    assert_allclose(log_dets, -np.linalg.slogdet(exact)[1], rtol=1e-5)
+    assert_allclose(total, exact[:9].sum(0), atol=1e-4)
+
+
+@pytest.mark.parametrize("drift", [1e-5, 0.3])
+@pytest.mark.parametrize(
+    ("tree", "changes"), [(Walk, np.minimum.outer(STEPS, STEPS)), (Star, np.eye(7))]
+)
+def test_a_tree_gives_the_dense_posterior(tree, changes, drift):
+    rng, prior = np.random.default_rng(0), 4 + drift * changes
+    h = 10 ** rng.uniform(-3, 3, 7) * (STEPS != 2)  # One period has no documents.
+    y = h * rng.normal(size=7)
+    found, exact = tree(4.0, drift).smoothed(h, y), np.linalg.inv(np.linalg.inv(prior) + np.diag(h))
+    assert_allclose(found.mean, exact @ y, atol=1e-5)
+    assert_allclose(found.variance, np.diag(exact), rtol=1e-4)
+    assert_allclose(found.log_ratio, np.linalg.slogdet(np.eye(7) + prior * h)[1], rtol=1e-5)
+    root, steps = tree(4.0, drift).split(y)
+    assert_allclose(root**2 / 4 + steps @ steps / drift, y @ np.linalg.solve(prior, y), rtol=1e-6)
+    towards_root = np.linalg.solve(prior, np.full(7, 4.0))
+    unexplained = 4 - 4 * towards_root.sum()
+    assert_allclose(found.root_variance, unexplained + towards_root @ exact @ towards_root, 1e-4)
+
+
+def test_the_chain_of_logits_has_the_posterior_that_weighting_the_prior_gives():
+    rng, copies, counts = np.random.default_rng(0), 4000, np.array([4, 0, 1])
+    mean, covariance = np.array([0, 1, -1]), np.array([[2, 1.2, 0], [1.2, 1, 0], [0, 0, 1.5]])
+    theta = softmax(rng.multivariate_normal(mean, covariance, 200_000), 1)
+    weights = np.prod(theta**counts, 1)
+
+    rows = np.full((copies, 3), 1 / 3), np.tile(mean, (copies, 1))
+    last = jax.lax.scan(
+        lambda prior, key: (prior.given(np.tile(counts, (copies, 1)), key), None),
+        LogitPrior.at(*rows, np.linalg.inv(covariance)),
+        jax.random.split(jax.random.key(0), 150),
+    )[0]
+    drawn = last.alpha / last.alpha.sum(1, keepdims=True)
+    for power in 1, 2:
+        assert_allclose((drawn**power).mean(0), weights @ theta**power / weights.sum(), atol=0.01)
