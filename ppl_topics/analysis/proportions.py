@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import repeat
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -13,10 +13,13 @@ from jaxtyping import Float
 from ppl_topics.corpus import Corpus
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import to_device
-from ppl_topics.kernels.doc_priors import RegressedPrior
+from ppl_topics.kernels.doc_priors import DocPrior, RegressedPrior
+from ppl_topics.kernels.logit_prior import RegressedLogitPrior
 from ppl_topics.kernels.platforms import on_cpu
 from ppl_topics.kernels.pooled_prior import PooledPrior
 from ppl_topics.models import Learned
+from ppl_topics.models.parts import LogisticNormalProportions
+from ppl_topics.models.parts.base import declares_as
 from ppl_topics.models.parts.formula import SIGMA
 from ppl_topics.models.priors import INITIAL_PRIOR
 from ppl_topics.posteriors.chain import Chain, holding, tokens_of
@@ -59,7 +62,7 @@ def sampled(
     count: int,
     rng: np.random.Generator,
 ) -> Proportions:
-    """From a chain in which the prior on proportions is regressed on ``x``, as DMR's is.
+    """From a chain in which the prior on proportions is regressed on ``x``, as DMR's or STM's is.
 
     A prior that all documents share would pull their proportions together, and shrink every effect.
     The draws, like ``x``, have a row for each document that has tokens.
@@ -74,7 +77,7 @@ def sampled(
         with on_cpu():
             tokens = tokens_of(_shortened(counts[used]), fit.model.num_topics, rng)
             beta, learning, anchor = _prior_on_topics(fit, corpus, topics)
-            priors = _regressed_prior(fit, x), beta, learning
+            priors = _regressed_prior(fit, x, documents.doc_topic[used]), beta, learning
             burn_in = int(np.clip(SAMPLED_TOKENS / len(tokens.word), *PASSES)) // 3
             chain = Chain.at(tokens, documents.doc_topic[used], topics, priors, rng)
             chain = chain.burnt_in(tokens, burn_in)
@@ -113,9 +116,16 @@ def _shortened(counts: sp.csr_matrix) -> sp.csr_matrix:
     return sp.csr_matrix(counts.multiply(np.minimum(LONGEST_SAMPLED / lengths, 1)[:, None]))
 
 
-def _regressed_prior(fit: Fit, x: Float[np.ndarray, "D P"]) -> PooledPrior:
-    """It begins at the fit's α, where the fit has one for all documents."""
+def _regressed_prior(
+    fit: Fit, x: Float[np.ndarray, "D P"], doc_topic: Float[np.ndarray, "D K"]
+) -> DocPrior:
+    """It is of the fit's own family, and begins at the fit's Σ, or at its α if it has just one."""
     x = x if (np.ptp(x, axis=0) == 0).any() else np.column_stack([np.ones(len(x)), x])
+    part: Any = fit.model.parts.proportions
+    if declares_as(part, LogisticNormalProportions) and not part.leaves_open:
+        logs = np.log(doc_topic + LEAST_CONCENTRATION)
+        mean = x @ np.linalg.lstsq(x, logs - logs.mean(1, keepdims=True))[0]
+        return RegressedLogitPrior.at(doc_topic, mean, part.covariance, x, SIGMA, part.prior_docs)
     usual = np.full(fit.model.num_topics, INITIAL_PRIOR["alpha"])
     alpha = usual if fit.doc_prior is None else fit.doc_prior
     coefficients = np.outer(np.log(alpha), np.ptp(x, axis=0) == 0)

@@ -4,6 +4,7 @@ from abc import abstractmethod
 from typing import Any, Self
 
 import jax.numpy as jnp
+from jax.nn import logsumexp
 from jaxtyping import Array, Float
 
 from ppl_topics.factors.base import Factor
@@ -57,7 +58,12 @@ class GaussianFactor(Factor):
         """Newton's step on log h. A larger h narrows q, which lowers the h that is wanted."""
         wanted = counts.sum(1, keepdims=True) * self._shares() + LEAST_INFORMATION
         step = jnp.log(wanted / self.information) / (1 + self.information * self.variance**2 / 2)
-        return self.information * jnp.exp(self.pace * step)
+        return jnp.exp(self.pace * step) * self.information
+
+    def _expected_logs(self) -> Float[Array, "rows n *rest"]:
+        """The bound on E log softmax, which has log E Σ exp in the place of E log Σ exp."""
+        normaliser = logsumexp(self.centre + self.variance / 2, 1, keepdims=True)
+        return jnp.asarray(self.centre) - normaliser
 
     def _shares(self) -> Float[AnyArray, "rows n *rest"]:
         """softmax(m + diag S / 2). A result's arrays are NumPy's, and then nothing is compiled."""

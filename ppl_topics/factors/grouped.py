@@ -12,9 +12,7 @@ from typing import Any, ClassVar, Self
 import jax
 import jax.numpy as jnp
 import numpy as np
-import numpyro
 from jaxtyping import Array, Float
-from numpyro.distributions import MultivariateNormal
 from scipy.special import gammaln, softmax
 
 from ppl_topics.factors.gaussian import LEAST_INFORMATION, GaussianFactor
@@ -25,6 +23,7 @@ from ppl_topics.kernels.paths import Star, Walk
 from ppl_topics.models import Entries
 from ppl_topics.models.parts import DeviatingTopics, DriftingTopics, GroupedTopics
 from ppl_topics.models.parts.grouped import FIRST, LOGITS, SCALES, SHAPE, first_logits
+from ppl_topics.ppl import guides
 
 LARGEST_FACTOR = 2.0  # by which one step changes a variance of the prior
 
@@ -98,8 +97,7 @@ class GroupedFactor(GaussianFactor):
         return (counts * self.expected_log()).sum()
 
     def expected_log(self) -> Float[Array, "K GV"]:
-        logs = self.centre - jax.nn.logsumexp(self.centre + self.variance / 2, 1, keepdims=True)
-        return logs.reshape(-1, logs.shape[-1]).T
+        return self._expected_logs().reshape(-1, self.centre.shape[2]).T
 
     def table(self) -> Float[AnyArray, "K V"]:
         return self._shares().mean(0).T
@@ -121,11 +119,8 @@ class GroupedFactor(GaussianFactor):
         return self.serves[0].path_covariance(self.spread, self.drift, len(self.centre))
 
     def guide(self, entries: Entries) -> None:
-        added = jnp.asarray(self.information).T[..., None] * jnp.eye(len(self.centre))
-        precision = jnp.linalg.inv(self._path_covariance()) + added
-        with numpyro.plate("topics", len(precision)):
-            q = MultivariateNormal(jnp.asarray(self.centre).T, precision_matrix=precision)
-            numpyro.sample(LOGITS, q.to_event(1))
+        with guides.topics(self.centre.shape[2]):
+            guides.gaussian(LOGITS, self._path_covariance(), self.centre.T, self.information.T)
 
 
 class DriftingFactor(GroupedFactor):

@@ -6,35 +6,32 @@ With p = softmax(m + diag S / 2), a document with the topic counts c and n token
 """
 
 from collections.abc import Mapping
-from functools import partial
 from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-import numpyro
 from jax.scipy.linalg import cho_solve
 from jaxtyping import Array, Float
-from numpyro.distributions import MultivariateNormal
 from scipy.special import multigammaln, softmax
 
 from ppl_topics.factors.gaussian import LEAST_INFORMATION, GaussianFactor
 from ppl_topics.kernels.arrays import (
     CACHED_NUMBERS,
-    PRECISION,
     AnyArray,
     Scalar,
     blocks_of,
     normalise,
+    product,
 )
 from ppl_topics.kernels.covariances import with_each_covariance
 from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.models import Entries
 from ppl_topics.models.parts import LogisticNormalProportions
 from ppl_topics.models.parts.logistic_normal import LOGITS, first_logits
+from ppl_topics.ppl import guides
 
 LONGEST_STEP = 1.0  # of a logit
-product = partial(jnp.matmul, precision=PRECISION)
 
 
 class LogisticNormalFactor(GaussianFactor):
@@ -117,7 +114,7 @@ class LogisticNormalFactor(GaussianFactor):
         return data.sum_over_docs((counts * self.expected_log()).sum(1))
 
     def expected_log(self) -> Float[Array, "D K"]:
-        return self.centre - jax.nn.logsumexp(self.centre + self.variance / 2, 1, keepdims=True)
+        return self._expected_logs()
 
     def table(self) -> Float[AnyArray, "D K"]:
         return self._shares()
@@ -132,10 +129,8 @@ class LogisticNormalFactor(GaussianFactor):
 
     def guide(self, entries: Entries) -> None:
         with entries.documents() as docs:
-            added = jnp.asarray(self.information)[docs, :, None] * jnp.eye(len(self.covariance))
-            precision = jnp.linalg.inv(self.covariance) + added
-            q = MultivariateNormal(jnp.asarray(self.centre)[docs], precision_matrix=precision)
-            numpyro.sample(LOGITS, q)
+            own = (jnp.asarray(rows)[docs] for rows in (self.centre, self.information))
+            guides.gaussian(LOGITS, self.covariance, *own)
 
 
 def _inverse_and_log_det(matrix: Float[Array, "K K"]) -> tuple[Float[Array, "K K"], Scalar]:
@@ -148,9 +143,9 @@ def _log_prior(
     coefficients: Float[AnyArray, "K P"],
     precision: Float[Array, "K K"],
     log_det: Scalar,
-) -> Scalar | float:
+) -> Scalar:
     """log p(Γ | Σ) + log p(Σ), for whichever of them is learned. ``log_det`` is that of Σ."""
-    (size, width), total = coefficients.shape, 0.0
+    (size, width), total = coefficients.shape, jnp.zeros(())
     if part.coefficients is None:
         squares = (product(precision, coefficients) * coefficients).sum() / part.sigma**2
         total -= (squares + width * (log_det + size * jnp.log(2 * jnp.pi * part.sigma**2))) / 2

@@ -5,7 +5,7 @@ Evidence exp(y b − h b² / 2) gives the posterior Normal(S y, S), where S = (C
 Both kinds of C are trees, so that costs O(G) for each word and topic.
 """
 
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -38,13 +38,13 @@ class Walk(NamedTuple):
     def smoothed(self, h: Float[AnyArray, "G *words"], y: Float[AnyArray, "G *words"]) -> Smoothed:
         """Kalman's filter, and then Rauch, Tung and Striebel's smoother."""
 
-        def forwards(predicted: tuple[Array, ...], seen: tuple[Array, Array]) -> tuple:
+        def forwards(predicted: Any, seen: Any) -> tuple[Any, Any]:
             (mean, variance, log_ratio), (h, y) = predicted, seen
             ratio = 1 + variance * h
             filtered = (mean + variance * y) / ratio, variance / ratio
             return (filtered[0], filtered[1] + self.drift, log_ratio + jnp.log(ratio)), filtered
 
-        def backwards(later: tuple[Array, Array], filtered: tuple[Array, Array]) -> tuple:
+        def backwards(later: Any, filtered: Any) -> tuple[Any, Any]:
             mean, variance = filtered
             gain = variance / (variance + self.drift)
             found = mean + gain * (later[0] - mean), gain * (self.drift + gain * later[1])

@@ -192,7 +192,9 @@ class Posterior(Value):
         if not declares_as(part, LogisticNormalProportions) or part.leaves_open:
             return None
         tables = self.group_topics()
-        topics = self.topic_word if tables is None else np.hstack(list(np.moveaxis(tables, 2, 0)))
+        topics = (
+            self.topic_word if tables is None else tables.swapaxes(1, 2).reshape(len(tables), -1)
+        )
         word_logs = to_device(np.log(np.maximum(topics, np.finfo(np.float32).tiny)))
         return by_factor.fold_in(LogisticNormalFactor, part, word_logs, counts, metadata)
 

@@ -76,8 +76,24 @@ def dirichlet_proportions(entries: Entries, gamma: Float[AnyArray, "D K"]) -> No
 
 def dirichlet_topics(rho: Float[AnyArray, "K V"]) -> None:
     """The statement of q(φ[k]) = Dirichlet(ρ[k])."""
-    with numpyro.plate("topics", len(rho)):
+    with topics(len(rho)):
         numpyro.sample("topic_word", distributions.Dirichlet(jnp.asarray(rho)))
+
+
+def topics(count: int) -> numpyro.plate:
+    return numpyro.plate("topics", count)
+
+
+def gaussian(
+    name: str,
+    covariance: Float[AnyArray, "n n"],
+    centre: Float[AnyArray, "rows *words n"],
+    information: Float[AnyArray, "rows *words n"],
+) -> None:
+    """The statement, within a plate of its rows, of Normal(m, (C⁻¹ + diag h)⁻¹)."""
+    precision = jnp.linalg.inv(covariance) + information[..., None] * jnp.eye(len(covariance))
+    factor = distributions.MultivariateNormal(jnp.asarray(centre), precision_matrix=precision)
+    numpyro.sample(name, factor.to_event(centre.ndim - 2))
 
 
 def stated_points(trace: dict[str, Site]) -> dict[str, Array]:

@@ -29,7 +29,7 @@ def changes_content(fit: Fit) -> dict[str, Any] | None:
         pairs = [(min(x), max(x)) for x in combinations(largest_groups(fit)[:MOST_PAIRED], 2)]
     changed = [
         [
-            [risers(own[a], own[b], fit.word_totals, WORDS_SHOWN) for a, b in (pair, pair[::-1])]
+            [risers(own[[*way]], fit.word_totals, WORDS_SHOWN) for way in (pair, pair[::-1])]
             for pair in pairs
         ]
         for own in tables.swapaxes(0, 1)

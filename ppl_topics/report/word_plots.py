@@ -59,7 +59,9 @@ def plot_word_changes(
     rose = table["ratio"] > 1
     table = table.loc[[*table.index[rose], *table.index[~rose][::-1]]]
     ax, rows = new_axes(size=(6.4, 1.3 + 0.24 * len(table))), range(len(table))
-    ax.hlines(rows, table["first"], table["second"], np.where(table["ratio"] > 1, ACCENT, WARM))
+    ax.hlines(
+        rows, table["first"], table["second"], [ACCENT if x > 1 else WARM for x in table["ratio"]]
+    )
     ends = zip(("first", "second"), (WARM, ACCENT), strict=True)
     dots = [ax.scatter(table[name], rows, 24, colour, zorder=3) for name, colour in ends]
     names = [labels[group] for group in compared(fit, between)]

@@ -94,7 +94,7 @@ def word_changes(
         (topic, higher, rank, word)
         for topic in chosen
         for lower, higher in ((first, second), (second, first))
-        for rank, word in enumerate(risers(*tables[[lower, higher], topic], fit.word_totals, count))
+        for rank, word in enumerate(risers(tables[[lower, higher], topic], fit.word_totals, count))
     ]
     topic, higher, rank, word = np.array(rows, int).reshape(-1, 4).T
     before, after = tables[first, topic, word], tables[second, topic, word]
@@ -154,12 +154,12 @@ def largest_groups(fit: "Fit") -> list[int]:
 
 
 def risers(
-    before: Float[np.ndarray, " V"],
-    after: Float[np.ndarray, " V"],
+    pair: Float[np.ndarray, "2 V"],
     word_totals: Float[np.ndarray, " V"],
     count: int,
 ) -> Int[np.ndarray, " count"]:
     """The words that rose, of those that training saw, by their part of the divergence."""
+    before, after = pair
     scores = np.maximum(after - before, 0) * np.log(after / before) * (word_totals > 0)
     best = highest(scores, count)
     return best[scores[best] > 0]

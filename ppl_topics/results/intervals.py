@@ -99,8 +99,7 @@ def _prior_on_proportions(
             part, data, {x: found[x] for x in found.keys() & {COEFFICIENTS}}
         )
         return PooledPrior.of(prior) if isinstance(prior, RegressedPrior) else prior
-    mean, precision = part.mean_for(known, data.num_docs), np.linalg.inv(part.covariance)
-    return LogitPrior.at(documents.doc_topic, mean, precision)
+    return LogitPrior.at(documents.doc_topic, part.mean_for(known, data.num_docs), part.covariance)
 
 
 def _checked_corpus(fit: "Fit", given: Any) -> Corpus:

@@ -9,7 +9,7 @@ from scipy.special import softmax
 
 from ppl_topics.kernels import covariances
 from ppl_topics.kernels.layouts import lay_out
-from ppl_topics.kernels.logit_prior import LogitPrior
+from ppl_topics.kernels.logit_prior import LogitPrior, RegressedLogitPrior
 from ppl_topics.kernels.paths import Star, Walk
 
 STEPS = np.arange(7)
@@ -58,9 +58,25 @@ def test_the_chain_of_logits_has_the_posterior_that_weighting_the_prior_gives():
     rows = np.full((copies, 3), 1 / 3), np.tile(mean, (copies, 1))
     last = jax.lax.scan(
         lambda prior, key: (prior.given(np.tile(counts, (copies, 1)), key), None),
-        LogitPrior.at(*rows, np.linalg.inv(covariance)),
+        LogitPrior.at(*rows, covariance),
         jax.random.split(jax.random.key(0), 150),
     )[0]
     drawn = last.alpha / last.alpha.sum(1, keepdims=True)
     for power in 1, 2:
         assert_allclose((drawn**power).mean(0), weights @ theta**power / weights.sum(), atol=0.01)
+
+
+def test_with_no_tokens_the_regressed_chain_draws_from_its_prior():
+    x, sigma, prior_docs = np.array([[1.0], [1.0], [0.5]]), 2.0, 14
+    first = RegressedLogitPrior.at(
+        np.full((3, 2), 0.5), np.zeros((3, 2)), np.eye(2), x, sigma, prior_docs
+    )
+
+    def step(prior, key):
+        prior = prior.given(np.zeros((3, 2), int), key)
+        return prior, (prior.precision, prior.mean[:, 0])
+
+    precisions, means = jax.lax.scan(step, first, jax.random.split(jax.random.key(0), 40_000))[1]
+    freedom = prior_docs - 3
+    assert_allclose(precisions.mean(0), np.eye(2) * freedom / prior_docs, atol=0.03)
+    assert_allclose(np.var(means, 0), sigma**2 * prior_docs / (freedom - 3), rtol=0.15)

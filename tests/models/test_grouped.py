@@ -126,7 +126,7 @@ def test_a_pure_run_has_the_gradient_of_its_differences(float64):
         return pt.run(CONTENT.replace(drift=drift), data, jax.random.key(0), 4).objective[-1]
 
     slope = (bound(0.1 + 1e-6) - bound(0.1 - 1e-6)) / 2e-6
-    assert jax.grad(bound)(0.1) == pytest.approx(slope, rel=1e-4)
+    assert jax.grad(bound)(0.1) == pytest.approx(float(slope), rel=1e-4)
     with pytest.raises(pt.InputError, match="give lay_out this model"):
         pt.run(DYNAMIC, pt.lay_out(small_with_metadata(), 3), jax.random.key(0))
 
