@@ -28,7 +28,7 @@ from ppl_topics.runtime.clock import Clock
 
 DOCS, WORDS, MEAN_LENGTH, TOPICS = 300_000, 100_000, 333, 100
 CHECKED = (300, 500, 60)  # the documents, words and mean length of the corpus of the checks
-CHECKED_TOPICS = 8
+CHECKED_TOPICS, TIMED_STEPS = 8, 4
 CHECKED_BLOCK = 2**16  # With blocks of so few floats, that small corpus has several too.
 FOLDED_IN = 0.01  # the share of further documents that the sampled fold-in gets
 BANDWIDTH_FLOATS = 2**28
@@ -46,7 +46,12 @@ def unequal_corpus(num_docs: int, num_words: int, mean_length: int, seed: int = 
     """Lengths are log-normal, so the longest of many is about a hundred times the median."""
     rng = np.random.default_rng(seed)
     lengths = np.ceil(mean_length * rng.lognormal(-0.5, 1, num_docs)).astype(int)
-    return pt.Corpus.from_counts(simulate(num_docs, num_words, lengths, seed))
+    known = {"x": rng.normal(size=num_docs), "group": rng.integers(2, size=num_docs)}
+    return pt.Corpus.from_counts(simulate(num_docs, num_words, lengths, seed), metadata=known)
+
+
+def structured(size: int) -> list[pt.Model]:
+    return [pt.CTM(size), pt.STM(size, "x", content="group"), pt.DTM(size, "x")]
 
 
 @contextmanager
@@ -80,7 +85,6 @@ def steps_apart(found: pt.Fit, wanted: pt.Fit) -> float:
 
 def checks() -> Iterator[tuple[str, Callable[[], Any], Callable[[Any, Any], float], float]]:
     corpus, size = unequal_corpus(*CHECKED), CHECKED_TOPICS
-    corpus = corpus.with_metadata({"x": np.random.default_rng(0).normal(size=len(corpus))})
     plsa, lda, dmr = pt.PLSA(size), pt.LDA(size), pt.DMR(size, "~ x")
 
     def fitting(model: Any, method: Any, steps: int, start: Any = "random") -> Callable[[], pt.Fit]:
@@ -92,6 +96,7 @@ def checks() -> Iterator[tuple[str, Callable[[], Any], Callable[[Any, Any], floa
         ("TemperedEM, LDA", lda, pt.TemperedEM()),
         ("VariationalEM, LDA", lda, pt.VariationalEM()),
         ("VariationalEM, DMR", dmr, pt.VariationalEM()),
+        *((f"VariationalEM, {type(x).__name__}", x, pt.VariationalEM()) for x in structured(size)),
         ("OnlineVB, LDA", lda, pt.OnlineVB(batch_size=64, local_steps=3)),
         ("CVB0, LDA", lda, pt.CVB0()),
     ]:
@@ -237,6 +242,18 @@ def time_all(shrink: int, deadline: float, say: Say) -> bool:
     say(f"\nThe sampled fold-in scores {len(new):,} documents of {new.num_tokens:,} tokens:")
     for call in "with its compilation", "again":
         say(f"- {call}, in {seconds(folded_in, fit.topic_word, new):.2f} s")
+    return time_structured(corpus, fit, deadline, say)
+
+
+def time_structured(corpus: pt.Corpus, lda: pt.Fit, deadline: float, say: Say) -> bool:
+    say("\nFrom those topics, a step of variational EM takes:")
+    start = pt.GivenStart(lda.topic_word, lda.doc_topic)
+    for model in structured(TOPICS):
+        if time.perf_counter() > deadline:
+            say("- an unknown time for the other models, since the time ran out")
+            return False
+        history = pt.fit(model, corpus, start=start, max_steps=TIMED_STEPS, tol=0).history
+        say(f"- {1000 * np.diff(history.seconds).mean():.1f} ms for {model!r}")
     return True
 
 

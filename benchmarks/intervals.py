@@ -19,11 +19,13 @@ import pandas as pd
 import scipy.sparse as sp
 from common import machine, print_table
 from scipy.optimize import linear_sum_assignment
+from scipy.special import softmax
 
 import ppl_topics as pt
 
-FORMULA = "treated + placebo"
+FORMULA, MODELS = "treated + placebo", ["DMR", "LDA", "STM"]
 TOPICS, WORDS, BETA, ALPHA = 4, 200, 0.1, 0.5
+PAIRS, POPULATION = np.kron([[2, 1.2], [1.2, 2]], np.eye(2)), 500_000
 Record = dict[str, Any]
 
 
@@ -33,25 +35,30 @@ class Planted(NamedTuple):
     difference: np.ndarray  # in each topic's mean proportion, in the population
 
 
-def plant(num_docs: int, length: int, effect: float, seed: int) -> Planted:
+def plant(name: str, num_docs: int, length: int, effect: float, seed: int) -> Planted:
     """Treatment multiplies the first topic's α by exp(effect), and divides the second's by it.
 
+    For STM it moves their logits as far instead, and the topics come in two correlated pairs.
     NumPy draws the corpus, so that a fault in the model's program cannot cancel itself.
     """
     rng = np.random.default_rng([seed, length])
     treated, placebo = (rng.permutation(num_docs) % 2 for _ in range(2))
     alpha = ALPHA * np.exp(np.outer([0, effect], [1, -1] + [0] * (TOPICS - 2)))
     weights, topic_word = rng.gamma(alpha[treated]), rng.dirichlet(np.full(WORDS, BETA), TOPICS)
+    means = alpha / alpha.sum(1, keepdims=True)
+    if name == "STM":
+        noise = rng.multivariate_normal(np.zeros(TOPICS), PAIRS, POPULATION)
+        weights = alpha[treated] * np.exp(noise[:num_docs])
+        means = softmax(np.log(alpha) + noise[num_docs:, None], 2).mean(0)
     chances = weights @ topic_word
     counts = rng.multinomial(length, chances / chances.sum(1, keepdims=True))
     metadata = pd.DataFrame({"treated": treated, "placebo": placebo})
-    means = alpha / alpha.sum(1, keepdims=True)
     corpus = pt.Corpus.from_counts(sp.csr_matrix(counts), metadata=metadata)
     return Planted(corpus, topic_word, means[1] - means[0])
 
 
 def measure(name: str, planted: Planted, seed: int) -> Record:
-    model = pt.DMR(TOPICS, FORMULA) if name == "DMR" else pt.LDA(TOPICS)
+    model = pt.LDA(TOPICS) if name == "LDA" else getattr(pt, name)(TOPICS, FORMULA)
     with warnings.catch_warnings(action="ignore"):
         fit = pt.fit(model, planted.corpus, seed=seed, progress=False)
         table = pt.effects(fit, FORMULA, planted.corpus, seed=seed).to_frame()
@@ -74,7 +81,7 @@ def summary(records: list[Record]) -> list[str]:
     return [
         f"{len(records)}",
         *(f"{share:.1%}" for share in (covered.mean(), covered.mean(0).min(), flagged.mean())),
-        f"{(truth + error)[:, 0].mean():.3f} of {truth[0, 0]:.3f}",
+        f"{(truth + error)[:, 0].mean():.3f} of {truth[:, 0].mean():.3f}",
         *(f"{size:.3f}" for size in (width.mean(), np.abs(error).max())),
     ]
 
@@ -85,7 +92,7 @@ def main() -> None:
     parser.add_argument("--documents", type=int, default=400)
     parser.add_argument("--lengths", type=int, nargs="+", default=[8, 20, 200])
     parser.add_argument("--effect", type=float, default=1.0)
-    parser.add_argument("--models", nargs="+", choices=["DMR", "LDA"], default=["DMR", "LDA"])
+    parser.add_argument("--models", nargs="+", choices=MODELS, default=MODELS)
     parser.add_argument("--store", type=Path, help="a file that keeps each result")
     parser.add_argument("--seconds", type=float, default=np.inf, help="start no fit after this")
     parser.add_argument("--quick", action="store_true", help="two small corpora")
@@ -100,7 +107,7 @@ def main() -> None:
         keys = [(name, given.documents, length, given.effect, n) for n in range(given.corpora)]
         for key in keys:
             if key not in done and time.monotonic() < deadline:
-                done[key] = {"key": key} | measure(name, plant(*key[1:]), key[-1])
+                done[key] = {"key": key} | measure(name, plant(*key), key[-1])
                 if given.store:
                     with given.store.open("a") as file:
                         print(json.dumps(done[key]), file=file)

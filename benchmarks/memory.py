@@ -22,6 +22,8 @@ METHODS = {
     "EM, accelerated": ("PLSA", "EM", {"accelerate": True}),
     "TemperedEM": ("LDA", "TemperedEM", {}),
     "VariationalEM": ("LDA", "VariationalEM", {}),
+    "CTM": ("CTM", "VariationalEM", {}),
+    "DTM": ("DTM", "VariationalEM", {}),
     "OnlineVB": ("LDA", "OnlineVB", {"batch_size": 2048, "local_steps": 3}),
     "CVB0": ("LDA", "CVB0", {}),
     "Gibbs": ("LDA", "Gibbs", {"burn_in": 1, "thin": 1}),
@@ -30,6 +32,7 @@ METHODS = {
     "SVI of LDA": ("LDA", "SVI", {}),
     "NUTS": ("LDA", "NUTS", {"warmup": 2, "max_tree_depth": 2}),
 }
+PERIODS = 4
 NUTS_SHAPE = (500, 500, 50, 10)  # about the largest that it takes
 
 
@@ -40,7 +43,9 @@ def measure(corpus: Any, topics: int, name: str) -> tuple[float, float]:
 
     warnings.simplefilter("ignore")
     kind, method, settings = METHODS[name]
-    fit, model, method = pt.fit, getattr(pt, kind)(topics), getattr(pt, method)(**settings)
+    fit, method = pt.fit, getattr(pt, method)(**settings)
+    model = pt.DTM(topics, "time", PERIODS) if kind == "DTM" else getattr(pt, kind)(topics)
+    corpus = corpus.with_metadata({"time": range(len(corpus))}) if kind == "DTM" else corpus
     traits = method.describe(model, corpus)
     start = pt.SampledStart(4, 3) if traits.start == "sampled" else pt.AnnealedStart(3)
     before = psutil.Process().memory_info().rss / 2**30

@@ -67,7 +67,7 @@ MUTATED = {
     "STM-content": (CONTENT.replace(spread=4.0), pt.VariationalEM()),
     "DTM": (DTM.replace(alpha=ALPHA), pt.VariationalEM()),
 }
-STEPS, SETTLING_STEPS, LEAST_CHANGE = 30, 2000, 1e-4
+STEPS, SETTLING_STEPS, LEAST_CHANGE = 30, 10_000, 1e-4
 ERRORS = (1.01, 1.02, 1.03, 1.05)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import ppl_topics as pt
 from tests import planted
 
 BENCHMARKS = Path(__file__).parents[1] / "benchmarks"
@@ -60,13 +61,14 @@ ACCELERATOR = {
 @pytest.mark.parametrize("only", ["EM, PLSA", pytest.param("", marks=pytest.mark.slow)])
 def test_accelerator(run_benchmark, tmp_path, only):
     flags = "--as-accelerator", "--only", only, "--minutes", 1e6, "--output", tmp_path / "found.md"
-    printed = run_benchmark("accelerator", *flags, **ACCELERATOR)
+    others = {"structured": lambda size: [pt.DTM(size, "x", 2)]} if only else {}
+    printed = run_benchmark("accelerator", *flags, **ACCELERATOR, **others)
     assert (tmp_path / "found.md").read_text(encoding="utf-8") == printed
     # Another layout rounds otherwise, so a distance of zero would mean that none was tried.
     assert float(re.search(r"\| EM, PLSA: five steps \| (\S+) .* passed", printed)[1]) > 0
     for phase in "layout", "compilation", "annealing", "sampling", "variational EM", "results":
         assert f"\n| {phase}" in printed
-    assert "- again, in " in printed
+    assert "- again, in " in printed and " ms for DTM(" in printed
 
 
 def test_accelerator_reports_a_layout_that_is_wrong(run_benchmark, tmp_path, monkeypatch):
@@ -121,6 +123,13 @@ def test_covariates(run_benchmark, tmp_path):
     flags = "--topics", 3, "--runs", "ParallelGibbs"
     printed = run_benchmark("covariates", tmp_path / "titles.tsv", *flags)
     assert 10 < int(re.search(r"\| ParallelGibbs \| (\d+) ", printed)[1]) < 25  # of 30 words
+
+
+@pytest.mark.slow
+def test_structured(run_benchmark):
+    printed = run_benchmark("structured", "--topics", 3, "--runs", "STM", "DTM-shuffled")
+    scores = re.findall(r"\| simulated \| \S+ \| (\d+) ", printed)
+    assert [10 < int(score) < 100 for score in scores] == [True, True]  # of 100 words
 
 
 @pytest.mark.slow

@@ -33,6 +33,7 @@ def python_and_commands(page):
         (80, "README docs/tutorial docs/covariates docs/uncertainty"),
         (400, "docs/reports docs/interop docs/metrics docs/experiments docs/extending"),
         (400, "docs/new-models"),
+        pytest.param(80, "docs/which-model", marks=pytest.mark.slow),
         pytest.param(80, "docs/methods", marks=pytest.mark.slow),
     ],
 )

@@ -34,7 +34,9 @@ SAMPLED_TOKENS, PASSES = 1.5e8, (150, 450)
 LONGEST_SAMPLED = 2000  # tokens of a document, which tell its proportions to about 1%
 LEAST_CONCENTRATION = 1e-10
 NEGLIGIBLE_SHRINKAGE = 0.02
-ANCHOR = 0.01  # This much of the fit's own counts is a prior that keeps the chain's topics near.
+# The share of a topic's tokens that anchors it, and their least number. With fewer, the topics of a
+# small corpus wander off, and the effects would be those of other topics than the fit's.
+ANCHOR, LEAST_ANCHOR = 0.01, 30
 
 
 class Draw(NamedTuple):
@@ -145,4 +147,10 @@ def _prior_on_topics(
     beta = fit.posterior.site_values().get("beta") if "beta" in fit.model.parts.priors else None
     if beta is None or not has_all_tokens(fit, corpus):
         return holding(counts), None, 0.0
-    return np.asarray(beta), learning_again(fit).parts.learned.get("beta"), ANCHOR * counts
+    return np.asarray(beta), learning_again(fit).parts.learned.get("beta"), _anchor(counts)
+
+
+def _anchor(counts: Float[np.ndarray, "K V"]) -> Float[np.ndarray, "K V"]:
+    """A part of each topic's counts, as a prior that keeps the chain's topics near the fit's."""
+    tokens = np.maximum(counts.sum(1, keepdims=True), LEAST_ANCHOR)
+    return np.maximum(ANCHOR, LEAST_ANCHOR / tokens) * counts

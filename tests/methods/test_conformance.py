@@ -10,7 +10,7 @@ from ppl_topics.kernels.arrays import to_device
 from ppl_topics.runtime.placement import Placement
 from ppl_topics.testing import ConformanceError, check_method
 from tests import reference
-from tests.corpora import small
+from tests.corpora import CONTENT, DYNAMIC, small, small_with_metadata
 
 HAND_WRITTEN = [
     (pt.EM(), pt.PLSA(3)),
@@ -22,6 +22,7 @@ HAND_WRITTEN = [
     (pt.Gibbs(burn_in=5, thin=2), pt.LDA(3)),
     (pt.ParallelGibbs(burn_in=5, thin=2), pt.LDA(3)),
 ]
+GAUSSIAN = [(pt.VariationalEM(), CONTENT), (pt.VariationalEM(), DYNAMIC)]
 NUMPYRO = [(pt.SVI(), pt.LDA(3)), (pt.NUTS(warmup=4, draws=20), pt.LDA(3, 0.5, 0.5))]
 
 
@@ -71,11 +72,12 @@ def test_the_suite_catches_a_broken_method(broken, message):
         check_method(broken(), pt.PLSA(3))
 
 
-@pytest.mark.parametrize(("method", "model"), HAND_WRITTEN, ids=repr)
+@pytest.mark.parametrize(("method", "model"), HAND_WRITTEN + GAUSSIAN, ids=repr)
 def test_step_lowers_for_cuda_and_tpu_without_autodiff(method, model, monkeypatch):
     monkeypatch.setattr("ppl_topics.kernels.layouts.device_counts.platform", lambda: "gpu")
     monkeypatch.setattr("jax.default_backend", lambda: "gpu")
-    placement = Placement(small().counts, 3)
+    known = model.read_metadata(small_with_metadata().metadata)
+    placement = Placement(small().counts, 3, known)
     data, key = method.prepare(model, small(), placement), jax.random.key(0)
     theta, phi = map(to_device, reference.random_parameters(small().counts.toarray(), 3))
 
