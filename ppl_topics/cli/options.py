@@ -169,6 +169,8 @@ class ModelOptions:
         kinds = [kind for kind in MODEL_FLAGS if kind in asked]
         used = {name for kind in kinds for name in MODEL_FLAGS[kind]}
         unset: dict[str, Any] = {k: dict.fromkeys(used - set(MODEL_FLAGS[k])) for k in kinds}
+        if self.formula and "lda" in kinds:  # A formula takes the place of α.
+            unset |= {k: unset[k] | {"alpha": None} for k in kinds if "formula" in MODEL_FLAGS[k]}
         return [replace(self, model=kind, **unset[kind]).declare() for kind in kinds]
 
     def declare(self) -> "pt.Model":

@@ -1,15 +1,16 @@
 """From a column of the metadata to each document's group or period, alike for all documents."""
 
 import json
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from jaxtyping import Float, Int
 
-from ppl_topics.corpus.design import DAYS_A_YEAR, category_name, numbers_of
+from ppl_topics.corpus.design import DAYS_A_YEAR, category_name
 from ppl_topics.corpus.input_warnings import warn
-from ppl_topics.corpus.metadata import complete_column, refuse_numbers_as_text
+from ppl_topics.corpus.metadata import as_numbers, complete_column, refuse_numbers_as_text
 from ppl_topics.corpus.refusals import refusing
 from ppl_topics.errors import InputError
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 MOST_GROUPS = 500
 LISTED = 8
-SECONDS_A_YEAR = DAYS_A_YEAR * 86_400
+SECONDS_A_DAY = 86_400
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,8 @@ class Grouping:
 
     Attributes:
         edges: where each period begins, and where the last one ends. Groups have none.
-        middles: a time that stands for each period. A date is a fractional year.
+        middles: a time that stands for each period. A date is its days since 1970.
+        periods: how many periods were asked for.
     """
 
     column: str
@@ -35,6 +37,7 @@ class Grouping:
     edges: list[float] | None = None
     middles: list[float] | None = None
     holds_dates: bool = False
+    periods: int | None = None
 
     @classmethod
     def of_categories(cls, column: str, frame: "pd.DataFrame | None") -> Self:
@@ -53,19 +56,21 @@ class Grouping:
         times, holds_dates = _times(complete_column(frame, column, "model"))
         distinct = np.unique(times)
         _check_count(column, min(len(distinct), periods))
+        # A whole year or day stands for the span up to the next one.
+        are_whole = not (distinct % 1).any()
+        end = np.nextafter(distinct[-1] + 1, -np.inf) if are_whole else distinct[-1]
         if len(distinct) <= periods:
             firsts = lasts = distinct
-            edges = np.r_[distinct[0], (distinct[1:] + distinct[:-1]) / 2, distinct[-1]]
-        elif not holds_dates and (distinct % 1 == 0).all():
-            # A whole number, such as a year, stands for the span up to the next one.
-            edges = np.ceil(np.linspace(distinct[0], distinct[-1] + 1, periods + 1).round(6))
-            firsts, lasts = edges[:-1], edges[1:] - 1
-            edges = np.r_[firsts, distinct[-1]]
+            edges = np.r_[distinct[0], (distinct[1:] + distinct[:-1]) / 2, end]
+        elif are_whole:
+            firsts = np.ceil(np.linspace(distinct[0], distinct[-1] + 1, periods + 1).round(6))
+            firsts, lasts = firsts[:-1], firsts[1:] - 1
+            edges = np.r_[firsts, end]
         else:
             edges = np.linspace(distinct[0], distinct[-1], periods + 1)
             firsts, lasts = edges[:-1], edges[1:]
-        labels = _labels(firsts, lasts, holds_dates)
-        return cls(column, labels, edges.tolist(), ((firsts + lasts) / 2).tolist(), holds_dates)
+        labels, middles = _labels(firsts, lasts, holds_dates), (firsts + lasts) / 2
+        return cls(column, labels, edges.tolist(), middles.tolist(), holds_dates, periods)
 
     @property
     def kind(self) -> str:
@@ -77,7 +82,7 @@ class Grouping:
         if self.edges is None:
             codes, distinct = values.factorize()
             return np.array([self._of_category(value) for value in distinct], np.int32)[codes]
-        return self._of_times(_times(values)[0], "{:,} of the documents lie")
+        return self._of_times(values, "{:,} of the documents lie")
 
     def code_of(self, value: Any) -> int:
         """The number of one group or period, given by its label or by a value within it."""
@@ -86,11 +91,13 @@ class Grouping:
         if self.edges is None or (isinstance(value, str) and value in self.labels):
             return self._of_category(value)
         kind = "a date" if self.holds_dates else "a number"
-        with refusing(f"{self.column} must be {kind}, not {value!r:.40}", TypeError, ValueError):
+        fault = f"{self.column} must be {kind}, not {value!r:.40}"
+        if np.ndim(value) or pd.isna(value):
+            raise InputError(fault)
+        with refusing(fault, TypeError, ValueError):
             if isinstance(value, str):
                 value = pd.Timestamp(value) if self.holds_dates else float(value)
-            time = _times(complete_column(pd.DataFrame({"": [value]}), "", "model"))[0]
-        return int(self._of_times(time, f"{value} lies")[0])
+        return int(self._of_times(pd.Series([value], name=self.column), f"{value} lies")[0])
 
     def places(self) -> Any:
         """What stands for each in a table or on an axis: a time, or else the group's label."""
@@ -107,7 +114,8 @@ class Grouping:
             return cls(**json.loads(text))
 
     def _of_category(self, value: Any) -> int:
-        if (name := category_name(value)) not in self.labels:
+        name = category_name(value)
+        if name not in self.labels and (name := name.removesuffix(".0")) not in self.labels:
             known = ", ".join(map(repr, self.labels[:LISTED])) + ", ..." * (
                 len(self.labels) > LISTED
             )
@@ -117,9 +125,15 @@ class Grouping:
             )
         return self.labels.index(name)
 
-    def _of_times(self, times: Float[np.ndarray, " D"], who: str) -> Int[np.ndarray, " D"]:
+    def _of_times(self, column: "pd.Series", who: str) -> Int[np.ndarray, " D"]:
         """A random walk is expected to stay where it is, so the nearest period serves outside."""
         assert self.edges is not None
+        times, holds_dates = _times(column)
+        if holds_dates and not self.holds_dates:  # A number that stands beside dates is a year.
+            times = 1970 + times / DAYS_A_YEAR
+        elif self.holds_dates and not holds_dates:
+            years = np.floor(times - 1970).astype("datetime64[Y]")
+            times = years.astype("datetime64[D]").astype(float) + times % 1 * DAYS_A_YEAR
         if outside := ((times < self.edges[0]) | (times > self.edges[-1])).sum():
             warn(
                 f"{who.format(outside)} outside the periods of {self.column!r}, of which the first "
@@ -144,19 +158,22 @@ def _times(column: "pd.Series") -> tuple[Float[np.ndarray, " D"], bool]:
 
     if isinstance(column.dtype, pd.CategoricalDtype):
         column = column.astype(column.cat.categories.dtype)
+        if as_numbers(column) is None:  # Labels are always text, even where they are years.
+            with suppress(TypeError, ValueError):
+                column = pd.to_numeric(column)
     if isinstance(column.dtype, pd.PeriodDtype):
         column = column.dt.to_timestamp()
-    if (numbers := numbers_of(column)) is None:
+    if (numbers := as_numbers(column)) is None:
         refuse_numbers_as_text(column)
         raise InputError(
             f"a time must be a number or a date, and the column {column.name!r} holds text such "
             f"as {column.iloc[0]!r:.40}: convert it with pandas.to_datetime"
         )
-    return numbers, column.dtype.kind in "MO"
+    return numbers.astype(float), column.dtype.kind in "MO"
 
 
-def _dates(years: Float[np.ndarray, " n"]) -> Any:
-    return np.rint((years - 1970) * SECONDS_A_YEAR).astype("datetime64[s]")
+def _dates(days: Float[np.ndarray, " n"]) -> Any:
+    return np.rint(days * SECONDS_A_DAY).astype("datetime64[s]")
 
 
 def _labels(firsts: np.ndarray, lasts: np.ndarray, holds_dates: bool) -> list[str]:

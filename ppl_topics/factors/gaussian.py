@@ -1,6 +1,7 @@
 """What the Gaussian factors of a softmax share. None of their updates has a closed form."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from typing import Any, Self
 
 import jax.numpy as jnp
@@ -10,6 +11,7 @@ from jaxtyping import Array, Float
 from ppl_topics.factors.base import Factor
 from ppl_topics.kernels.arrays import AnyArray, Scalar, choose, normalise
 from ppl_topics.kernels.layouts import DeviceCounts
+from ppl_topics.pytree import fields_of
 
 LEAST_INFORMATION = 1e-12  # It moves by factors, so it may not be zero.
 SLOWEST_PACE = 2.0**-10
@@ -42,6 +44,15 @@ class GaussianFactor(Factor):
         is_better = after >= before - 4 * jnp.finfo(before.dtype).eps * jnp.abs(before)
         pace = jnp.clip(jnp.where(is_better, 2 * self.pace, self.pace / 2), SLOWEST_PACE, 1)
         return choose(is_better, moved, self).replace(pace=pace)
+
+    def _continued(self, values: Mapping[str, Any]) -> Self:
+        """With the arrays of an earlier fit's like factor, if they all have these shapes."""
+        own = {x: y for x, y in fields_of(self).items() if x not in ("cost", "pace")}
+        for prefix in "topics/", "":  # A name that both factors have is marked in the topics'.
+            earlier = {name: values.get(prefix + name, values.get(name)) for name in own}
+            if all(getattr(earlier[x], "shape", None) == own[x].shape for x in own):
+                return self.replace(**{x: jnp.asarray(earlier[x], own[x].dtype) for x in own})
+        return self
 
     def divergence(self, part: Any, data: DeviceCounts) -> Scalar:
         return self.cost

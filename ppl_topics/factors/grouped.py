@@ -59,7 +59,8 @@ class GroupedFactor(GaussianFactor):
         found = {name: values.get(name, first) for name, first in FIRST.items()} | part.given
         prior = (jnp.asarray(found[name], float) for name in cls.tree._fields)
         variance = 1 / (1 + h.sum(0)) + jnp.zeros_like(h)
-        return cls(m, h, variance, jnp.asarray(jnp.inf), jnp.ones(()), variance[0].sum(), *prior)
+        first = cls(m, h, variance, jnp.asarray(jnp.inf), jnp.ones(()), variance[0].sum(), *prior)
+        return first._continued(values)
 
     def _moved(self, part: GroupedTopics, data: DeviceCounts, counts: Float[Array, "K GV"]) -> Self:
         counts = _by_group(counts, data)
@@ -90,7 +91,9 @@ class GroupedFactor(GaussianFactor):
         for name, variance, values, count in zip(*each, strict=True):
             best = ((values**2).sum() + 2 * SCALES[name]) / (jnp.maximum(count, 0) + 2 * SHAPE + 2)
             factor = jnp.clip(best / variance, 1 / LARGEST_FACTOR, LARGEST_FACTOR)
-            found[name] = variance if name in part.given else variance * factor**self.pace
+            found[name] = jnp.asarray(
+                part.given.get(name, variance * factor**self.pace), best.dtype
+            )
         return self.tree(**found)
 
     def _assigned(self, data: DeviceCounts, counts: Float[Array, "K GV"]) -> Scalar:

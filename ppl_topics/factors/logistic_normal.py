@@ -56,11 +56,10 @@ class LogisticNormalFactor(GaussianFactor):
         m, size = first_logits(values.get("doc_topic", normalise(counts))), part.num_topics
         h = data.doc_lengths[:, None] * jax.nn.softmax(m) + LEAST_INFORMATION
         variance, width = 1 / (1 + h), part.covariates(data.metadata, data.num_docs).shape[1]
-        total, prior = (
-            jnp.diag(data.sum_over_docs(variance)),
-            (jnp.zeros((size, width)), jnp.eye(size)),
-        )
-        return cls(m, h, variance, jnp.asarray(jnp.inf), jnp.ones(()), total, *prior)
+        total = jnp.diag(data.sum_over_docs(variance))
+        prior = jnp.zeros((size, width)), jnp.eye(size)  # The first update replaces these.
+        first = cls(m, h, variance, jnp.asarray(jnp.inf), jnp.ones(()), total, *prior)
+        return first._continued(values)
 
     def _moved(
         self, part: LogisticNormalProportions, data: DeviceCounts, counts: Float[Array, "D K"]

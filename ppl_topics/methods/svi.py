@@ -147,7 +147,7 @@ class SVI(Method[Model, OptimiserState]):
             metadata=placement.metadata,
         )
         check_program(model, entries)
-        return entries
+        return entries.replace(non_centred=self._reads_start(model))
 
     def describe(self, model: Model, corpus: Corpus) -> Traits:
         share = min((self.batch_size or corpus.num_docs) / corpus.num_docs, 1)

@@ -62,6 +62,8 @@ class VariationalEM(Method[Model, VariationalState]):
             self._factor_for(part).first(part, data, rows, values)
             for part, rows in zip(model.parts, counts, strict=True)
         )
+        if start.earlier and not model.parts.are_conjugate:  # The factors may be that fit's own.
+            expected = _expected(data, proportions, topics)
         return VariationalState(proportions, topics, expected)
 
     def step(
@@ -71,8 +73,7 @@ class VariationalEM(Method[Model, VariationalState]):
         proportions = state.proportions.updated(parts.proportions, data, state.expected.docs)
         topics = state.topics.updated(parts.topics, data, state.expected.words.T)
 
-        logs = proportions.expected_log(), topics.expected_log().T
-        expected = sweep_from_logs(data.grouped(), *logs)
+        expected = _expected(data, proportions, topics)
         bound = (
             expected.log_likelihood  # terms 3 + 4 − 7
             - proportions.divergence(parts.proportions, data)  # terms 5 − 1
@@ -114,3 +115,8 @@ class VariationalEM(Method[Model, VariationalState]):
     def _softmax_bound(self, model: Model) -> dict[str, str]:
         logits = (self._factor_for(part).logits for part in model.parts)
         return {table: x for table, x in zip(("doc_topic", "topic_word"), logits, strict=True) if x}
+
+
+def _expected(data: DeviceCounts, proportions: Factor, topics: Factor) -> Expected:
+    """The E step of q(z). Topics that differ by period or group have columns for each."""
+    return sweep_from_logs(data.grouped(), proportions.expected_log(), topics.expected_log().T)

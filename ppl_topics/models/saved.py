@@ -72,7 +72,10 @@ class UserModel(Model):
         if not isinstance(given, type):
             own = given.settings()
             # The saved priors are the learned ones, where the declaration has none.
-            learned = {name: settings[name] for name in given.parts.learned if name in settings}
+            left_out = [
+                x for part in given.parts for x in part.learned_settings if own.get(x) is None
+            ]
+            learned = {x: settings[x] for x in settings.keys() & {*given.parts.learned, *left_out}}
             for name in settings.keys() - {*unsaved, *learned}:
                 if name not in own or _Setting(own[name]) != _Setting(settings[name]):
                     raise InputError(

@@ -101,6 +101,11 @@ class Posterior(Value):
         """How many samples each chain kept after its burn-in; None if it counts none."""
         return None
 
+    @property
+    def is_variational(self) -> bool:
+        """Whether it is, or was drawn from, a guide whose own intervals may be too narrow."""
+        return False
+
     def intervals(self, level: float = 0.9) -> Intervals:
         """This posterior's own equal-tailed quantiles. ``Fit.intervals`` gives ones that cover."""
         return self._intervals(*tails_of(level))

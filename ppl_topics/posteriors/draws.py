@@ -53,6 +53,10 @@ class Draws(Diagnosed, Posterior):
         """How many of the kept transitions diverged. Any at all may bias the draws."""
         return 0 if self.diverging is None else int(self.diverging.sum())
 
+    @property
+    def is_variational(self) -> bool:
+        return self.diverging is None
+
     def on_host(self) -> Self:
         """The same draws, each with its topics renumbered to match their mean."""
         return self.renumbered(self.matching_orders())

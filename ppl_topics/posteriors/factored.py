@@ -41,6 +41,10 @@ class Factored(Posterior):
         first, second = (_arrays(factor) for factor in (self.proportions, self.topics))
         return first | {"topics/" * (name in first) + name: x for name, x in second.items()}
 
+    @property
+    def is_variational(self) -> bool:
+        return True
+
     def other_values(self) -> dict[str, AnyArray]:
         return self.parameters
 

@@ -25,6 +25,8 @@ class Entries(Value):
         batch_entries: the most entries that so many documents can hold.
         explicit_topics: give each entry's topic a site of its own, instead of summing it out.
         metadata: the model's ``metadata_columns``. ``entries.metadata[name][docs]`` is a batch's.
+        non_centred: draw a correlated Gaussian as a function of independent ones, so that a guide
+            with independent factors does not mistake its own noise for the variance of the prior.
         are_new: they are not being trained on, so dropout and batch statistics must be off.
     """
 
@@ -39,6 +41,7 @@ class Entries(Value):
     explicit_topics: bool = static(default=False)
     metadata: Metadata = dataclasses.field(default_factory=Metadata)
     are_new: bool = static(default=False)
+    non_centred: bool = static(default=False)
 
     @classmethod
     def from_counts(

@@ -4,13 +4,13 @@ import ast
 import builtins
 from collections.abc import Iterable, Iterator
 from textwrap import indent, wrap
+from typing import Any
 
 import ppl_topics as pt
 from ppl_topics.analysis import Effects
 from ppl_topics.corpus.sources import Source, code_of_corpus, code_of_reading
 from ppl_topics.experiments import Comparison
 from ppl_topics.expressions import Code, call, precision
-from ppl_topics.models import STM
 from ppl_topics.results import Fit, Status
 from ppl_topics.results.training import holds_all_documents
 from ppl_topics.runtime.environment import environment
@@ -60,7 +60,8 @@ def _fitting(fit: Fit) -> Code:
     if fit.status is Status.IMPORTED:
         proportions = Code.gap("their proportions") if record.proportions == "given" else None
         topics, alpha = Code.gap(f"the topics of {record.method}"), fit.doc_prior
-        own = {"formula": fit.model.formula} if isinstance(fit.model, STM) else {"alpha": alpha}
+        part: Any = fit.model.parts.proportions
+        own = {"formula": part.formula} if part.columns else {"alpha": alpha}
         return call("Fit.from_topics", topics, CORPUS, doc_topic=proportions, **own)
     if record.updated:
         earlier = Code.gap("the fit that was updated"), CORPUS, Code.gap("the update's method")

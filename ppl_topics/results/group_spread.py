@@ -69,6 +69,7 @@ def _smoothed(
 def _ends(
     means: np.ndarray, variances: np.ndarray, low: float, high: float
 ) -> tuple[np.ndarray, ...]:
-    """Quantiles of the log-normal that has this mean. They are widened to hold it, if need be."""
-    below, above = (np.exp(ndtri(x) * np.sqrt(variances) - variances / 2) for x in (low, high))
-    return means * below, np.minimum(means * np.maximum(above, 1), 1)
+    """Quantiles of the log-normal that has this mean. More doubt never lowers the upper one."""
+    spread, below, above = np.sqrt(variances), ndtri(low), ndtri(high)
+    ways = (below, spread), (above, np.minimum(spread, above))
+    return tuple(np.minimum(means * np.exp(z * x - x**2 / 2), 1) for z, x in ways)

@@ -10,6 +10,7 @@ from ppl_topics import checks
 from ppl_topics.corpus.grouping import Grouping
 from ppl_topics.errors import InputError
 from ppl_topics.metrics.ranking import highest, rank_words
+from ppl_topics.models import checked_model
 from ppl_topics.posteriors.base import tails_of
 from ppl_topics.results.group_spread import path_intervals
 from ppl_topics.results.names import Topics, chosen_topics
@@ -24,6 +25,8 @@ def groups_of(fit: "Fit") -> tuple[Grouping, Float[np.ndarray, "G K V"]]:
     """The fit's periods or groups, and the topics of each."""
     groups, tables = fit.model.parts.topics.groups, fit.predictor.group_topics
     if groups is None or tables is None:
+        if fit.posterior.group_topics() is not None:
+            checked_model(fit.model)  # A reopened model of the user's needs its code.
         raise InputError(
             f"the topics of {fit.record.model} are the same in all documents: "
             "fit DTM for periods, or STM with content= for groups"

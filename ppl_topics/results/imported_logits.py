@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
+from jaxtyping import Float
+from scipy.special import softmax
 
 from ppl_topics.corpus import Corpus
 from ppl_topics.corpus.design import Design
@@ -13,6 +15,7 @@ from ppl_topics.models import CTM, STM
 from ppl_topics.models.priors import INITIAL_PRIOR
 from ppl_topics.results.libraries import Logits
 
+LEAST_AGREEMENT = 0.5  # a correlation
 BETA = INITIAL_PRIOR["beta"]  # It is fixed only so that the model leaves nothing to learn.
 
 
@@ -51,6 +54,18 @@ def model_of_logits(
     coefficients = np.linalg.lstsq(design.matrix(frame, len(corpus)), means)[0].T
     prior = {"coefficients": coefficients, "covariance": covariance, "coding": design.to_json()}
     return STM(num_topics, design.formula, beta=BETA, **prior)
+
+
+def check_order(logits: Logits, doc_topic: Float[np.ndarray, "D K"], origin: str) -> None:
+    """Refuse documents whose words do not give roughly the proportions that the library found."""
+    means = np.asarray(logits.means, float)
+    theirs = softmax(np.pad(means, ((0, 0), (0, doc_topic.shape[1] - means.shape[1]))), 1)
+    first, second = (rows - rows.mean(0) for rows in (theirs, doc_topic))
+    if (first * second).sum() < LEAST_AGREEMENT * np.linalg.norm(first) * np.linalg.norm(second):
+        raise InputError(
+            f"the corpus's documents do not have the proportions that {origin} found for them: "
+            "give the same documents in the same order, since its prior follows their covariates"
+        )
 
 
 def _formula(terms: Sequence[str]) -> str:

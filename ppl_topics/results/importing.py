@@ -19,7 +19,7 @@ from ppl_topics.metrics.sampling import are_positive
 from ppl_topics.models import LDA, PLSA, Model
 from ppl_topics.posteriors import PointEstimate
 from ppl_topics.results.given_documents import counted
-from ppl_topics.results.imported_logits import model_of_logits
+from ppl_topics.results.imported_logits import check_order, model_of_logits
 from ppl_topics.results.libraries import foreign_topics
 from ppl_topics.results.prediction import Prediction
 from ppl_topics.results.record import History, Record, Status
@@ -56,6 +56,8 @@ def imported_fields(
         if proportions is None:
             proportions = fold_in(possible, topic_word, ALPHA if alpha is None else alpha)
         proportions = normalise(proportions)
+        if foreign.logits and model.metadata_columns:
+            check_order(foreign.logits, proportions, foreign.origin)
     else:
         proportions = _checked_proportions(doc_topic, corpus, num_topics)
     _warn_of_a_mismatch(topic_word, proportions, corpus)

@@ -20,8 +20,6 @@ from ppl_topics.models.parts import LogisticNormalProportions
 from ppl_topics.models.parts.base import declares_as
 from ppl_topics.posteriors.base import Intervals, tails_of
 from ppl_topics.posteriors.chain import Chain, holding, tokens_of
-from ppl_topics.posteriors.draws import Draws
-from ppl_topics.posteriors.factored import Factored
 from ppl_topics.posteriors.marginals import BYTES_AN_ENTRY, Marginals
 from ppl_topics.results.documents import Documents
 from ppl_topics.results.given_documents import known_counts
@@ -81,10 +79,7 @@ def _needs_a_chain(fit: "Fit") -> bool:
         # A sampler's counts are not asked for, since as dense tables they may take gigabytes.
         return posterior.num_kept is not None or posterior.dirichlets() is not None
     has_chain = proportions.is_conjugate or declares_as(proportions, LogisticNormalProportions)
-    is_approximate = isinstance(posterior, Factored) or (
-        isinstance(posterior, Draws) and posterior.diverging is None
-    )
-    return has_chain and bool(topics.is_conjugate or topics.groups) and is_approximate
+    return has_chain and bool(topics.is_conjugate or topics.groups) and posterior.is_variational
 
 
 def _prior_on_proportions(
@@ -95,9 +90,8 @@ def _prior_on_proportions(
     known: "pd.DataFrame | None",
 ) -> DocPrior:
     if part.is_conjugate:
-        prior = prior_on_proportions(
-            part, data, {x: found[x] for x in found.keys() & {COEFFICIENTS}}
-        )
+        learned = {name: found[name] for name in found.keys() & {COEFFICIENTS}}
+        prior = prior_on_proportions(part, data, learned)
         return PooledPrior.of(prior) if isinstance(prior, RegressedPrior) else prior
     return LogitPrior.at(documents.doc_topic, part.mean_for(known, data.num_docs), part.covariance)
 

@@ -16,7 +16,7 @@ from ppl_topics.expressions import is_ours
 from ppl_topics.kernels.arrays import normalise
 from ppl_topics.kernels.metadata import GROUP_TOPICS, Metadata
 from ppl_topics.kernels.sampled_fold_in import Sampling
-from ppl_topics.models import Entries, Mixture, Model, checked_model
+from ppl_topics.models import Entries, Model, checked_model
 from ppl_topics.models.base import has_own_guide
 from ppl_topics.models.saved import is_stand_in, stand_in
 from ppl_topics.posteriors import Posterior
@@ -79,7 +79,8 @@ class Predictor:
         """As ``transform`` does. The words have no columns where the topics give them."""
         self._warn_of_missing_fold_in()
         found, num_docs = None, counts.shape[0]
-        if type(self.model).program is Mixture.program and self.is_mixture and not self._encoder:
+        is_of_parts = is_ours(self.model.program) and not is_stand_in(self.model)
+        if is_of_parts and self.is_mixture and not self._encoder:
             part, metadata = self.model.parts.proportions, self.metadata_of(frame)
             found = self.posterior.fold_in_under(part, counts, metadata)
         if found is None:
@@ -122,6 +123,7 @@ class Predictor:
         with_words: bool,
     ) -> FoldedIn:
         """Under the model's own prior and likelihood, and without sight of any response."""
+        checked_model(self.model)
         applied = self._checked.replace(encoder=None if sampling else self._usable_encoder)
         metadata = self._metadata(frame, counts.shape[0])
         found = new_documents.fold_in(applied, counts, metadata, sampling, with_words=with_words)

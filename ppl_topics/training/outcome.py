@@ -24,8 +24,10 @@ def fit_of(plan: Plan, run: Restart, finished: list[float], prediction: Predicti
     initial = jax.device_get(plan.model.parts.prior_values(corpus.num_words))
     found = posterior.site_values() if initial else {}
     priors = {name: found.get(name, value) for name, value in initial.items()}
+    # A prior that an earlier fit's start chose was learned there, though it stays as it is here.
+    held = found.keys() & plan.model.parts.chosen if isinstance(plan.start_argument, Fit) else ()
     moved = {
-        name: not np.allclose(priors[name], initial[name], rtol=UNMOVED, atol=0)
+        name: name in held or not np.allclose(priors[name], initial[name], rtol=UNMOVED, atol=0)
         for name in plan.model.parts.learned
     }
     before_steps = run.start_passes + tuned.pop("extra_passes", 0)

@@ -71,7 +71,7 @@ def test_ctrl_c_keeps_the_progress_and_resume_finishes(tmp_path, run_command, mo
         ("--out nowhere/model.npz", "cannot write"),
         ("--topics 0", "--topics"),
         ("--topcs 3", "--topics"),
-        ("--model nmf", "lda or plsa"),
+        ("--model nmf", "stm or dtm"),
         ("--model plsa --alpha 1", "--alpha does not apply"),
         ("--alpha 0,1", "--alpha must be"),
         ("--method gibs", "unknown method"),

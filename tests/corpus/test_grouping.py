@@ -18,6 +18,7 @@ def test_whole_years_are_shared_evenly_and_a_gap_keeps_its_period():
     assert found.labels == ["1990–1992", "1993–1995", "1996–1998", "1999–2001"]
     assert found.codes(frame).tolist() == [0, 0, 0, 1, 1, 1, 3, 3, 3]
     assert [found.code_of(x) for x in (1997, "1997", "1996–1998", 1995.5)] == [2, 2, 2, 1]
+    assert periods(pd.Categorical(frame["time"].astype(str)), 4)[0] == found  # as labels are
     assert Grouping.from_json(found.to_json()) == found
 
 
@@ -46,10 +47,11 @@ DAYS = pd.date_range("2020-01-01", "2020-01-31")
 )
 def test_dates_of_any_type_give_the_same_periods(dates):
     found, frame = periods(dates, 3)
-    assert found.labels[1] == "2020-01-11 to 2020-01-21"
-    assert np.bincount(found.codes(frame)).tolist() == [10, 10, 11]
+    assert found.labels[1] == "2020-01-12 to 2020-01-21"
+    assert np.bincount(found.codes(frame)).tolist() == [11, 10, 10]
     for day in "2020-01-15", datetime.date(2020, 1, 15), np.datetime64("2020-01-15"):
         assert found.code_of(day) == 1
+    assert (found.code_of(2020), found.code_of("2020-01-31 18:00")) == (0, 2)
     assert found.places()[0] == np.datetime64("2020-01-06")
 
 
@@ -64,7 +66,7 @@ def test_a_time_outside_gets_the_nearest_period_and_a_warning_that_names_them():
 def test_a_group_is_known_by_its_name_however_it_is_typed():
     found = Grouping.of_categories("arm", pd.DataFrame({"arm": [1, 0, 1]}))
     assert found.codes(pd.DataFrame({"arm": [0.0, 1.0]})).tolist() == [0, 1]
-    assert found.code_of("1") == 1
+    assert found.code_of("1") == found.code_of("1.0") == 1
     with pytest.raises(pt.InputError, match=r"did not see the group '2' of 'arm'.*'0', '1'"):
         found.codes(pd.DataFrame({"arm": [0, 2]}))
 

@@ -98,7 +98,7 @@ def test_with_no_finished_run_there_is_no_recommendation(monkeypatch):
         (pt.LDA, {"alpha": [0.1, -1]}, "alpha"),
         (pt.LDA, {"method": "em"}, "EM fits PLSA"),
         (pt.LDA(2, [1, 2]), {"num_topics": [2, 3]}, "3 topics"),
-        (pt.PLSA, {"beta": [0.1]}, "prior of LDA"),
+        (pt.PLSA, {"beta": [0.1]}, "no prior of PLSA"),
         ("lda", {}, "expected a model"),
     ],
 )

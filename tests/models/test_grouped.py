@@ -8,7 +8,7 @@ from scipy import stats
 from scipy.special import softmax
 
 import ppl_topics as pt
-from tests.corpora import CONTENT, DYNAMIC, fitted, rising, small_with_metadata
+from tests.corpora import CONTENT, DYNAMIC, fitted, planted, rising, small_with_metadata
 
 
 def test_the_program_is_a_random_walk(float64):
@@ -40,6 +40,40 @@ def test_a_planted_drift_is_learned(drift):
     model, known = pt.DTM(3, "t"), {"t": np.arange(1000) % 8}
     corpus = model.replace(drift=drift, spread=4.0).simulate(1000, 300, 80, metadata=known).corpus
     assert pt.fit(model, corpus).model.drift == pytest.approx(drift, rel=0.3)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("model", [pt.DTM(3, "year"), pt.STM(3, "1", "year")], ids=repr)
+def test_svi_invents_no_change(model):
+    corpus = planted(400, 300, 3, 60).corpus.with_metadata({"year": np.arange(400) % 10})
+    fit = pt.fit(model, corpus, pt.SVI())
+    assert fit.model.drift < 0.05
+    assert fit.word_changes(count=1)["ratio"].between(0.5, 2).all()
+
+
+@pytest.mark.parametrize("name", ["DYNAMIC", pytest.param("CONTENT", marks=pytest.mark.slow)])
+def test_a_fit_goes_on_from_an_earlier_one(name):
+    earlier, model = fitted(name), {"CONTENT": CONTENT, "DYNAMIC": DYNAMIC}[name]
+    fit = pt.fit(model, small_with_metadata(), start=earlier, max_steps=1)
+    assert fit.history.objective[0] == pytest.approx(earlier.history.objective[-1], rel=1e-4)
+    assert fit.record.unlearned == ()
+    with pytest.raises(pt.InputError, match="another number of periods"):
+        fitted("DYNAMIC").model.replace(periods=8)
+
+
+@pytest.mark.slow
+def test_a_model_of_your_own_takes_these_parts(tmp_path):
+    class Mine(pt.DTM):
+        def topics(self):
+            return pt.parts.DeviatingTopics(3, self.time, self.spread, self.drift, self.grouping)
+
+    corpus, model = small_with_metadata(), Mine(3, "group")
+    (fit := pt.fit(model, corpus)).save(tmp_path / "fit")
+    reopened = pt.load(tmp_path / "fit", model=model)
+    assert_array_equal(reopened.transform(corpus), fit.transform(corpus))
+    for call in lambda x: x.transform(corpus), lambda x: x.word_changes():
+        with pytest.raises(pt.InputError, match="model=Mine"):
+            call(pt.load(tmp_path / "fit"))
 
 
 def test_a_period_with_no_documents_lies_between_its_neighbours():
@@ -82,11 +116,10 @@ def test_effects_and_intervals_follow_each_periods_topics():
     fit = pt.fit(pt.DTM(3, "year"), corpus)
     order = pt.metrics.match_topics(topics.mean(2), fit)[0]
     found = fit.intervals(0.9)
-    for (low, high), truth in (
-        (found.topic_word, topics.mean(2)),
-        (np.transpose(found.doc_topic, (0, 2, 1)), theta.T),
-    ):
-        assert 0.8 < ((low[order] < truth) & (truth < high[order])).mean() < 0.98
+    is_leading, (low, high) = topics.mean(2) > 0.005, (x[order] for x in found.topic_word)
+    assert 0.8 < ((low < topics.mean(2)) & (topics.mean(2) < high))[is_leading].mean() < 0.99
+    low, high = (x[:, order] for x in found.doc_topic)
+    assert 0.85 < ((low < theta) & (theta < high)).mean() < 0.95
     slopes = pt.effects(fit, "year", draws=5).to_frame().query("term == 'year'")["estimate"]
     assert_allclose(
         slopes.to_numpy()[order], np.polyfit(corpus.metadata["year"], theta, 1)[0], atol=0.003

@@ -44,6 +44,8 @@ def test_the_bands_hold_the_true_paths():
     truth = rising().topic_word[0, :20].ravel()
     assert ((table["low"] < truth) & (truth < table["high"])).mean() > 0.85
     assert (table["high"] / table["low"]).median() < 1.5
+    unused = changing().word_paths("moving", "w50")
+    assert (unused["high"] > 1.5 * unused["probability"]).all()
     assert table["time"][:6].tolist() == [*range(2000, 2006)]
 
 
@@ -60,6 +62,7 @@ def test_every_table_has_the_same_top_words():
     [
         (lambda fit: fit.topic_word_at(date=2001), "vary with 'year'.*not 'date'"),
         (lambda fit: fit.topic_word_at(year="soon"), "must be a number"),
+        (lambda fit: fit.topic_word_at(year=None), "year must be a number"),
         (lambda fit: fit.top_words(at=2001), "a mapping"),
         (lambda fit: fit.word_changes(between=(2001, 2001.1)), "both values"),
         (lambda fit: fit.word_changes(between=2001), "two values"),

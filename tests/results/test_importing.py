@@ -202,7 +202,8 @@ class TopicaLike:
     topic_covariance = np.array([[2.0, 0.5], [0.5, 1.0]])
     feature_names = ("intercept", "group[T.b]", "group[T.c]", "year")
     topic_word, vocabulary = planted(24, 30, 3, 40).topic_word, small().vocabulary
-    eta_mean = np.c_[np.arange(24) / 10, np.arange(24) % 3 == 1]
+    logs = np.log(planted(24, 30, 3, 40).doc_topic + 0.01)
+    eta_mean = logs[:, :2] - logs[:, 2:]
 
     @property
     def groups(self):
@@ -213,7 +214,9 @@ def test_a_structural_model_brings_its_prior(tmp_path):
     corpus, less_the_last = small_with_metadata(), np.c_[np.eye(2), -np.ones(2)]
     pt.Fit.from_topics(TopicaLike(), corpus).save(tmp_path / "fit")
     fit = pt.load(tmp_path / "fit")
-    assert_allclose(fit.model.prior_mean(corpus) @ less_the_last.T, TopicaLike.eta_mean, atol=1e-9)
+    x = np.c_[np.eye(3)[np.arange(24) % 3], np.arange(24)]
+    expected = x @ np.linalg.lstsq(x, TopicaLike.eta_mean)[0]
+    assert_allclose(fit.model.prior_mean(corpus) @ less_the_last.T, expected, atol=1e-9)
     assert_allclose(less_the_last @ fit.model.covariance @ less_the_last.T, [[2, 0.5], [0.5, 1]])
     assert_allclose(fit.transform(corpus), fit.doc_topic, atol=1e-6)
 
@@ -223,6 +226,7 @@ def test_a_structural_model_brings_its_prior(tmp_path):
         (unnamed, corpus, None, "follows x, y, z.*formula="),
         (unnamed, corpus, "year", "3 covariates"),
         (TopicaLike(), corpus.subset(range(9)), None, "same documents"),
+        (TopicaLike(), corpus.subset(range(23, -1, -1)), None, "same order"),
         (type("STM", (TopicaLike,), {"groups": ["a", "b"]})(), corpus, None, "content="),
         (TopicaLike.topic_word, corpus, "year", "formula= does not apply"),
     ):

@@ -173,7 +173,7 @@ def test_what_has_changed_is_not_passed_off_as_what_was_fitted(survey):
 
 def test_a_file_of_version_2_keeps_its_columns_and_finds_its_corpus(run_command):
     pt.fit(pt.LDA(3), pt.read_corpus(SURVEY)).save(MODEL, metadata=True)
-    _, header, arrays = read_archive(MODEL, "model", 4)
+    _, header, arrays = read_archive(MODEL, "model", 5)
     del header["source"], header["left_out"]
     header["settings"]["source"] = {"path": str(SURVEY.resolve()), "options": {}}
     write_archive("old.npz", "model", 2, header, arrays)
@@ -209,4 +209,4 @@ def test_an_updated_model_does_not_hold_the_earlier_topics():
     corpus = pt.read_corpus(SURVEY)
     fit = pt.fit(pt.LDA(3, 0.5, 0.5), corpus, start="random", max_steps=2)
     pt.update(fit, corpus.subset([0])).save(MODEL)
-    assert "rho=np.array" not in json.dumps(read_archive(MODEL, "model", 4)[1])
+    assert "rho=np.array" not in json.dumps(read_archive(MODEL, "model", 5)[1])

@@ -232,7 +232,7 @@ def test_a_checkpoint_whose_code_cannot_be_compared_resumes_with_a_warning(versi
         shutil.copy(Path(cases.__file__).parent / "version-1" / "checkpoint-own-method.npz", path)
     else:
         cases.fit("own-method", 3, checkpoint=path)
-        _, header, arrays = read_archive(path, "model", 4)
+        _, header, arrays = read_archive(path, "model", 5)
         stored = header["checkpoint"]
         stored["traced_under"]["versions"] = {"jax": "0.1"}
         if version == 3:

@@ -8,10 +8,11 @@ import jax
 import jax.numpy as jnp
 import numpyro
 from jaxtyping import Array, Float
-from numpyro.distributions import InverseGamma, MultivariateNormal
+from numpyro.distributions import InverseGamma, MultivariateNormal, Normal
 
 from ppl_topics.corpus.grouping import Grouping
 from ppl_topics.errors import InputError
+from ppl_topics.kernels.arrays import product
 from ppl_topics.kernels.metadata import GROUP, GROUP_TOPICS, Metadata
 from ppl_topics.models.parts.base import Topics
 from ppl_topics.ppl.entries import Entries
@@ -21,7 +22,7 @@ from ppl_topics.pytree import static
 if TYPE_CHECKING:
     import pandas as pd
 
-LOGITS = "word_logits"
+LOGITS, NOISE = "word_logits", "word_noise"
 # A variance that is learned has an inverse gamma prior, which is as weak as a few values.
 SHAPE, SCALES = 2.0, {"spread": 5.0, "drift": 0.1}
 FIRST = {"spread": 5.0, "drift": 0.05}
@@ -52,9 +53,15 @@ class GroupedTopics(Topics):
             for name, scale in SCALES.items()
         )
         size = entries.metadata.num_groups
-        path = MultivariateNormal(jnp.zeros(size), self.path_covariance(spread, drift, size))
+        root = jnp.linalg.cholesky(self.path_covariance(spread, drift, size))
+        zeros = jnp.zeros((entries.num_words, size))
         with numpyro.plate("topics", self.num_topics):
-            logits = numpyro.sample(LOGITS, path.expand([entries.num_words]).to_event(1))
+            if entries.non_centred:
+                noise = numpyro.sample(NOISE, Normal(zeros).to_event(2))
+                logits = numpyro.deterministic(LOGITS, product(noise, root.T))
+            else:
+                paths = MultivariateNormal(zeros[0], scale_tril=root).expand([len(zeros)])
+                logits = numpyro.sample(LOGITS, paths.to_event(1))
             topics = numpyro.deterministic(GROUP_TOPICS, jax.nn.softmax(logits, 1))
             numpyro.deterministic("topic_word", topics.mean(2))
         return topics
@@ -83,8 +90,11 @@ class GroupedTopics(Topics):
 
     def sites_at(self, entries: Entries, topic_word: Float[Array, "K V"]) -> dict[str, Array]:
         logits = first_logits(topic_word * entries.doc_lengths.sum() / self.num_topics)
+        size, variances = entries.metadata.num_groups, FIRST | self.given
+        paths = jnp.repeat(logits[..., None], size, 2)
+        root = jnp.linalg.cholesky(self.path_covariance(**variances, size=size))
         learned = {name: jnp.asarray(x) for name, x in FIRST.items() if name not in self.given}
-        return {LOGITS: jnp.repeat(logits[..., None], entries.metadata.num_groups, 2)} | learned
+        return {LOGITS: paths, NOISE: product(paths, jnp.linalg.inv(root).T)} | learned
 
     def fitted(self, values: Mapping[str, Any], frame: "pd.DataFrame | None") -> Self:
         learned = {name: float(values[name]) for name in SCALES.keys() & values.keys()}
@@ -120,6 +130,10 @@ class DriftingTopics(GroupedTopics):
     """b[k,v,0] ~ Normal(0, spread), and b[k,v,t] ~ Normal(b[k,v,t−1], drift): a random walk."""
 
     periods: int = static(default=10)
+
+    def __check_init__(self) -> None:
+        if self.groups and self.groups.periods != self.periods:
+            raise InputError("the model was coded for another number of periods: declare a new one")
 
     @staticmethod
     def path_covariance(spread: Any, drift: Any, size: int) -> Float[Array, "G G"]:
