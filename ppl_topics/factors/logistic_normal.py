@@ -24,7 +24,7 @@ from ppl_topics.kernels.arrays import (
     normalise,
     product,
 )
-from ppl_topics.kernels.covariances import with_each_covariance
+from ppl_topics.kernels.covariances import covariances
 from ppl_topics.kernels.layouts import DeviceCounts
 from ppl_topics.models import Entries
 from ppl_topics.models.parts import LogisticNormalProportions
@@ -72,17 +72,14 @@ class LogisticNormalFactor(GaussianFactor):
         )
         mean, (precision, log_det) = product(x, coefficients.T), _inverse_and_log_det(covariance)
 
-        def newton(s: Array, h: Array, m: Array, counts: Array, pull: Array) -> tuple[Array, Array]:
-            """The curvature is S⁻¹ − h hᵀ / Σh, whose inverse is Sherman and Morrison's."""
-            slope = counts - counts.sum() * jax.nn.softmax(m + jnp.diag(s) / 2) - pull
-            step, left = (s * slope).sum(1), (s * precision.sum(1)).sum(1)  # left = 1 − S h
-            step += (1 - left) * (h * step).sum() / (h * left).sum()
-            return step / jnp.maximum(jnp.abs(step).max() / LONGEST_STEP, 1), jnp.diag(s)
-
-        h, pulls = self._next_information(counts), product(self.centre - mean, precision)
-        (step, variance), log_dets, total = with_each_covariance(
-            newton, data, precision, h, jnp.asarray(self.centre), counts, pulls
+        # Newton's step on m has the curvature S⁻¹ − h hᵀ / Σh, which Sherman and Morrison invert.
+        h, pull = self._next_information(counts), product(self.centre - mean, precision)
+        slope = counts - counts.sum(1, keepdims=True) * self._shares() - pull
+        variance, step, left, log_dets, total = covariances(  # left is 1 − S h
+            data, precision, h, slope, precision.sum(1)
         )
+        step += (1 - left) * ((h * step).sum(1) / (h * left).sum(1))[:, None]
+        step /= jnp.maximum(jnp.abs(step).max(1, keepdims=True) / LONGEST_STEP, 1)
         m = self.centre + self.pace * step
 
         # The trace of Σ⁻¹S is K − h · diag S, so the divergence needs no more of S.

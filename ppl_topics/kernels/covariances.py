@@ -1,18 +1,77 @@
-"""The covariance S = (P + diag h)⁻¹ of each document, of which only a block exists at a time."""
+"""What a step needs of each document's covariance S = (P + diag h)⁻¹. No S is kept."""
 
-from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from ppl_topics.kernels.arrays import Scalar, Tree
+from ppl_topics.kernels import native
+from ppl_topics.kernels.arrays import Scalar
 from ppl_topics.kernels.layouts import DeviceCounts
+from ppl_topics.kernels.layouts.compressed import Compressed
+from ppl_topics.kernels.layouts.definitions import with_definition
 from ppl_topics.kernels.platforms import platform
 
 # A CPU's block should stay in its cache, and an accelerator's should keep it busy.
 CPU_BLOCK_FLOATS, ACCELERATOR_BLOCK_FLOATS = 2**17, 2**24
+
+
+class Covariances(NamedTuple):
+    """The diagonal of S, S times a vector of its own and a shared one, log det S⁻¹, and Σ_d S."""
+
+    variance: Float[Array, "D K"]
+    of_own: Float[Array, "D K"]
+    of_shared: Float[Array, "D K"]
+    log_det: Float[Array, " D"]
+    total: Float[Array, "K K"]
+
+
+def covariances(
+    data: DeviceCounts,
+    precision: Float[Array, "K K"],
+    added: Float[Array, "D K"],
+    own: Float[Array, "D K"],
+    shared: Float[Array, " K"],
+) -> Covariances:
+    """``added`` is h. The total is over the documents of all devices."""
+    kernels = data.layout.kernels if isinstance(data.layout, Compressed) else native.JAX
+
+    def natively(*given: Array) -> Covariances:
+        shapes = *[added.shape] * 3, added.shape[:1], precision.shape
+        outputs = [(shape, added.dtype) for shape in shapes]
+        return Covariances(*native.call("covariances", kernels, given, outputs))
+
+    kernel = with_definition(lambda *x: native.twin(kernels, natively, _in_blocks, *x), _in_blocks)
+    found = kernel(precision, added, own, data.is_document.astype(added.dtype), shared)
+    return found._replace(total=data.across_devices(found.total))
+
+
+def _in_blocks(
+    precision: Float[Array, "K K"],
+    added: Float[Array, "D K"],
+    own: Float[Array, "D K"],
+    weights: Float[Array, " D"],
+    shared: Float[Array, " K"],
+) -> Covariances:
+    num_docs, size = added.shape
+    room = CPU_BLOCK_FLOATS if platform() == "cpu" else ACCELERATOR_BLOCK_FLOATS
+    num_blocks = -(-num_docs // max(room // size**2, 1))
+
+    def split(values: Array) -> Array:
+        padding = [(0, -num_docs % num_blocks)] + [(0, 0)] * (values.ndim - 1)
+        return jnp.pad(values, padding).reshape(num_blocks, -1, *values.shape[1:])
+
+    @jax.checkpoint
+    def add_block(total: Array, block: tuple[Array, ...]) -> tuple[Array, Any]:
+        added, own, weights = block
+        s, log_det = jax.vmap(_inverted)(precision + added[:, None] * jnp.eye(size))
+        found = jnp.diagonal(s, 0, 1, 2), (s * own[:, None]).sum(2), (s * shared).sum(2), log_det
+        return total + (weights[:, None, None] * s).sum(0), found
+
+    blocks = split(added), split(own), split(weights)
+    total, found = jax.lax.scan(add_block, jnp.zeros_like(precision), blocks)
+    return Covariances._make([*(x.reshape(-1, *x.shape[2:])[:num_docs] for x in found), total])
 
 
 def _inverted(matrix: Float[Array, "K K"]) -> tuple[Float[Array, "K K"], Scalar]:
@@ -32,36 +91,3 @@ def _inverted(matrix: Float[Array, "K K"]) -> tuple[Float[Array, "K K"], Scalar]
     units = jnp.arange(len(matrix)), jnp.eye(len(matrix), dtype=matrix.dtype)
     negated, pivots = jax.lax.scan(eliminate, matrix * scales, units)
     return -negated * scales, jnp.log(pivots / scale**2).sum()
-
-
-def with_each_covariance(
-    use: Callable[..., Tree],
-    data: DeviceCounts,
-    precision: Float[Array, "K K"],
-    added: Float[Array, "D K"],
-    *rows: Float[Array, "D K"],
-) -> tuple[Tree, Float[Array, " D"], Float[Array, "K K"]]:
-    """``use(S, h, *rows)`` and log det S⁻¹ for each document, and the sum of S over all."""
-    num_docs, size = added.shape
-    room = CPU_BLOCK_FLOATS if platform() == "cpu" else ACCELERATOR_BLOCK_FLOATS
-    num_blocks = -(-num_docs // max(room // size**2, 1))
-    length = -(-num_docs // num_blocks)
-
-    def in_blocks(values: Array) -> Array:
-        padding = [(0, num_blocks * length - num_docs)] + [(0, 0)] * (values.ndim - 1)
-        return jnp.pad(values, padding, "edge").reshape(num_blocks, length, *values.shape[1:])
-
-    def one(h: Array, *own: Array) -> tuple[Array, Any]:
-        covariance, log_det = _inverted(precision + jnp.diag(h))
-        return covariance, (use(covariance, h, *own), log_det)
-
-    @jax.checkpoint
-    def add_block(total: Array, block: tuple[Array, ...]) -> tuple[Array, Any]:
-        covariances, found = jax.vmap(one)(*block[1:])
-        return total + jnp.where(block[0][:, None, None], covariances, 0).sum(0), found
-
-    is_counted = jnp.pad(data.is_document, (0, num_blocks * length - num_docs))
-    blocks = is_counted.reshape(num_blocks, length), *map(in_blocks, (added, *rows))
-    total, found = jax.lax.scan(add_block, jnp.zeros_like(precision), blocks)
-    used, log_dets = jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:])[:num_docs], found)
-    return used, log_dets, data.across_devices(total)

@@ -7,7 +7,8 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose
 from scipy.special import softmax
 
-from ppl_topics.kernels import covariances
+from ppl_topics.kernels import covariances, native
+from ppl_topics.kernels.arrays import to_device
 from ppl_topics.kernels.layouts import lay_out
 from ppl_topics.kernels.logit_prior import LogitPrior, RegressedLogitPrior
 from ppl_topics.kernels.paths import Star, Walk
@@ -15,19 +16,27 @@ from ppl_topics.kernels.paths import Star, Walk
 STEPS = np.arange(7)
 
 
-def test_each_document_gets_its_inverse_and_padding_adds_nothing(monkeypatch):
-    monkeypatch.setattr(covariances, "CPU_BLOCK_FLOATS", 100)  # so that the last block is short
-    rng = np.random.default_rng(0)
-    precision = np.linalg.inv(np.cov(rng.normal(size=(5, 8))))
-    added = 10 ** rng.uniform(-6, 6, (11, 5))
-    data = lay_out(sp.csr_matrix(np.ones((9, 3))), 5, rows=11)
-    given = (x.astype(np.float32) for x in (precision, added))
-    found, log_dets, total = covariances.with_each_covariance(lambda s, h: s, data, *given)
+@pytest.mark.parametrize("is_double", [False, True])
+@pytest.mark.parametrize("kernels", ["jax", *native.available()])
+def test_each_document_gets_its_inverse_and_padding_adds_nothing(kernels, is_double, monkeypatch):
+    monkeypatch.setenv("PPL_TOPICS_KERNELS", kernels)
+    monkeypatch.setattr(covariances, "CPU_BLOCK_FLOATS", 1000)  # so that the last block is short
+    rng, near = np.random.default_rng(0), 1e-10 if is_double else 1e-4
+    precision, added = (
+        np.linalg.inv(np.cov(rng.normal(size=(5, 8)))),
+        10 ** rng.uniform(-6, 6, (611, 5)),
+    )
+    own, shared = rng.normal(size=added.shape), rng.normal(size=5)
+    with jax.enable_x64(is_double):
+        data = lay_out(sp.csr_matrix(np.ones((600, 3))), 5, rows=611)
+        found = covariances.covariances(data, *map(to_device, (precision, added, own, shared)))
+        found = jax.device_get(found)
     exact = np.linalg.inv(precision + added[..., None] * np.eye(5))
-    spreads = np.sqrt(np.einsum("dii,djj->dij", exact, exact))
-    assert_allclose(found / spreads, exact / spreads, atol=1e-4)
-    assert_allclose(log_dets, -np.linalg.slogdet(exact)[1], rtol=1e-5)
-    assert_allclose(total, exact[:9].sum(0), atol=1e-4)
+    assert_allclose(found.variance, np.diagonal(exact, 0, 1, 2), rtol=near)
+    assert_allclose(found.of_own, np.einsum("dij,dj->di", exact, own), atol=near)
+    assert_allclose(found.of_shared, exact @ shared, atol=near)
+    assert_allclose(found.log_det, -np.linalg.slogdet(exact)[1], atol=near)
+    assert_allclose(found.total, exact[:600].sum(0), atol=100 * near)
 
 
 @pytest.mark.parametrize("drift", [1e-5, 0.3])

@@ -13,6 +13,7 @@
 #include "rounds.h"
 #include "sparse_rounds.h"
 #include "fold_in.h"
+#include "covariances.h"
 
 inline void run(std::string_view kernel, Call& call) {
   if (kernel == "sweep") return sweep(call, false, true);
@@ -31,6 +32,7 @@ inline void run(std::string_view kernel, Call& call) {
   if (kernel == "fold_in") return fold_in(call, false);
   if (kernel == "variational_fold_in") return fold_in(call, true);
   if (kernel == "sampled_fold_in") return sampled_fold_in(call);
+  if (kernel == "covariances") return covariances(call);
   if (kernel == "cvb0") return cvb0(call);
   if (kernel == "assign_topics") return assign_topics(call);
   if (kernel == "resample_in_turn") return resample_in_turn(call);
