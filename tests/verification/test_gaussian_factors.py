@@ -32,6 +32,12 @@ def test_a_large_corpus_is_checked_on_a_sample():
     assert (result.verdict, result.checked_size["words"] < 500) == ("passed", True)
 
 
+@slow
+def test_it_passes_with_topics_that_are_unused():
+    model = pt.DTM(12, "year", 4, drift=1.0, alpha=0.01, spread=40.0)
+    assert pt.testing.check_claim(pt.VariationalEM(), model, small_with_metadata()).passed
+
+
 class WithoutTheVariances(LogisticNormalFactor):
     """Σ is the scatter of the means alone."""
 

@@ -14,7 +14,7 @@ from ppl_topics.kernels.arrays import normalise
 from ppl_topics.methods.claims import Bound, CoordinateAscent
 from ppl_topics.ppl import sites
 from ppl_topics.ppl.structure import word_site
-from ppl_topics.verification.expectations import logits_of, padded
+from ppl_topics.verification.expectations import GAUSSIANS, logits_of, padded
 from ppl_topics.verification.guided import Guided
 from ppl_topics.verification.relations import fixed_points, prior_checks
 from ppl_topics.verification.relations.point_checks import NAMES, point_of
@@ -66,12 +66,24 @@ def rise(subject: Subject, stage: Stage) -> Check:
 
 
 def returned_means(subject: Subject, stage: Stage) -> Iterator[Check]:
-    """The mean of a softmax has no closed form, so any value well within q's spread may stand."""
-    moments = jax.device_get(_moments(subject.guided(stage), jax.random.key(subject.seed)))
-    for name, returned, (mean, spread) in zip(NAMES, point_of(stage), moments, strict=True):
+    """The mean of a softmax has no closed form, so any value well within q's spread may stand.
+
+    So may E exp η / E Σ exp η, if the claim bounds that softmax, since draws miss a wide q's tail.
+    """
+    guided, key = subject.guided(stage), jax.random.key(subject.seed)
+    logits = tuple(name for _, name in subject.elbo.reading.softmax_bounds)
+    moments = jax.device_get(_moments(guided, key, logits))
+    for name, returned, (mean, spread, of_bound) in zip(
+        NAMES, point_of(stage), moments, strict=True
+    ):
         title = f"The returned {name} are the means of q"
         if spread.max() <= subject.rounding:
             yield subject.exact(POSTERIOR, title, returned, mean, 1e-9, stage)
+        elif (
+            logits
+            and (exact := subject.exact(POSTERIOR, title, returned, of_bound, 1e-9, stage)).passed
+        ):
+            yield exact
         else:
             allowed = SPREADS * spread + LEAST_SPREAD / mean.shape[1]
             source = f"{SPREADS} standard deviations of q"
@@ -90,10 +102,13 @@ def _stages(subject: Subject) -> Iterator[Stage]:
     yield subject.settled
 
 
-@jax.jit
+@partial(jax.jit, static_argnums=2)
 @sites.unvalidated()
-def _moments(guided: Guided, key: PRNGKeyArray) -> list[tuple[Array, Array]]:
-    """The mean and the standard deviation of θ and of φ. A Dirichlet's mean is exact."""
+def _moments(guided: Guided, key: PRNGKeyArray, logits: tuple[str, ...]) -> list[tuple[Array, ...]]:
+    """The mean and the standard deviation of θ and of φ, and each where the logits are log E exp η.
+
+    A Dirichlet's mean is exact.
+    """
 
     def tables(key: PRNGKeyArray) -> list[Array]:
         factors, trace = guided.traces(guided.draw(key))
@@ -105,8 +120,13 @@ def _moments(guided: Guided, key: PRNGKeyArray) -> list[tuple[Array, Array]]:
             found.append(value if (exact := next(own, None)) is None else normalise(exact))
         return found
 
-    keys = jax.random.split(key, SPREAD_DRAWS)
-    return [(drawn.mean(0), drawn.std(0)) for drawn in jax.vmap(tables)(keys)]
+    values = guided.draw(key)
+    for name, site in guided.traces(values)[0].items():
+        if name in logits and isinstance(q := sites.bare_distribution(site), GAUSSIANS):
+            values[name] = jnp.broadcast_to(q.mean + q.variance / 2, values[name].shape)
+    trace, draws = guided.traces(values)[1], jax.vmap(tables)(jax.random.split(key, SPREAD_DRAWS))
+    pairs = zip(draws, sites.RESULT_SITES, strict=True)
+    return [(drawn.mean(0), drawn.std(0), trace[name]["value"]) for drawn, name in pairs]
 
 
 def _check_logits(subject: Subject) -> None:
