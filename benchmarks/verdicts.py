@@ -67,7 +67,7 @@ MUTATED = {
     "STM-content": (CONTENT.replace(spread=4.0), pt.VariationalEM()),
     "DTM": (DTM.replace(alpha=ALPHA), pt.VariationalEM()),
 }
-STEPS, SETTLING_STEPS, LEAST_CHANGE = 30, 10_000, 1e-4
+STEPS, SETTLING_STEPS, LEAST_CHANGE = 30, 1000, 1e-4
 ERRORS = (1.01, 1.02, 1.03, 1.05)
 
 
@@ -83,12 +83,13 @@ def verdict(model: pt.Model, method: pt.Method, seed: int) -> str:
 
 def result_of(model: pt.Model, method: pt.Method, seed: int) -> np.ndarray:
     """A fit's objectives, estimates and priors, in float64."""
-    steps = STEPS if model.parts.are_conjugate else SETTLING_STEPS
+    # Newton's steps may be of any length that raises the bound, so only their end is claimed.
+    # From a random start, another length can end at another maximum.
+    start, steps = ("random", STEPS) if model.parts.are_conjugate else ("sampled", SETTLING_STEPS)
     with jax.enable_x64(True), warnings.catch_warnings(action="ignore"):
-        fit = pt.fit(model, simulated(), method, seed=seed, start="random", max_steps=steps, tol=0)
+        fit = pt.fit(model, simulated(), method, seed=seed, start=start, max_steps=steps, tol=0)
     parts = fit.history.objective, *fit.posterior.site_values().values()
     if not model.parts.are_conjugate:
-        # Newton's steps may be of any length that raises the bound, so only their end is claimed.
         parts = (
             fit.history.objective[-1],
             *jax.tree.leaves(fit.model),
