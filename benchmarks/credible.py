@@ -77,7 +77,7 @@ def main() -> None:
             shares = np.array([one[name] for one in found])
             errors = shares.std(0, ddof=1) / np.sqrt(corpora)
             cells = (f"{s:.1%} ± {e:.1%}" for s, e in zip(shares.mean(0), errors, strict=True))
-            rows.append([model, length, name, *cells])
+            rows.append([model, length, name, *("" if "nan" in x else x for x in cells)])
     print(machine(), end="\n\n")
     print_table(["Model", "Tokens", "Intervals", "Proportions", "Leading words", "All words"], rows)
 

@@ -1,6 +1,5 @@
 """Credible intervals that cover, from an exact chain that begins at a fit."""
 
-from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,13 +10,14 @@ from ppl_topics.factors.priors import prior_on_proportions, prior_on_topics
 from ppl_topics.host_memory import check_room
 from ppl_topics.kernels.doc_priors import DocPrior, RegressedPrior
 from ppl_topics.kernels.layouts import DeviceCounts
-from ppl_topics.kernels.logit_prior import LogitPrior
+from ppl_topics.kernels.logit_prior import LogitPrior, RegressedLogitPrior
 from ppl_topics.kernels.metadata import COEFFICIENTS
 from ppl_topics.kernels.platforms import on_cpu
 from ppl_topics.kernels.pooled_prior import PooledPrior
 from ppl_topics.models.changes import with_settings
 from ppl_topics.models.parts import LogisticNormalProportions
 from ppl_topics.models.parts.base import declares_as
+from ppl_topics.models.parts.logistic_normal import COVARIANCE
 from ppl_topics.posteriors.base import Intervals, tails_of
 from ppl_topics.posteriors.chain import Chain, holding, tokens_of
 from ppl_topics.posteriors.marginals import BYTES_AN_ENTRY, Marginals
@@ -59,7 +59,7 @@ def credible_intervals(fit: "Fit", level: float, corpus: Any, seed: int) -> Inte
     docs, words = Marginals(documents.doc_topic.shape), Marginals(fit.topic_word.shape)
     with on_cpu():
         tokens = tokens_of(counts, model.num_topics, rng, proportions.read_metadata(known))
-        prior = _prior_on_proportions(proportions, tokens.documents, found, documents, known)
+        prior = _prior_on_proportions(fit, proportions, tokens.documents, documents, known)
         beta: Any = holding(fit.word_totals.sum() * topic_word)
         beta = prior_on_topics(topics, counts.shape[1], {}) if topics.is_conjugate else beta
         priors = prior, beta, model.parts.learned.get("beta")
@@ -83,17 +83,23 @@ def _needs_a_chain(fit: "Fit") -> bool:
 
 
 def _prior_on_proportions(
+    fit: "Fit",
     part: Any,
     data: DeviceCounts,
-    found: Mapping[str, Any],
     documents: Documents,
     known: "pd.DataFrame | None",
 ) -> DocPrior:
+    """What the fit learned of it is drawn too, since its one value is biased in short texts."""
     if part.is_conjugate:
+        found = fit.posterior.other_values()
         learned = {name: found[name] for name in found.keys() & {COEFFICIENTS}}
         prior = prior_on_proportions(part, data, learned)
         return PooledPrior.of(prior) if isinstance(prior, RegressedPrior) else prior
-    return LogitPrior.at(documents.doc_topic, part.mean_for(known, data.num_docs), part.covariance)
+    first = documents.doc_topic, part.mean_for(known, data.num_docs), part.covariance
+    if not {COEFFICIENTS, COVARIANCE} <= (fit.record.learned or {}).keys():
+        return LogitPrior.at(*first)
+    x = part.covariates(data.metadata, data.num_docs)
+    return RegressedLogitPrior.at(*first, x, part.sigma, part.prior_docs)
 
 
 def _checked_corpus(fit: "Fit", given: Any) -> Corpus:

@@ -56,6 +56,9 @@ def fit_of(plan: Plan, run: Restart, finished: list[float], prediction: Predicti
 
 def _record(plan: Plan, run: Restart, moved: dict[str, bool]) -> Record:
     learned = {name: plan.model.parts.learned[name] for name in moved if moved[name]}
+    kinds = {name: "symmetric" if how.symmetric else "vector" for name, how in learned.items()}
+    others = (part for part in plan.declared.parts if not part.is_conjugate)
+    kinds |= {name: "point" for part in others for name in part.open_sites}
     start = plan.start_argument
     start_code = Code.gap(f"the earlier {start!r}") if isinstance(start, Fit) else code_of(start)
     machine, stopping = environment(), plan.stopping
@@ -73,7 +76,7 @@ def _record(plan: Plan, run: Restart, moved: dict[str, bool]) -> Record:
         budget=plan.budget,
         dtype=machine.pop("dtype"),
         environment=machine,
-        learned={name: "symmetric" if how.symmetric else "vector" for name, how in learned.items()},
+        learned=kinds,
         bounds={
             name: [bound if np.isfinite(bound) else None for bound in how.bounds]
             for name, how in learned.items()

@@ -53,6 +53,7 @@ def test_planted_correlations_come_back_and_lda_agrees_with_its_own_proportions(
     found = fit.topic_correlations().to_numpy()[np.ix_(order, order)]
     assert_allclose(found, np.corrcoef(theta.T), atol=0.1)
 
+    assert fit.settings["learned"].keys() == {"beta", "coefficients", "covariance"}
     low, high = fit.intervals(0.9).doc_topic
     assert 0.85 < ((low[:, order] < theta) & (theta < high[:, order])).mean() < 0.95
 

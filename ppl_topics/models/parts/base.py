@@ -1,6 +1,7 @@
 """What a half of a model declares, and what the rest of the package may ask of it."""
 
 from collections.abc import Mapping
+from dataclasses import fields
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -49,6 +50,13 @@ class Part(Value):
     def learned_settings(self) -> list[str]:
         """The names of the part's settings that a fit fills in."""
         return [name for name, prior in self.priors.items() if prior.learned]
+
+    @property
+    def open_sites(self) -> list[str]:
+        """The settings that are left out, and so are sites of the program that a fit finds."""
+        static = {field.name for field in fields(self) if field.metadata.get("static")}
+        names = (x for x in self.learned_settings if x not in static and x not in self.priors)
+        return [name for name in names if getattr(self, name) is None]
 
     @property
     def leaves_open(self) -> bool:
