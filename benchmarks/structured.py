@@ -17,8 +17,8 @@ import ppl_topics as pt
 from ppl_topics.corpus.design import Design
 
 FORMULAS = {"m10": "C(label)", "vis": "bs(year, df=5)", "simulated": "year"}
-RUNS = ["LDA", "CTM", "tomotopy-CTM", "STM", "topica-STM", "DTM", "DTM-shuffled"]
-ITERATIONS = 200  # of tomotopy, whose correlated model is slow
+RUNS = ["LDA", "CTM", "STM", "topica-STM", "DTM", "DTM-shuffled", "tomotopy-CTM"]
+ITERATIONS = 200  # of tomotopy, whose correlated model takes minutes, and runs only if asked
 
 
 def read(folder: Path | None, name: str) -> pt.Corpus:
@@ -79,7 +79,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path, nargs="?", help="with none, a corpus is simulated")
     parser.add_argument("--corpora", nargs="+", choices=["m10", "vis"], default=["m10", "vis"])
     parser.add_argument("--topics", type=int, default=20)
-    parser.add_argument("--runs", nargs="+", choices=RUNS, default=RUNS)
+    parser.add_argument("--runs", nargs="+", choices=RUNS, default=RUNS[:-1])
     given, rows = parser.parse_args(), []
     for name in given.corpora if given.folder else ["simulated"]:
         corpus = read(given.folder, name)

@@ -79,7 +79,8 @@ class Record:
         code: the Python that makes each of those three.
         settles_after: the steps of the method's schedule or burn-in.
         environment: the device, the kernels and the libraries' versions.
-        learned: the priors that the fit moved, and whether each is one number or a vector.
+        learned: the priors that the fit moved, and whether each is one number, a vector, or the
+            point of a site.
         bounds: the least and the most that those could become. None is no limit.
         chosen: those of them that the start chose, and the steps held.
         unlearned: the priors that the model left open, and that kept their first values.
@@ -104,7 +105,7 @@ class Record:
     budget: Budget | None = None
     dtype: str | None = None
     environment: Mapping[str, Any] = field(default_factory=dict)
-    learned: Mapping[str, Literal["symmetric", "vector"]] | None = None
+    learned: Mapping[str, Literal["symmetric", "vector", "point"]] | None = None
     bounds: Mapping[str, Any] | None = None
     chosen: Sequence[str] | None = None
     unlearned: tuple[str, ...] = ()

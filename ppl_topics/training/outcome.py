@@ -1,6 +1,7 @@
 """From a restart to a ``Fit``: what was found, and a true record of how."""
 
 from dataclasses import replace
+from typing import Any
 
 import jax
 import numpy as np
@@ -56,7 +57,9 @@ def fit_of(plan: Plan, run: Restart, finished: list[float], prediction: Predicti
 
 def _record(plan: Plan, run: Restart, moved: dict[str, bool]) -> Record:
     learned = {name: plan.model.parts.learned[name] for name in moved if moved[name]}
-    kinds = {name: "symmetric" if how.symmetric else "vector" for name, how in learned.items()}
+    kinds: dict[str, Any] = {
+        name: "symmetric" if how.symmetric else "vector" for name, how in learned.items()
+    }
     others = (part for part in plan.declared.parts if not part.is_conjugate)
     kinds |= {name: "point" for part in others for name in part.open_sites}
     start = plan.start_argument
