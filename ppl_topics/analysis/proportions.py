@@ -69,10 +69,8 @@ def sampled(
     A prior that all documents share would pull their proportions together, and shrink every effect.
     The draws, like ``x``, have a row for each document that has tokens.
     """
-    used, frame = (
-        documents.lengths > 0,
-        documents.metadata if documents.folded_in else fit.doc_metadata,
-    )
+    used = documents.lengths > 0
+    frame = documents.metadata if documents.folded_in else fit.doc_metadata
     counts, topics = fit.predictor.by_group(known_counts(fit, corpus), frame)
 
     def draws() -> Iterator[Draw]:

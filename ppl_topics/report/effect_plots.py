@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
@@ -14,6 +13,7 @@ from ppl_topics.errors import InputError
 from ppl_topics.report.figures import (
     ACCENT,
     captions,
+    give_title,
     literal_text,
     mark_times,
     panels,
@@ -72,7 +72,7 @@ def plot_contrasts(
         ax.grid(axis="y", alpha=0.2)
         ax.xaxis.set_major_locator(MaxNLocator(5))
         lacks = "\n(no interval)" * bool(rows["low"].isna().all())
-        _title(ax, f"{_value(one)} −\n{_value(reference)}{lacks}")
+        give_title(ax, f"{_value(one)} −\n{_value(reference)}{lacks}")
     label = f"Difference in prevalence by {column}, in percentage points ({_level(effects)})"
     figure.supxlabel(label, fontsize="medium", **literal_text([label]))
     return figure
@@ -110,7 +110,7 @@ def plot_trends(effects: Effects, column: str | None = None, *, topics: Topics =
         ax.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         ax.yaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:.3g}%"))
         mark_times(ax, places)
-        _title(ax, name)
+        give_title(ax, name)
     label = column + ", in days" * is_span
     if table["low"].isna().any():
         label += f"\n(no band where a single {effects.cluster or 'document'} decides the curve)"
@@ -133,10 +133,6 @@ def _column(effects: Effects, column: str | None, *, categorical: bool) -> str:
 def _captions(effects: Effects, topics: list[int]) -> list[str]:
     words = captions(effects.fit, 3)
     return [shortened(f"{topic}: {words[topic]}", LONGEST_NAME) for topic in topics]
-
-
-def _title(ax: Axes, title: str) -> None:
-    ax.set_title(title, loc="left", fontsize="medium", **literal_text([title]))
 
 
 def _level(effects: Effects) -> str:

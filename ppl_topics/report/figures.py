@@ -82,6 +82,10 @@ def mark_times(ax: Axes, times: Any) -> None:
         ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
 
 
+def give_title(ax: Axes, title: str) -> None:
+    ax.set_title(title, loc="left", fontsize="medium", **literal_text([title]))
+
+
 def figure_of(ax: Axes) -> Figure:
     return cast(Figure, ax.figure.figure)  # The second step leaves any sub-figure.
 

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
@@ -13,6 +12,7 @@ from ppl_topics.report.figures import (
     WARM,
     captions,
     figure_of,
+    give_title,
     literal_text,
     mark_times,
     new_axes,
@@ -47,7 +47,7 @@ def plot_top_words_by_group(
     ax.invert_yaxis()
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
-    _title(ax, f"{_caption(fit, topic)}, by {groups.column}")
+    give_title(ax, f"{_caption(fit, topic)}, by {groups.column}")
     return figure_of(ax)
 
 
@@ -72,7 +72,7 @@ def plot_word_changes(
     ax.xaxis.set_major_formatter(PERCENT)
     ax.tick_params(axis="y", length=0)
     ax.grid(axis="y", alpha=0.2)
-    _title(ax, _caption(fit, topic))
+    give_title(ax, _caption(fit, topic))
     return figure_of(ax)
 
 
@@ -103,7 +103,7 @@ def plot_word_paths(
         axis = ax.yaxis if groups.middles else ax.xaxis
         axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         axis.set_major_formatter(PERCENT)
-        _title(ax, rows["word"].iloc[0])
+        give_title(ax, rows["word"].iloc[0])
     title = f"{_caption(fit, topic)}: P(word | topic), with {100 * level:g}% intervals"
     figure.suptitle(title, fontsize="medium", **literal_text([title]))
     return figure
@@ -112,7 +112,3 @@ def plot_word_paths(
 def _caption(fit: Fit, topic: Topic) -> str:
     number = fit.topic_number(topic)
     return f"Topic {number} ({captions(fit, 3)[number]})"
-
-
-def _title(ax: Axes, title: str) -> None:
-    ax.set_title(title, loc="left", fontsize="medium", **literal_text([title]))

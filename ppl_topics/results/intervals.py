@@ -60,8 +60,10 @@ def credible_intervals(fit: "Fit", level: float, corpus: Any, seed: int) -> Inte
     with on_cpu():
         tokens = tokens_of(counts, model.num_topics, rng, proportions.read_metadata(known))
         prior = _prior_on_proportions(fit, proportions, tokens.documents, documents, known)
-        beta: Any = holding(fit.word_totals.sum() * topic_word)
-        beta = prior_on_topics(topics, counts.shape[1], {}) if topics.is_conjugate else beta
+        if topics.is_conjugate:
+            beta: Any = prior_on_topics(topics, counts.shape[1], {})
+        else:
+            beta = holding(fit.word_totals.sum() * topic_word)
         priors = prior, beta, model.parts.learned.get("beta")
         chain = Chain.at(tokens, documents.doc_topic, topic_word, priors, rng)
         for sample in chain.burnt_in(tokens, BURN_IN).samples(tokens, SAMPLES, thin):
