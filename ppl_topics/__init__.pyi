@@ -10,8 +10,10 @@ from .errors import FitWarning as FitWarning
 from .errors import InputError as InputError
 from .errors import InputWarning as InputWarning
 from .errors import NonFiniteError as NonFiniteError
+from .experiments.calibrating import calibrate as calibrate
+from .experiments.calibration import Calibration as Calibration
+from .experiments.comparing import compare as compare
 from .experiments.comparison import Comparison as Comparison
-from .experiments.comparison import compare as compare
 from .experiments.selection import Selection as Selection
 from .experiments.selection import select as select
 from .factors import Factor as Factor

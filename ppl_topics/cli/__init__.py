@@ -41,6 +41,7 @@ COMMANDS = (
     crosscheck.crosscheck,
     experiments.compare,
     experiments.select,
+    experiments.calibrate,
     report.report,
 )
 

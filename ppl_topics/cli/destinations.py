@@ -13,7 +13,7 @@ from ppl_topics.files import check_writable
 # A model may have any suffix but those that promise another format.
 _OF_OTHER_FORMATS = """.csv .tsv .tab .txt .json .jsonl .yaml .yml .xml .html .htm .md .xls .xlsx
     .ods .parquet .feather .pkl .pickle .joblib .npy .h5 .hdf5 .nc .pt .safetensors .mat .rds
-    .rdata .dta .sav .db .sqlite .png .svg .pdf .jpg .doc .docx .gz .bz2 .xz .tar"""
+    .rdata .dta .sav .db .sqlite .png .svg .pdf .jpg .doc .docx .gz .bz2 .xz .tar .tex"""
 
 
 class Format(NamedTuple):
@@ -34,7 +34,9 @@ class Format(NamedTuple):
 
 
 MODEL = Format("a model", (".npz",), takes_unknown_suffix=True)
-TABLE = Format("a table", (".csv", ".tsv", ".xlsx", ".parquet", ".json", ".tab", ".txt"))
+TABLE = Format(
+    "a table", (".csv", ".tsv", ".xlsx", ".parquet", ".json", ".tex", ".md", ".tab", ".txt")
+)
 PAGE = Format("a page", (".html", ".htm"))
 PICTURE = Format("a picture", (".png", ".svg", ".pdf"))
 JSON = Format("the result", (".json", ".txt"))

@@ -7,10 +7,9 @@ from typer import Option
 
 import ppl_topics as pt
 from ppl_topics.cli.model_files import load_model
-from ppl_topics.cli.options import AsJson, FileOptions, ModelFile, Seed, Source
+from ppl_topics.cli.options import AsJson, FileOptions, FoldIn, ModelFile, Seed, Source
 from ppl_topics.cli.output import name_and_words, note, print_json
 
-FOLD_IN_HELP = "The perplexity's fold-in: em, or sampled, which is neutral."
 FORMATS = {
     "perplexity": ",.1f",
     "fold_in": "",
@@ -40,12 +39,12 @@ def evaluate(
     c_v: Annotated[bool, Option("--c-v", help="Add the c_v coherence.")] = False,
     marginal: Annotated[bool, Option("--marginal", help="Add the marginal likelihood.")] = False,
     annealing_steps: Annotated[int, Option(min=1, help="Steps for --marginal.")] = 64,
-    fold_in: Annotated[str, Option(help=FOLD_IN_HELP)] = "em",
+    fold_in: FoldIn = None,
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
     """Score a saved model on held-out documents: perplexity, coherence and diversity."""
-    from ppl_topics.experiments.experiment import has_own_fold_in
+    from ppl_topics.experiments.held_out import has_own_fold_in
     from ppl_topics.results.training import has_all_tokens
 
     fit, metrics = load_model(model_file), pt.metrics
@@ -57,10 +56,10 @@ def evaluate(
     by_topic = {name: metrics.coherence(fit, texts, name) for name in measures}
     if others:
         by_topic["stability"] = metrics.stability([fit, *others])[0]
-    is_by_program = fold_in.lower() == "em" and has_own_fold_in(fit)
+    is_by_program = scored.fold_in == "em" and has_own_fold_in(fit)
     scores: dict[str, Any] = {
         "perplexity": scored.perplexity,
-        "fold_in": "program" if is_by_program else fold_in.lower(),
+        "fold_in": "program" if is_by_program else scored.fold_in,
         "documents": test.num_docs,
         "scored_tokens": float(scored.tokens.sum()),
         "unknown_tokens": scored.unknown_tokens,

@@ -27,7 +27,10 @@ Seed = Annotated[int, Option(help="The same seed gives the same result.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON, for programs.")]
 NumWords = Annotated[int, Option("--words", min=1, help="Words to show for each topic.")]
 TableFile = Annotated[
-    Path | None, Option("--out", "-o", help="Write CSV, TSV, XLSX, Parquet or JSON.")
+    Path | None, Option("--out", "-o", help="Write CSV, TSV, XLSX, Parquet, JSON, .tex or .md.")
+]
+FoldIn = Annotated[
+    str | None, Option(help="The perplexity's fold-in: sampled (neutral, and the default) or em.")
 ]
 Formula = Annotated[
     str | None, Option(help="Covariates of DMR, STM or DTM, such as 'party + s(year)'.")

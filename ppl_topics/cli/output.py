@@ -37,7 +37,7 @@ def print_json(result: Any) -> None:
     print(json.dumps(result, ensure_ascii=not is_unicode, indent=2, allow_nan=False))
 
 
-def print_result(result: "pt.Comparison | pt.CrossCheck", as_json: bool) -> None:
+def print_result(result: "pt.Comparison | pt.Calibration | pt.CrossCheck", as_json: bool) -> None:
     return print_json(result.to_dict()) if as_json else print(result)
 
 

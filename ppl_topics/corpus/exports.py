@@ -6,13 +6,16 @@ import datetime
 import json
 import math
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from functools import partial
 from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
+from ppl_topics.corpus import typeset
 from ppl_topics.errors import InputError
 from ppl_topics.files import PathLike, atomic_write, check_writable
 
@@ -22,13 +25,16 @@ if TYPE_CHECKING:
 SHEET_ROWS, SHEET_COLUMNS, CELL_CHARACTERS = 1_048_576, 16_384, 32_767
 SHEET_DIGITS, SHEET_FIRST_YEAR = 15, 1900
 _FORMULA_STARTS = ("=", "+", "-", "@")
+# A workbook writes what XML cannot hold as _xFFFF_, and so also the "_" of a text that looks so.
+_NOT_FOR_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
 def export_table(frame: "pd.DataFrame", path: PathLike) -> None:
-    """Write a table as CSV, TSV, xlsx, Parquet or JSON, by the suffix of ``path``.
+    """Write a table as CSV, TSV, xlsx, Parquet, JSON, LaTeX or Markdown, by the suffix of ``path``.
 
     Unlike pandas' own writers, it never lets a spreadsheet run text as a formula, and a failure
-    leaves an earlier file whole. An index is written if it has a name.
+    leaves an earlier file whole. An index is written if it has a name. LaTeX and Markdown are for
+    reading, so they round numbers, and join columns such as ``x`` and ``x_sd`` with a ±.
 
     Example:
         >>> export_table(fit.documents_frame(), "documents.xlsx")
@@ -37,12 +43,14 @@ def export_table(frame: "pd.DataFrame", path: PathLike) -> None:
 
     if not isinstance(frame, pd.DataFrame):
         raise InputError(f"export_table takes a DataFrame and a path, not {frame!r:.60}")
+    note = frame.attrs.get("note", "")
     is_named = any(name is not None for name in frame.index.names)
     frame = frame.reset_index(drop=not is_named, allow_duplicates=True).rename(columns=str)
     if frame.columns.has_duplicates:
         twice = frame.columns[frame.columns.duplicated()][0]
         raise InputError(f"cannot write {path}: two columns are named {twice!r}")
     check_exportable(path, *frame.shape)
+    frame.attrs = {"note": str(note)} if note else {}
     _WRITERS[Path(path).suffix.lower()](frame, path)
 
 
@@ -53,7 +61,7 @@ def check_exportable(path: PathLike, num_rows: int = 0, num_columns: int = 0) ->
     if suffix not in _WRITERS:
         raise InputError(
             f"cannot write {path}: a table is not written as {suffix}; "
-            "end its name in .csv, .tsv, .xlsx, .parquet or .json"
+            "end its name in .csv, .tsv, .xlsx, .parquet, .json, .tex or .md"
         )
     if suffix == ".parquet" and not find_spec("pyarrow"):
         raise InputError(f"{path} needs the parquet extra (pip install 'ppl-topics[parquet]')")
@@ -110,13 +118,13 @@ def _rows(frame: "pd.DataFrame") -> Iterator[tuple[Any, ...]]:
     return zip(*(_cells(column) for _, column in frame.items()), strict=True)
 
 
-def _cells(column: "pd.Series") -> Iterator[Any]:
+def _cells(column: "pd.Series", kept: type = str) -> Iterator[Any]:
     if column.dtype.kind == "M" and not column.dt.tz:
         known = column.dropna()
         column = column.dt.date if (known == known.dt.normalize()).all() else column
     for value, is_missing in zip(column, column.isna(), strict=True):
         value = value.item() if hasattr(value, "item") and not value.shape else value
-        is_plain = isinstance(value, str | int | float | datetime.date)
+        is_plain = isinstance(value, str | int | float | datetime.date | kept)
         yield None if is_missing else value if is_plain else str(value)
 
 
@@ -124,6 +132,21 @@ def _write_records(frame: "pd.DataFrame", path: PathLike) -> None:
     text = json.dumps(records_of(frame), ensure_ascii=False, indent=2, allow_nan=False)
     with atomic_write(path) as file:
         file.write(f"{text}\n".encode(errors="backslashreplace"))
+
+
+def _write_typeset(style: Callable[..., str], frame: "pd.DataFrame", path: PathLike) -> None:
+    columns = {name: list(_cells(column, typeset.Estimate)) for name, column in frame.items()}
+    numeric = set(frame.select_dtypes("number"))
+    joined = {x: f"{x}_sd" for x in columns if {x, f"{x}_sd"} <= numeric and x[-3:] != "_sd"}
+    shown = {
+        name + " ± sd" * (name in joined): (
+            typeset.estimates(cells, columns[joined[name]]) if name in joined else cells
+        )
+        for name, cells in columns.items()
+        if name not in joined.values()
+    }
+    with atomic_write(path) as file:
+        file.write(style(shown, frame.attrs.get("note", "")).encode(errors="replace"))
 
 
 def _write_parquet(frame: "pd.DataFrame", path: PathLike) -> None:
@@ -142,7 +165,7 @@ def _write_parquet(frame: "pd.DataFrame", path: PathLike) -> None:
 
 def _write_workbook(frame: "pd.DataFrame", path: PathLike) -> None:
     from openpyxl import Workbook
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+    from openpyxl.cell.cell import WriteOnlyCell
 
     for name, column in frame.select_dtypes(exclude="number").items():
         if any(isinstance(cell, str) and len(cell) > CELL_CHARACTERS for cell in column):
@@ -156,7 +179,7 @@ def _write_workbook(frame: "pd.DataFrame", path: PathLike) -> None:
     def cell(value: Any) -> Any:
         if _is_kept_by_a_sheet(value):
             return value
-        text = ILLEGAL_CHARACTERS_RE.sub(lambda found: ascii(found[0])[1:-1], str(value))
+        text = _NOT_FOR_XML.sub(lambda found: f"_x{ord(found[0]):04X}_", str(value))
         literal = WriteOnlyCell(sheet, text.encode(errors="backslashreplace").decode())
         literal.data_type = "s"  # Otherwise text that starts with "=" would be a formula.
         return literal
@@ -181,4 +204,6 @@ _WRITERS: dict[str, Callable[["pd.DataFrame", PathLike], None]] = {
     ".xlsx": _write_workbook,
     ".parquet": _write_parquet,
     ".json": _write_records,
+    ".tex": partial(_write_typeset, typeset.latex),
+    ".md": partial(_write_typeset, typeset.markdown),
 }

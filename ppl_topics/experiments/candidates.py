@@ -1,11 +1,13 @@
 """What a comparison compares: models paired with methods, and fits that are given."""
 
+import re
 from collections import Counter
 from collections.abc import Container, Iterable, Mapping
 from itertools import count
 from typing import Any, NamedTuple
 
 from ppl_topics.errors import InputError
+from ppl_topics.expressions import Code
 from ppl_topics.methods.base import Method, applies_to, refusal
 from ppl_topics.methods.catalog import as_method, methods_of
 from ppl_topics.models import LDA, PLSA, Model, checked_model
@@ -25,21 +27,52 @@ class Candidate(NamedTuple):
 Given = Mapping[str, list[Fit]]
 
 
-def rows_of(models: Any, methods: Any, whole_counts: bool) -> tuple[list[Candidate], Given]:
-    """What is to be fitted, and the fits that stand among the models or the methods."""
+class Rows(NamedTuple):
+    """What is fitted, what is only scored, and whether each K is a comparison of its own."""
+
+    candidates: list[Candidate]
+    given: Given
+    is_by_size: bool
+
+
+def rows_of(models: Any, methods: Any, whole_counts: bool) -> Rows:
+    """Fits may stand among the models or the methods."""
     (models, of_models), (methods, of_methods) = _set_apart(models), _set_apart(methods)
     if of_methods and not methods:  # The models would otherwise go unused.
         methods = None
     has_only_fits = (of_models or of_methods) and not (models or methods)
-    candidates = [] if has_only_fits else pair_up(models, methods, whole_counts)
+    paired = [] if has_only_fits else _unnamed_pairs(models, methods, whole_counts)
+    sizes = sorted({one.model.num_topics for one in paired})
+    groups = [_with_unique_names([x for x in paired if x.model.num_topics == k]) for k in sizes]
+    # Only if every K has the same rivals is there a comparison to make within each.
+    names = {frozenset(_without_size(one.name) for one in group) for group in groups}
+    is_by_size = len(groups) > 1 and len(names) == 1 and len(groups[0]) > 1
+    is_by_size &= all(fits[0].model.num_topics in sizes for _, fits in of_models + of_methods)
+    candidates = _with_unique_names(paired)
+    if is_by_size:
+        candidates = [x._replace(name=_without_size(x.name)) for group in groups for x in group]
     given: dict[str, list[Fit]] = {}
     for name, fits in of_models + of_methods:
         given[_unused(name, [*given, *(one.name for one in candidates)])] = fits
-    return candidates, given
+    return Rows(candidates, given, is_by_size)
+
+
+def as_written(choices: Any) -> Any:
+    """The models or methods for the code on a page, which has a gap in the place of a fit."""
+    if isinstance(choices, Mapping):
+        return {name: as_written(item) for name, item in choices.items()}
+    if isinstance(choices, list | tuple):
+        return (tuple if isinstance(choices, tuple) else list)(map(as_written, choices))
+    is_fit = isinstance(choices, Fit)
+    return Code.gap(f"the fitted model of {choices.record.method!r}") if is_fit else choices
 
 
 def pair_up(models: Any, methods: Any, whole_counts: bool) -> list[Candidate]:
     """Each method with every model that it fits, in the order of the methods."""
+    return _with_unique_names(_unnamed_pairs(models, methods, whole_counts))
+
+
+def _unnamed_pairs(models: Any, methods: Any, whole_counts: bool) -> list[Candidate]:
     models = [checked_model(model) for model in as_list(models)]
     if not models:
         raise InputError("give at least one model to compare")
@@ -65,7 +98,7 @@ def pair_up(models: Any, methods: Any, whole_counts: bool) -> list[Candidate]:
                 f"none of the methods fits {type(model).__name__}: they would ignore its program; "
                 "add SVI, or leave methods out"
             )
-    return _with_unique_names(candidates)
+    return candidates
 
 
 def _with_unique_names(candidates: list[Candidate]) -> list[Candidate]:
@@ -81,6 +114,10 @@ def _with_unique_names(candidates: list[Candidate]) -> list[Candidate]:
         name = _unused(name or short_name(method), [one.name for one in result])
         result.append(Candidate(name, model, method))
     return result
+
+
+def _without_size(name: str) -> str:
+    return re.sub(r"(?<=\()num_topics=\d+(, )?", "", name, count=1)
 
 
 def _unused(name: str, taken: Container[str]) -> str:

@@ -1,35 +1,29 @@
-"""``compare``: methods x seeds on one split, judged by the same held-out scores."""
+"""What ``compare`` returns: the candidates' runs on one split, and the answer that they give."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from jaxtyping import Float
 
-from ppl_topics.corpus import Corpus, as_corpus
 from ppl_topics.errors import InputError
-from ppl_topics.experiments.candidates import rows_of
-from ppl_topics.experiments.differences import LEVEL, Difference, paired_difference
-from ppl_topics.experiments.experiment import Experiment, Options
-from ppl_topics.experiments.summary import difference_table, summarise, text_table
+from ppl_topics.experiments.differences import LEVEL, Difference, Gap, paired_gap
+from ppl_topics.experiments.paper import ERRORS, MARKS, table_of_measures
+from ppl_topics.experiments.summary import difference_table, listed, summarise, text_table
 from ppl_topics.expressions import Code
 from ppl_topics.files import PathLike
-from ppl_topics.methods.base import Method
 from ppl_topics.metrics.held_out import ALPHA, FOLD_INS
-from ppl_topics.models import Model
-from ppl_topics.results import Fit
 from ppl_topics.results.scored_run import MEASURES, ScoredRun
-from ppl_topics.starts import AUTO, Start
 from ppl_topics.storage.stores import Store
-from ppl_topics.training.calls import code_of_call
 
 if TYPE_CHECKING:
     import pandas as pd
 
 FIGURES = (*MEASURES, "stability", "lowest_perplexity")
-Choice: TypeAlias = Method | str | tuple[Model, Method | str] | Fit | Sequence[Fit]
+ROWS = ("summary", "differences", "runs", "curves", "overall", "paper")
+MORE_WORK = 1.1  # Passes that differ by less than this factor are equal work.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,34 +33,56 @@ class Comparison:
     Attributes:
         setup: the split, the score, the seeds, the start and the limits.
         runs: each candidate's run with each seed, with its curve and its topics.
-        tokens: how many were scored in each test document; None in a store of an earlier release.
+        tokens: how many were scored in each test document, or group of documents that were kept
+            together. It is None in a store of the first release.
         code: the statements that repeat the experiment, by the name that each assigns.
+        labels: its "corpus" and "num_topics", if it is one of several cases.
     """
 
     kind: ClassVar[str] = "comparison"
+    leader: ClassVar[str] = "best"  # This is the reference's verdict.
 
     setup: dict[str, Any]
     runs: list[ScoredRun]
     tokens: Float[np.ndarray, " docs"] | None = field(default=None, kw_only=True)
     code: Mapping[str, Code] = field(default_factory=dict, kw_only=True)
+    labels: Mapping[str, Any] = field(default_factory=dict, kw_only=True)
 
     @classmethod
     def load(cls, store: PathLike) -> Self:
         """Reopen a stored experiment, with the runs that have ended so far."""
-        index = Store(store).read_index()
-        runs = (Store(store).read_run(key, name=name) for name, key in index.plan)
+        kind = Store(store).read_index().kind
         for known in (cls, *cls.__subclasses__()):
-            if known.kind == index.kind:
-                ended = [run for run in runs if run is not None]
-                return known(index.setup, ended, tokens=index.tokens, code=index.code)
-        raise InputError(f"{store} holds a {index.kind}, not a {cls.kind}")
+            if known.kind == kind:
+                return known._read(Store(store))
+        raise InputError(f"{store} holds a {kind}, not a {cls.kind}")
+
+    @classmethod
+    def _read(cls, store: Store) -> Self:
+        index = store.read_index()
+        return cls(index.setup, store.ended_runs(index), tokens=index.tokens, code=index.code)
+
+    @property
+    def cases(self) -> "list[Comparison]":
+        """A comparison for each corpus and K."""
+        return [self]
+
+    @property
+    def title(self) -> str:
+        """What tells it from the other cases."""
+        pairs = self.labels.items()
+        return ", ".join(f"K = {x}" if name == "num_topics" else x for name, x in pairs)
 
     @cached_property
     def summary(self) -> list[dict[str, Any]]:
         """A row for each candidate: means over the seeds, and standard deviations as ``_sd``."""
-        names = dict.fromkeys(run.name for run in self.runs)
-        rows = (summarise([run for run in self.runs if run.name == name]) for name in names)
-        return [row | {"fold_in": self.fold_in} for row in rows]
+        verdicts = {one.name: one.verdict for one in self.differences}
+        verdicts |= dict.fromkeys([self.reference or ""], self.leader)
+        return [
+            summarise([run for run in self.runs if run.name == name])
+            | {"fold_in": self.fold_in, "verdict": verdicts.get(name, "failed")}
+            for name in dict.fromkeys(run.name for run in self.runs)
+        ]
 
     @property
     def fold_in(self) -> str:
@@ -81,13 +97,13 @@ class Comparison:
     def warnings(self) -> list[str]:
         """What went wrong in the fits, from each candidate's first run that has any warning."""
         first = {run.name: run for run in reversed(self.runs) if run.warnings}
-        runs = [first[row["name"]] for row in self.summary if row["name"] in first]
+        runs = [first[name] for name in self.means("perplexity") if name in first]
         return [f"{run.name}, seed {run.seed}: {text}." for run in runs for text in run.warnings]
 
     @property
     def best(self) -> str | None:
         """The name with the lowest mean perplexity, even by noise; None if no run finished."""
-        scored = {row["name"]: row["perplexity"] for row in self.summary if row["runs"]}
+        scored = self.means("perplexity")
         return min(scored, key=scored.__getitem__, default=None)
 
     @property
@@ -98,50 +114,84 @@ class Comparison:
     @cached_property
     def differences(self) -> list[Difference]:
         """Each finished candidate's perplexity less that of the reference, with its interval."""
-        if (reference := self.reference) is None:
-            return []
-        names = [row["name"] for row in self.summary if row["runs"]]
-        count = self._num_comparisons(len(names))
+        rate = self._per_rival(self.setup.get("error_rate", 1 - LEVEL))
         return [
-            Difference(name, 0.0, 0.0, 0.0)
-            if name == reference
-            else paired_difference(
-                self.finished(name), self.finished(reference), self.tokens, count
-            )
-            for name in names
+            self._gaps[name].with_interval(rate)
+            if name in self._gaps
+            else Difference(name, 0, 0, 0)
+            for name in self.means("perplexity")
         ]
 
     @property
+    def rivals(self) -> list[Difference]:
+        """The differences without the reference's own."""
+        return [one for one in self.differences if one.name in self._gaps]
+
+    @property
     def winner(self) -> str | None:
-        """The reference, if every other candidate is worse by more than the noise."""
-        rivals = self._rivals()
-        return self.reference if rivals and all(one.low > 0 for one in rivals) else None
+        """The reference, if it kept to the budget and every other is worse beyond the noise."""
+        is_clear = self.rivals and all(one.low > 0 for one in self.rivals)
+        return self.reference if is_clear and self.reference not in self._over_budget() else None
+
+    @property
+    def wants_seeds(self) -> bool:
+        """Whether further seeds could name a winner where these do not."""
+        unclear = [self._gaps[one.name] for one in self.rivals if one.low <= 0]
+        return bool(unclear) and all(gap.docs > 1 and gap.of_seeds > 0 for gap in unclear)
 
     def finished(self, name: str) -> list[ScoredRun]:
         """One candidate's runs that did not fail."""
         return [run for run in self.runs if run.name == name and run.error is None]
 
+    def means(self, measure: str) -> dict[str, float]:
+        """The mean over the seeds, for each candidate that has this measure."""
+        found: dict[str, list[float]] = {run.name: [] for run in self.runs}
+        for run in filter(lambda run: measure in run.measures, self.runs):
+            found[run.name].append(run.measures[measure])
+        return {name: float(np.mean(values)) for name, values in found.items() if values}
+
+    def overall(self) -> list[dict[str, Any]]:
+        """A row for each candidate that finished every case, from the best.
+
+        Its ``excess`` is the geometric mean of its perplexity over each case's lowest, less one.
+        """
+        from scipy.stats import rankdata
+
+        scores = [case.means("perplexity") for case in self.cases]
+        rows = []
+        for name in [name for name in scores[0] if all(name in one for one in scores)]:
+            ratios = [one[name] / min(one.values()) for one in scores]
+            ranks = [
+                rankdata([one[name], *(one[x] for x in one if x != name)])[0] for one in scores
+            ]
+            losses = [one.low > 0 for x in self.cases for one in x.rivals if one.name == name]
+            wins = sum(case.winner == name for case in self.cases)
+            rows.append(
+                {"name": name, "mean_rank": float(np.mean(ranks))}
+                | {"excess": float(np.expm1(np.log(ratios).mean()))}
+                | {"wins": wins, "ties": len(scores) - wins - sum(losses), "losses": sum(losses)}
+            )
+        return sorted(rows, key=lambda row: row["excess"])
+
     def to_frame(self, rows: str = "summary") -> "pd.DataFrame":
-        """A row for each candidate ("summary", "differences"), run ("runs") or point ("curves")."""
+        """One of the result's tables.
+
+        Args:
+            rows: a row for each candidate ("summary", "differences"), run ("runs") or point of a
+                curve ("curves"); each candidate across all cases ("overall"); or the table
+                that a journal would print ("paper").
+        """
         import pandas as pd
 
-        if rows == "differences":
-            return pd.DataFrame(self.differences, columns=Difference._fields)
-        if rows == "summary":
-            records = self.summary
-        elif rows == "runs":
-            records = [run.row for run in self.runs]
-        elif rows == "curves":
-            records = [
-                run.identity | {"seed": run.seed} | point
-                for run in self.runs
-                for point in run.curve
-            ]
-        else:
-            raise InputError(
-                f"rows must be 'summary', 'differences', 'runs' or 'curves', not {rows!r}"
-            )
-        frame = pd.DataFrame(records)
+        if rows not in ROWS:
+            raise InputError(f"rows must be one of {', '.join(map(repr, ROWS))}, not {rows!r}")
+        if rows == "paper":
+            return self._paper()
+        if rows == "overall":
+            return pd.DataFrame(self.overall())
+        records = [{**case.labels, **row} for case in self.cases for row in case._records(rows)]
+        columns = Difference._fields if rows == "differences" and not records else None
+        frame = pd.DataFrame(records, columns=columns)
         figures = [name for name in frame if name.removesuffix("_sd") in FIGURES]
         return frame.astype(dict.fromkeys(figures, float))
 
@@ -149,6 +199,7 @@ class Comparison:
         """Everything but the topics, ready for JSON."""
         return {
             "kind": self.kind,
+            **self.labels,
             "setup": self.setup,
             "best": self.best,
             "winner": self.winner,
@@ -161,23 +212,57 @@ class Comparison:
         }
 
     def conclusion(self) -> str:
-        """The answer, with its margin."""
-        if self.best is None:
+        """The answer with its margin, or else what would give one."""
+        best, rivals = self.best, sorted(self.rivals, key=lambda one: one.difference)
+        if best is None:
             return "No run finished."
-        rivals = sorted(self._rivals(), key=lambda one: one.difference)
         if not rivals:
-            return f"{self.best} is the only candidate that finished."
-        if self.winner:
-            return f"{self.winner} predicts best, clearly ahead of {rivals[0]}."
-        unclear = [one for one in rivals if one.low <= 0]
+            return f"{best} is the only candidate that finished."
+        if unclear := [one for one in rivals if one.low <= 0]:
+            worse = [one.name for one in rivals if one.low > 0]
+            return (
+                f"No clear difference between {best} and {', '.join(map(str, unclear))}. "
+                + f"Clearly worse: {listed(worse)}. " * bool(worse)
+                + self._what_would_settle(unclear[-1])
+            )
+        passes = self.means("passes")
+        ours, theirs = passes.get(best, 0), passes.get(rivals[0].name, np.inf)
+        if self.winner and (self.setup.get("seconds") or ours <= MORE_WORK * theirs):
+            return f"{best} predicts best, clearly ahead of {rivals[0]}."
         return (
-            f"No clear difference between {self.best} and {', '.join(map(str, unclear))}."
-            f"{self._what_is_unknown(unclear)}"
+            f"{best} predicts better than {rivals[0]}, but not at equal work: it made {ours:,.0f} "
+            f"passes. Give {'passes= or ' * bool(self.winner)}seconds= alone to compare them."
+        )
+
+    def conditions(self) -> dict[str, str]:
+        """The model, K, the start and the budget, which the answer holds under."""
+        fitted = [run for run in self.runs if run.start]
+        seeds = sorted({len(case.setup["seeds"]) for case in self.cases})
+        return {
+            "model": listed(run.model.partition("(")[0] for run in self.runs),
+            "K": listed(sorted(run.num_topics for run in self.runs)),
+            "start": listed(run.start for run in fitted) or "none",
+            "budget": self._budget(),
+            "seeds": f"{seeds[0]}" + f" to {seeds[-1]}" * (len(seeds) > 1),
+        }
+
+    def describe_conditions(self) -> str:
+        stated = "; ".join(f"{name}: {text}" for name, text in self.conditions().items())
+        return f"{stated[0].upper()}{stated[1:]}."
+
+    def describe_split(self) -> str:
+        split, by = self.setup["split"], self.setup.get("split_by")
+        return (
+            f"Trained on {split['train_documents']:,} documents; scored on "
+            f"{split['scored_tokens']:,.10g} tokens of {split['test_documents']:,} others"
+            + f" (split by {by})" * bool(by)
+            + f", leaving out {split['unknown_tokens']:,.10g} of unseen words."
         )
 
     def describe_score(self) -> list[str]:
-        """Which perplexity this is, and the candidates that were scored in another way."""
-        lines = [f"Perplexity is by document completion, folded in by {FOLD_INS[self.fold_in]}."]
+        """Which perplexity this is, and the candidates that were treated in another way."""
+        fold_ins = listed(FOLD_INS[case.fold_in] for case in self.cases)
+        lines = [f"Perplexity is by document completion, folded in by {fold_ins}."]
         exceptions = {
             "Given already fitted, with no start, budget or cost here": ("given", True),
             "Scored by its own program, not by its topics alone": ("scored_by", "program"),
@@ -186,106 +271,66 @@ class Comparison:
         for text, (setting, value) in exceptions.items():
             names = {run.name: None for run in self.runs if run.settings.get(setting) == value}
             lines += [f"{text}: {'; '.join(names)}."] * bool(names)
-        return lines
-
-    def describe_budget(self) -> list[str]:
-        given = [unit for unit in ("passes", "seconds") if self.setup.get(unit)]
-        return [f"Each run had {self.setup[unit]:g} {unit}, its start included." for unit in given]
+        over = dict.fromkeys(name for case in self.cases for name in case._over_budget())
+        return lines + [f"Could not keep to the budget: {'; '.join(over)}."] * bool(over)
 
     def describe_differences(self) -> str:
         return (
-            f"Perplexity less that of {self.reference}, with {LEVEL:.0%} intervals over seeds "
+            f"Mean perplexity less that of {self.reference}, with {LEVEL:.0%} intervals over seeds "
             "and test documents."
         )
 
-    def _num_comparisons(self, num_candidates: int) -> int:
-        return num_candidates - 1
+    def _records(self, rows: str) -> list[dict[str, Any]]:
+        if rows == "summary":
+            return self.summary
+        if rows == "differences":
+            return [one._asdict() for one in self.differences]
+        if rows == "runs":
+            return [run.row for run in self.runs]
+        return [run.identity | {"seed": run.seed} | at for run in self.runs for at in run.curve]
 
-    def _rivals(self) -> list[Difference]:
-        reference = self.reference
-        return [one for one in self.differences if one.name != reference]
+    def _paper(self) -> "pd.DataFrame":
+        return self._with_note(table_of_measures(self.summary), MARKS[self.leader])
 
-    def _what_is_unknown(self, differences: list[Difference]) -> str:
-        if all(one.is_bounded for one in differences):
-            return ""
-        if self.tokens is None:
-            return (
-                " The noise between test documents is unknown, since this store lacks their "
-                "lengths: repeat the call on it to add them."
-            )
-        if np.count_nonzero(self.tokens) < 2:
-            return " With one test document, the noise between documents is unknown: hold out more."
-        return " With one seed, the noise between seeds is unknown: use three or more."
+    def _with_note(self, table: "pd.DataFrame", legend: str) -> "pd.DataFrame":
+        lines = [self.describe_conditions(), ERRORS, legend]
+        table.attrs["note"] = " ".join(lines + self.describe_score())
+        return table
+
+    def _budget(self) -> str:
+        for unit in "passes", "seconds", "max_steps":
+            if amount := self.setup.get(unit):
+                limit = "at most " * bool(unit == "max_steps" or self.setup.get("tol"))
+                return f"{limit}{amount:,g} {unit.removeprefix('max_')}"
+        return "until each run stops"
+
+    def _over_budget(self) -> list[str]:
+        most = MORE_WORK * (self.setup.get("passes") or np.inf)
+        return [name for name, passes in self.means("passes").items() if passes > most]
+
+    @cached_property
+    def _gaps(self) -> dict[str, Gap]:
+        reference = self.reference or ""
+        return {
+            name: paired_gap(self.finished(name), self.finished(reference), self.tokens)
+            for name in self.means("perplexity")
+            if name != reference
+        }
+
+    def _per_rival(self, error_rate: float) -> float:
+        """Bonferroni's correction makes the intervals hold together."""
+        return error_rate / max(len(self._gaps), 1)
+
+    def _what_would_settle(self, rival: Difference) -> str:
+        return self._gaps[rival.name].what_would_settle(self._per_rival(1 - LEVEL))
+
+    def _findings(self) -> list[str]:
+        lines = [self.describe_split(), "", *text_table(self.summary), ""]
+        if self.rivals:
+            lines += [self.describe_differences(), *difference_table(self.rivals), ""]
+        return [*lines, *map(repr, self.failures), *self.warnings, self.conclusion()]
 
     def __repr__(self) -> str:
-        split = self.setup["split"]
-        lines = [
-            f"Trained on {split['train_documents']:,} documents; scored on "
-            f"{split['scored_tokens']:,.10g} tokens of {split['test_documents']:,} others, "
-            f"leaving out {split['unknown_tokens']:,.10g} of unseen words.",
-            *self.describe_score(),
-            *self.describe_budget(),
-            f"Mean ± standard deviation over seeds {', '.join(map(str, self.setup['seeds']))}.",
-            "",
-            *text_table(self.summary),
-            "",
-        ]
-        if rivals := self._rivals():
-            lines += [self.describe_differences(), *difference_table(rivals), ""]
-        return "\n".join([*lines, *map(repr, self.failures), *self.warnings, self.conclusion()])
-
-
-def compare(
-    model: Model | Sequence[Model | Fit],
-    corpus: Corpus,
-    methods: Iterable[Choice] | Mapping[str, Choice] | None = None,
-    seeds: int | Iterable[int] = 3,
-    *,
-    test: Corpus | None = None,
-    test_share: float = 0.1,
-    split_seed: int = 0,
-    start: Start | str = AUTO,
-    max_steps: int | None = None,
-    passes: float | None = None,
-    seconds: float | None = None,
-    tol: float | None = None,
-    fold_in: str | None = None,
-    store: PathLike | None = None,
-    progress: bool | None = None,
-) -> Comparison:
-    """Fit with each method and seed, and score all on the same held-out documents.
-
-    A run that fails is recorded, and the others go on.
-
-    Args:
-        model: a model, or several.
-        corpus: the documents.
-        methods: methods, names such as "tempered-em:tau=0.85", or (model, method) pairs; a
-            mapping gives the rows names of your own. A method runs on each model that it
-            fits, or else on PLSA or LDA with the same K. By default, the hand-written ones.
-            A fit of the training documents, or a list with one for each seed, is only scored.
-        seeds: how many, or which. Runs with the same seed, K and start begin at one point.
-        test: held-out documents of your own; all of ``corpus`` is then trained on.
-        test_share: otherwise, the share of ``corpus`` to hold out.
-        split_seed: chooses the test documents and their halves.
-        start, max_steps, tol: as for ``fit``; by default each method has its own limits.
-        passes, seconds: the same budget for every run, as for ``fit``. Steps of two methods
-            are not the same work, so this is the fair way to limit them.
-        fold_in: "em" or "sampled", as for ``metrics.perplexity``. The second favours no method.
-            By default "em", or "sampled" where priors on proportions differ or follow metadata.
-        store: a folder that keeps each run as it ends. Runs that it holds are not repeated.
-        progress: report each run on standard error; by default only on a terminal.
-
-    Example:
-        >>> compare(LDA(20), corpus, methods=[VariationalEM(), CVB0()]).to_frame()
-    """
-    options, corpus = Options.among(locals()), as_corpus(corpus)
-    candidates, given = rows_of(model, methods, corpus.has_whole_counts)
-    rows: dict[str, Any] = {name: (model, method) for name, model, method in candidates}
-    rows |= {name: Code.gap(f"the fitted model of {name!r}") for name in given}
-    fitted = list(dict.fromkeys(one.model for one in candidates))
-    models = fitted + [fits[0].model for fits in given.values()]
-    code_of = partial(code_of_call, "compare", fitted, corpus, rows)
-    experiment = Experiment(Comparison.kind, corpus, models, options, code_of)
-    runs = experiment.run(candidates, given)
-    return Comparison(experiment.setup, runs, tokens=experiment.tokens, code=experiment.code)
+        lines = [self.describe_conditions(), *self.describe_score()]
+        lines.append("Figures are the mean ± the standard deviation over the seeds.")
+        return "\n".join([*lines, *self._findings()])

@@ -1,17 +1,22 @@
 """Whether two candidates differ by more than the noise of seeds and of test documents."""
 
 from dataclasses import replace
-from math import hypot, inf, isfinite
+from math import ceil, hypot, inf, isfinite
 from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Float
 from scipy.special import stdtrit
 
+from ppl_topics.experiments.curves import NEGLIGIBLE
 from ppl_topics.results.scored_run import ScoredRun
 
 LEVEL = 0.95
+# The answer is looked at after so many seeds, and each look spends its own part of the 5% of
+# false winners. Looking again at the full 5% would find a winner sooner or later.
+LOOKS = {3: 0.01, 5: 0.01, 10: 0.03}
 ROUNDING = 1e-5  # A perplexity whose fold-in was computed in float32 has this relative error.
+MOST_SEEDS, MOST_FACTOR = 200, 100  # A larger study than this is not advised.
 
 
 class Difference(NamedTuple):
@@ -52,18 +57,80 @@ class Difference(NamedTuple):
         return format(value, "+,.1f" if abs(value) >= 1 else "+.2g")
 
 
-def paired_difference(
-    runs: list[ScoredRun],
-    others: list[ScoredRun],
-    tokens: Float[np.ndarray, " docs"] | None,
-    num_comparisons: int,
-) -> Difference:
-    """``runs`` less ``others``, over the seeds that both have.
+class Gap(NamedTuple):
+    """A difference of mean perplexities, and the variance that seeds and documents each give it.
 
-    Seeds and documents are two crossed samples. Each gives a Student's t margin, and the two are
-    added in squares (Banerjee's interval), which keeps its level even with two or three seeds.
-    Bonferroni's correction makes ``num_comparisons`` intervals hold together.
+    Attributes:
+        scale: the perplexity that it is measured from.
+        seeds, freedom: the seeds that both candidates have, and the freedom of their variance.
+        docs: the test documents, or groups of them. It is zero if they are unknown.
     """
+
+    name: str
+    difference: float
+    scale: float
+    seeds: int
+    docs: int
+    of_seeds: float = inf
+    freedom: float = 1
+    of_docs: float = inf
+
+    def margin(self, error_rate: float) -> float:
+        """Seeds and documents are two crossed samples, and each gives a Student's t margin.
+
+        They add in squares (Banerjee's interval), which keeps its level with two or three seeds.
+        """
+        if not isfinite(self.of_seeds):
+            return inf
+        return ROUNDING * self.scale + hypot(
+            stdtrit(self.freedom, 1 - error_rate / 2) * np.sqrt(self.of_seeds),
+            stdtrit(self.docs - 1, 1 - error_rate / 2) * np.sqrt(self.of_docs),
+        )
+
+    def with_interval(self, error_rate: float) -> Difference:
+        margin, difference = self.margin(error_rate), self.difference
+        return Difference(self.name, difference, difference - margin, difference + margin)
+
+    def what_would_settle(self, error_rate: float) -> str:
+        """The smallest study in which a difference of this size would be clear."""
+        if self.docs == 0:
+            return (
+                "The noise between test documents is unknown, since this store lacks their "
+                "lengths: repeat the call on it to add them."
+            )
+        if self.docs == 1:
+            return "With one test document, the noise between documents is unknown: hold out more."
+        if self.seeds < 2:
+            return "With one seed, the noise between seeds is unknown: use three or more."
+
+        def is_clear(seeds: int, factor: int) -> bool:
+            larger = self._replace(
+                of_seeds=self.of_seeds * self.seeds / seeds,
+                freedom=self.freedom * (seeds - 1) / (self.seeds - 1),
+                of_docs=self.of_docs / factor,
+                docs=self.docs * factor,
+            )
+            return larger.margin(error_rate) < abs(self.difference)
+
+        seeds = range(self.seeds + 1, max(MOST_SEEDS, 2 * self.seeds))
+        given = f"If the gap to {self.name} is real,"
+        if enough := next((count for count in seeds if is_clear(count, 1)), None):
+            return f"{given} about {enough} seeds would show it (seeds={enough})."
+        if abs(self.difference) > NEGLIGIBLE * self.scale:
+            for factor in range(2, MOST_FACTOR):
+                if is_clear(count := ceil(self.seeds * factor**0.5), factor):
+                    return (
+                        f"{given} more seeds alone would not show it: it takes about {factor} "
+                        f"times as many test documents, and {count} seeds."
+                    )
+        share = abs(self.difference) / self.scale
+        return f"The gap to {self.name} is {share:.1%}, which no practical study would settle."
+
+
+def paired_gap(
+    runs: list[ScoredRun], others: list[ScoredRun], tokens: Float[np.ndarray, " docs"] | None
+) -> Gap:
+    """``runs`` less ``others``, over the seeds that both have."""
     runs, others = _for_each_seed(runs, others), _for_each_seed(others, runs)
     shared = sorted({run.seed for run in runs} & {run.seed for run in others})
     pair = [
@@ -71,21 +138,18 @@ def paired_difference(
         for side in (runs, others)
     ]
     ours, theirs = (np.array([run.perplexity for run in side]) for side in pair)
-    difference, margin = float(ours.mean() - theirs.mean()), inf
-    if tokens is not None and len(shared) > 1 and (num_docs := np.count_nonzero(tokens)) > 1:
-        # The variance between seeds already holds the noise of each pair of seed and document.
-        are_ours = not (runs[0].was_given or others[0].was_given)
-        share_starts = are_ours and runs[0].num_topics == others[0].num_topics
-        of_seeds, freedom = _between_seeds(ours, theirs, share_starts)
-        effects = _effects(pair[0], tokens) - _effects(pair[1], tokens)
-        shared_by_seeds = effects.mean(0) ** 2 - effects.var(0, ddof=1) / len(shared)
-        of_docs = max(shared_by_seeds.sum(), 0) * num_docs / (num_docs - 1)
-        quantile = 1 - (1 - LEVEL) / 2 / num_comparisons
-        margin = ROUNDING * theirs.mean() + hypot(
-            stdtrit(freedom, quantile) * np.sqrt(of_seeds),
-            stdtrit(num_docs - 1, quantile) * np.sqrt(of_docs),
-        )
-    return Difference(runs[0].name, difference, difference - margin, difference + margin)
+    docs = 0 if tokens is None else int(np.count_nonzero(tokens))
+    gap = Gap(runs[0].name, float(ours.mean() - theirs.mean()), theirs.mean(), len(shared), docs)
+    if tokens is None or min(len(shared), docs) < 2:
+        return gap
+    # The variance between seeds already holds the noise of each pair of seed and document.
+    are_ours = not (runs[0].was_given or others[0].was_given)
+    share_starts = are_ours and runs[0].num_topics == others[0].num_topics
+    of_seeds, freedom = _between_seeds(ours, theirs, share_starts)
+    effects = _effects(pair[0], tokens) - _effects(pair[1], tokens)
+    shared_by_seeds = effects.mean(0) ** 2 - effects.var(0, ddof=1) / len(shared)
+    of_docs = max(shared_by_seeds.sum(), 0) * docs / (docs - 1)
+    return gap._replace(of_seeds=of_seeds, freedom=freedom, of_docs=of_docs)
 
 
 def _for_each_seed(runs: list[ScoredRun], others: list[ScoredRun]) -> list[ScoredRun]:

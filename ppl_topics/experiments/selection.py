@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import MISSING, Field, dataclass, fields, replace
-from functools import partial
 from itertools import product
 from operator import attrgetter
 from typing import Any, ClassVar
@@ -14,7 +13,10 @@ from ppl_topics.corpus import Corpus, as_corpus
 from ppl_topics.errors import InputError
 from ppl_topics.experiments.candidates import Candidate, as_list
 from ppl_topics.experiments.comparison import Comparison
-from ppl_topics.experiments.experiment import Experiment, Options
+from ppl_topics.experiments.curves import NEGLIGIBLE, STEPS
+from ppl_topics.experiments.experiment import Experiment
+from ppl_topics.experiments.options import Options, checked_seeds
+from ppl_topics.experiments.summary import listed
 from ppl_topics.files import PathLike
 from ppl_topics.methods.base import Method
 from ppl_topics.methods.catalog import as_method, checked_method
@@ -23,7 +25,6 @@ from ppl_topics.results.scored_run import ScoredRun
 from ppl_topics.starts import AUTO, Start
 from ppl_topics.training.calls import code_of_call
 
-NEGLIGIBLE = 0.005  # A smaller relative gain in perplexity is not worth more topics.
 SURELY_SEARCHED = 16  # Below this K, noise can hide the gain of a doubling.
 LARGEST_SEARCHED = 128
 PERPLEXITY = attrgetter("perplexity")
@@ -40,6 +41,7 @@ class Selection(Comparison):
     """
 
     kind: ClassVar[str] = "selection"
+    leader: ClassVar[str] = "recommended"
 
     model: Model | None = None
 
@@ -71,7 +73,7 @@ class Selection(Comparison):
             return super().conclusion()
         chosen, leaders = self.recommended, self._leaders()
         lowest = min(leaders, key=PERPLEXITY)
-        text = f"Recommended: {chosen.name}. Its best run has "
+        text = f"Recommended: {chosen.name}. Each K is judged by its best run, and this one's has "
         if chosen is lowest:
             text += f"the lowest perplexity, {chosen.perplexity:,.1f}."
         else:
@@ -99,23 +101,25 @@ class Selection(Comparison):
                 groups.setdefault(priors, []).append(min(runs, key=PERPLEXITY))
         return groups
 
-    def _num_comparisons(self, num_candidates: int) -> int:
+    def _per_rival(self, error_rate: float) -> float:
         """A conclusion is drawn from the two neighbours alone."""
-        return min(num_candidates - 1, 2)
+        return error_rate / min(max(len(self._gaps), 1), 2)
 
     def _against_neighbours(self, chosen: ScoredRun, leaders: list[ScoredRun]) -> str:
         place = leaders.index(chosen)
         beside = {run.name for run in leaders[max(place - 1, 0) : place + 2]}
-        rivals = self._rivals()
         # With one K, the neighbours are the other priors.
-        neighbours = [one for one in rivals if one.name in beside] or rivals
-        sentences = [
-            f" {one} is clearly {one.verdict}."
+        neighbours = [one for one in self.rivals if one.name in beside] or self.rivals
+        if not neighbours:
+            return ""
+        clauses = [
+            f"{one} is clearly {one.verdict}"
             if one.low > 0 or one.high < 0
-            else f" There is no clear difference from {one}."
+            else f"there is no clear difference from {one}"
             for one in neighbours
         ]
-        return "".join(sentences) + self._what_is_unknown(neighbours)
+        unknown = [f" {self._what_would_settle(one)}" for one in neighbours if not one.is_bounded]
+        return f" In the mean over all runs, {listed(clauses)}.{''.join(unknown[:1])}"
 
     def _leaders(self) -> list[ScoredRun]:
         """The best run of each K, from the smallest."""
@@ -140,6 +144,7 @@ def select(
     test: Corpus | None = None,
     test_share: float = 0.2,
     split_seed: int = 0,
+    split_by: Any = None,
     start: Start | str = AUTO,
     max_steps: int | None = None,
     passes: float | None = None,
@@ -160,7 +165,8 @@ def select(
             the default. By default the model's own.
         method: by default the model's, as in ``fit``.
 
-    The other arguments are those of ``compare``.
+    The other arguments are those of ``compare``. By default each run starts and stops as ``fit``
+    would, since that is how the recommended model will be fitted.
 
     Example:
         >>> fit(select(LDA, corpus, [10, 20, 40]).model, corpus)
@@ -186,14 +192,18 @@ def select(
             for priors, variant in variants.items()
         ]
 
-    code_of = partial(code_of_call, "select", template, corpus, asked, **grids, method=checked)
-    experiment = Experiment(Selection.kind, corpus, list(variants.values()), options, code_of)
+    chosen_seeds, models = checked_seeds(seeds), list(variants.values())
+    experiment = Experiment(Selection.kind, corpus, models, options, STEPS[::3])
+    experiment.check(candidates(), given={})
+    written = grids | {"method": checked, "seeds": chosen_seeds} | experiment.keywords
+    written |= {"test": None if test is None else as_corpus(test)}
+    experiment.code = code_of_call("select", template, corpus, asked, **written)
 
     def so_far() -> Selection:
-        runs = experiment.run(candidates(), given={})
-        return Selection(experiment.setup, runs, tokens=experiment.tokens, code=experiment.code)
+        runs, tokens = experiment.run(candidates(), {}, chosen_seeds), experiment.held_out.tokens
+        return Selection(experiment.setup, runs, tokens=tokens, code=experiment.code)
 
-    largest, result = min(LARGEST_SEARCHED, *experiment.train.counts.shape), so_far()
+    largest, result = min(LARGEST_SEARCHED, *experiment.held_out.train.counts.shape), so_far()
     while num_topics is None and result.best:
         size = next_size(sizes, result.num_topics, largest)
         if size is None:
@@ -202,8 +212,8 @@ def select(
         result = so_far()
     if result.best is None:
         return result
-    models = {candidate.name: candidate.model for candidate in candidates()}
-    return replace(result, model=models[result.recommended.name])
+    by_name = {candidate.name: candidate.model for candidate in candidates()}
+    return replace(result, model=by_name[result.recommended.name])
 
 
 def _is_needed(setting: Field) -> bool:

@@ -1,5 +1,6 @@
 """From runs to a table: the mean and spread over seeds, and their text."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from ppl_topics.results.scored_run import ScoredRun
 
 # The heading and number format of each column that is printed.
 PRINTED = {
+    "start": ("start", "s"),
     "runs": ("runs", "d"),
     "perplexity": ("perplexity", ",.1f"),
     "lowest_perplexity": ("best run", ",.1f"),
@@ -19,12 +21,18 @@ PRINTED = {
     "seconds": ("run s", ",.2f"),
     "compile_seconds": ("compile s", ".1f"),
 }
+OVERALL = {
+    "mean_rank": ("mean rank", ".1f"),
+    "excess": ("above the lowest", ".1%"),
+    **{name: (name, "d") for name in ("wins", "ties", "losses")},
+}
 
 
 def summarise(runs: list[ScoredRun]) -> dict[str, Any]:
     """One candidate's row. A figure that too few runs finished for is None."""
     finished = [run for run in runs if run.error is None]
-    row = runs[0].identity | {"runs": len(finished), "failed": len(runs) - len(finished)}
+    row = runs[0].identity | {"start": next((run.start for run in finished), None)}
+    row |= {"runs": len(finished), "failed": len(runs) - len(finished)}
     for name in ("perplexity", "coherence", "stability", "diversity", "passes", "seconds"):
         values = _stability(finished) if name == "stability" else _measured(finished, name)
         row[name] = float(np.mean(values)) if values else None
@@ -39,14 +47,26 @@ def text_table(rows: list[dict[str, Any]]) -> list[str]:
     """Aligned lines of mean ± standard deviation."""
     cells = [["", *(heading for heading, _ in PRINTED.values())]]
     cells += [[row["name"], *(_cell(row, name) for name in PRINTED)] for row in rows]
-    return _aligned(cells)
+    return aligned(cells)
 
 
 def difference_table(differences: list[Difference]) -> list[str]:
-    return _aligned([[one.name, one.estimate, one.interval, one.verdict] for one in differences])
+    return aligned([[one.name, one.estimate, one.interval, one.verdict] for one in differences])
 
 
-def _aligned(cells: list[list[str]]) -> list[str]:
+def overall_table(rows: list[dict[str, Any]]) -> list[str]:
+    cells = [["", *(heading for heading, _ in OVERALL.values())]]
+    cells += [[row["name"], *(format(row[x], y) for x, (_, y) in OVERALL.items())] for row in rows]
+    return aligned(cells)
+
+
+def listed(items: Iterable[object]) -> str:
+    """The distinct items, as in a sentence."""
+    *others, last = dict.fromkeys(map(str, items)) or [""]
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def aligned(cells: list[list[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return [
         "  ".join([name.ljust(widths[0]), *map(str.rjust, figures, widths[1:])])

@@ -22,7 +22,7 @@ from ppl_topics.metrics.inputs import (
     needs_program,
     own_alpha,
 )
-from ppl_topics.metrics.sampling import alpha_rows, check_tokens
+from ppl_topics.metrics.sampling import alpha_rows, can_be_sampled, check_tokens
 from ppl_topics.metrics.splitting import checksums, halve
 
 ALPHA, STEPS = 0.1, 100
@@ -40,6 +40,7 @@ class Completion(NamedTuple):
     log_likelihood: Float[np.ndarray, " docs"]
     tokens: Float[np.ndarray, " docs"]
     unknown_tokens: float
+    fold_in: str
 
     @property
     def perplexity(self) -> float:
@@ -48,7 +49,7 @@ class Completion(NamedTuple):
     def __repr__(self) -> str:
         return (
             f"Completion(perplexity {self.perplexity:,.2f} on {self.tokens.sum():,.10g} tokens; "
-            f"{self.unknown_tokens:,.10g} unknown tokens left out)"
+            f"{self.unknown_tokens:,.10g} unknown tokens left out; fold-in {self.fold_in!r})"
         )
 
 
@@ -61,7 +62,7 @@ def completion(
     alpha: ArrayLike | None = None,
     steps: int = STEPS,
     seed: int = 0,
-    fold_in: str = "em",
+    fold_in: str | None = None,
 ) -> Completion:
     """Score topics on documents that they were not fitted to.
 
@@ -75,17 +76,15 @@ def completion(
         observed: halves of your own to fold in on; ``documents`` is then scored whole.
         train: the training corpus, which says which words are known. A fit has them already.
             For a matrix without it, they are the words that some topic can produce.
-        alpha: a Dirichlet prior in the place of the fit's own. For "em" it is one number. For
-            "sampled" it may also be K numbers, or a row of K for each document.
+        alpha: a Dirichlet prior in the place of the fit's own, or of 0.1 if there is none. It is
+            one number, or for "sampled" also K numbers, or a row of K for each document.
         steps: the steps of "em", or the sweeps of "sampled", of which a fifth are burn-in.
         seed: chooses the halves and the draws.
         fold_in: "sampled" takes the posterior mean of the proportions under the fit's own prior,
             and favours no method. "em" somewhat favours methods that resemble EM. It takes 0.1
-            for an α that all documents share, and the mode under any other prior.
+            for an α that all documents share, and the mode under any other prior. By default
+            "sampled", unless the counts are fractional or a document has over 100,000 tokens.
     """
-    fold_in = checked_fold_in(fold_in)
-    if fold_in == "em" and alpha is not None:
-        alpha = checks.number("alpha", alpha, above=True)
     steps = checks.whole_number("steps", steps)
     seed = checks.whole_number("seed", seed, minimum=0)
     topics = in_order_of(topics, documents, train)
@@ -102,6 +101,12 @@ def completion(
                 f"there are {given.shape[0]:,} observed halves for {scored.shape[0]:,} documents"
             )
 
+    is_asked, fold_in = (
+        fold_in is not None,
+        fold_in_for(fold_in, counts if observed is None else given),
+    )
+    if fold_in == "em" and alpha is not None:
+        alpha = checks.number("alpha", alpha, above=True)
     topic_word, groups = known.by_group(documents)
     groups = groups.take(np.arange(given.shape[0]) % len(documents))
     scored = groups.by_group(scored)
@@ -112,10 +117,10 @@ def completion(
         by_half = _own_log_likelihoods(known, documents, given, scored, chains, topic_word)
     else:
         own: Any = own_alpha(topics, documents) if alpha is None else None
+        own = ALPHA if own is None and not is_asked else own
         size = len(known.topic_word)
         if fold_in == "sampled":
             rows = alpha_rows(topics, own if alpha is None else alpha, (len(documents), size))
-            check_tokens(counts if observed is None else given, "fold_in='sampled'")
         else:
             rows = np.broadcast_to(
                 own if np.ndim(own) == 2 else alpha or ALPHA, (len(documents), size)
@@ -131,7 +136,7 @@ def completion(
                 theta = proportions(halves, topic_word, priors, steps)
             by_half[block] = _log_likelihoods(scored[block], theta, topic_word)
     tokens = np.ravel(counts.sum(1)).astype(float)
-    return Completion(by_half.reshape(-1, len(tokens)).sum(0), tokens, unknown_tokens)
+    return Completion(by_half.reshape(-1, len(tokens)).sum(0), tokens, unknown_tokens, fold_in)
 
 
 def perplexity(topics: Topics, documents: Any, **options: Any) -> float:
@@ -139,14 +144,19 @@ def perplexity(topics: Topics, documents: Any, **options: Any) -> float:
 
     Example:
         >>> train, test = split(corpus)
-        >>> perplexity(fit(LDA(20), train), test, fold_in="sampled")
+        >>> perplexity(fit(LDA(20), train), test)
     """
     return completion(topics, documents, **options).perplexity
 
 
-def checked_fold_in(fold_in: Any) -> str:
+def fold_in_for(fold_in: Any, counts: sp.csr_matrix) -> str:
+    """The fold-in that was asked for, or else the neutral one if these counts allow it."""
+    if fold_in is None:
+        return "sampled" if can_be_sampled(counts) else "em"
     if not isinstance(fold_in, str) or fold_in.lower() not in FOLD_INS:
         raise InputError(f"fold_in must be 'em' or 'sampled', not {fold_in!r:.60}")
+    if fold_in.lower() == "sampled":
+        check_tokens(counts, "fold_in='sampled'")
     return fold_in.lower()
 
 

@@ -1,5 +1,6 @@
 from .effect_plots import plot_contrasts as plot_contrasts
 from .effect_plots import plot_trends as plot_trends
+from .experiment_plots import plot_calibration as plot_calibration
 from .experiment_plots import plot_comparison as plot_comparison
 from .experiment_plots import plot_selection as plot_selection
 from .page import write_page as write_page

@@ -13,28 +13,35 @@ from matplotlib.figure import Figure
 from ppl_topics.analysis import Effects
 from ppl_topics.corpus import Corpus
 from ppl_topics.errors import InputError
+from ppl_topics.experiments.calibration import Calibration
 from ppl_topics.experiments.comparison import Comparison
-from ppl_topics.experiments.summary import PRINTED
+from ppl_topics.experiments.summary import OVERALL, PRINTED
 from ppl_topics.files import PathLike, atomic_write, check_writable
-from ppl_topics.report.experiment_plots import plot_experiment
+from ppl_topics.report.experiment_plots import narrow_figures
 from ppl_topics.report.fit_page import fit_content
 from ppl_topics.report.reproduction import python_for_result, shown
 from ppl_topics.results import Fit
 from ppl_topics.verification.result import CrossCheck
 
+TEMPLATES = {
+    CrossCheck: "crosscheck.html",
+    Comparison: "comparison.html",
+    Calibration: "calibration.html",
+}
+
 
 def write_page(
-    result: Fit | CrossCheck | Comparison,
+    result: Fit | CrossCheck | Comparison | Calibration,
     path: PathLike,
     corpus: Corpus | None = None,
     *,
     effects: Effects | None = None,
     passages: bool = True,
 ) -> None:
-    """Write a self-contained page about a fit, a cross-check, a comparison or a selection.
+    """Write a self-contained page about a fit, a cross-check or an experiment.
 
     Args:
-        result: what ``fit``, ``crosscheck``, ``compare`` or ``select`` returned.
+        result: what ``fit``, ``crosscheck``, ``compare``, ``select`` or ``calibrate`` returned.
         path: the HTML file.
         corpus: for a fit, the documents that give its coherence and the excerpts. Documents
             other than the training corpus are folded in. For another result, the corpus that it
@@ -55,13 +62,13 @@ def write_page(
     if isinstance(result, Fit):
         corpus = None if corpus is None else result.as_corpus(corpus)
         template, content = "fit.html", fit_content(result, corpus, passages, effects)
-    elif isinstance(result, CrossCheck | Comparison):
-        template = "crosscheck.html" if isinstance(result, CrossCheck) else "comparison.html"
+    elif template := next((x for kind, x in TEMPLATES.items() if isinstance(result, kind)), ""):
         source = None if corpus is None else shown(corpus.source)
         content = {"result": result, "source": source, "python": python_for_result(result)}
     else:
         raise InputError(
-            f"a page shows the result of fit, crosscheck, compare or select, not {result!r:.60}"
+            "a page shows the result of fit, crosscheck, compare, select or calibrate, "
+            f"not {result!r:.60}"
         )
     page = _environment().get_template(template).render(content)
     with atomic_write(path) as file:
@@ -86,8 +93,8 @@ def _environment() -> jinja2.Environment:
         "allow_nan": False,
         "separators": (",", ":"),
     }
-    environment.filters |= {"number": _number, "data_url": _data_url, "plot": plot_experiment}
-    environment.globals["columns"] = PRINTED
+    environment.filters |= {"number": _number, "data_url": _data_url, "figures": narrow_figures}
+    environment.globals |= {"columns": PRINTED, "overall": OVERALL}
     return environment
 
 

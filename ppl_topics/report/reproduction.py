@@ -14,7 +14,6 @@ from ppl_topics.expressions import Code, call, precision
 from ppl_topics.results import Fit, Status
 from ppl_topics.results.training import holds_all_documents
 from ppl_topics.runtime.environment import environment
-from ppl_topics.verification.result import CrossCheck
 
 WIDTH = 88
 LIBRARIES = {"jax": "import jax", "np": "import numpy as np", "sparse": "from scipy import sparse"}
@@ -27,7 +26,7 @@ def shown(source: Source | None) -> Source | None:
     return source.by_name() if source and source.is_whole else None
 
 
-def python_for_result(result: Comparison | CrossCheck) -> str:
+def python_for_result(result: Any) -> str:
     """An experiment and a cross-check each record their own call."""
     unknown = Code.gap("the call, which an earlier release did not store; repeat it to add it")
     remarks = [WHERE]

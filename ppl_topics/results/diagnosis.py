@@ -112,19 +112,26 @@ def _priors_at_bounds(fit: "Fit") -> Iterator[str]:
 
 
 def _unfinished(fit: "Fit") -> Iterator[str]:
-    budget, objective = fit.record.budget, fit.history.objective
-    limit, tol = (budget.unit, budget.tol) if budget else ("max_steps", fit.record.tol)
     if fit.status is Status.RUNNING:
-        yield f"the fit is unfinished, at step {len(objective):,}; try resuming it (--resume)"
+        yield f"the fit is unfinished, at step {len(fit.history):,}; try resuming it (--resume)"
     elif fit.posterior.num_kept is not None:
-        yield from _burning_in(fit, limit)
-    elif fit.status is Status.MAX_STEPS and tol:
-        last = objective[-LAST_STEPS - 1 :]
-        if len(last) == 1 or abs(last[-1] - last[0]) > tol * abs(last[-1]) * (len(last) - 1):
-            yield (
-                f"the fit used up its {limit} at step {len(objective):,}, before it converged; "
-                f"try raising {limit}"
-            )
+        yield from _burning_in(fit, fit.record.budget.unit if fit.record.budget else "max_steps")
+    elif advice := unconverged(fit):
+        yield advice
+
+
+def unconverged(fit: "Fit") -> str | None:
+    """The warning for a fit whose objective was still moving when it reached its limit."""
+    budget, last = fit.record.budget, fit.history.objective[-LAST_STEPS - 1 :]
+    limit, tol = (budget.unit, budget.tol) if budget else ("max_steps", fit.record.tol)
+    if fit.status is not Status.MAX_STEPS or not tol:
+        return None
+    if len(last) > 1 and abs(last[-1] - last[0]) <= tol * abs(last[-1]) * (len(last) - 1):
+        return None
+    return (
+        f"the fit used up its {limit} at step {len(fit.history):,}, before it converged; "
+        f"try raising {limit}"
+    )
 
 
 def _burning_in(fit: "Fit", limit: str) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """One run of an experiment: a candidate, fitted with one seed and scored."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,7 +23,7 @@ class ScoredRun:
         measures: a number for each of ``MEASURES``; a fit that was given has no costs.
         curve: the steps, passes, seconds and perplexity at each point where it was scored.
         topic_word: the fitted topics.
-        log_likelihood: of each test document, by document completion.
+        log_likelihood: of each test document, or group of them, by document completion.
         warnings: those of its fit.
     """
 
@@ -50,6 +51,11 @@ class ScoredRun:
         return self.settings.get("given", False)
 
     @property
+    def start(self) -> str | None:
+        """The start that it had; None if that is unknown."""
+        return name_of_start(self.settings.get("fitted_start"))
+
+    @property
     def identity(self) -> dict[str, Any]:
         """The columns that say which candidate this is a run of."""
         return {name: getattr(self, name) for name in ("name", "model", "method", "num_topics")}
@@ -57,7 +63,7 @@ class ScoredRun:
     @property
     def row(self) -> dict[str, Any]:
         measures = {name: self.measures.get(name) for name in MEASURES}
-        outcome = {"status": self.status, "error": self.error}
+        outcome = {"start": self.start, "status": self.status, "error": self.error}
         return self.identity | {"seed": self.seed} | measures | outcome
 
     def __repr__(self) -> str:
@@ -69,3 +75,15 @@ class ScoredRun:
             f"{self.name}, seed {self.seed}: perplexity {self.perplexity:,.1f} "
             f"in {self.measures['seconds']:.1f} s"
         )
+
+
+def name_of_start(shown: str | None) -> str | None:
+    """A start as a fit's record shows it, shortened to its name if it is one of ours."""
+    named = re.match(r"'(\w+)'$|(Annealed|Sampled|Random|Given)Start\(", shown or "")
+    return (named[1] or named[2]).lower() if named else shown and shown.removesuffix("()")
+
+
+def failure_of(error: Exception) -> str:
+    """An error as the one line that a table can hold."""
+    cause = str(error).strip().partition("\n")[0]
+    return f"{type(error).__name__}: {cause}"

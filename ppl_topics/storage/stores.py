@@ -42,14 +42,18 @@ class Store:
     def __init__(self, folder: PathLike) -> None:
         self.folder = Path(folder)
 
-    def open_for(self, split: dict[str, Any]) -> Index | None:
+    @property
+    def has_index(self) -> bool:
+        return (self.folder / INDEX).exists()
+
+    def open_for(self, split: dict[str, Any] | None) -> Index | None:
         """Make the folder; or make sure that its runs are of this split, and give its index."""
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"cannot use {self.folder} as a folder: {error.strerror}") from error
         check_writable(self.folder / INDEX)
-        index = self.read_index() if (self.folder / INDEX).exists() else None
+        index = self.read_index() if self.has_index else None
         if index and index.setup.get("split") != split:
             raise InputError(
                 f"{self.folder} holds an experiment on another corpus or split: "
@@ -73,6 +77,10 @@ class Store:
             return Index(**header, tokens=arrays.get("tokens"))
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"{path} is damaged: it lacks the list of runs") from error
+
+    def ended_runs(self, index: Index) -> list[ScoredRun]:
+        runs = (self.read_run(key, name=name) for name, key in index.plan)
+        return [run for run in runs if run is not None]
 
     def take_over(self, earlier: Index, wanted: dict[str, dict[str, Any]]) -> list[str]:
         """Copy runs with outdated keys to the new keys whose settings they have, and list those."""

@@ -1,5 +1,6 @@
 """A call that fits, as the statements that repeat it. Experiments and cross-checks keep these."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from ppl_topics.corpus import Corpus
@@ -8,17 +9,22 @@ from ppl_topics.expressions import Code, call, precision
 from ppl_topics.kernels.arrays import float_type
 
 
-def code_of_call(
-    function: str, model: Any, corpus: Corpus, *arguments: Any, **options: Any
-) -> dict[str, Code]:
-    """The statements, by the name that each assigns. Options that are None are left out."""
-    read = {name: code_of_corpus(one) for name, one in options.items() if isinstance(one, Corpus)}
-    given = {
-        name: Code(name) if name in read else x for name, x in options.items() if x is not None
-    }
-    result = call(function, model, Code("corpus"), *arguments, **given)
-    return precision(float_type().name) | {
-        "corpus": code_of_corpus(corpus),
-        **read,
-        "result": result,
-    }
+def code_of_call(function: str, *arguments: Any, **options: Any) -> dict[str, Code]:
+    """The statements, by the name that each assigns. Options that are None are left out.
+
+    Each corpus, alone or in a mapping, is read by a statement of its own.
+    """
+    read: dict[str, Code] = {}
+
+    def named(name: str, value: Any) -> Any:
+        if isinstance(value, Mapping):
+            numbered = enumerate(value.items(), 1)
+            return {key: named(f"{name}_{number}", one) for number, (key, one) in numbered}
+        if isinstance(value, Corpus):
+            read[name] = code_of_corpus(value)
+            return Code(name)
+        return value
+
+    placed = [named("corpus", value) for value in arguments]
+    given = {name: named(name, value) for name, value in options.items() if value is not None}
+    return precision(float_type().name) | read | {"result": call(function, *placed, **given)}

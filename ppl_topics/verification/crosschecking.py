@@ -16,6 +16,7 @@ from ppl_topics.methods import claims
 from ppl_topics.methods.base import Method
 from ppl_topics.methods.nuts import NUTS
 from ppl_topics.methods.svi import SVI
+from ppl_topics.metrics.splitting import first_copies
 from ppl_topics.models import Model
 from ppl_topics.models.changes import with_learning
 from ppl_topics.models.learned import Chosen
@@ -71,7 +72,7 @@ def crosscheck(
     coded = plan.bounded.coded_for(corpus.metadata)  # a sample may lack some of its categories
     small_model, sample = samples.affordable(coded, corpus, seed)
     train, test, findings = sample, None, Findings()
-    if np.count_nonzero(sample.doc_lengths) >= FEWEST_DOCS_TO_SPLIT:
+    if len(set(first_copies(sample.counts)[sample.doc_lengths > 0])) >= FEWEST_DOCS_TO_SPLIT:
         train, test = metrics.split(sample)
     if sample is not corpus:
         sample = train  # one shape fewer to compile for
@@ -202,7 +203,7 @@ def _summary(result: Fit, test: Corpus | None) -> FitSummary:
     scorable = test is not None and test.word_totals @ result.word_totals > 0
     perplexity = None
     with suppress(InputError):  # The relations hold of a program that takes no new documents too.
-        perplexity = metrics.perplexity(result, test) if scorable else None
+        perplexity = metrics.perplexity(result, test, fold_in="em") if scorable else None
     return FitSummary(
         result.record.method, len(history), history.objective_name, first, last, perplexity
     )

@@ -63,6 +63,26 @@ class Check:
     def verdict(self) -> str:
         return "pass" if self.passed else "fail"
 
+    @property
+    def finding(self) -> str:
+        """The two values and the miss, as a sentence about a relation that fails."""
+        wanted = "at most " * (self.relation != "equal")
+        miss, used = abs(self.value - self.reference), self.tolerance_used
+        # Values that differ only in late digits are shown with those digits.
+        closeness = abs(self.reference) / miss if 0 < miss < math.inf else 1
+        digits = min(3 + int(math.log10(max(closeness, 1))), 17)
+        text = f"it is {self.value:.{digits}g}, and should be {wanted}{self.reference:.{digits}g}"
+        if not math.isfinite(miss):
+            return text
+        times = (
+            f"{used:,.1f} times"
+            if used < 10
+            else f"{used:,.0f} times"
+            if used < 1e6
+            else "far beyond"
+        )
+        return f"{text}: off by {miss:.3g}, which is {times} the tolerance of {self.tolerance:.2g}"
+
 
 @dataclass(frozen=True)
 class FitSummary:
@@ -145,6 +165,26 @@ class CrossCheck:
     def sampled(self) -> bool:
         return self.checked_size != self.corpus_size
 
+    def conclusion(self) -> str:
+        """What failed and by how much; or what could not be checked; or the narrowest margin."""
+        closest = max(self.checks, key=lambda check: check.tolerance_used, default=None)
+        if closest and self.failures:
+            parts = " and the ".join(x for x, verdict in self.parts.items() if verdict == "failed")
+            others = len(self.failures) - 1
+            return (
+                f"The {parts} failed. In “{closest.name}”, {closest.finding}."
+                + f" This is at {closest.where}." * bool(closest.where)
+                + f" {others} other relation{'s fail' if others > 1 else ' fails'} too."
+                * bool(others)
+            )
+        reasons = [f"The {part} was not checked: {why}." for part, why in self.unchecked.items()]
+        if closest:
+            reasons.append(
+                f"Every relation that was checked holds. The narrowest margin is that of "
+                f"“{closest.name}”, which uses {closest.tolerance_used:.1%} of its tolerance."
+            )
+        return " ".join(reasons) or "Nothing could be checked."
+
     def to_dict(self) -> dict[str, Any]:
         """Everything, ready for JSON: a value that is not finite becomes None."""
         head = {"format_version": FORMAT_VERSION, "verdict": self.verdict, "passed": self.passed}
@@ -168,6 +208,7 @@ class CrossCheck:
         lines = [
             f"{self.verdict.upper()}: {held} of {len(self.checks)} relations "
             f"hold for {self.method} on {self.model}",
+            *[self.conclusion()] * bool(self.failures),
             f"Its claim: {self.claim or 'none'}. Run in {' and in '.join(self.arithmetic)}.",
             "",
         ]
@@ -177,14 +218,14 @@ class CrossCheck:
         lines.append("")
         for check in self.checks:
             sign = "=" if check.relation == "equal" else "<="
+            held_to = (
+                f"{check.value:.12g} {sign} {check.reference:.12g}, within {check.tolerance:.2g}"
+            )
+            missed = check.finding + (check.where and f", at {check.where}")
             lines += [
                 f"{'pass' if check.passed else 'FAIL'}  {check.name}",
-                f"      {check.value:.12g} {sign} {check.reference:.12g}, "
-                f"within {check.tolerance:.2g} ({check.tolerance_source})",
+                f"      {held_to if check.passed else missed} ({check.tolerance_source})",
             ]
-            if not check.passed:
-                where = check.where and f", at {check.where}"
-                lines.append(f"      off by {check.value - check.reference:.3g}{where}")
         if self.fits:
             lines += ["", f"From a shared start (matched topic distance {self.topic_distance:.4f})"]
         for fit in self.fits:

@@ -1,0 +1,74 @@
+"""The tables that a journal would print: mean ± error, with the best and its ties marked."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from ppl_topics.corpus.typeset import BEST, TIED, Estimate, estimates
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Row = Mapping[str, Any]
+
+MEASURES = {
+    "perplexity": "Perplexity",
+    "coherence": "NPMI",
+    "stability": "Stability",
+    "seconds": "Seconds",
+}
+MOST_COLUMNS = 4  # More cases than this would not fit across a page.
+ERRORS = "Figures are the mean ± its standard error over the seeds."
+MARKS = {
+    leader: f"{BEST} marks the {meaning}, and {TIED} those that are not clearly worse."
+    for leader, meaning in {"best": "lowest perplexity", "recommended": "choice"}.items()
+}
+
+
+def table_of_measures(summary: list[dict[str, Any]]) -> "pd.DataFrame":
+    """A row for each candidate, and a column for each measure."""
+    import pandas as pd
+
+    columns = {heading: _column(summary, name) for name, heading in MEASURES.items()}
+    return pd.DataFrame(_names(summary) | columns, dtype=object).dropna(axis=1, how="all")
+
+
+def table_of_cases(
+    summaries: Mapping[str, list[dict[str, Any]]], overall: list[dict[str, Any]]
+) -> "pd.DataFrame":
+    """The perplexity of each candidate in each case, and its mean rank."""
+    import pandas as pd
+
+    rows = list({row["name"]: row for summary in summaries.values() for row in summary}.values())
+    cells = [
+        dict(zip((row["name"] for row in summary), _column(summary, "perplexity"), strict=True))
+        for summary in summaries.values()
+    ]
+    cells.append({row["name"]: Estimate(row["mean_rank"], None, 1) for row in overall})
+    names, headings = _names(rows), [*summaries, "Mean rank"]
+    columns = [*names.values(), *([column.get(row["name"]) for row in rows] for column in cells)]
+    lines = [
+        [heading, *column] for heading, column in zip([*names, *headings], columns, strict=True)
+    ]
+    if len(summaries) > max(MOST_COLUMNS, len(rows)):
+        lines[0][0] = "Case"
+    else:
+        lines = [list(line) for line in zip(*lines, strict=True)]
+    return pd.DataFrame(lines[1:], columns=lines[0], dtype=object)
+
+
+def _names(rows: list[dict[str, Any]]) -> dict[str, list[Any]]:
+    """A start that all share is named in the table's note."""
+    starts = [row["start"] for row in rows]
+    own = {"Start": starts} if len(set(starts) - {None}) > 1 else {}
+    return {"Candidate": [row["name"] for row in rows]} | own
+
+
+def _column(summary: list[dict[str, Any]], name: str) -> list[Estimate | None]:
+    means = [row[name] for row in summary]
+    errors = [row[f"{name}_sd"] and row[f"{name}_sd"] / row["runs"] ** 0.5 for row in summary]
+    marks = [_mark(row) if name == "perplexity" else "" for row in summary]
+    return estimates(means, errors, marks)
+
+
+def _mark(row: Row) -> str:
+    return BEST if row["verdict"] in MARKS else "" if row["verdict"] == "worse" else TIED
