@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -108,13 +109,15 @@ class Calibration:
         sentences, sound = [], []
         for name in dict.fromkeys(row["name"] for row in self.summary):
             rows = [row for row in self.summary if row["name"] == name]
+            covered = [f"{QUANTITIES[x['quantity']]} ({x['coverage'] or 0:.0%})" for x in rows]
+            verdicts = [row["verdict"] for row in rows]
             faults = [
-                f"{x['verdict']} for {QUANTITIES[x['quantity']]} ({x['coverage']:.0%} covered)"
-                for x in rows
-                if x["verdict"] in FAULTS
+                f"{fault} for {listed(compress(covered, (x == fault for x in verdicts)))}"
+                for fault in FAULTS
+                if fault in verdicts
             ]
             sentences += [f"{name} is {listed(faults)}."] * bool(faults)
-            sound += [name] * all(row["verdict"] == NO_FAULT for row in rows)
+            sound += [name] * (set(verdicts) == {NO_FAULT})
         sentences += [f"No fault was found in {listed(sound)}."] * bool(sound)
         if not sentences:
             return "No method gave a posterior that could be judged."

@@ -135,9 +135,9 @@ class Comparison:
 
     @property
     def wants_seeds(self) -> bool:
-        """Whether further seeds could name a winner where these do not."""
+        """Whether further seeds could settle a difference that these leave open."""
         unclear = [self._gaps[one.name] for one in self.rivals if one.low <= 0]
-        return bool(unclear) and all(gap.docs > 1 and gap.of_seeds > 0 for gap in unclear)
+        return any(gap.may_yield_to_seeds(self._per_rival(1 - LEVEL)) for gap in unclear)
 
     def finished(self, name: str) -> list[ScoredRun]:
         """One candidate's runs that did not fail."""
