@@ -21,7 +21,7 @@ def streamed(train: pt.Corpus, test: pt.Corpus) -> list[float]:
         train.write(path := Path(folder) / "counts.ldac")
         stream = pt.stream_corpus(path)
         fits = [pt.fit_stream(pt.LDA(TOPICS), stream, seed=seed) for seed in range(SEEDS)]
-    return [pt.metrics.perplexity(fit, test) for fit in fits]
+    return [pt.metrics.perplexity(fit, test, fold_in="em") for fit in fits]
 
 
 def main() -> None:
@@ -37,10 +37,12 @@ def main() -> None:
     added = UPDATES * DOCUMENTS_AN_UPDATE
     known = shuffled.subset(slice(added, None))
     fit = pt.fit(pt.LDA(TOPICS), known)
-    scores["Fitted in memory"] = [pt.metrics.perplexity(fit, test, train=known)]
+    scores["Fitted in memory"] = [pt.metrics.perplexity(fit, test, train=known, fold_in="em")]
     for documents in np.split(np.arange(added), UPDATES):
         fit = pt.update(fit, shuffled.subset(documents))
-    scores[f"After {UPDATES} updates"] = [pt.metrics.perplexity(fit, test, train=known)]
+    scores[f"After {UPDATES} updates"] = [
+        pt.metrics.perplexity(fit, test, train=known, fold_in="em")
+    ]
     print(machine(), end="\n\n")
     rows = [[name, ", ".join(f"{one:.1f}" for one in each)] for name, each in scores.items()]
     print_table(["Fit", "Held-out perplexity, by seed"], rows)

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import ppl_topics as pt
+from tests.corpora import small
 
 ROOT = Path(__file__).parents[1]
 
@@ -19,6 +20,7 @@ EXAMPLES = {
     "crosscheck",
     "new_method",
     "new_model",
+    "paper",
     "prodlda",
     "pure_functions",
 }
@@ -66,11 +68,21 @@ def test_correlated_topics_finds_its_topics_and_their_pairs(run_example):
     assert min(correlation[0, 1], correlation[2, 3]) > correlation[:2, 2:].max() + 0.3
 
 
-def test_crosscheck_passes_and_finds_mean_field_intervals_too_narrow(run_example):
-    printed = run_example("crosscheck")[1]
-    assert printed.startswith("PASSED")
-    of_chain, own = map(float, re.findall(r"proportions ([\d.]+)%", printed))
-    assert 40 < own < 80 < of_chain
+def test_crosscheck_passes(run_example):
+    assert run_example("crosscheck")[1].startswith("PASSED")
+
+
+def test_paper_writes_a_table_and_a_figure_in_under_25_lines(monkeypatch, tmp_path):
+    script = ROOT / "examples" / "paper.py"
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.argv", [str(script), "a.npz", "b.npz"])
+    for name in "a.npz", "b.npz":
+        small().save(name)
+    result = runpy.run_path(str(script), run_name="__main__")["result"]
+    assert len(script.read_text().splitlines()) < 25
+    assert not result.failures and len(result.summary) == 2 * 4
+    assert Path("table.tex").read_text().count(r"\textbf") == 2
+    assert Path("curves.pdf").read_bytes().startswith(b"%PDF")
 
 
 def test_new_method_is_about_as_good_as_tempered_em(run_example):

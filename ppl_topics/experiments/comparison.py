@@ -252,11 +252,13 @@ class Comparison:
 
     def describe_split(self) -> str:
         split, by = self.setup["split"], self.setup.get("split_by")
+        copies = split.get("copies_left_out")
         return (
             f"Trained on {split['train_documents']:,} documents; scored on "
             f"{split['scored_tokens']:,.10g} tokens of {split['test_documents']:,} others"
             + f" (split by {by})" * bool(by)
             + f", leaving out {split['unknown_tokens']:,.10g} of unseen words."
+            + (f" {copies:,} further copies of documents were not used." if copies else "")
         )
 
     def describe_score(self) -> list[str]:

@@ -88,7 +88,7 @@ class Gap(NamedTuple):
         )
 
     def with_interval(self, error_rate: float) -> Difference:
-        margin, difference = self.margin(error_rate), self.difference
+        margin, difference = float(self.margin(error_rate)), self.difference
         return Difference(self.name, difference, difference - margin, difference + margin)
 
     def may_yield_to_seeds(self, error_rate: float) -> bool:

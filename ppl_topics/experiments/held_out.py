@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from jaxtyping import Bool
 
 from ppl_topics import checks, metrics
 from ppl_topics.corpus import Corpus, as_corpus
@@ -22,6 +23,8 @@ from ppl_topics.ppl.sites import Program
 from ppl_topics.ppl.structure import holds_array_of
 from ppl_topics.results import Fit
 from ppl_topics.results.scored_run import ScoredRun
+
+SHORTEST_COPY = 5  # Documents of fewer tokens are often the same by chance.
 
 
 class HeldOut:
@@ -38,10 +41,14 @@ class HeldOut:
     def __init__(self, corpus: Corpus, models: Sequence[Model], options: Options) -> None:
         corpus, seed = as_corpus(corpus, *models), options.split_seed
         self.metadata, self.is_own_split = corpus.metadata, options.test is None
-        self._num_docs = len(corpus)
+        self._num_docs, copies = len(corpus), 0
         self.seed = checks.whole_number("split_seed", seed, minimum=0)
         if self.is_own_split:
             is_train, is_test, groups = sides_of(corpus, options.test_share, seed, options.split_by)
+            if options.drops_copies:
+                kept = is_train.sum() + is_test.sum()
+                is_train, is_test = (_once(corpus, side) for side in (is_train, is_test))
+                copies = int(kept - is_train.sum() - is_test.sum())
             self.train, self.test = corpus.subset(is_train), corpus.subset(is_test)
             self._groups = np.unique(groups[is_test], return_inverse=True)[1]
         elif options.split_by is not None:
@@ -67,6 +74,7 @@ class HeldOut:
             "seed": self.seed,
             "digest": digest_of_counts(self.train.counts) + digest_of_counts(aligned),
         }
+        self.description |= {"copies_left_out": copies} if copies else {}
         if len(self.tokens) < len(self.test):
             self.description["groups"] = digest(self._groups.astype("<i8").tobytes())
 
@@ -136,6 +144,14 @@ class HeldOut:
 def has_own_fold_in(fit: Fit) -> bool:
     """Whether the score by "em" follows the fit's model, and not only its topics."""
     return fit.prediction.needs_program or bool(fit.model.parts.columns)
+
+
+def _once(corpus: Corpus, is_chosen: Bool[np.ndarray, " docs"]) -> Bool[np.ndarray, " docs"]:
+    """The chosen documents, with only the first of any copies."""
+    chosen, is_kept = np.flatnonzero(is_chosen), is_chosen.copy()
+    is_first = first_copies(corpus.counts[chosen]) == np.arange(len(chosen))
+    is_kept[chosen] = is_first | (corpus.doc_lengths[chosen] < SHORTEST_COPY)
+    return is_kept
 
 
 def _warn_of_copies(train: sp.csr_matrix, test: sp.csr_matrix) -> None:

@@ -10,7 +10,7 @@ from ppl_topics.starts import Start
 
 
 class Options(NamedTuple):
-    """As they were given. The docstring of ``compare`` describes them."""
+    """As they were given. The docstring of ``compare`` describes all but the last."""
 
     seeds: int | Iterable[int] | None
     test: Any
@@ -25,10 +25,11 @@ class Options(NamedTuple):
     fold_in: str | None
     store: PathLike | None
     progress: bool | None
+    drops_copies: bool = False
 
     @classmethod
     def among(cls, arguments: Mapping[str, Any]) -> Self:
-        return cls._make(arguments[name] for name in cls._fields)
+        return cls(**{name: arguments[name] for name in cls._fields if name in arguments})
 
 
 def checked_seeds(seeds: int | Iterable[int]) -> list[int]:

@@ -171,7 +171,8 @@ def select(
     Example:
         >>> fit(select(LDA, corpus, [10, 20, 40]).model, corpus)
     """
-    options = Options.among(locals())
+    # Spare topics would otherwise earn their place by soaking up a text that is repeated.
+    options = Options.among(locals())._replace(drops_copies=True)
     is_class = isinstance(model, type) and issubclass(model, Model)
     if is_class and (needed := [x.name for x in fields(model)[1:] if _is_needed(x)]):
         example = f"{model.__name__}(2, {needed[0]}=...)"  # type: ignore[union-attr]

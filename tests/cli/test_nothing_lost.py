@@ -100,7 +100,7 @@ def test_a_suffix_gives_a_table_its_format(run_command):
     assert [cell.value for cell in first] == pytest.approx(list(records[0].values()))
     assert [(cell.data_type, cell.value) for cell in (first[0], second[0])] == [
         ("s", "=1+1"),
-        ("s", "b\\x07"),
+        ("s", "b_x0007_"),
     ]
 
 

@@ -9,7 +9,6 @@ import pytest
 import ppl_topics as pt
 from ppl_topics.experiments import experiment
 from ppl_topics.experiments.candidates import pair_up
-from ppl_topics.report.experiment_plots import plot_comparison
 from tests.corpora import small
 
 PLSA, LDA = pt.PLSA(3), pt.LDA(3, 0.3, 0.1)
@@ -50,7 +49,10 @@ def test_the_table_equals_fits_and_scores_made_one_by_one(result):
     frame = result.to_frame()
     assert frame["name"].tolist() == ["PLSA, EM", "LDA, VariationalEM"]
     for model, row in zip((PLSA, LDA), frame.itertuples(), strict=True):
-        fits = [pt.fit(model, train, seed=seed, max_steps=12, tol=0) for seed in (0, 1)]
+        fits = [
+            pt.fit(model, train, seed=seed, start="annealed", max_steps=12, tol=0)
+            for seed in (0, 1)
+        ]
         perplexities = [pt.metrics.perplexity(fit, test) for fit in fits]
         assert row.perplexity == pytest.approx(np.mean(perplexities), rel=1e-12)
         assert row.perplexity_sd == pytest.approx(np.std(perplexities, ddof=1), rel=1e-9)
@@ -195,14 +197,6 @@ def test_priors_that_print_alike_are_different_runs():
     first, second = pt.compare(models, small(), "variational-em", **SHORT).summary
     assert first["name"] != second["name"]
     assert first["perplexity"] != second["perplexity"]
-
-
-def test_the_plot_has_each_curve_on_both_axes(result):
-    figure = plot_comparison(result)
-    for axes, cost in zip(figure.axes, ("seconds", "passes"), strict=True):
-        drawn = [line.get_xydata().tolist() for line in axes.lines]
-        assert drawn == [[[at[cost], at["perplexity"]] for at in run.curve] for run in result.runs]
-    assert [text.get_text() for text in figure.legends[0].texts] == result.to_frame().name.tolist()
 
 
 @pytest.mark.parametrize(

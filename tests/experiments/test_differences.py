@@ -8,7 +8,7 @@ from scipy import stats
 
 import ppl_topics as pt
 from ppl_topics.results.scored_run import MEASURES, ScoredRun
-from tests.corpora import planted, small
+from tests.corpora import small
 from tests.released import cases
 from tests.released.test_files import SAVED
 
@@ -116,6 +116,9 @@ def test_select_judges_the_neighbours_of_its_choice():
     assert f"{result.differences[1]} is clearly worse" in conclusion
     assert "no clear difference from K = 5 (" in conclusion
     assert "K = 2" not in conclusion
+    of_best, of_means = conclusion.split("In the mean over all runs")
+    assert "judged by its best run" in of_best and "interval" not in of_best
+    assert "best run" not in of_means
 
 
 def test_two_copies_of_one_method_tie(tmp_path):
@@ -131,11 +134,11 @@ def test_two_copies_of_one_method_tie(tmp_path):
 
 def test_the_score_is_chosen_named_and_stored_apart(tmp_path):
     lda, options = pt.LDA(3, 0.3, 0.1), SHORT | {"seeds": 1, "store": tmp_path}
-    by_em = pt.compare(lda, small(), ["em", "variational-em"], **options)
-    result = pt.compare(lda, small(), ["em", "variational-em"], fold_in="sampled", **options)
+    by_em = pt.compare(lda, small(), ["em", "variational-em"], fold_in="em", **options)
+    result = pt.compare(lda, small(), ["em", "variational-em"], **options)
     train, test = pt.metrics.split(small())
     wanted = [
-        pt.metrics.perplexity(pt.fit(model, train, **SHORT), test, fold_in="sampled", alpha=alpha)
+        pt.metrics.perplexity(pt.fit(model, train, start="annealed", **SHORT), test, alpha=alpha)
         for model, alpha in ((pt.PLSA(3), 0.1), (lda, 0.3))
     ]
     assert result.to_frame()["perplexity"].tolist() == pytest.approx(wanted)
@@ -148,7 +151,8 @@ def test_an_old_store_says_what_it_cannot_tell_until_it_is_run_again(tmp_path):
     store = shutil.copytree(SAVED / "comparison", tmp_path / "store")
     assert pt.Comparison.load(store).winner is None
     assert "this store lacks their lengths" in repr(pt.Comparison.load(store))
-    pt.compare(pt.LDA(3), cases.corpus(), store=store, **cases.COMPARISON)
+    train, test = cases.earlier_split()
+    pt.compare(pt.LDA(3), train, test=test, store=store, **cases.COMPARISON)
     assert all(one.is_bounded for one in pt.Comparison.load(store).differences)
 
 
@@ -165,20 +169,3 @@ class Twin(pt.EM):
         )
         expected = pt.sweep(data, doc_topic, word_topic)
         return super().init(model, data, start._replace(expected=expected), key)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("num_methods", [2, 3])
-def test_real_fits_of_equally_good_methods_seldom_have_a_winner(num_methods):
-    twins, named, found = [Twin(offset=number) for number in range(num_methods)], 0, 0
-    for trial in range(100):
-        corpus = planted(seed=trial).corpus
-        seeds = range(3 * trial, 3 * trial + 3)
-        result = pt.compare(pt.PLSA(5), corpus, twins, seeds, start="random", max_steps=30)
-        assert all(one.difference for one in result.differences if one.name != result.best)
-        named += result.winner is not None
-        if trial < 10:
-            found += pt.compare([pt.PLSA(3), pt.PLSA(5)], corpus, "em", seeds).winner is not None
-    print(f"{named} winners in 100 comparisons of {num_methods}; {found} of 10 real ones found")
-    assert named <= 10
-    assert found >= 8

@@ -46,6 +46,12 @@ def test_the_plot_marks_the_recommendation(five):
     assert mark.get_xydata().tolist() == [line.get_xydata()[2].tolist()]
 
 
+def test_the_plot_has_coherence_and_stability_beside_perplexity(five):
+    for axes, name in zip(plot_selection(five).axes[1:], ("coherence", "stability"), strict=True):
+        assert name in axes.get_ylabel().lower()
+        assert axes.lines[-2].get_ydata() == pytest.approx(five.to_frame()[name])
+
+
 def test_the_rule():
     noise = np.tile([0.3, -0.3], 50)
     assert made_up((4, 4.1), (5, 4.004), (9, 4)).num_topics == 5  # a negligible gain
@@ -105,8 +111,3 @@ def test_with_no_finished_run_there_is_no_recommendation(monkeypatch):
 def test_bad_input_names_its_cause(model, options, cause):
     with pytest.raises(pt.InputError, match=cause):
         pt.select(model, small(), **options)
-
-
-def test_values_of_alpha_are_judged_by_a_score_that_uses_them():
-    found = pt.select(pt.LDA, small(), [3], alpha=[50, 0.3], seeds=1, max_steps=3, start="random")
-    assert found.fold_in == "sampled"

@@ -42,7 +42,9 @@ def test_given_halves_agree_with_plain_numpy(truth, options):
     phi = truth / truth.sum(1, keepdims=True)
     settings = {"alpha": 0.1, "steps": 100} | options
     expected = plain_perplexity(phi, observed, counts - observed, **settings)
-    found = perplexity(truth * [[1], [7], [90]], counts - observed, observed=observed, **options)
+    found = perplexity(
+        truth * [[1], [7], [90]], counts - observed, observed=observed, fold_in="em", **options
+    )
     assert type(found) is float
     assert found == pytest.approx(expected, rel=1e-6)
 
@@ -51,7 +53,7 @@ def test_each_half_is_predicted_from_the_other(truth):
     first, second = (half.toarray() for half in halve(small().counts, 4))
     phi = truth / truth.sum(1, keepdims=True)
     expected = plain_perplexity(phi, np.r_[first, second], np.r_[second, first], 0.1, 100)
-    assert perplexity(truth, small(), seed=4) == pytest.approx(expected, rel=1e-6)
+    assert perplexity(truth, small(), seed=4, fold_in="em") == pytest.approx(expected, rel=1e-6)
     assert perplexity(truth, small(), seed=5) != perplexity(truth, small(), seed=4)
 
 
@@ -146,7 +148,7 @@ def test_split_partitions_the_documents_and_holds_out_no_empty_one():
         (lambda: perplexity(np.ones((2, 30)), small(), alpha=0), "alpha"),
         (lambda: perplexity(np.ones((2, 30)), small(), observed=np.ones((2, 30))), "2 observed"),
         (lambda: split(small(), 1), "test_share"),
-        (lambda: split([[1, 2], [0, 0]]), "two documents"),
+        (lambda: split([[1, 2], [0, 0]]), "two different documents"),
     ],
 )
 def test_bad_input_names_its_cause(call, cause):

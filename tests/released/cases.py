@@ -79,3 +79,9 @@ def open_whole(path, scratch, **code):
         for member in set(before) - {"ppl_topics_header"}:
             assert_array_equal(after[member], before[member], strict=True)
     return fit
+
+
+def earlier_split():
+    """The corpus has copies, which earlier releases let fall on both sides of the split."""
+    is_test = np.isin(np.arange(24), np.random.default_rng(0).permutation(24)[:2])
+    return corpus().subset(~is_test), corpus().subset(is_test)

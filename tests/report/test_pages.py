@@ -118,7 +118,7 @@ def test_a_failed_cross_check(page_of):
     size = {"documents": 2, "words": 3, "tokens": 9}
     fits = [FitSummary("EM()", 5, "log-likelihood", -2.5, -1.5, None)]
     page = page_of(CrossCheck("PLSA()", "EM()", 0, checks, fits, 0.25, size, size, ["A note"], 1))
-    assert re.findall(r'class="verdict (\w+)"', page) == ["pass", "fail"]
+    assert re.findall(r'class="verdict (\w+)"', page) == ["fail", "pass"]
     for expected in ("Cross-check failed", "1 of 2", "&lt;b&gt;bound", "-10.25", "-2.5", "A note"):
         assert expected in page
 
