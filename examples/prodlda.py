@@ -80,7 +80,7 @@ if __name__ == "__main__":
     print(f"\nThe first new document: {proportions[0].round(2)}\n")
 
     lda = pt.LDA(model.num_topics)
-    comparison = pt.compare(
-        [model, lda], corpus, [(model, *model.methods), "variational-em"], seeds=1
-    )
+    as_fitted = {"seeds": 1, "start": "auto", "passes": float("inf")}
+    rows = [(model, *model.methods), "variational-em"]
+    comparison = pt.compare([model, lda], corpus, rows, **as_fitted)
     print(comparison)

@@ -57,14 +57,14 @@ def rows_of(models: Any, methods: Any, whole_counts: bool) -> Rows:
     return Rows(candidates, given, is_by_size)
 
 
-def as_written(choices: Any) -> Any:
+def as_written(choices: Any, name: str | None = None) -> Any:
     """The models or methods for the code on a page, which has a gap in the place of a fit."""
     if isinstance(choices, Mapping):
-        return {name: as_written(item) for name, item in choices.items()}
+        return {key: as_written(item, str(key)) for key, item in choices.items()}
     if isinstance(choices, list | tuple):
-        return (tuple if isinstance(choices, tuple) else list)(map(as_written, choices))
+        return (tuple if isinstance(choices, tuple) else list)(as_written(x, name) for x in choices)
     is_fit = isinstance(choices, Fit)
-    return Code.gap(f"the fitted model of {choices.record.method!r}") if is_fit else choices
+    return Code.gap(f"the fitted model of {name or choices.record.method!r}") if is_fit else choices
 
 
 def pair_up(models: Any, methods: Any, whole_counts: bool) -> list[Candidate]:

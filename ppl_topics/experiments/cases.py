@@ -86,15 +86,13 @@ class Cases(Comparison):
         behind = f"the perplexity of {second['name']} is {margin:.1%} higher"
         if self.winner:
             return f"{self.winner} predicts best in all {count} cases. On average, {behind}."
-        wins = [f"{row['name']} wins {row['wins']}" for row in rows if row["wins"]]
-        open_cases = sum(case.winner is None for case in self.each)
-        wins += [f"{open_cases} {'has' if open_cases == 1 else 'have'} no winner"] * bool(
-            open_cases
+        wins = [f"{row['name']} wins {row['wins']} of them" for row in rows if row["wins"]]
+        lead = (
+            f"No candidate wins all {count} cases: {listed(wins)}"
+            if wins
+            else "No case has a winner"
         )
-        return (
-            f"No candidate is clearly best in all {count} cases: {listed(wins)}. On average, "
-            f"{first['name']} leads, and {behind}."
-        )
+        return f"{lead}. On average {first['name']} leads, and {behind}."
 
     def to_dict(self) -> dict[str, Any]:
         answer = {"best": self.best, "winner": self.winner, "conclusion": self.conclusion()}

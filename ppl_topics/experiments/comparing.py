@@ -62,6 +62,7 @@ def compare(
         start: as for ``fit``. Runs with the same seed and K begin at one point, except that
             "auto" gives each method its own default start.
         passes, seconds: the budget of every run, as for ``fit``. By default 500 passes.
+            With ``passes=math.inf``, each method stops by its own rule.
         max_steps: a limit in place of a budget. Steps of two methods are not the same work.
         tol: stop a run early, as for ``fit``.
         fold_in: as for ``metrics.perplexity``. The default favours no method.
@@ -110,9 +111,10 @@ class _Study:
     def __init__(self, rows: Rows, corpus: Corpus, options: Options) -> None:
         self.rows, (candidates, given, is_by_size) = rows, rows
         models = [one.model for one in candidates] + [fits[0].model for fits in given.values()]
-        kind = (Cases if is_by_size else Comparison).kind
-        self.experiment = Experiment(kind, corpus, models, options, curves.STEPS, USUAL_PASSES)
-        self.experiment.check(candidates, given)
+        self.experiment = Experiment(
+            Comparison.kind, corpus, models, options, curves.STEPS, USUAL_PASSES
+        )
+        self.experiment.stored_as = (Cases if is_by_size else Comparison).kind
         first, most_given = options.split_seed, max(map(len, given.values()), default=1)
         if options.seeds is not None:
             self.looks = [(list(as_list(options.seeds)), 1 - LEVEL)]
@@ -127,6 +129,7 @@ class _Study:
                     f"{name} has {len(fits)} fits, and the others {count} seeds: "
                     f"give seeds={len(fits)}"
                 )
+        self.experiment.check(candidates, given)
 
     def run(self) -> Comparison:
         experiment, (candidates, given, is_by_size) = self.experiment, self.rows

@@ -15,7 +15,7 @@ from ppl_topics.experiments.summary import difference_table, listed, summarise, 
 from ppl_topics.expressions import Code
 from ppl_topics.files import PathLike
 from ppl_topics.metrics.held_out import ALPHA, FOLD_INS
-from ppl_topics.results.scored_run import MEASURES, ScoredRun
+from ppl_topics.results.scored_run import MEASURES, ScoredRun, name_of_start
 from ppl_topics.storage.stores import Store
 
 if TYPE_CHECKING:
@@ -146,7 +146,7 @@ class Comparison:
     def means(self, measure: str) -> dict[str, float]:
         """The mean over the seeds, for each candidate that has this measure."""
         found: dict[str, list[float]] = {run.name: [] for run in self.runs}
-        for run in filter(lambda run: measure in run.measures, self.runs):
+        for run in filter(lambda run: run.error is None and measure in run.measures, self.runs):
             found[run.name].append(run.measures[measure])
         return {name: float(np.mean(values)) for name, values in found.items() if values}
 
@@ -236,12 +236,13 @@ class Comparison:
 
     def conditions(self) -> dict[str, str]:
         """The model, K, the start and the budget, which the answer holds under."""
-        fitted = [run for run in self.runs if run.start]
+        fitted = [run for run in self.runs if not run.was_given and run.error is None]
+        asked = name_of_start(self.setup.get("start"))  # The first release recorded only this.
         seeds = sorted({len(case.setup["seeds"]) for case in self.cases})
         return {
             "model": listed(run.model.partition("(")[0] for run in self.runs),
             "K": listed(sorted(run.num_topics for run in self.runs)),
-            "start": listed(run.start for run in fitted) or "none",
+            "start": listed(run.start or asked for run in fitted) or "none",
             "budget": self._budget(),
             "seeds": f"{seeds[0]}" + f" to {seeds[-1]}" * (len(seeds) > 1),
         }

@@ -92,13 +92,15 @@ class Gap(NamedTuple):
         return Difference(self.name, difference, difference - margin, difference + margin)
 
     def may_yield_to_seeds(self, error_rate: float) -> bool:
-        """Whether further seeds could move it beyond the noise of the test documents."""
+        """Whether further seeds could move it beyond the documents' noise, to a size that matters."""
         if self.docs < 2 or not self.of_seeds:
             return False
         if not isfinite(self.of_seeds):
             return True
         largest = abs(self.difference) + stdtrit(self.freedom, LEVEL) * np.sqrt(self.of_seeds)
-        return bool(largest > self._replace(of_seeds=0).margin(error_rate))
+        return bool(
+            largest > max(self._replace(of_seeds=0).margin(error_rate), NEGLIGIBLE * self.scale)
+        )
 
     def what_would_settle(self, error_rate: float) -> str:
         """The smallest study in which a difference of this size would be clear."""

@@ -1,6 +1,7 @@
 """Running candidates with each seed, from shared starts, and keeping every run as it ends."""
 
 import json
+import math
 import sys
 import warnings
 from collections.abc import Mapping, Sequence
@@ -36,13 +37,14 @@ class Experiment:
     """Candidates on one split. A run that has ended is never repeated.
 
     Args:
-        kind: what its store says that it holds.
+        kind: "comparison" or "selection", whose runs are scored at other steps.
         curve_steps: the steps after which a run is scored on its way.
         usual_passes: the budget, if the options set no limit.
 
     Attributes:
         setup: the split, the score, the start and the limits, and the latest seeds.
         code: the statements that repeat the call, which the store keeps.
+        stored_as: the kind of result that the store reopens as.
     """
 
     def __init__(
@@ -54,14 +56,19 @@ class Experiment:
         curve_steps: Sequence[int],
         usual_passes: float | None = None,
     ) -> None:
-        self.kind, self._curve_steps = kind, curve_steps
+        self.kind, self.stored_as, self._curve_steps = kind, kind, curve_steps
         self.start = checked_start(options.start, " or a start")
+        is_unlimited = options.passes == math.inf
         max_steps, tol, budget = checked_limits(
-            options.max_steps, options.tol, options.passes, options.seconds
+            options.max_steps,
+            options.tol,
+            None if is_unlimited else options.passes,
+            options.seconds,
         )
         self._limits: dict[str, Any] = {"max_steps": max_steps, "tol": tol}
         self._limits |= {budget.unit: budget.amount} if budget else {}
-        self._usual = {"passes": usual_passes} if usual_passes and not (budget or max_steps) else {}
+        has_limit = budget or max_steps or is_unlimited
+        self._usual = {"passes": usual_passes} if usual_passes and not has_limit else {}
         self.progress = sys.stderr.isatty() if options.progress is None else options.progress
         self.held_out = held_out = HeldOut(corpus, models, options)
         self.setup: dict[str, Any] = {
@@ -79,7 +86,7 @@ class Experiment:
         by = by if isinstance(by, str | None) else Code.gap("the group of each document")
         self.keywords = {name: self.setup[name] for name in ("test_share", "fold_in")}
         self.keywords |= {"split_seed": held_out.seed, "split_by": by, "start": self.start}
-        self.keywords |= self._limits
+        self.keywords |= {"passes": options.passes} | self._limits
         self.code: Mapping[str, Code] = {}
         self.store = None if options.store is None else Store(options.store)
         self._earlier = self.store and self.store.open_for(held_out.description)
@@ -112,7 +119,7 @@ class Experiment:
             for candidate, by_seed in rows:
                 self._adopt_earlier_runs(self.store, candidate, by_seed)
             tokens = self.held_out.tokens
-            self.store.write_index(Index(self.kind, self.setup, plan, dict(self.code), tokens))
+            self.store.write_index(Index(self.stored_as, self.setup, plan, dict(self.code), tokens))
         # The runs go seed by seed, so that an interrupted experiment has every candidate.
         for seed in seeds:
             for candidate, by_seed in sorted(rows, key=lambda row: row[0].model.num_topics):

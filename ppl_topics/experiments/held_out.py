@@ -155,8 +155,8 @@ def _once(corpus: Corpus, is_chosen: Bool[np.ndarray, " docs"]) -> Bool[np.ndarr
 
 
 def _warn_of_copies(train: sp.csr_matrix, test: sp.csr_matrix) -> None:
-    size = train.shape[0]
-    if seen := (first_copies(sp.vstack([train, test], "csr"))[size:] < size).sum():
+    size, is_long = train.shape[0], np.ravel(test.sum(1)) >= SHORTEST_COPY
+    if seen := (first_copies(sp.vstack([train, test], "csr"))[size:] < size)[is_long].sum():
         warnings.warn(
             f"{seen:,} of the {test.shape[0]:,} test documents are copies of training documents, "
             "which favours fits that memorise; metrics.split keeps copies together",

@@ -54,7 +54,8 @@ def fit(
     Args:
         model: ``PLSA``, ``LDA`` or a model of your own.
         corpus: the training documents; a count matrix also works.
-        method: by default the model's: ``EM`` for PLSA, ``VariationalEM`` for LDA, else ``SVI``.
+        method: by default the model's: ``EM`` for PLSA, ``VariationalEM`` for our others, and
+            ``SVI`` for a model of your own.
         seed: on a CPU, the same seed gives the same bits.
         max_steps: the most steps; by default the method's own limit.
         tol: stop once the objective's relative change is at most this for five steps in a

@@ -48,7 +48,7 @@ def test_methods_are_compared_within_each_k_and_summed_up(cases):
     assert overall["mean_rank"].tolist() == scores.rank(axis=1).mean().tolist()
     assert overall[["wins", "ties", "losses"]].loc["a"].tolist() == [0, 0, 4]
     assert cases.winner is None
-    assert "No candidate is clearly best in all 4 cases" in cases.conclusion()
+    assert "No case has a winner" in cases.conclusion()
 
 
 def test_several_k_on_one_corpus_reopen_as_cases_and_a_lone_method_compares_them(
@@ -60,6 +60,13 @@ def test_several_k_on_one_corpus_reopen_as_cases_and_a_lone_method_compares_them
     assert "predicts best in all 2 cases" in result.conclusion()
     assert repr(pt.Comparison.load(tmp_path)) == repr(result)
     assert len(scripted([0], planted().corpus, model=models).cases) == 1
+
+
+def test_a_store_takes_another_k_and_repeats_no_run(tmp_path):
+    methods, options = ["em", "em:doc_smoothing=9"], SHORT | {"store": tmp_path}
+    before = pt.compare(pt.PLSA(3), small(), methods, **options)
+    after = pt.compare([pt.PLSA(2), pt.PLSA(3)], small(), methods, **options)
+    assert after.cases[1].summary == before.summary  # with its seconds
 
 
 def test_the_table_has_errors_sensible_digits_and_marks(cases, tmp_path):

@@ -155,6 +155,7 @@ def test_new_documents_need_their_covariates(by_group, metadata, cause):
 
 def test_compare_pairs_covariates_with_their_documents(tmp_path):
     corpus, options = own.grouped(length=2), {"seeds": 1, "max_steps": 400, "test_share": 0.25}
+    options["fold_in"] = "em"
     result = pt.compare(own.ByGroup(3), corpus, store=tmp_path, **options)
     assert result.summary[0]["perplexity"] < 14  # 10 with the true group, and 30 with no clue
     assert "Scored by its own program" in repr(result)

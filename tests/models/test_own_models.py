@@ -95,7 +95,7 @@ def test_a_product_of_experts_is_folded_in_and_scored_by_its_own_likelihood(prod
     seen = small().word_totals > 0
     theta = np.array([most_probable_proportions(row, experts) for row in observed])
     likelihood = (scored[:, seen] * log_softmax((theta @ experts)[:, seen], 1)).sum()
-    found = pt.metrics.perplexity(product, scored, observed=observed)
+    found = pt.metrics.perplexity(product, scored, observed=observed, fold_in="em")
     assert found == pytest.approx(np.exp(-likelihood / scored.sum()), rel=2e-3)
     as_mixture = pt.metrics.perplexity(product.topic_word, scored, observed=observed)
     assert abs(as_mixture / found - 1) > 0.02

@@ -85,3 +85,10 @@ def earlier_split():
     """The corpus has copies, which earlier releases let fall on both sides of the split."""
     is_test = np.isin(np.arange(24), np.random.default_rng(0).permutation(24)[:2])
     return corpus().subset(~is_test), corpus().subset(is_test)
+
+
+def compare_as_earlier(store, seeds):
+    """The stored comparison, with the changelog's step for the earlier defaults."""
+    train, test = earlier_split()
+    options = COMPARISON | {"seeds": seeds, "start": "auto", "fold_in": "em"}
+    return pt.compare(pt.LDA(3), train, test=test, store=store, **options)

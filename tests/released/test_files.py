@@ -74,8 +74,10 @@ def test_a_corpus_opens_whole():
 def test_a_store_opens_whole(name):
     found = json.loads(json.dumps(pt.Comparison.load(SAVED / name).to_dict()))
     wanted = json.loads((SAVED / f"{name}.json").read_text())
-    for key in "kind", "setup", "best", "runs":
+    for key in "kind", "setup", "best":
         assert found[key] == wanted[key]
+    for run, before in zip(found["runs"], wanted["runs"], strict=True):
+        assert {key: run[key] for key in before} == before
     for row, before in zip(found["summary"], wanted["summary"], strict=True):
         assert {key: row[key] for key in before} == pytest.approx(before)
 
@@ -83,10 +85,11 @@ def test_a_store_opens_whole(name):
 def test_a_store_takes_more_seeds(tmp_path):
     store = shutil.copytree(SAVED / "comparison", tmp_path / "store")
     files, as_then = set(store.iterdir()), pt.LDA(3, pt.Learned(), pt.Learned())
-    options = cases.COMPARISON | {"seeds": 3, "start": "annealed"}
-    result = pt.compare(as_then, cases.corpus(), store=store, **options)
+    train, test = cases.earlier_split()
+    options = cases.COMPARISON | {"seeds": 3, "test": test, "fold_in": "em"}
+    result = pt.compare(as_then, train, store=store, **options)
     # Runs of another version are fitted again, so none of them is mixed with today's.
-    fresh = pt.compare(as_then, cases.corpus(), **options)
+    fresh = pt.compare(as_then, train, **options)
     assert len(result.runs) == 6
     assert_allclose(*(one.to_frame("runs")["perplexity"] for one in (result, fresh)), rtol=1e-6)
     assert files <= set(store.iterdir())

@@ -40,14 +40,16 @@ def test_a_checkpoint_resumes_to_the_fit_of_the_release(name, tmp_path):
 def test_a_store_opens_whole():
     found = json.loads(json.dumps(pt.Comparison.load(SAVED / "comparison").to_dict()))
     wanted = json.loads((SAVED / "comparison.json").read_text())
-    for key in "kind", "setup", "best", "winner", "runs":
+    for key in "kind", "setup", "best", "winner":
         assert found[key] == wanted[key]
+    for run, before in zip(found["runs"], wanted["runs"], strict=True):
+        assert {key: run[key] for key in before} == before
 
 
 def test_a_store_takes_more_seeds(tmp_path):
     store = shutil.copytree(SAVED / "comparison", tmp_path / "store")
     before, files = pt.Comparison.load(store).to_frame("runs"), set(store.iterdir())
-    after = release.compare(store, seeds=3).to_frame("runs")
+    after = cases.compare_as_earlier(store, seeds=3).to_frame("runs")
     assert len(after) == 6
     assert_allclose(after.query("seed < 2")["perplexity"], before["perplexity"], rtol=1e-3)
     assert files <= set(store.iterdir())

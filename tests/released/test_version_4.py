@@ -29,6 +29,6 @@ def test_a_model_opens_whole_and_its_checkpoint_resumes(name, tmp_path):
 def test_a_store_opens_whole_and_takes_more_seeds(tmp_path):
     store = shutil.copytree(SAVED / "comparison", tmp_path / "store")
     assert_allclose(pt.Comparison.load(store).to_frame("runs")["perplexity"], RESULTS["perplexity"])
-    after = version_4.compare(store, seeds=3).to_frame("runs")
+    after = cases.compare_as_earlier(store, seeds=3).to_frame("runs")
     assert len(after) == 6
     assert_allclose(after.query("seed < 2")["perplexity"], RESULTS["perplexity"], rtol=1e-3)

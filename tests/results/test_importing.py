@@ -185,7 +185,7 @@ def test_a_comparison_refuses_a_fit_that_would_have_an_advantage():
     with pytest.raises(pt.InputError, match="scored on other tokens"):
         pt.compare(pt.LDA(3), train, [fewer], test=test)
     with pytest.raises(pt.InputError, match="give seeds=2"):
-        pt.compare(pt.LDA(3), train, {"two": [fewer, fewer]}, test=test)
+        pt.compare(pt.LDA(3), train, {"two": [fewer, fewer]}, seeds=3, test=test)
 
 
 def test_topics_that_cannot_produce_a_word_still_know_their_corpus():
