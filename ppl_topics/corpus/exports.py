@@ -34,7 +34,8 @@ def export_table(frame: "pd.DataFrame", path: PathLike) -> None:
 
     Unlike pandas' own writers, it never lets a spreadsheet run text as a formula, and a failure
     leaves an earlier file whole. An index is written if it has a name. LaTeX and Markdown are for
-    reading, so they round numbers, and join columns such as ``x`` and ``x_sd`` with a ±.
+    reading, so they round numbers, and join columns such as ``x`` and ``x_sd`` with a ±. Of an
+    experiment's summary they show only the main columns, unless you have chosen others.
 
     Example:
         >>> export_table(fit.documents_frame(), "documents.xlsx")
@@ -43,14 +44,12 @@ def export_table(frame: "pd.DataFrame", path: PathLike) -> None:
 
     if not isinstance(frame, pd.DataFrame):
         raise InputError(f"export_table takes a DataFrame and a path, not {frame!r:.60}")
-    note = frame.attrs.get("note", "")
     is_named = any(name is not None for name in frame.index.names)
     frame = frame.reset_index(drop=not is_named, allow_duplicates=True).rename(columns=str)
     if frame.columns.has_duplicates:
         twice = frame.columns[frame.columns.duplicated()][0]
         raise InputError(f"cannot write {path}: two columns are named {twice!r}")
     check_exportable(path, *frame.shape)
-    frame.attrs = {"note": str(note)} if note else {}
     _WRITERS[Path(path).suffix.lower()](frame, path)
 
 
@@ -136,17 +135,9 @@ def _write_records(frame: "pd.DataFrame", path: PathLike) -> None:
 
 def _write_typeset(style: Callable[..., str], frame: "pd.DataFrame", path: PathLike) -> None:
     columns = {name: list(_cells(column, typeset.Estimate)) for name, column in frame.items()}
-    numeric = set(frame.select_dtypes("number"))
-    joined = {x: f"{x}_sd" for x in columns if {x, f"{x}_sd"} <= numeric and x[-3:] != "_sd"}
-    shown = {
-        name + " ± sd" * (name in joined): (
-            typeset.estimates(cells, columns[joined[name]]) if name in joined else cells
-        )
-        for name, cells in columns.items()
-        if name not in joined.values()
-    }
+    shown = typeset.for_reading(columns, frame.attrs)
     with atomic_write(path) as file:
-        file.write(style(shown, frame.attrs.get("note", "")).encode(errors="replace"))
+        file.write(style(shown, str(frame.attrs.get("note", ""))).encode(errors="replace"))
 
 
 def _write_parquet(frame: "pd.DataFrame", path: PathLike) -> None:

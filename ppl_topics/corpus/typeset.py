@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import median
 from typing import Any
@@ -70,6 +70,27 @@ def estimates(
     ]
 
 
+def for_reading(columns: dict[str, list[Any]], declared: Mapping[Any, Any]) -> dict[str, list[Any]]:
+    """The columns, with each ``x_sd`` joined to its ``x``.
+
+    A frame's ``attrs`` may declare ``main`` columns, to be shown while it still has ``all`` that it
+    was made with, and ``marks``: for a column, another column and the mark for each of its values.
+    """
+    shown = {}
+    for name in declared["main"] if declared.get("all") == list(columns) else columns:
+        cells, spread = columns[name], columns.get(f"{name}_sd")
+        if name.endswith("_sd") and f"{name[:-3]} ± sd" in shown:
+            continue
+        if spread is None or not all(isinstance(x, int | float | None) for x in cells + spread):
+            shown[name] = cells
+            continue
+        by, marks = declared.get("marks", {}).get(name, (None, {}))
+        shown[f"{name} ± sd"] = estimates(
+            cells, spread, [marks.get(x, "") for x in columns.get(by, ())]
+        )
+    return shown
+
+
 def latex(columns: dict[str, list[Any]], note: str) -> str:
     """A ``tabular`` that needs no package, and has the rules of booktabs if that is loaded."""
     sides = "".join("r" if _are_figures(cells) else "l" for cells in columns.values())
@@ -80,7 +101,7 @@ def latex(columns: dict[str, list[Any]], note: str) -> str:
         *(rf"\providecommand{{\{rule}rule}}{{\hline}}%" for rule in ("top", "mid", "bottom")),
         *(rf"\begin{{tabular}}{{{sides}}}", r"\toprule", head, r"\midrule", *rows),
         *(r"\bottomrule", r"\end{tabular}"),
-        *[rf"\par\smallskip{{\footnotesize {_latex_text(note)}\par}}"] * bool(note),
+        *[rf"\par\smallskip\noindent{{\footnotesize {_latex_text(note)}\par}}"] * bool(note),
     ]
     return "\n".join(lines) + "\n"
 

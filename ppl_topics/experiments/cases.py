@@ -9,7 +9,7 @@ import numpy as np
 
 from ppl_topics.experiments.comparison import Comparison
 from ppl_topics.experiments.differences import Difference
-from ppl_topics.experiments.paper import MARKS, table_of_cases
+from ppl_topics.experiments.paper import ERRORS, table_of_cases
 from ppl_topics.experiments.summary import listed, overall_table
 from ppl_topics.expressions import Code
 from ppl_topics.identity import digest
@@ -101,7 +101,7 @@ class Cases(Comparison):
 
     def _paper(self) -> "pd.DataFrame":
         table = table_of_cases({case.title: case.summary for case in self.each}, self.overall())
-        return self._with_note(table, f"Held-out perplexity. {MARKS[self.leader]}")
+        return self._with_note(table, "Held-out perplexity.", ERRORS)
 
     def _findings(self) -> list[str]:
         lines = [line for case in self.each for line in ("", case.title, *case._findings())]

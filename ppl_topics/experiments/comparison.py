@@ -10,7 +10,7 @@ from jaxtyping import Float
 
 from ppl_topics.errors import InputError
 from ppl_topics.experiments.differences import LEVEL, Difference, Gap, paired_gap
-from ppl_topics.experiments.paper import ERRORS, MARKS, table_of_measures
+from ppl_topics.experiments.paper import ERRORS, LEGENDS, declare_main_columns, table_of_measures
 from ppl_topics.experiments.summary import difference_table, listed, summarise, text_table
 from ppl_topics.expressions import Code
 from ppl_topics.files import PathLike
@@ -193,7 +193,10 @@ class Comparison:
         columns = Difference._fields if rows == "differences" and not records else None
         frame = pd.DataFrame(records, columns=columns)
         figures = [name for name in frame if name.removesuffix("_sd") in FIGURES]
-        return frame.astype(dict.fromkeys(figures, float))
+        frame = frame.astype(dict.fromkeys(figures, float))
+        if rows == "summary" and records:
+            declare_main_columns(self._with_note(frame))
+        return frame
 
     def to_dict(self) -> dict[str, Any]:
         """Everything but the topics, ready for JSON."""
@@ -293,10 +296,10 @@ class Comparison:
         return [run.identity | {"seed": run.seed} | at for run in self.runs for at in run.curve]
 
     def _paper(self) -> "pd.DataFrame":
-        return self._with_note(table_of_measures(self.summary), MARKS[self.leader])
+        return self._with_note(table_of_measures(self.summary), ERRORS)
 
-    def _with_note(self, table: "pd.DataFrame", legend: str) -> "pd.DataFrame":
-        lines = [self.describe_conditions(), ERRORS, legend]
+    def _with_note(self, table: "pd.DataFrame", *lead: str) -> "pd.DataFrame":
+        lines = [*lead, LEGENDS[self.leader], self.describe_conditions()]
         table.attrs["note"] = " ".join(lines + self.describe_score())
         return table
 

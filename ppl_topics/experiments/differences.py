@@ -92,7 +92,7 @@ class Gap(NamedTuple):
         return Difference(self.name, difference, difference - margin, difference + margin)
 
     def may_yield_to_seeds(self, error_rate: float) -> bool:
-        """Whether further seeds could move it beyond the documents' noise, to a size that matters."""
+        """Whether further seeds could show it to be both real and of a size that matters."""
         if self.docs < 2 or not self.of_seeds:
             return False
         if not isfinite(self.of_seeds):

@@ -8,8 +8,6 @@ from ppl_topics.corpus.typeset import BEST, TIED, Estimate, estimates
 if TYPE_CHECKING:
     import pandas as pd
 
-Row = Mapping[str, Any]
-
 MEASURES = {
     "perplexity": "Perplexity",
     "coherence": "NPMI",
@@ -18,10 +16,13 @@ MEASURES = {
 }
 MOST_COLUMNS = 4  # More cases than this would not fit across a page.
 ERRORS = "Figures are the mean ± its standard error over the seeds."
-MARKS = {
-    leader: f"{BEST} marks the {meaning}, and {TIED} those that are not clearly worse."
-    for leader, meaning in {"best": "lowest perplexity", "recommended": "choice"}.items()
+LEGENDS = {
+    "best": f"{BEST} marks the lowest perplexity, and {TIED} those that are not clearly worse.",
+    "recommended": f"{BEST} marks the choice, which goes by each K's best run, and {TIED} those "
+    "whose mean is not clearly worse.",
 }
+MARKS = dict.fromkeys(LEGENDS, BEST)
+MARKS |= dict.fromkeys(["no clear difference", "cannot be told", "better"], TIED)
 
 
 def table_of_measures(summary: list[dict[str, Any]]) -> "pd.DataFrame":
@@ -56,6 +57,15 @@ def table_of_cases(
     return pd.DataFrame(lines[1:], columns=lines[0], dtype=object)
 
 
+def declare_main_columns(summary: "pd.DataFrame") -> None:
+    """The whole summary is three pages wide, so LaTeX and Markdown show only these."""
+    telling = [
+        x for x in ("corpus", "num_topics", "start") if x in summary and summary[x].nunique() > 1
+    ]
+    summary.attrs |= {"all": list(summary), "main": [*telling, "name", *MEASURES]}
+    summary.attrs |= {"marks": {"perplexity": ["verdict", MARKS]}}
+
+
 def _names(rows: list[dict[str, Any]]) -> dict[str, list[Any]]:
     """A start that all share is named in the table's note."""
     starts = [row["start"] for row in rows]
@@ -66,9 +76,5 @@ def _names(rows: list[dict[str, Any]]) -> dict[str, list[Any]]:
 def _column(summary: list[dict[str, Any]], name: str) -> list[Estimate | None]:
     means = [row[name] for row in summary]
     errors = [row[f"{name}_sd"] and row[f"{name}_sd"] / row["runs"] ** 0.5 for row in summary]
-    marks = [_mark(row) if name == "perplexity" else "" for row in summary]
+    marks = [MARKS.get(row["verdict"], "") if name == "perplexity" else "" for row in summary]
     return estimates(means, errors, marks)
-
-
-def _mark(row: Row) -> str:
-    return BEST if row["verdict"] in MARKS else "" if row["verdict"] == "worse" else TIED

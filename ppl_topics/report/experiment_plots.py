@@ -64,8 +64,8 @@ def plot_comparison(
                 give_title(axes, fill(case.title, int(PANEL[0] * LETTERS_AN_INCH) - 8))
         for axes in panels[1:]:
             axes.set_ylabel("")
-    shared = f", all from the {min(starts)} start" if len(starts) == 1 else ""
-    lines[f"Mean ± s.d. over seeds{shared}"] = Patch(color="0.85")
+    shared = f"; {min(starts)} start" if len(starts) == 1 else ""
+    lines[f"± s.d.{shared}"] = Patch(color="0.85")
     return _with_legend(grid[0, 0], lines, outside=ax is None)
 
 
@@ -228,7 +228,8 @@ def _with_legend(axes: Axes, lines: dict[str, Any], *, outside: bool) -> Figure:
     room = max(int(LETTERS_AN_INCH * inches) - 6, 20)
     labels = [fill(name, room) for name in lines]
     if outside:
-        columns = (room + 6) // (min(max(map(len, labels)), room) + 6)
+        widths = sorted((min(len(label), room) + 6 for label in labels), reverse=True)
+        columns = int(np.searchsorted(np.cumsum(widths), room + 6, "right"))
         legend = figure.legend(lines.values(), labels, loc="outside upper center", ncols=columns)
         heights = sorted((label.count("\n") + 1 for label in labels), reverse=True)
         rows = sum(heights[: -(-len(labels) // columns)])

@@ -38,7 +38,7 @@ def test_methods_share_a_start_that_is_no_samplers_and_do_equal_work(default):
     assert default.runs[0].perplexity == pt.metrics.perplexity(alone, test)
     assert "Model: LDA; K: 3; start: annealed; budget: 500 passes" in repr(default)
     legend = pt.report.plot_comparison(default).legends[0]
-    assert "all from the annealed start" in legend.texts[-1].get_text()
+    assert "annealed start" in legend.texts[-1].get_text()
 
 
 def test_starts_that_differ_are_named_in_tables_and_legends_and_so_is_unequal_work():

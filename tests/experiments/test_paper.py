@@ -82,6 +82,19 @@ def test_the_table_has_errors_sensible_digits_and_marks(cases, tmp_path):
     assert "start: annealed; budget: 500 passes; seeds: 4" in text
 
 
+def test_the_summary_is_typeset_with_its_main_columns_unless_others_are_chosen(cases, tmp_path):
+    def lines(frame):
+        pt.export_table(frame, tmp_path / "table.md")
+        return (tmp_path / "table.md").read_text("utf-8").replace("\\", "").splitlines()
+
+    summary = cases.to_frame()
+    head, _, *rows = lines(summary[summary["corpus"] == "news"])
+    assert head.startswith("| corpus | num_topics | name | perplexity ± sd | coherence ± sd |")
+    assert [sum(mark in row for row in rows[:6]) for mark in ("**", "†")] == [2, 2]
+    assert lines(summary[["name", "failed"]])[0] == "| name | failed |"
+    summary.to_parquet(tmp_path / "summary.parquet")
+
+
 def test_the_figure_has_a_mean_and_a_band_for_each_method_in_each_panel(cases):
     figure = pt.report.plot_comparison(cases)
     assert len(figure.axes) == 4 * 2
