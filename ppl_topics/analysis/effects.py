@@ -13,9 +13,9 @@ from ppl_topics.analysis.regression import Regression
 from ppl_topics.analysis.result import Effects
 from ppl_topics.corpus import Corpus
 from ppl_topics.corpus.design import Design
-from ppl_topics.corpus.formulas import formula_of_one, read_formula
+from ppl_topics.corpus.formulas import formula_of_one, formula_of_some, read_formula
 from ppl_topics.corpus.input_warnings import warn
-from ppl_topics.corpus.metadata import as_frame, complete_column, with_labels
+from ppl_topics.corpus.metadata import as_frame, by_id, complete_column, with_labels
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import CACHED_NUMBERS, blocks_of
 from ppl_topics.results import Fit
@@ -77,12 +77,9 @@ def effects(
     documents = documents_of(fit, corpus)[0]
     known = _metadata(fit, documents, columns, cluster, is_reread=is_reread)
     used = documents.lengths > 0
-    known = known[used].reset_index(drop=True)
 
-    texts = [
-        formula,
-        *(formula_of_one(formula, c) if known[c].nunique() > 1 else "1" for c in columns),
-    ]
+    parts = _parts(formula, known)
+    texts = [formula, *parts.values()]
     designs = {text: Design.learn(text, known, len(known), standardise=False) for text in texts}
     regressions = _regressions(designs, known, cluster)
     rng = np.random.default_rng(seed)
@@ -103,10 +100,9 @@ def effects(
         notes.append("the documents are not those that were fitted, so they were folded in")
     if not used.all():
         notes.append(f"{(~used).sum():,} documents have no tokens, and are left out")
-    alone = {
-        c: (designs[text], regressions[text]) for c, text in zip(columns, texts[1:], strict=True)
-    }
-    metadata = known[list(columns)].infer_objects()
+    notes += _centres(design)
+    alone = {names: (designs[text], regressions[text]) for names, text in parts.items()}
+    metadata = known[list(columns)].reset_index(drop=True).infer_objects()
     arguments = {"draws": draws, "seed": seed} | ({} if corpus is None else {"corpus": given})
     return Effects(
         fit,
@@ -121,6 +117,30 @@ def effects(
         alone,
         arguments,
     )
+
+
+def _parts(formula: str, known: pd.DataFrame) -> dict[frozenset[str], str]:
+    """The formulas behind trends: of each column, and of two that interact or are the only ones."""
+    parsed = read_formula(formula)
+    parts = {
+        frozenset([name]): formula_of_one(formula, name) if known[name].nunique() > 1 else "1"
+        for name in parsed.columns
+    }
+    for term in parsed.terms:
+        names = frozenset(column for name in term for column in parsed.factors[name].columns)
+        if len(term) == len(names) == 2:
+            parts[names] = formula_of_some(formula, names)
+    return parts | ({frozenset(parsed.columns): formula} if len(parsed.columns) == 2 else {})
+
+
+def _centres(design: Design) -> Iterable[str]:
+    parsed = read_formula(design.formula)
+    for name, factor in parsed.factors.items():
+        partners = [one for term in parsed.terms if name in term for one in term if one != name]
+        if partners and (centre := design.states[name].get("centre")):
+            own = factor.expression if isinstance(factor.expression, str) else name
+            others = " and ".join(dict.fromkeys(partners))
+            yield f"the effect of {others} is at the mean {own}, {centre:.6g}"
 
 
 def _pooled(
@@ -152,11 +172,12 @@ def _pooled(
 def _metadata(
     fit: Fit, documents: Documents, columns: Sequence[str], cluster: str | None, *, is_reread: bool
 ) -> pd.DataFrame:
-    """All that is known of the documents, once the columns that are needed have been checked."""
+    """What is known of the documents that have tokens, with the needed columns checked."""
     known = documents.metadata
     if not documents.folded_in and known is not None and fit.doc_metadata is not None:
         known = as_frame(dict(fit.doc_metadata.items()) | dict(known.items()))
     known = with_labels(known, documents.labels)
+    known = None if known is None else by_id(known, documents.ids, documents.lengths)
     for name in (*columns, *([] if cluster is None else [cluster])):
         if is_reread and (known is None or name not in known):
             others = "" if known is None else f" (they have {', '.join(known)})"

@@ -38,7 +38,7 @@ class Effects:
         source: where the draws of the proportions came from.
         notes: what a reader should know before trusting the figures.
         proportions: the mean of those draws, for each document that was used.
-        alone: for each column, a design of that column alone, and the regression on it.
+        alone: for each column and some pairs, a design of those alone, and the regression on it.
         arguments: the call's ``draws`` and ``seed``, and its ``corpus`` unless none could be had.
     """
 
@@ -51,9 +51,10 @@ class Effects:
     design: Design
     regression: Regression
     proportions: Float[np.ndarray, "D K"]
-    alone: Mapping[str, tuple[Design, Regression]]
+    alone: Mapping[frozenset[str], tuple[Design, Regression]]
     arguments: Mapping[str, Any]
-    _trends: dict[str, Trend] = field(default_factory=dict, init=False)  # fitted on first use
+    # Each trend is fitted on its first use.
+    _trends: dict[frozenset[str], Trend] = field(default_factory=dict, init=False)
 
     @property
     def formula(self) -> str:
@@ -68,12 +69,15 @@ class Effects:
         """Each topic's change in prevalence for each term, with the other terms held fixed.
 
         A category's is from the first category, a number's is for one unit, and a date's is for
-        a year. The columns are topic, term, estimate, std_error, low and high.
+        a year. In ``party * year``, the party's is at the mean year.
+        The columns are topic, term, estimate, std_error, low and high.
         """
         chosen = np.eye(len(self.design.names))[[name != INTERCEPT for name in self.design.names]]
         return self._table("term", self.terms, self.regression.estimates(chosen, self.level))
 
-    def prevalence(self, column: str, values: Iterable[Any] | None = None) -> pd.DataFrame:
+    def prevalence(
+        self, column: str, values: Iterable[Any] | None = None, *, by: str | None = None
+    ) -> pd.DataFrame:
         """Each topic's prevalence among the documents that have a value, smoothed by the formula.
 
         The other columns are as they are in such documents, and so it follows the data.
@@ -81,21 +85,47 @@ class Effects:
         Args:
             column: a column that the formula names.
             values: where to estimate; by default at its categories, or at points across its range.
+            by: a column of categories, each of which gets a curve of its own. The table gains
+                that column. By default a curve covers only the range of its category's documents.
         """
-        values = self.values_of(column) if values is None else values
-        if isinstance(values, str) or not isinstance(values, Iterable):
+        if isinstance(values, str) or not isinstance(values, Iterable | None):
             values = [values]
-        given = pd.DataFrame({column: self._as_values_of(column, values := list(values))})
-        design, regression = self.alone[column]
-        if column not in self._trends:
-            self._trends[column] = Trend.of(regression, self.proportions)
-        found = self._trends[column].estimates(design.matrix(given, len(given)), self.level)
-        return self._table("value", values, found)
+        labels = self.values_of(column) if values is None else list(values)
+        given = pd.DataFrame({column: self._as_values_of(column, labels)})
+        if by is None:
+            return self._trend(given, labels)
+        tables = []
+        for category in self._categories_for(column, by):
+            own = self.metadata[column][self.metadata[by] == category]
+            kept = np.arange(len(labels))
+            if values is None and not self.is_categorical(column):
+                kept = kept[pd.Series(labels).between(own.min(), own.max())]
+            if len(kept):
+                rows = given.iloc[kept].assign(**{by: category})
+                tables.append(
+                    self._trend(rows, [labels[at] for at in kept]).assign(**{by: category})
+                )
+        return pd.concat(tables, ignore_index=True)
 
-    def observed(self, column: str) -> pd.DataFrame:
+    def _categories_for(self, column: str, by: str) -> list[Any]:
+        if not self.is_categorical(by) or by == column:
+            raise InputError(f"by= takes another column of categories, not {by!r}")
+        if frozenset([column, by]) not in self.alone:
+            raise InputError(f"for a curve for each {by}, put {by} * {column} in the formula")
+        return self.values_of(by)
+
+    def _trend(self, given: pd.DataFrame, labels: list[Any]) -> pd.DataFrame:
+        design, regression = self.alone[columns := frozenset(given.columns)]
+        if columns not in self._trends:
+            self._trends[columns] = Trend.of(regression, self.proportions)
+        found = self._trends[columns].estimates(design.matrix(given, len(given)), self.level)
+        return self._table("value", labels, found)
+
+    def observed(self, column: str, *, by: str | None = None) -> pd.DataFrame:
         """Each topic's mean proportion for each value, or for up to 40 equal ranges of values.
 
         The columns are topic, value, mean and documents. A range's value is its documents' mean.
+        With ``by``, each category of that column has its own means.
         """
         known, own = self.values_of(column), self.metadata[column]
         if self.is_categorical(column) or own.nunique() <= OBSERVED_GROUPS:
@@ -106,9 +136,23 @@ class Effects:
             groups = np.unique(ranges.clip(max=OBSERVED_GROUPS - 1), return_inverse=True)[1]
             own = pd.to_datetime(own) if own.dtype == object else own
             values = own.groupby(groups).mean().tolist()
-        means = pd.DataFrame(self.proportions).groupby(groups).mean().to_numpy()
-        sizes = np.broadcast_to(np.bincount(groups)[:, None], means.shape)
-        return self._table("value", values, Observed(means, sizes))
+        if by is None:
+            return self._means(groups, values, np.ones(len(own), bool))
+        return pd.concat(
+            (
+                self._means(groups, values, self.metadata[by] == one).assign(**{by: one})
+                for one in self._categories_for(column, by)
+            ),
+            ignore_index=True,
+        )
+
+    def _means(self, groups: Int[np.ndarray, " D"], values: list[Any], chosen: Any) -> pd.DataFrame:
+        grouped = pd.DataFrame(self.proportions[chosen]).groupby(groups[chosen])
+        means = grouped.mean()
+        sizes = np.broadcast_to(grouped.size().to_numpy()[:, None], means.shape)
+        return self._table(
+            "value", [values[at] for at in means.index], Observed(means.to_numpy(), sizes)
+        )
 
     def contrast(self, column: str, value: Any, reference: Any) -> pd.DataFrame:
         """Each topic's prevalence at one value of a column less that at another, all else equal.

@@ -32,6 +32,7 @@ def effects(
     contrasts: Annotated[Path | None, Option(help="Plot differences between categories.")] = None,
     trends: Annotated[Path | None, Option(help="Plot prevalence over a number or a date.")] = None,
     column: Annotated[str | None, Option(help="The column to plot, if not the first.")] = None,
+    by: Annotated[str | None, Option(help="A column whose categories get a trend each.")] = None,
     between: Annotated[
         tuple[str, str] | None, Option(help="The two values whose difference --contrasts plots.")
     ] = None,
@@ -47,12 +48,14 @@ def effects(
         raise InputError("--column would do nothing without --contrasts or --trends")
     if between is not None and not contrasts:
         raise InputError("--between would do nothing without --contrasts")
+    if by is not None and not trends:
+        raise InputError("--by would do nothing without --trends")
     formula = chosen_formula(fit, formula)
     is_given = source is not None or file_options.given()
     corpus = corpus_of(fit, source, file_options) if is_given else None
 
     found = pt.effects(fit, formula, corpus, cluster=cluster, level=level, seed=seed)
-    figures = {trends: pt.report.plot_trends(found, column)} if trends else {}
+    figures = {trends: pt.report.plot_trends(found, column, by=by)} if trends else {}
     if contrasts:
         figures[contrasts] = pt.report.plot_contrasts(found, column, *between or ())
     if out:

@@ -46,7 +46,13 @@ MODEL_FLAGS = {
 }
 MODELS_HELP = "lda, plsa, dmr, ctm, stm or dtm."
 NEEDED_FLAGS = {"formula": "'party + year'", "time": "year"}
-PRIOR_HELP = "A fixed number, 'learn' (a vector; the default) or 'learn-symmetric'."
+ALPHA_HELP = (
+    "LDA's prior on proportions: a fixed number, 'learn' (one number for each topic) or "
+    "'learn-symmetric' (one for all). By default it is chosen from the corpus."
+)
+BETA_HELP = (
+    "The prior on topics: a fixed number, or 'learn' (one number for all words; the default)."
+)
 WORDS_HELP = "A file, or a list with commas. May be repeated."
 
 
@@ -70,12 +76,19 @@ class FileOptions:
     ] = None
     skip_rows: Annotated[list[str] | None, Option(help="Rows to leave out, such as 2,3.")] = None
     sheet: Annotated[str | None, Option(help="A workbook's sheet, by name or number.")] = None
+    date_format: Annotated[
+        list[str] | None, Option(help="Such as %d/%m/%Y, or COLUMN=%d/%m/%Y. May be repeated.")
+    ] = None
+    first_year: Annotated[
+        int | None, Option(help="The earliest year that two digits stand for, such as 1950.")
+    ] = None
 
     def given(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if value is not None}
 
     def read_for(self, fit: "pt.Fit", source: str, **defaults: Any) -> "pt.Corpus":
-        """New documents, counted as the fit's own were."""
+        """New documents, counted as the fit's own were, and with its dates spelled alike."""
+        defaults = date_options_of(fit) | defaults
         return pt.read_corpus(source, settings=fit.new_text_settings, **defaults | self.given())
 
 
@@ -102,9 +115,12 @@ class CorpusOptions(FileOptions):
     max_words: Annotated[int | None, Option(help="Keep the most frequent words.")] = None
     bigrams: Annotated[bool | None, Option(help="Also count neighbouring words.")] = None
     segment_chinese: Annotated[bool | None, Option(help="By default, if it has no spaces.")] = None
-    segment: Annotated[bool | None, Option(help="Likewise for Japanese and Thai.")] = None
+    segment: Annotated[bool | None, Option(help="Likewise for Japanese, Korean and Thai.")] = None
     keep_markup: Annotated[bool | None, Option(help="Take words from URLs and HTML too.")] = None
-    rules: Annotated[int | None, Option(help="1 counts text as the first release did.")] = None
+    placeholders: Annotated[
+        list[str] | None, Option(help="A text that stands for no text. May be repeated.")
+    ] = None
+    rules: Annotated[int | None, Option(help="1 or 2 counts text as earlier releases did.")] = None
 
     def stream(self, source: str) -> "CorpusStream":
         if unusable := self.given().keys() - {"format", "encoding", "vocabulary"}:
@@ -149,8 +165,8 @@ class ModelOptions:
 
     model: Annotated[str, Option(help=MODELS_HELP)] = "lda"
     topics: Annotated[int, Option("--topics", "-k", min=1, help="The number of topics.")] = 20
-    alpha: Annotated[str | None, Option(help=f"LDA's prior on proportions. {PRIOR_HELP}")] = None
-    beta: Annotated[str | None, Option(help=f"LDA's prior on topics. {PRIOR_HELP}")] = None
+    alpha: Annotated[str | None, Option(help=ALPHA_HELP)] = None
+    beta: Annotated[str | None, Option(help=BETA_HELP)] = None
     form: Annotated[str | None, Option(help="PLSA's form: generative or cooccurrence.")] = None
     formula: Formula = None
     sigma: Annotated[float | None, Option(help="The spread of the prior on effects.")] = None
@@ -220,6 +236,17 @@ class DeviceOptions:
             raise InputError(
                 f"JAX finds no {platform.upper()}; the {extra} extra installs its support"
             )
+
+
+def date_options_of(fit: "pt.Fit") -> dict[str, Any]:
+    """What training said of the dates that the model reads. New documents need no other columns."""
+    from ppl_topics.corpus.tables.dates import DateOptions
+
+    if fit.training.source is None or fit.doc_metadata is None:
+        return {}
+    said = fit.training.source.options
+    dates = DateOptions.of(said.get("date_format"), said.get("first_year"))
+    return dates.only_for(fit.doc_metadata.filter(fit.model.metadata_columns)).as_given()
 
 
 def parse_method(text: str | None) -> "pt.Method | None":

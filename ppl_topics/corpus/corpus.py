@@ -7,20 +7,35 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from jaxtyping import Real
+from jaxtyping import Int, Real
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from ppl_topics.corpus.copies import originals_of, warn_of_copies
 from ppl_topics.corpus.counts import are_bags, canonical_counts, check_size, counts_from_bags
 from ppl_topics.corpus.excerpts import excerpt_of
 from ppl_topics.corpus.input_warnings import warn_of_duplicate_ids
-from ppl_topics.corpus.metadata import LABEL, checked_metadata, with_labels
+from ppl_topics.corpus.matching import in_order_of
+from ppl_topics.corpus.metadata import (
+    LABEL,
+    as_frame,
+    by_id,
+    checked_metadata,
+    complete_column,
+    with_labels,
+)
 from ppl_topics.corpus.refusals import refusing
 from ppl_topics.corpus.saved import write_saved
 from ppl_topics.corpus.settings import TextSettings, with_options
 from ppl_topics.corpus.sources import Source
 from ppl_topics.corpus.tables.cells import typed_frame
-from ppl_topics.corpus.tables.frames import documents_of_pandas, holds_texts, is_frame, is_series
+from ppl_topics.corpus.tables.frames import (
+    documents_of_pandas,
+    holds_texts,
+    is_frame,
+    is_series,
+    with_row_names,
+)
 from ppl_topics.corpus.tables.table import Column, RowNumbers
 from ppl_topics.corpus.text.removals import Removal
 from ppl_topics.corpus.text.stems import column_finder
@@ -79,9 +94,10 @@ class Corpus:
 
         A DataFrame's columns become the words, and its index the ids. The vocabulary may
         also be a mapping from word to column, as scikit-learn's ``vocabulary_`` is.
-        ``metadata`` is a DataFrame, or a mapping of columns, in the order of the documents.
+        ``metadata`` is a DataFrame, or a mapping of columns, matched as `with_metadata` does.
         """
         if hasattr(matrix, "columns"):
+            matrix = with_row_names(matrix)
             # A RangeIndex has no words.
             if vocabulary is None and not hasattr(matrix.columns, "step"):
                 vocabulary = matrix.columns
@@ -116,14 +132,14 @@ class Corpus:
             names = _strings("ids", ids, num_docs, "documents")
             warn_of_duplicate_ids(names)
             ids = ids if isinstance(ids, RowNumbers) else names
-        if metadata is not None:
-            metadata = checked_metadata(metadata, num_docs, [*map(str, ids)] if has_ids else None)
+        if metadata is not None and has_ids:
+            metadata = in_order_of([*map(str, ids)], as_frame(metadata))
         return cls(
             counts,
             None if vocabulary is None else _checked_vocabulary(vocabulary, num_words),
             ids,
             None if labels is None else _strings("labels", labels, num_docs, "documents"),
-            metadata=metadata,
+            metadata=checked_metadata(metadata, num_docs),
         )
 
     @classmethod
@@ -145,25 +161,40 @@ class Corpus:
         """
         if text_column is not None and not is_frame(texts):
             raise InputError("text_column applies to a DataFrame, and these texts are not one")
-        is_unasked = is_frame(texts) and labels is None
+        is_unasked, own = is_frame(texts) and labels is None, None
         if is_frame(texts) or is_series(texts):
             found = documents_of_pandas(texts, text_column)
             texts = found.texts
             ids = found.ids if ids is None else ids
             labels = found.labels if labels is None else labels
-            metadata = typed_frame(found.columns) if metadata is None else metadata
+            own = typed_frame(found.columns) if metadata is None else None
         settings, documents = with_options(settings, text_options), checked_documents(texts)
         counts, vocabulary, settings, removed = count_words(documents, settings)
         corpus = cls._of_canonical(counts, vocabulary, ids, labels, metadata)
+        if own is not None:
+            corpus = replace(corpus, metadata=checked_metadata(own, len(corpus)))
         corpus = replace(corpus, texts=documents, excerpts=list(map(excerpt_of, documents)))
-        return replace(
+        corpus = replace(
             corpus, text_settings=settings, removed=tuple(removed), labels_are_unasked=is_unasked
         )
+        if not settings.allow_no_words:  # New texts are not fitted, so their copies do no harm.
+            warn_of_copies(corpus.originals, documents, corpus.ids)
+        return corpus
 
     @cached_property
     def ids(self) -> list[str]:
         """A name for each document that traces it to its source."""
         return [str(name) for name in self._ids]
+
+    @cached_property
+    def originals(self) -> Int[np.ndarray, " docs"]:
+        """For each document, the place of the first one with the same text, which may be itself."""
+        return originals_of(self.counts, self.excerpts)
+
+    @property
+    def num_copies(self) -> int:
+        """How many documents repeat an earlier one. Those with no words are not counted."""
+        return int((self.originals != np.arange(self.num_docs)).sum())
 
     @property
     def is_numbered(self) -> bool:
@@ -196,11 +227,13 @@ class Corpus:
         return self.counts.dtype.kind == "i"
 
     def with_metadata(self, metadata: Any) -> "Corpus":
-        """The same documents with this metadata in place of their own. Rows match by order."""
-        if metadata is not None:
-            ids = None if self.is_numbered else self.ids
-            metadata = checked_metadata(metadata, self.num_docs, ids)
-        return self._altered(metadata=metadata)
+        """The same documents with this metadata in place of their own.
+
+        Rows are matched by id if a column or the index holds the documents' ids, or else by order.
+        """
+        if metadata is not None and not self.is_numbered:
+            metadata = in_order_of(self.ids, as_frame(metadata), self.metadata)
+        return self._altered(metadata=checked_metadata(metadata, self.num_docs))
 
     def subset(self, document_indices: ArrayLike | slice) -> "Corpus":
         """The documents that positions, a slice or a mask choose, with the same columns."""
@@ -265,10 +298,13 @@ class Corpus:
         tokens = f"{self.num_tokens:,}" if self.has_whole_counts else f"{self.num_tokens:,.2f}"
         labels = "" if self.labels is None else f", {len(set(self.labels)):,} labels"
         columns = "" if self.metadata is None else f", metadata {list(self.metadata)}"
+        copies = f", {self.num_copies:,} {'copy' if self.num_copies == 1 else 'copies'}" * bool(
+            self.num_copies
+        )
         removed = ", ".join(removal.in_short for removal in self.removed)
         return (
             f"Corpus({self.num_docs:,} documents, {self.num_words:,} words, "
-            f"{tokens} tokens{labels}{columns}{removed and '; removed '}{removed})"
+            f"{tokens} tokens{copies}{labels}{columns}{removed and '; removed '}{removed})"
         )
 
 
@@ -276,14 +312,20 @@ def as_corpus(documents: Any, *models: Any) -> Corpus:
     """A corpus as it is, or one made from a count matrix or a DataFrame of texts.
 
     If one of the models reads a column "label" that the metadata lacks, the labels become it.
+    Each document that has tokens must have a value in the columns of their formulas and groups.
     """
     if isinstance(documents, str):
         raise InputError(f"expected a Corpus, not a string: use read_corpus({documents!r:.60})")
     if not isinstance(documents, Corpus):
         documents = (Corpus.from_texts if holds_texts(documents) else Corpus.from_counts)(documents)
-    if not any(LABEL in getattr(model, "metadata_columns", ()) for model in models):
-        return documents
-    return replace(documents, metadata=with_labels(documents.metadata, documents.labels))
+    if any(LABEL in getattr(model, "metadata_columns", ()) for model in models):
+        documents = replace(documents, metadata=with_labels(documents.metadata, documents.labels))
+    coded = [name for model in models if hasattr(model, "parts") for name in model.parts.columns]
+    if coded and documents.metadata is not None:
+        known = by_id(documents.metadata, documents.ids, documents.doc_lengths)
+        for name in filter(known.__contains__, coded):
+            complete_column(known, name, "model")
+    return documents
 
 
 def _strings(name: str, values: Iterable[object], size: int, unit: str) -> list[str]:

@@ -10,8 +10,9 @@ from jaxtyping import Float
 
 from ppl_topics.corpus.formulas import Factor, Formula, evaluate, read_formula
 from ppl_topics.corpus.formulas.columns import Coded, multiplied_out
+from ppl_topics.corpus.formulas.factors import compared_with_numbers, years_of
 from ppl_topics.corpus.input_warnings import warn
-from ppl_topics.corpus.metadata import as_numbers, complete_column, refuse_numbers_as_text
+from ppl_topics.corpus.metadata import as_numbers, complete_column, document_at, refuse_misread_text
 from ppl_topics.corpus.refusals import refusing
 from ppl_topics.errors import InputError
 
@@ -21,8 +22,7 @@ if TYPE_CHECKING:
 MOST_COLUMNS = 500
 # A column is collinear if the earlier ones leave less than this share of its length unexplained.
 COLLINEAR = 1e-7
-SPLINE_DF = 10
-DAYS_A_YEAR = 365.2425
+SPLINES, SPLINE_DF = ("bs", "cr"), 10
 
 
 @dataclass(frozen=True)
@@ -47,10 +47,20 @@ class Design:
     def learn(
         cls, formula: str, frame: "pd.DataFrame | None", num_docs: int, *, standardise: bool
     ) -> Self:
-        """Learn the coding. ``standardise`` puts all columns on a scale that suits one prior."""
+        """Learn the coding. ``standardise`` puts all columns on a scale that suits one prior.
+
+        A number that interacts is always centred, so that its partner's effect is at its mean.
+        """
         parsed = read_formula(formula)
+        interacting = {name for term in parsed.terms if len(term) > 1 for name in term}
+        centred_ones = {
+            name
+            for name, factor in parsed.factors.items()
+            if _may_centre(name, parsed)
+            and (factor.coding not in SPLINES if standardise else name in interacting)
+        }
         states = {
-            name: _learn(name, factor, frame, centre=standardise and _may_centre(name, parsed))
+            name: _learn(name, factor, frame, centre=name in centred_ones)
             for name, factor in parsed.factors.items()
         }
         matrix, names, sources = _materialise(parsed, states, frame, num_docs)
@@ -83,7 +93,7 @@ def numbers_of(column: "pd.Series") -> Float[np.ndarray, " D"] | None:
     """The column as numbers, or None if it holds categories. A date is a fractional year."""
     if (numbers := as_numbers(column)) is None:
         return None
-    return 1970 + numbers / DAYS_A_YEAR if column.dtype.kind in "MO" else numbers.astype(float)
+    return years_of(numbers) if column.dtype.kind in "MO" else numbers.astype(float)
 
 
 def category_name(value: Any) -> str:
@@ -96,14 +106,14 @@ def _values(name: str, factor: Factor, frame: "pd.DataFrame | None") -> Float[np
     for source in factor.columns:
         column = complete_column(frame, source, "formula")
         if (numbers := numbers_of(column)) is None:
-            refuse_numbers_as_text(column)
+            refuse_misread_text(column)
             raise InputError(f"{name} needs numbers, and the column {source!r} holds categories")
         columns[source] = numbers
     values = evaluate(factor.expression, columns)
-    if (unusable := ~np.isfinite(values)).any():
+    if frame is not None and (unusable := ~np.isfinite(values)).any():
         raise InputError(
             f"{name} is not a finite number for {unusable.sum():,} documents, "
-            f"first in row {unusable.argmax()}"
+            f"first for {document_at(frame, int(unusable.argmax()))}"
         )
     return values
 
@@ -121,10 +131,17 @@ def _learn(
     name: str, factor: Factor, frame: "pd.DataFrame | None", *, centre: bool
 ) -> dict[str, Any]:
     coding, settings = factor.coding, factor.settings
+    for source in compared_with_numbers(factor.expression):
+        column = complete_column(frame, source, "formula")
+        if column.dtype.kind in "MO" and numbers_of(column) is not None:
+            raise InputError(
+                f"{name} compares the dates in {source!r} with a number: "
+                f"write a whole date, as in I({source} >= 2016-11-10)"
+            )
     if coding is None and isinstance(factor.expression, str):
         column = complete_column(frame, factor.expression, "formula")
         if numbers_of(column) is None:
-            refuse_numbers_as_text(column)
+            refuse_misread_text(column)
             coding = "C"
     if coding == "C":
         found = _categories(name, factor, frame).remove_unused_categories().categories
@@ -138,8 +155,9 @@ def _learn(
     distinct = np.unique(values)
     if len(distinct) == 1:
         raise InputError(f"{name} is the same for every document, so it explains nothing")
-    if coding in ("bs", "cr"):
-        return _spline(name, factor, values, distinct)
+    if coding in SPLINES:
+        zero_at = {"centre": float(values.mean())} if centre else {}
+        return _spline(name, factor, values, distinct) | zero_at
     is_indicator = coding is None and distinct.tolist() == [0, 1]
     shift = values.mean() if coding or (centre and not is_indicator) else 0.0
     scale = values.std(ddof=1) if coding in ("scale", "poly") else 1.0
@@ -188,9 +206,10 @@ def _coded(name: str, factor: Factor, state: Mapping[str, Any], frame: Any) -> C
             "lie outside that range: they are treated as if they lay at its nearer end"
         )
     if factor.coding == "cr":
-        basis = CubicSpline(knots, np.eye(len(knots)), bc_type="natural")(inside)
+        curves = CubicSpline(knots, np.eye(len(knots)), bc_type="natural")
     else:
-        basis = BSpline.design_matrix(inside, np.pad(knots, degree, "edge"), degree).toarray()
+        curves = BSpline(np.pad(knots, degree, "edge"), np.eye(len(knots) + degree - 1), degree)
+    basis = curves(inside) - (curves(state["centre"]) if "centre" in state else 0)
     # The first curve is left out, since all together would sum to the intercept.
     return Coded({f"{name}[{n}]": curve for n, curve in enumerate(basis.T[1:], 1)}, False)
 

@@ -8,9 +8,15 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from jaxtyping import Float, Int
 
-from ppl_topics.corpus.design import DAYS_A_YEAR, category_name
+from ppl_topics.corpus.design import category_name
+from ppl_topics.corpus.formulas.factors import DAYS_A_YEAR, years_of
 from ppl_topics.corpus.input_warnings import warn
-from ppl_topics.corpus.metadata import as_numbers, complete_column, refuse_numbers_as_text
+from ppl_topics.corpus.metadata import (
+    as_numbers,
+    complete_column,
+    refuse_misread_text,
+    with_stand_ins,
+)
 from ppl_topics.corpus.refusals import refusing
 from ppl_topics.errors import InputError
 
@@ -44,7 +50,7 @@ class Grouping:
         """A group for each value that occurs."""
         import pandas as pd
 
-        values = complete_column(frame, column, "model")
+        values = _values(frame, column)
         found = pd.Categorical(values.astype(str) if values.dtype == object else values)
         labels = [*dict.fromkeys(map(category_name, found.remove_unused_categories().categories))]
         _check_count(column, len(labels))
@@ -53,7 +59,7 @@ class Grouping:
     @classmethod
     def of_times(cls, column: str, frame: "pd.DataFrame | None", periods: int) -> Self:
         """Periods of equal length, or one for each value if there are no more values than that."""
-        times, holds_dates = _times(complete_column(frame, column, "model"))
+        times, holds_dates = _times(_values(frame, column))
         distinct = np.unique(times)
         _check_count(column, min(len(distinct), periods))
         # A whole year or day stands for the span up to the next one.
@@ -78,7 +84,7 @@ class Grouping:
 
     def codes(self, frame: "pd.DataFrame | None") -> Int[np.ndarray, " D"]:
         """The number of each document's group or period."""
-        values = complete_column(frame, self.column, "model")
+        values = _values(frame, self.column)
         if self.edges is None:
             codes, distinct = values.factorize()
             return np.array([self._of_category(value) for value in distinct], np.int32)[codes]
@@ -130,7 +136,7 @@ class Grouping:
         assert self.edges is not None
         times, holds_dates = _times(column)
         if holds_dates and not self.holds_dates:  # A number that stands beside dates is a year.
-            times = 1970 + times / DAYS_A_YEAR
+            times = years_of(times)
         elif self.holds_dates and not holds_dates:
             years = np.floor(times - 1970).astype("datetime64[Y]")
             times = years.astype("datetime64[D]").astype(float) + times % 1 * DAYS_A_YEAR
@@ -140,6 +146,10 @@ class Grouping:
                 f"is {self.labels[0]} and the last {self.labels[-1]}: the nearer one stands in"
             )
         return np.searchsorted(self.edges[1:-1], times, "right").astype(np.int32)
+
+
+def _values(frame: "pd.DataFrame | None", column: str) -> "pd.Series":
+    return complete_column(with_stand_ins(frame, [column]), column, "model")
 
 
 def _check_count(column: str, count: int) -> None:
@@ -164,7 +174,7 @@ def _times(column: "pd.Series") -> tuple[Float[np.ndarray, " D"], bool]:
     if isinstance(column.dtype, pd.PeriodDtype):
         column = column.dt.to_timestamp()
     if (numbers := as_numbers(column)) is None:
-        refuse_numbers_as_text(column)
+        refuse_misread_text(column)
         raise InputError(
             f"a time must be a number or a date, and the column {column.name!r} holds text such "
             f"as {column.iloc[0]!r:.40}: convert it with pandas.to_datetime"

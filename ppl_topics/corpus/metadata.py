@@ -7,10 +7,13 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from jaxtyping import Real
+from jaxtyping import Bool, Real
 
+from ppl_topics.corpus.input_warnings import flag
 from ppl_topics.corpus.refusals import refusing
 from ppl_topics.corpus.saved_frames import pack_frame
+from ppl_topics.corpus.tables.cells import text_among_numbers
+from ppl_topics.corpus.tables.dates import dates_of
 from ppl_topics.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,6 +21,8 @@ if TYPE_CHECKING:
 
 Levels = Mapping[str, Sequence[str]]
 LABEL = "label"
+_BY_ID = "document id"
+_LAST_YEAR = 9999
 
 
 class Encoded(NamedTuple):
@@ -35,27 +40,20 @@ def as_frame(table: Any) -> "pd.DataFrame":
             f"metadata must be a DataFrame or a mapping of columns, not a {type(table).__name__}"
         )
     with refusing("metadata must be columns of one length", ValueError):
-        return pd.DataFrame(table).copy().rename(columns=str)
-
-
-def checked_metadata(table: Any, num_docs: int, ids: Sequence[str] | None) -> "pd.DataFrame":
-    """A copy with a row for each document, in their order and numbered from zero."""
-    import pandas as pd
-
-    frame = as_frame(table)
-    if len(frame) != num_docs:
-        raise InputError(f"metadata: there are {len(frame):,} rows for {num_docs:,} documents")
+        frame = pd.DataFrame(table).copy().rename(columns=str)
     if not frame.columns.is_unique:
         name = frame.columns[frame.columns.duplicated()][0]
         raise InputError(f"metadata has more than one column named {name!r}")
-    if ids is not None and not frame.index.equals(pd.RangeIndex(num_docs)):
-        index = [str(name) for name in frame.index]
-        if index != list(ids) and set(index) == set(ids):
-            raise InputError(
-                "metadata is matched to the documents by order, but its index holds their ids in "
-                "another order: give metadata.loc[ids], or reset its index if the order is right"
-            )
-    frame = frame.reset_index(drop=True)
+    return frame
+
+
+def checked_metadata(table: Any, num_docs: int) -> "pd.DataFrame | None":
+    """A copy with a row for each document, numbered from zero."""
+    if table is None:
+        return None
+    frame = as_frame(table).reset_index(drop=True)
+    if len(frame) != num_docs:
+        raise InputError(f"metadata: there are {len(frame):,} rows for {num_docs:,} documents")
     pack_frame(frame, "metadata")  # This refuses now what could not be saved after a long fit.
     return frame
 
@@ -85,7 +83,7 @@ def encode(
         if numbers is None and levels is not None and name not in levels:
             raise InputError(f"the metadata column {name!r} held numbers in training, not text")
         if numbers is None and levels is None:
-            refuse_numbers_as_text(column)
+            refuse_misread_text(column)
         if numbers is None or name in (levels or {}):
             known = tuple(levels[name] if levels else _levels_of(column))
             encoded.levels[name], numbers = known, _codes(column, known)
@@ -102,13 +100,63 @@ def complete_column(frame: "pd.DataFrame | None", name: str, reader: str) -> "pd
             + remedy * (frame is None)
         )
     column = frame[name].infer_objects()
-    unusable = (column.isna() | column.isin([np.inf, -np.inf])).to_numpy()
-    if unusable.any():
+    if (unusable := _is_unusable(column)).any():
         raise InputError(
             f"the metadata column {name!r} is missing or infinite for {unusable.sum():,} "
-            f"documents, first in row {unusable.argmax()}"
+            f"documents, first for {document_at(frame, int(unusable.argmax()))}"
         )
     return column
+
+
+def by_id(frame: "pd.DataFrame", ids: Sequence[str], lengths: np.ndarray) -> "pd.DataFrame":
+    """The rows of the documents that have tokens, under their ids, which messages then give."""
+    return frame.set_axis(list(ids)).rename_axis(_BY_ID)[lengths > 0]
+
+
+def document_at(frame: "pd.DataFrame", position: int) -> str:
+    if frame.index.name == _BY_ID:
+        return f"the one whose id is {frame.index[position]!r:.60}"
+    return f"the one at index {frame.index[position]}"
+
+
+def with_stand_ins(frame: "pd.DataFrame | None", names: Sequence[str]) -> "pd.DataFrame | None":
+    """The metadata with each column's commonest value in its gaps.
+
+    `as_corpus` lets only documents with no tokens have gaps, and their values tell a fit nothing.
+    """
+    if frame is None:
+        return None
+    gaps = {name: _is_unusable(frame[name]) for name in names if name in frame}
+    filled = {
+        name: frame[name].mask(gap, frame[name][~gap].mode().iloc[0])
+        for name, gap in gaps.items()
+        if gap.any() and not gap.all()
+    }
+    return frame.assign(**filled) if filled else frame
+
+
+def _is_unusable(column: "pd.Series") -> Bool[np.ndarray, " D"]:
+    return (column.isna() | column.isin([np.inf, -np.inf])).to_numpy()
+
+
+def check_same_kinds(
+    new: "pd.DataFrame | None", known: "pd.DataFrame | None", names: Sequence[str]
+) -> None:
+    """A date counts in years, so it cannot stand in for a number such as 201210."""
+    if new is None or known is None:
+        return
+    for name in set(names).intersection(new, known):
+        for dates, numbers in (new[name], known[name]), (known[name], new[name]):
+            if (
+                dates.dtype.kind == "M"
+                and numbers.dtype.kind in "iuf"
+                and (numbers > _LAST_YEAR).any()
+            ):
+                raise InputError(
+                    f"the metadata column {name!r} must be read as it was in training, but one has "
+                    f"dates and the other numbers such as {numbers.max()}: give the new "
+                    f"documents a {flag('date_format')}, which is 'none' for numbers"
+                )
 
 
 def as_numbers(column: "pd.Series") -> Real[np.ndarray, " D"] | None:
@@ -124,16 +172,31 @@ def as_numbers(column: "pd.Series") -> Real[np.ndarray, " D"] | None:
     return column.to_numpy(bool if kind == "b" else float)  # year**3 would overflow an int.
 
 
-def refuse_numbers_as_text(column: "pd.Series") -> None:
+def refuse_misread_text(column: "pd.Series") -> None:
+    """Refuse to make categories of numbers or dates, unless the column's type says they are."""
     import pandas as pd
 
-    is_number = pd.to_numeric(column.astype(str), errors="coerce").notna()
-    if is_number.mean() > 0.5 and not hasattr(column, "cat"):
-        others = "" if is_number.all() else f" beside {column[~is_number].iloc[0]!r}"
-        raise InputError(
-            f"the metadata column {column.name!r} holds numbers as text{others}: convert it with "
-            "pandas.to_numeric, or give it the type 'category' if they are only names"
+    if hasattr(column, "cat") or isinstance(column.dtype, pd.PeriodDtype):
+        return
+    texts = column.astype(str).unique().tolist()
+    odd = text_among_numbers(texts)
+    if odd is None and pd.to_numeric(column.astype(str), errors="coerce").notna().mean() > 0.5:
+        odd = next((text for text in texts if not text[-1:].isdigit()), "")
+    if dates := dates_of(str(column.name), texts):
+        fault = (
+            f"dates as text: read it with {flag('date_format')}, convert it with pandas.to_datetime"
         )
+        fault = f"dates as text, and {dates.remark}" if dates.values is None else fault
+    elif odd is not None:
+        fault = (
+            f"numbers as text{f' beside {odd!r}' * bool(odd)}: convert it with pandas.to_numeric"
+        )
+    else:
+        return
+    raise InputError(
+        f"the metadata column {column.name!r} holds {fault}; if they are only names, "
+        "give it the type 'category', or write C(...) around it in a formula"
+    )
 
 
 def _levels_of(column: "pd.Series") -> list[str]:

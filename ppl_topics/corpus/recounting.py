@@ -9,7 +9,7 @@ from jaxtyping import Real
 
 from ppl_topics.corpus.corpus import Corpus
 from ppl_topics.corpus.settings import TextSettings
-from ppl_topics.corpus.text.removals import MARKUP
+from ppl_topics.corpus.text.removals import MARKUP, PLACEHOLDERS
 from ppl_topics.corpus.text.stems import column_finder
 from ppl_topics.corpus.text.stop_words import RULES as STOP_RULES
 from ppl_topics.corpus.text.words import count_words
@@ -18,7 +18,7 @@ from ppl_topics.errors import InputError
 # The settings that decide what a text's words are, and those that only leave some of them out.
 _SPELLING = (
     *("rules", "language", "lowercase", "needs_tokenizer", "segment", "segment_chinese"),
-    *("keep_markup", "stem", "phrases", "found_phrases", "bigrams"),
+    *("keep_markup", "stem", "phrases", "found_phrases", "bigrams", "placeholders"),
 )
 _LISTS = (*STOP_RULES, "keep_words")
 _LIMITS = {"min_docs": 1, "max_doc_share": 1, "max_words": None}  # At these they drop nothing.
@@ -82,7 +82,10 @@ def _lost_word(corpus: Corpus, words: list[str], *, by_lists: bool) -> str | Non
         # A saved part of a corpus has no record, so it may have lost any word that it lacks.
         find = column_finder(corpus.vocabulary or [], own)
         return next((word for word in words if find(word) < 0), None)
-    find, harmless = column_finder(words, own), (MARKUP, *(() if by_lists else STOP_RULES))
+    find, harmless = (
+        column_finder(words, own),
+        (MARKUP, PLACEHOLDERS, *(() if by_lists else STOP_RULES)),
+    )
     dropped = (word for one in removed if one.rule not in harmless for word in one.words)
     return next((word for word in dropped if find(word) >= 0), None)
 

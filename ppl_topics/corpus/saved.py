@@ -44,8 +44,11 @@ def read_saved(path: PathLike, from_counts: Callable[..., Any]) -> Any:
         stored, excerpts = header["text_settings"], header.get("excerpts")
         if excerpts is not None and len(excerpts) != counts.shape[0]:
             raise ValueError("its excerpts do not match its documents")
+        if metadata is not None and len(metadata) != counts.shape[0]:
+            raise ValueError("its metadata does not match its documents")
         return replace(
-            from_counts(counts, metadata=metadata, **named),
+            from_counts(counts, **named),
+            metadata=metadata,
             text_settings=stored and TextSettings.from_json(stored),
             excerpts=excerpts,
             removed=tuple(Removal(**removal) for removal in header.get("removed", ())),

@@ -9,7 +9,7 @@ from ppl_topics.corpus.text.languages import checked_language, known_language
 from ppl_topics.errors import InputError
 
 # Any change to what a text's words are needs a new version, since saved models rely on theirs.
-NEWEST_RULES = 2
+NEWEST_RULES = 3
 
 Tokenizer = Callable[[str], Iterable[str]]
 
@@ -34,14 +34,17 @@ class TextSettings:
         allow_no_words: Texts with no word left are empty documents even if all are so.
         language: A name or code, such as "french" or "fr". It gives the stop list, the stemmer,
             and the rules for capitals and apostrophes.
-        extra_stop_words: Words to drop besides ``stop_words``.
-        keep_words: Words that no stop list or limit drops.
+        extra_stop_words: Words to drop besides ``stop_words``. A * stands for any letters.
+        keep_words: Words that no stop list or limit drops, and that no sign parts, as in C++.
         stem: Count words with one stem as one, shown by the most frequent of them.
         phrases: Count each phrase as one word, as ``united_states``. True finds the frequent
             ones; or give a collection of them.
-        segment: By default Japanese, Thai, Lao, Khmer and Burmese are segmented if unspaced.
+        segment: By default Japanese, Thai, Lao, Khmer and Burmese are segmented if unspaced,
+            and Korean words lose their particles.
         keep_markup: Take words from HTML, web addresses and @mentions too.
         rules: The version of the built-in rules. Files of the first release have 1.
+        placeholders: Texts that stand for no text, such as "[No abstract available]". A document
+            that is one of them counts as empty.
         found_phrases: What ``phrases=True`` found, so that new text gets the same.
     """
 
@@ -64,6 +67,7 @@ class TextSettings:
     keep_markup: bool = False
     rules: int = NEWEST_RULES
     found_phrases: Collection[str] | None = field(default=None, repr=False)
+    placeholders: Collection[str] = ()
 
     def __post_init__(self) -> None:
         for name in ("lowercase", "bigrams", "segment_chinese", "stem", "segment", "keep_markup"):
@@ -84,6 +88,8 @@ class TextSettings:
             )
         for name in ("extra_stop_words", "keep_words"):
             checked[name] = _checked_words(name, getattr(self, name))
+        texts = [self.placeholders] if isinstance(self.placeholders, str) else self.placeholders
+        checked["placeholders"] = _checked_words("placeholders", texts)
         if not isinstance(self.phrases, bool):
             checked["phrases"] = _checked_words("phrases", self.phrases, "True or ") or False
         if self.found_phrases is not None:
@@ -111,7 +117,8 @@ class TextSettings:
         return {
             name: list(value) if isinstance(value, tuple) else value
             for name, value in vars(self).items()
-            if name != "tokenizer"
+            # Without that key, an earlier release can read these far enough to ask for an upgrade.
+            if name != "tokenizer" and (value or name != "placeholders")
         }
 
     @classmethod

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING, Any, Self
 
-from ppl_topics.corpus.settings import TextSettings
+from ppl_topics.corpus.settings import NEWEST_RULES, TextSettings
 from ppl_topics.expressions import Code, call
 from ppl_topics.files import PathLike
 
@@ -20,6 +20,7 @@ FILE_OPTIONS = (
     *SIDE_FILES,
     *("format", "encoding", "header", "delimiter", "skip_rows", "sheet", "first_word_id"),
     *("text_column", "id_column", "label_column", "metadata_columns", "words_in"),
+    *("date_format", "first_year"),
 )
 HIDDEN = "sha256-"  # This begins a digest that stands for a folder's name.
 
@@ -115,8 +116,11 @@ def code_of_reading(
         counted = f", with {call('TextSettings', **_options(text)).text}" if text else ""
         return Code.gap(f"the corpus, which was made in Python{counted}")
     counting = dict(source.counting or {})
-    if source.counting is None and text and not source.path.endswith(".npz"):
-        counting = _options(text)  # An earlier release recorded only what the options came to.
+    if text and not source.path.endswith(".npz"):
+        if source.counting is None:  # An earlier release recorded only what the options came to.
+            counting = _options(text)
+        elif text.is_of_texts and text.rules < NEWEST_RULES:  # They were the default then.
+            counting["rules"] = text.rules
     if counting.pop("needs_tokenizer", False):
         counting["tokenizer"] = Code.gap("your tokenizer")
     code = call(reader, source.name, **source.by_name().options, **counting, **more)
@@ -130,7 +134,7 @@ def code_of_reading(
 def _options(settings: TextSettings, named: Collection[str] | None = None) -> dict[str, Any]:
     """The settings that are named, or else those that differ from their defaults."""
     usual, chosen = TextSettings().to_json(), settings.to_json()
-    named = [name for name in chosen if chosen[name] != usual[name]] if named is None else named
+    named = [name for name in chosen if chosen[name] != usual.get(name)] if named is None else named
     return {name: value for name, value in chosen.items() if name in named}
 
 

@@ -12,7 +12,7 @@ from numpyro import handlers
 
 from ppl_topics import checks
 from ppl_topics.corpus import Corpus, as_corpus
-from ppl_topics.corpus.metadata import Levels, checked_metadata, encode
+from ppl_topics.corpus.metadata import Levels, checked_metadata, complete_column, encode
 from ppl_topics.errors import InputError
 from ppl_topics.host_memory import check_room
 from ppl_topics.kernels.metadata import Metadata
@@ -117,7 +117,9 @@ class Model(Value):
         tokens = lengths.mean() * num_docs
         numbers = SIMULATION_COPIES * (tokens + self.num_topics * (num_docs + num_words))
         check_room("this simulation", 8 * numbers, "ask for fewer documents, words or topics")
-        known = None if metadata is None else checked_metadata(metadata, num_docs, None)
+        known = checked_metadata(metadata, num_docs)
+        for name in self.parts.columns:
+            complete_column(known, name, "model")
         entries = Entries.unobserved(
             np.broadcast_to(lengths, num_docs), num_words, self.read_metadata(known)
         )

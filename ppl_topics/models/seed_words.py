@@ -8,7 +8,7 @@ from jaxtyping import Float
 from ppl_topics import checks
 from ppl_topics.corpus import Corpus, TextSettings
 from ppl_topics.corpus.text.stems import column_finder
-from ppl_topics.corpus.text.tokens import EntryReader, joined
+from ppl_topics.corpus.text.tokens import EntryReader, joined, wildcard
 from ppl_topics.errors import InputError
 from ppl_topics.host_memory import check_room
 
@@ -34,6 +34,14 @@ def seeded_prior(
     for topic, (name, words) in enumerate(seed_words.items()):
         columns = set()
         for seed in [words] if isinstance(words, str) else words:
+            if fits := wildcard([reader.key(seed.strip())]):
+                keys = enumerate(map(reader.key, corpus.vocabulary))
+                if not (matches := [column for column, key in keys if fits(key)]):
+                    raise InputError(
+                        f"no word of the vocabulary fits the seed {seed!r} of {name!r}"
+                    )
+                columns.update(matches)
+                continue
             parts = reader.words(seed)
             spellings = [seed, reader.key(seed.strip()), joined(parts)]
             column = next((found for found in map(find, spellings) if found >= 0), None)

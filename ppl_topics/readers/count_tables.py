@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,9 +20,9 @@ from ppl_topics.corpus.tables.table import (
     is_blank,
     is_missing_mark,
     is_number,
-    name_key,
 )
 from ppl_topics.corpus.tables.texts import find_name_column
+from ppl_topics.corpus.tables.usual_names import name_key
 from ppl_topics.errors import InputError
 
 _POINT_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
@@ -40,6 +41,8 @@ def read_wide(table: Table, options: TableOptions) -> Corpus:
         label_column = None  # Over numbers, "class" or "label" is a word like any other.
     aside = table.chosen_metadata(options)
     others = {name_column, label_column, table.index_column, *aside}
+    if table.has_index and table.names and usual_names.INDEX.fullmatch(table.names[1]):
+        others.add(1)  # pandas has read a file's unnamed first column as data.
     columns = [index for index in range(table.width) if index not in others]
     values, row_names = _values(table, columns), table.row_ids(name_column)
     column_names = [table.names[index] if table.names else str(index + 1) for index in columns]
@@ -64,8 +67,10 @@ def read_wide(table: Table, options: TableOptions) -> Corpus:
         return Corpus.from_counts(counts.T, words, ids=column_names)
     described = [index for index in dict.fromkeys([label_column, *aside]) if index is not None]
     kept, words = range(len(values)), column_names if table.names else None
-    labels, about = table.labels(label_column, kept), typed_frame(table.metadata(described), kept)
-    return Corpus.from_counts(counts, words, ids=row_names, labels=labels, metadata=about)
+    corpus = Corpus.from_counts(
+        counts, words, ids=row_names, labels=table.labels(label_column, kept)
+    )
+    return replace(corpus, metadata=typed_frame(table.metadata(described), kept, options.dates))
 
 
 def long_columns(table: Table, options: TableOptions) -> LongForm | None:
@@ -121,9 +126,9 @@ def read_long(table: Table, options: TableOptions, form: LongForm) -> Corpus:
     if unusable := varying & {label_column, *table.chosen_metadata(options)}:
         raise InputError(f"column {table.name(min(unusable))} varies within a document")
     labels = table.labels(label_column, first_rows)
-    about = typed_frame(table.other_columns({*form, *varying}, options), first_rows)
+    about = typed_frame(table.other_columns({*form, *varying}, options), first_rows, options.dates)
     counts = counts_from_entries(docs, words, values, (len(ids), len(vocabulary)), table.place)
-    return Corpus.from_counts(counts, vocabulary, ids=ids, labels=labels, metadata=about)
+    return replace(Corpus.from_counts(counts, vocabulary, ids=ids, labels=labels), metadata=about)
 
 
 def _numbered(table: Table, index: int, names: list[str]) -> tuple[list[str], Indices]:

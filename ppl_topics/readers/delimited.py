@@ -15,7 +15,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ppl_topics.corpus.input_warnings import flag
-from ppl_topics.corpus.tables.table import Table, TableOptions, name_key
+from ppl_topics.corpus.tables.table import Table, TableOptions
+from ppl_topics.corpus.tables.usual_names import name_key
 from ppl_topics.errors import InputError
 from ppl_topics.readers.headers import (
     MOST_TITLE_ROWS,

@@ -12,6 +12,7 @@ from ppl_topics.corpus.file_names import COUNT_FORMATS, TABLE_FORMATS
 from ppl_topics.corpus.input_warnings import flag
 from ppl_topics.corpus.refusals import errors_naming
 from ppl_topics.corpus.saved import read_saved
+from ppl_topics.corpus.tables.nested import unnested
 from ppl_topics.corpus.tables.table import Table, TableOptions
 from ppl_topics.corpus.tables.texts import Documents, documents_of, holds_counts
 from ppl_topics.errors import InputError
@@ -20,7 +21,7 @@ from ppl_topics.readers.delimited import read_delimited
 from ppl_topics.readers.lines import read_document_lines
 from ppl_topics.readers.request import Request
 from ppl_topics.readers.sheets import read_sheet
-from ppl_topics.readers.stray_rows import warn_of_stray_rows
+from ppl_topics.readers.stray_rows import warn_of_more_header_rows, warn_of_totals
 from ppl_topics.readers.vocabulary import read_vocabulary
 
 COLUMN_OPTIONS = ("text_column", "id_column", "label_column", "metadata_columns", "words_in")
@@ -76,15 +77,17 @@ def open_table(path: Path, format: str, encoding: str, options: TableOptions) ->
 def read_table(table: Table, request: Request) -> Corpus | Documents:
     if not table.num_rows or not table.width:
         raise NoRowsError(f"{table.path} has no rows of data")
+    table = unnested(table, request)
     options = request.for_own_table(table)
     if columns := count_tables.long_columns(table, options):
         return count_tables.read_long(table, options, columns)
     if holds_counts(table, options):
         return count_tables.read_wide(table, options)
     documents = documents_of(table, options)
-    if table.separator is not None:
-        warn_of_stray_rows(table)
-    return documents
+    if table.separator is None:
+        return documents
+    warn_of_totals(table)
+    return replace(documents, has_header_rows=warn_of_more_header_rows(table))
 
 
 def _read_counts(path: Path, format: str, request: Request) -> Corpus:

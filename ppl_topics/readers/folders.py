@@ -7,6 +7,7 @@ import warnings
 import zipfile
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from ppl_topics.corpus.archive import saved_kind
 from ppl_topics.corpus.corpus import Corpus
@@ -22,6 +23,9 @@ from ppl_topics.readers import formats
 from ppl_topics.readers.files import NoRowsError, read_file
 from ppl_topics.readers.request import Request
 from ppl_topics.readers.text_files import read_text
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # A larger folder is one of texts unless a name says otherwise, which saves opening each twice.
 _MOST_FILES_TO_INSPECT = 20
@@ -188,10 +192,18 @@ def _joined(parts: dict[str, Documents]) -> Documents:
     # Types are found once all the rows are together, so that the files cannot disagree.
     columns: Columns = {}
     for name in dict.fromkeys(name for part in parts.values() for name in part.columns):
-        own = [part.columns.get(name, Cells([None] * len(part.texts))) for part in parts.values()]
-        pieces = [piece if isinstance(piece, Cells) else Cells(cells_of(piece)) for piece in own]
-        columns[name] = Cells(
-            [value for piece in pieces for value in piece.values],
-            any(piece.may_have_decimal_commas for piece in pieces),
-        )
+        own = [part.columns.get(name) for part in parts.values()]
+        values = [
+            value
+            for piece, part in zip(own, parts.values(), strict=True)
+            for value in _values(piece, len(part.texts))
+        ]
+        has_commas = any(isinstance(one, Cells) and one.may_have_decimal_commas for one in own)
+        columns[name] = Cells(values, ids.__getitem__, has_commas)
     return Documents(texts, ids, labels if any(labels) else None, columns)
+
+
+def _values(column: "Cells | pd.Series | None", size: int) -> list[Any]:
+    if column is None:
+        return [None] * size
+    return column.values if isinstance(column, Cells) else cells_of(column)

@@ -13,10 +13,16 @@ from ppl_topics.readers.delimited import SPACED_HEADER, best_split
 from ppl_topics.readers.headers import MARKDOWN_RULE, MOST_TITLE_ROWS
 from ppl_topics.readers.text_files import first_lines
 
+_AS_TABLE = "it is {}'s format, so export it as CSV, or give read_corpus the result of pandas.{}"
 _ADVICE = {
     **dict.fromkeys([".xls", ".ods"], "save the sheet as xlsx or CSV"),
     **dict.fromkeys([".pdf", ".doc", ".docx", ".odt", ".rtf"], "save it as plain text"),
     **dict.fromkeys([".tar", ".tgz", ".bz2", ".xz", ".7z"], "unpack it first"),
+    **dict.fromkeys([".sav", ".zsav", ".por"], _AS_TABLE.format("SPSS", "read_spss")),
+    **dict.fromkeys([".sas7bdat", ".xpt"], _AS_TABLE.format("SAS", "read_sas")),
+    **dict.fromkeys([".rds", ".rda", ".rdata"], "it is R's format, so save it with write.csv"),
+    ".dta": _AS_TABLE.format("Stata", "read_stata"),
+    ".feather": _AS_TABLE.format("Arrow", "read_feather"),
 }
 _SAMPLE_FILES = 5
 _TABLE_SHARE = 0.75  # So many lines of a table have its columns, despite titles and notes.

@@ -7,17 +7,18 @@ from pathlib import Path
 
 from ppl_topics.corpus.input_warnings import flag, warn
 from ppl_topics.corpus.tables import usual_names
+from ppl_topics.corpus.tables.date_cells import is_date
 from ppl_topics.corpus.tables.table import (
     ABSENT,
     Table,
     TableOptions,
-    are_numbers,
     counts_up,
     is_blank,
+    is_missing_mark,
     is_number,
-    name_key,
     stripped,
 )
+from ppl_topics.corpus.tables.usual_names import name_key
 from ppl_topics.errors import InputError
 from ppl_topics.readers.text_files import without_rows
 
@@ -134,7 +135,7 @@ def _find_header(path: Path, numbered: dict[int, list[str]], options: TableOptio
     first, below = rows[start], rows[start + 1 :]
     columns = [[row[index] for row in below if index < len(row)] for index in range(len(first))]
     cells = [(cell, column) for cell, column in zip(first, columns, strict=True) if cell.strip()]
-    if options.header or any(are_numbers(column) and not is_number(cell) for cell, column in cells):
+    if options.header or any(itertools.starmap(_is_name_above_values, cells)):
         return start
     # pandas and R head unnamed columns with their numbers, which could as well be a row of counts.
     heads = [cell for cell, _ in cells]
@@ -145,13 +146,23 @@ def _find_header(path: Path, numbered: dict[int, list[str]], options: TableOptio
     are_ids = all(map(is_number, heads)) and len(set(heads)) == len(heads) and all(columns[0])
     if not first[0].strip() and (numbers_columns or are_ids or not recurs):
         return start
-    is_data = recurs or any(is_number(cell) or len(cell) > _LONGEST_NAME for cell in heads)
+    is_data = recurs or any(_is_value(cell) or len(cell) > _LONGEST_NAME for cell in heads)
     if is_data and not (start or numbers_columns):
         return None
     raise InputError(
         f"{path}: cannot tell whether {', '.join(first)!r:.60} is a header; give header=True or "
         f"header=False (--header, --no-header), or {flag('skip_rows')} if it is a title"
     )
+
+
+def _is_name_above_values(cell: str, column: list[str]) -> bool:
+    """Whether a cell is neither a number nor a date, though most below it are."""
+    below = [one for one in column if one.strip() and not is_missing_mark(one)]
+    return not _is_value(cell) and 2 * sum(map(_is_value, below)) > len(below)
+
+
+def _is_value(cell: str) -> bool:
+    return is_number(cell) or is_date(cell)
 
 
 def _header_by_name(rows: Rows, filled: list[int], names: set[str]) -> int | None:

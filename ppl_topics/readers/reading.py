@@ -1,7 +1,8 @@
 """`read_corpus`: choosing the reader for a file, a folder or a data set's name."""
 
 import os
-from collections.abc import Iterable, Sequence
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,15 +12,16 @@ import numpy as np
 from ppl_topics.corpus.corpus import Corpus
 from ppl_topics.corpus.file_names import TABLE_FORMATS, checked_format, format_by_name
 from ppl_topics.corpus.input_warnings import flag
-from ppl_topics.corpus.metadata import as_frame
+from ppl_topics.corpus.metadata import as_frame, checked_metadata
 from ppl_topics.corpus.refusals import errors_naming
 from ppl_topics.corpus.settings import TextSettings, with_options
 from ppl_topics.corpus.sources import Source
 from ppl_topics.corpus.tables.cells import typed_frame
+from ppl_topics.corpus.tables.dates import DateOptions
 from ppl_topics.corpus.tables.frames import is_frame, table_of_frame
 from ppl_topics.corpus.tables.table import Column, Table, TableOptions
 from ppl_topics.corpus.tables.texts import Documents
-from ppl_topics.errors import InputError
+from ppl_topics.errors import InputError, InputWarning
 from ppl_topics.files import PathLike
 from ppl_topics.readers import datasets, files, formats, word_lists
 from ppl_topics.readers.count_filters import filtered
@@ -50,6 +52,8 @@ def read_corpus(
     metadata_columns: Sequence[Column] | None = None,
     skip_rows: Iterable[int] | str | None = None,
     sheet: str | int | None = None,
+    date_format: str | Sequence[str] | Mapping[str, str] | None = None,
+    first_year: int | None = None,
     **text_options: Any,
 ) -> Corpus:
     """Read a file, a folder, or a data set by name. An existing path wins over a name.
@@ -74,6 +78,9 @@ def read_corpus(
             ids. In a table of counts, the columns that are not words.
         skip_rows: The rows to leave out, numbered from 1 as a spreadsheet shows them.
         sheet: The sheet of a workbook, by name or by number from 1.
+        date_format: How dates are written, such as "%d/%m/%Y", "spreadsheet" or "none". For one
+            column give "column=format", and for several a list of those or a mapping.
+        first_year: The earliest year that two digits stand for. With 1950, 55 is 1955.
         **text_options: Fields of `TextSettings`. A list of words may also be given as a file.
             Counts take the stop lists and the limits on frequency.
 
@@ -97,8 +104,9 @@ def read_corpus(
     check_encoding(encoding)
     columns, skipped = (text_column, id_column, label_column), checked_rows(skip_rows)
     layout = TableOptions(*columns, header, delimiter, words_in, metadata_columns, skipped, sheet)
+    dates = DateOptions.of(date_format, first_year)
     request = Request(
-        **vars(layout),
+        **vars(replace(layout, dates=dates)),
         vocabulary=None if vocabulary is None else Path(vocabulary).expanduser(),
         first_word_id=first_word_id,
         encoding=encoding,
@@ -110,19 +118,25 @@ def read_corpus(
     found = _read(source, format and checked_format(format), request)
     with errors_naming("the DataFrame" if is_frame(source) else source):
         if isinstance(found, Documents):
-            about = typed_frame(found.columns)
+            with warnings.catch_warnings():
+                if found.has_header_rows:  # Every column would warn again of those rows.
+                    warnings.simplefilter("ignore", InputWarning)
+                about = typed_frame(found.columns, dates=dates)
             corpus = Corpus.from_texts(
-                found.texts, ids=found.ids, labels=found.labels, metadata=about, settings=chosen
+                found.texts, ids=found.ids, labels=found.labels, settings=chosen
             )
+            corpus = replace(corpus, metadata=checked_metadata(about, len(corpus)))
         else:
             corpus = filtered(found, settings or TextSettings(), text_options)
     if table := request.second_table:
         corpus = with_second_table(corpus, table, request.for_second_table(table))
+    dates.check_use(corpus.metadata)
     if label_column is None and any(request.had_labels):
         corpus = replace(corpus, labels_are_unasked=True)
     if is_frame(source):
         return corpus
-    given = {name: _as_json(value) for name, value in vars(layout).items()}
+    given = {name: _as_json(value) for name, value in vars(layout).items() if name != "dates"}
+    given |= dates.as_given()
     given |= {"format": format, "encoding": encoding, "first_word_id": first_word_id}
     given |= {"vocabulary": vocabulary, "metadata": metadata}
     named = None if isinstance(found, Documents) else text_options

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from ppl_topics.corpus.refusals import refusing
 from ppl_topics.corpus.sizes import check_unpacked
-from ppl_topics.corpus.tables.table import ABSENT, Table
+from ppl_topics.corpus.tables.table import Table
 from ppl_topics.errors import InputError
 from ppl_topics.readers.text_files import read_lines, without_rows
 
@@ -17,18 +17,22 @@ if TYPE_CHECKING:
 
 
 def read_json_lines(path: Path, encoding: str, skipped: Collection[int] | None) -> Table:
-    """Read one value a line, or one array of them. A value is an object, or the text itself."""
+    """Read one value a line, an array of them, or one indented object. A value may be the text."""
     lines = read_lines(path, encoding)
-    opening = "".join(islice(filter(None, map(str.strip, lines.values())), 2))
-    if opening[0] == "[" and (opening[1:].lstrip().startswith("{") or ".json" in path.suffixes):
-        array = parse_json(path, "\n".join(lines.values()))
+    first, second = [*islice(filter(None, map(str.strip, lines.values())), 2), ""][:2]
+    is_array = first[0] == "[" and (
+        (first + second)[1:].lstrip()[:1] == "{" or ".json" in path.suffixes
+    )
+    if is_array or (first[0] == "{" and first[-1] in "{["):
+        whole = parse_json(path, "\n".join(lines.values()))
+        array = whole if is_array else [whole]
         values, unit = without_rows(path, dict(enumerate(array, 1)), skipped), "record"
     else:
         kept, unit = without_rows(path, lines, skipped), "line"
         values = {n: parse_json(path, line, n) for n, line in kept.items() if line.strip()}
     records = [value if isinstance(value, dict) else {"text": value} for value in values.values()]
     names = list(dict.fromkeys(name for record in records for name in record))
-    columns = [[record.get(name, ABSENT) for record in records] for name in names]
+    columns = [[record.get(name) for record in records] for name in names]
     return Table(path, names, columns, list(values), unit)
 
 
@@ -67,7 +71,7 @@ def read_parquet(path: Path, skipped: Collection[int] | None) -> Table:
     rows = list(kept.values())
 
     def typed(index: int) -> "pd.Series":
-        column = stored[order[index]].to_pandas(date_as_object=False)
+        column = stored[order[index]].to_pandas(date_as_object=False, integer_object_nulls=True)
         # Arrow takes every value in a folder's name for a category, a year too.
         if path.is_dir() and hasattr(column, "cat") and column.cat.categories.dtype.kind == "i":
             column = column.astype("Int64" if column.hasnans else int)

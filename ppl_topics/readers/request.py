@@ -37,7 +37,7 @@ class Request(TableOptions):
 
     def _given(self) -> list[str]:
         names = "vocabulary", "first_word_id", *vars(TableOptions())
-        exempt = _OF_EITHER_TABLE if self.second_table else ()
+        exempt = "dates", *(_OF_EITHER_TABLE if self.second_table else ())
         return [name for name in names if getattr(self, name) is not None and name not in exempt]
 
     def for_own_table(self, table: Table) -> TableOptions:

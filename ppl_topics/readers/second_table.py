@@ -1,13 +1,14 @@
 """Metadata in a table of its own, matched to the documents by id or else by order."""
 
 import itertools
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import PurePosixPath
 
 from ppl_topics.corpus.corpus import Corpus
 from ppl_topics.corpus.input_warnings import flag, warn
+from ppl_topics.corpus.matching import rows_by_id
+from ppl_topics.corpus.metadata import checked_metadata
 from ppl_topics.corpus.tables import usual_names
 from ppl_topics.corpus.tables.cells import typed_frame
 from ppl_topics.corpus.tables.table import Table, TableOptions, id_key
@@ -26,14 +27,19 @@ def with_second_table(corpus: Corpus, table: Table, options: TableOptions) -> Co
     rows = range(len(ids)) if id_column is None else _rows(ids, table, id_column)
     if corpus.labels is None or options.label_column is not None:
         corpus = replace(corpus, labels=table.labels(table.label_column(options), rows))
-    frame = typed_frame(table.other_columns({id_column}, options), rows)
+    frame = typed_frame(table.other_columns({id_column}, options), rows, options.dates)
     if frame is None:
         raise InputError(f"{table.path} has no columns of metadata, only ids")
     if corpus.metadata is not None:
         if shared := sorted(set(frame) & set(corpus.metadata)):
             raise InputError(f"{table.path}: the documents already have a column {shared[0]!r}")
         frame = corpus.metadata.join(frame)
-    return corpus.with_metadata(frame)
+    return replace(corpus, metadata=checked_metadata(frame, len(corpus)))
+
+
+def _rows(ids: list[str], table: Table, id_column: int) -> list[int]:
+    where = f"{table.path}, column {table.name(id_column)}"
+    return rows_by_id(ids, table.id_keys(id_column), where, f"Choose another {flag('id_column')}")
 
 
 def _shared_ids(corpus: Corpus, table: Table, named: int | None) -> tuple[list[str], int | None]:
@@ -67,26 +73,3 @@ def _spellings(corpus: Corpus) -> Iterator[list[str]]:
         for names in ([path.name for path in paths], [path.stem for path in paths]):
             if len(set(names)) == len(ids):
                 yield names
-
-
-def _rows(ids: list[str], table: Table, id_column: int) -> list[int]:
-    names = table.id_keys(id_column)
-    if names == ids:
-        return list(range(len(ids)))
-    row_of = {name: row for row, name in enumerate(names)}
-    where = f"{table.path}, column {table.name(id_column)}"
-    if len(row_of) < len(names):
-        name, times = Counter(names).most_common(1)[0]
-        raise InputError(f"{where}: the id {name!r:.40} is on {times} rows")
-    lacking, spare = [name for name in ids if name not in row_of], row_of.keys() - set(ids)
-    if lacking or spare:
-        faults = [
-            f"{len(odd):,} {what}, such as {min(odd)!r:.40}"
-            for what, odd in (("documents have no row", lacking), ("rows have no document", spare))
-            if odd
-        ]
-        raise InputError(
-            f"{where}: the ids do not match the documents' own: {', and '.join(faults)}. "
-            f"Choose another {flag('id_column')}, or remove the column to match by order"
-        )
-    return [row_of[name] for name in ids]

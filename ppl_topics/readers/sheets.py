@@ -15,7 +15,8 @@ from typing import Any
 from ppl_topics.corpus.input_warnings import flag, warn
 from ppl_topics.corpus.refusals import refusing
 from ppl_topics.corpus.sizes import check_archive, check_unpacked
-from ppl_topics.corpus.tables.table import Table, TableOptions, name_key
+from ppl_topics.corpus.tables.table import Table, TableOptions
+from ppl_topics.corpus.tables.usual_names import name_key
 from ppl_topics.errors import InputError
 from ppl_topics.readers.headers import Rows, table_of_rows
 

@@ -2,23 +2,25 @@
 
 from ppl_topics.corpus.input_warnings import warn
 from ppl_topics.corpus.tables import usual_names
-from ppl_topics.corpus.tables.cells import NO_VALUE, is_date
-from ppl_topics.corpus.tables.table import ABSENT, Table, is_blank, is_number, name_key
+from ppl_topics.corpus.tables.cells import NO_VALUE
+from ppl_topics.corpus.tables.date_cells import is_date
+from ppl_topics.corpus.tables.table import ABSENT, Table, is_blank, is_number
+from ppl_topics.corpus.tables.usual_names import name_key
 from ppl_topics.readers.headers import SAMPLE_ROWS
 
 _MOST_HEADER_ROWS = 3
 
 
-def warn_of_stray_rows(table: Table) -> None:
-    if table.names:
-        _warn_of_more_header_rows(table, table.names)
+def warn_of_totals(table: Table) -> None:
     name, *others = [column[-1] for column in table.columns if not is_blank(column[-1])]
     if name_key(name) in usual_names.TOTAL and others and all(map(is_number, others)):
         _warn(table, range(table.num_rows)[-1:], "looks like a row of totals")
 
 
-def _warn_of_more_header_rows(table: Table, names: list[str]) -> None:
-    """Survey tools put the questions, and then their own codes, below the columns' names."""
+def warn_of_more_header_rows(table: Table) -> bool:
+    """Whether there are any. Survey tools put questions and codes below the columns' names."""
+    if not (names := table.names):
+        return False
     columns = [["" if c is ABSENT else c for c in column[:SAMPLE_ROWS]] for column in table.columns]
     # A row that names groups of columns leaves some unnamed, and then one sign is enough.
     fewest = 1 if "" in names[1:] else 2
@@ -33,7 +35,8 @@ def _warn_of_more_header_rows(table: Table, names: list[str]) -> None:
         else:
             continue
         _warn(table, range(row + 1), f"{why}, so it may be part of the header")
-        return
+        return True
+    return False
 
 
 def _warn(table: Table, rows: range, why: str) -> None:

@@ -9,7 +9,8 @@ from pathlib import Path
 from ppl_topics.corpus.file_names import find_vocabulary, suffix_of
 from ppl_topics.corpus.input_warnings import flag, warn
 from ppl_topics.corpus.tables import usual_names
-from ppl_topics.corpus.tables.table import TableOptions, are_numbers, id_key, is_number, name_key
+from ppl_topics.corpus.tables.table import TableOptions, are_numbers, id_key, is_number
+from ppl_topics.corpus.tables.usual_names import name_key
 from ppl_topics.errors import InputError
 from ppl_topics.readers.delimited import parse_rows, unquoted
 from ppl_topics.readers.formats import refuse_fence

@@ -9,7 +9,8 @@ from typing import Any
 from ppl_topics.corpus.file_names import suffix_of
 from ppl_topics.corpus.input_warnings import flag, warn
 from ppl_topics.corpus.tables import usual_names
-from ppl_topics.corpus.tables.table import TableOptions, name_key
+from ppl_topics.corpus.tables.table import TableOptions
+from ppl_topics.corpus.tables.usual_names import name_key
 from ppl_topics.corpus.text.languages import known_language
 from ppl_topics.errors import InputError
 from ppl_topics.readers.delimited import parse_rows

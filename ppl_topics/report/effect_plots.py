@@ -78,7 +78,9 @@ def plot_contrasts(
     return figure
 
 
-def plot_trends(effects: Effects, column: str | None = None, *, topics: Topics = None) -> Figure:
+def plot_trends(
+    effects: Effects, column: str | None = None, *, topics: Topics = None, by: str | None = None
+) -> Figure:
     """A panel for each topic: its prevalence over a number or a date, with a band.
 
     The curve has the shape that the formula allows: simple for "year", and any for "s(year)".
@@ -88,29 +90,39 @@ def plot_trends(effects: Effects, column: str | None = None, *, topics: Topics =
         effects: what ``pt.effects`` returned.
         column: by default the formula's first column of numbers or dates.
         topics: their numbers or names; by default all.
+        by: a column of categories, each of which gets a curve of its own.
     """
     column = _column(effects, column, categorical=False)
     chosen, values = chosen_topics(effects.fit, topics), effects.values_of(column)
     if any(isinstance(value, str | pd.Period | pd.Interval) for value in values):
         raise InputError(f"{column} holds categories, which have no trend: use plot_contrasts")
-    table, num_topics = effects.prevalence(column, values), effects.fit.model.num_topics
-    observed, is_span = effects.observed(column), table["value"].dtype.kind == "m"
+    table, num_topics = effects.prevalence(column, by=by), effects.fit.model.num_topics
+    observed, is_span = effects.observed(column, by=by), table["value"].dtype.kind == "m"
     places = _as_places(table["value"][::num_topics])
     documents = observed["documents"][::num_topics]
     sizes = LARGEST_DOT * np.maximum(documents / documents.max(), 0.15)
+    colours = {one: f"C{n}" for n, one in enumerate(effects.values_of(by))} if by else {}
     figure, axes = panels(len(chosen), (2.9, 1.9), margin=0.5)
     for ax, topic, name in zip(axes, chosen, _captions(effects, chosen), strict=True):
         rows = table.iloc[topic::num_topics]
-        ax.fill_between(places, rows["low"], rows["high"], color=ACCENT, alpha=0.2, linewidth=0)
-        ax.plot(places, rows["estimate"], color=ACCENT)
+        for category, curve in rows.groupby(by, sort=False) if by else [(None, rows)]:
+            at, colour = _as_places(curve["value"]), colours.get(category, ACCENT)
+            ax.fill_between(at, curve["low"], curve["high"], color=colour, alpha=0.2, linewidth=0)
+            ax.plot(at, curve["estimate"], color=colour)
         means = observed.iloc[topic::num_topics]
-        ax.scatter(_as_places(means["value"]), means["mean"], sizes, UNSURE, linewidths=0)
+        dots = [colours[one] for one in means[by]] if by else UNSURE
+        ax.scatter(_as_places(means["value"]), means["mean"], sizes, dots, linewidths=0)
         top = max(rows[["estimate", "high"]].max(axis=None), means["mean"].max(), LEAST_HEIGHT)
         ax.set_ylim(0, 1.05 * top)
         ax.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         ax.yaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:.3g}%"))
         mark_times(ax, places)
         give_title(ax, name)
+    if by:
+        names = [_value(one) for one in table[by].unique()]
+        legend = figure.legend(axes[0].lines, names, loc="outside right upper", frameon=False)
+        for text in legend.get_texts():
+            text.update(literal_text(names))
     label = column + ", in days" * is_span
     if table["low"].isna().any():
         label += f"\n(no band where a single {effects.cluster or 'document'} decides the curve)"

@@ -10,6 +10,7 @@ from jaxtyping import Float
 
 from ppl_topics import checks
 from ppl_topics.corpus import Corpus, TextSettings, as_corpus
+from ppl_topics.corpus.metadata import check_same_kinds
 from ppl_topics.corpus.recounting import counted_for, new_text_settings
 from ppl_topics.errors import InputError
 from ppl_topics.files import PathLike
@@ -242,6 +243,7 @@ class Fit:
         """A corpus, texts or a count matrix, as a corpus that is counted by the fit's rules."""
         corpus = counted(documents, len(self.word_totals), self._count_texts)
         corpus = counted_for(corpus, self.text_settings, self.vocabulary, self.word_totals)
+        check_same_kinds(corpus.metadata, self.doc_metadata, self.model.metadata_columns)
         return as_corpus(corpus, self.model)
 
     def _count_texts(self, texts: Any) -> Corpus:

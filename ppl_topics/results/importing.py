@@ -9,6 +9,7 @@ from jaxtyping import Float
 from ppl_topics.corpus import Corpus, as_corpus
 from ppl_topics.corpus.counts import are_bags, counts_from_bags
 from ppl_topics.corpus.input_warnings import warn
+from ppl_topics.corpus.tables.frames import with_row_names
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import normalise
 from ppl_topics.kernels.fold_in import fold_in
@@ -123,6 +124,7 @@ def _checked_alpha(alpha: Any, num_topics: int) -> Float[np.ndarray, " K"] | Non
 def _checked_proportions(given: Any, corpus: Corpus, num_topics: int) -> Float[np.ndarray, "D K"]:
     if not hasattr(given, "shape") and hasattr(given, "__len__"):
         given = list(given)  # gensim's proportions can only be iterated.
+    given = with_row_names(given)
     if are_bags(given):
         given = counts_from_bags(given, num_topics)
     ids = [*map(str, given.index.get_level_values(0))] if hasattr(given, "columns") else []

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ppl_topics.corpus.refusals import refusing
+from ppl_topics.corpus.tables.frames import with_row_names
 from ppl_topics.errors import InputError
 from ppl_topics.metrics.inputs import attribute, vocabulary_of
 from ppl_topics.readers.mallet import read_mallet
@@ -44,7 +45,7 @@ def foreign_topics(model: Any) -> Foreign:
         return Foreign("MALLET", *read_mallet(Path(model).expanduser()))
     kind = type(model).__name__
     if hasattr(model, "columns"):  # A DataFrame would take any attribute's name for a word.
-        return Foreign("a matrix", model, vocabulary_of(model))
+        return Foreign("a matrix", table := with_row_names(model), vocabulary_of(table))
     if hasattr(model, "get_topics") and hasattr(model, "id2word"):
         return _of_gensim(model, f"gensim's {kind}")
     if hasattr(model, "get_topic_word_dist"):
@@ -68,7 +69,7 @@ def _of_gensim(model: Any, origin: str) -> Foreign:
 def _of_tomotopy(model: Any, kind: str) -> Foreign:
     if kind not in FLAT_TOMOTOPY_MODELS:
         raise InputError(f"for tomotopy's {kind}, give a matrix of its topics, and vocabulary=")
-    if not model.global_step:
+    if not model.used_vocabs:  # A model from convert_to_lda has made no step of its own.
         raise InputError(f"the {kind} has not been trained")
     weights = np.array([model.get_topic_word_dist(topic) for topic in range(model.k)])
     alpha = model.alpha if kind == "LDAModel" else None

@@ -10,12 +10,12 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from ppl_topics.corpus import Corpus
 from ppl_topics.corpus.text import chunks, counting, tokens
-from ppl_topics.corpus.text.spelling import Spelling
+from ppl_topics.corpus.text.spelling import Spelling, unbroken
 from ppl_topics.corpus.text.stop_lists import stop_list
 
-WORD = r"[\p{L}\p{N}](?:[\p{L}\p{N}\p{M}\u200c\u200d]|'(?=\p{L}))*"
+WORD = r"[\p{L}\p{N}](?:[\p{L}\p{N}\p{M}\u200c\u200d]|'(?=\p{L})|_(?=[\p{L}\p{N}]))*"
 PUNCTUATION = r"[^\s\p{L}\p{N}\-]"
-SPELLING = Spelling(None, rules=2)
+SPELLING = Spelling(None, rules=3)
 PLAIN = {"segment_chinese": False, "segment": False, "keep_markup": True}
 FRAGMENTS = [
     *map(chr, range(128)),
@@ -54,7 +54,7 @@ def sizes(request, monkeypatch):
 def test_random_text_is_counted_as_defined(bags, tokenizer, lowercase, bigrams):
     pattern = regex.compile(f"{WORD}|{PUNCTUATION}" if bigrams else WORD)
     split = tokenizer or (
-        lambda text: map(tokens.word_of, pattern.findall(SPELLING.normalise(text)))
+        lambda text: map(tokens.word_of, pattern.findall(SPELLING.normalise(unbroken(text))))
     )
     texts = random_texts(seed=lowercase + bigrams)
     corpus = Corpus.from_texts(

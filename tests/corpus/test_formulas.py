@@ -77,7 +77,7 @@ def test_a_spline_is_not_extended_beyond_its_range_in_silence():
 @pytest.mark.parametrize(
     ("formula", "message"),
     [
-        ("year + gap", "'gap' is missing.*row 7"),
+        ("year + gap", "'gap' is missing.*index 7"),
         ("party + year + twice", "'year' and 'twice' are collinear"),
         ("party + year + side", "'party' and 'side' are collinear"),
         ("same", "same has the one category"),

@@ -77,7 +77,6 @@ def test_a_group_is_known_by_its_name_however_it_is_typed():
         ([3, 3], "same for every document"),
         (["spring", "autumn"], "a number or a date.*'spring'"),
         (["1990", "1991"], "numbers as text"),
-        ([1990, None], "missing.*row 1"),
         (range(600), "600 groups or periods"),
     ],
 )

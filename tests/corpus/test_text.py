@@ -133,7 +133,7 @@ def test_automatic_limits_spare_a_made_up_vocabulary():
         (["cat"], {"language": "klingon"}, "unknown language"),
         (["cat"], {"extra_stop_words": "cat"}, "collection of words"),
         (["cat"], {"language": "thai", "stem": True}, "thai, which has no stemmer"),
-        (["cat"], {"rules": 3}, "upgrade"),
+        (["cat"], {"rules": 4}, "upgrade"),
     ],
 )
 def test_unusable_text_names_the_cause(texts, options, cause):

@@ -21,6 +21,7 @@ def blocks(kind):
 def test_its_code_prints_what_it_shows(tmp_path, monkeypatch, write, capsys):
     monkeypatch.chdir(tmp_path)
     write("reviews.csv", blocks("csv"))
+    write("page.jsonl", blocks("json"))
     write("blogs.ldac", "1 0:2\n1 1:1\n")
     write("blogs.csv", "party\nleft\nright\n")
     exec(blocks("python"), {})

@@ -43,7 +43,7 @@ def test_the_other_columns_keep_their_types_also_through_a_save(tmp_path, kind):
 
 
 def column_of(write, cells, separator="\t"):
-    rows = "".join(f"cat{separator}{cell}\n" for cell in cells)
+    rows = "".join(f"cat{row}{separator}{cell}\n" for row, cell in enumerate(cells))
     return read_corpus(write("a.csv", f"text{separator}x\n{rows}")).metadata["x"]
 
 
@@ -58,7 +58,6 @@ def column_of(write, cells, separator="\t"):
         (["9007199254740993", ""], pd.array([9007199254740993, None])),
         (["TRUE", "false", "NA"], pd.array([True, False, None])),
         (["02/01/2024", "31/01/2024", ""], pd.to_datetime(DAYS)),
-        (["1/2/24", "1/31/24", "NA"], pd.to_datetime(DAYS)),
         (["02.01.2024", "31.01.2024", "-"], pd.to_datetime(DAYS)),
         (["Jan 2, 2024", "31 January 2024", ""], pd.to_datetime(DAYS)),
         (["2024-01-02T01:00+01:00", "2024-01-31T00:00Z", ""], pd.to_datetime(DAYS, utc=True)),

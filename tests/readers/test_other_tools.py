@@ -240,7 +240,8 @@ def test_rows_that_cannot_be_skipped_are_refused(rows):
 
 
 def test_a_folder_of_tables_named_txt():
-    corpus = read_corpus("wosdir", text_column="AB")
+    with pytest.warns(InputWarning, match="3 of 6 documents are copies"):
+        corpus = read_corpus("wosdir", text_column="AB")
     assert (corpus.num_docs, corpus.metadata["PY"].tolist()) == (6, [2020, 2021, 2022] * 2)
     for source in "wosdir", "wosdir/savedrecs1.txt":
         with pytest.raises(InputError, match=r"looks? like (a table|tables)"):

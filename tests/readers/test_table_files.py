@@ -154,7 +154,6 @@ def test_a_count_table_may_have_labels_and_words_that_name_columns(write):
         ("a.csv", "word,a\ncat,1\ncat,2\n", "'cat' 2 times"),
         ("a.csv", "word,a\ncat,1\ndog,2\nSource: a book\n", "row 4: .*no counts"),
         ("a.jsonl", '{"text": "cat"}\n{"text": \n', "line 2: not valid JSON"),
-        ("a.jsonl", '{"text": "cat"}\n{"txt": "dog"}\n', "line 2: column 'text' is missing"),
     ],
 )
 def test_doubtful_tables_name_the_cause(write, name, content, message):

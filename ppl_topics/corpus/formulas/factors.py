@@ -5,10 +5,11 @@ comparison = sum [("<" | "<=" | ">" | ">=" | "==" | "!=") sum]
 sum        = product {("+" | "-") product}
 product    = signed {("*" | "/" | "//" | "%") signed}
 signed     = "-" signed | atom ["**" signed]
-atom       = column | number | call | "(" comparison ")"
+atom       = column | number | date | call | "(" comparison ")"
 call       = function "(" comparison ")"
 """
 
+import datetime
 import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -19,6 +20,7 @@ from ppl_topics.corpus.formulas.tokens import Tokens
 from ppl_topics.errors import InputError
 
 MOST_DF, MOST_TOKENS = 100, 200
+DAYS_A_YEAR = 365.2425
 
 FUNCTIONS: dict[str, Any] = {
     "I": np.positive,
@@ -48,14 +50,15 @@ CODINGS = {
 }
 OTHER_NAMES = {"factor": "C", "s": "bs", "ns": "cr"}  # R and its stm package spell them so.
 TREATMENTS = ("Treatment", "contr.treatment")  # patsy and R name a reference category so.
+_EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 TRUTH_VALUES = {"True": True, "False": False}
 ALLOWED = (
     "columns, C(x), s(x), bs(x, df), cr(x, df), poly(x, degree), center(x), scale(x), "
-    "log, exp, sqrt, abs, and arithmetic inside I(...)"
+    "log, exp, sqrt, abs, and arithmetic or a date such as 2016-11-10 inside I(...)"
 )
 
-# An expression is a column's name, a number, or a function with its arguments.
-Expression = str | float | tuple[Any, ...]
+# An expression is a column's name, a number, a date, or a function with its arguments.
+Expression = str | float | datetime.datetime | tuple[Any, ...]
 
 
 class Factor(NamedTuple):
@@ -113,7 +116,30 @@ def evaluate(expression: Expression, columns: Mapping[str, np.ndarray]) -> Any:
         function, *arguments = expression
         with np.errstate(all="ignore"):
             return np.asarray(function(*(evaluate(part, columns) for part in arguments)), float)
+    if isinstance(expression, datetime.datetime):
+        return years_of((expression - _EPOCH) / datetime.timedelta(days=1))
     return columns[expression] if isinstance(expression, str) else expression
+
+
+def years_of(days: Any) -> Any:
+    """Days since 1970 as fractional years, in which a formula counts dates."""
+    return 1970 + days / DAYS_A_YEAR
+
+
+def compared_with_numbers(expression: Expression) -> list[str]:
+    """The columns that are compared as they are with a number, as year is in year > 1945."""
+    if not isinstance(expression, tuple):
+        return []
+    function, *parts = expression
+    if function in OPERATORS[COMPARISON].values() and any(map(_is_number, parts)):
+        return [part for part in parts if isinstance(part, str)]
+    return [name for part in parts for name in compared_with_numbers(part)]
+
+
+def _is_number(expression: Expression) -> bool:
+    if isinstance(expression, tuple):
+        return all(map(_is_number, expression[1:]))
+    return isinstance(expression, float)
 
 
 def _coding(tokens: Tokens) -> Spelled:
@@ -191,12 +217,22 @@ def _atom(tokens: Tokens) -> Spelled:
         return Spelled((FUNCTIONS[_function(text)], argument.value), f"{text}({argument.text})")
     if kind == "quoted" or (kind == "name" and text not in TRUTH_VALUES):
         return Spelled(text, text if kind == "name" else f"`{text}`")
+    if kind in ("date", "text"):
+        return _date(text.strip("'\""))
     number = _number(text)
     return number._replace(value=float(number.value))
 
 
+def _date(text: str) -> Spelled:
+    try:
+        date = datetime.datetime.fromisoformat(re.sub(r"(?<=-)(?=\d\b)", "0", text))
+    except ValueError:
+        raise _NotAllowed from None
+    return Spelled(date.replace(tzinfo=date.tzinfo or datetime.UTC), repr(text))
+
+
 def _number(text: str) -> Spelled:
-    """A whole number may not begin with a zero, so that 2016-01-05 is not taken for a sum."""
+    """A whole number may not begin with a zero, so that 2016-01 is not taken for a sum."""
     if text in TRUTH_VALUES:
         return Spelled(TRUTH_VALUES[text], text)
     try:

@@ -8,7 +8,7 @@ power       = operand [("**" | "^") whole number]
 operand     = "1" | column | factor | "(" sum ")"
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -38,6 +38,21 @@ def read_formula(text: Any) -> Formula:
     if len(text) > LONGEST_FORMULA:
         raise InputError(f"a formula has at most {LONGEST_FORMULA:,} characters")
     return _read(text)
+
+
+def formula_of_some(text: str, columns: Collection[str]) -> str:
+    """The formula of the terms that are made of these columns alone."""
+    formula = read_formula(text)
+    terms = [
+        ":".join(_spelled(name, formula.factors[name]) for name in term)
+        for term in formula.terms
+        if term and all(set(formula.factors[name].columns) <= set(columns) for name in term)
+    ]
+    return " + ".join(terms)
+
+
+def _spelled(name: str, factor: Factor) -> str:
+    return f"`{name}`" if name == factor.expression else f"{{{name}}}"
 
 
 def formula_of_one(text: str, column: str) -> str:

@@ -10,6 +10,7 @@ _TOKEN = regex.compile(
     r"""\s*(?:
         `(?P<quoted>[^`]+)`
       | (?P<text>'(?:\\.|[^'\\])*' | "(?:\\.|[^"\\])*")
+      | (?P<date>[0-9]{4}-[0-9][0-9]?-[0-9][0-9]? (?![\w.]))
       | (?P<number>(?:[0-9][0-9_]*\.?[0-9_]* | \.[0-9]+) (?:[eE][-+]?[0-9]+)? (?![\w.]))
       | (?P<name>[\w.]+)
       | (?P<sign>\*\* | // | [<>=!]= | %in% | \S)
@@ -19,7 +20,7 @@ _TOKEN = regex.compile(
 
 
 class Token(NamedTuple):
-    """``kind`` is quoted, text, number, name, sign or end. ``place`` counts characters from 0."""
+    """``kind`` is quoted, text, date, number, name, sign or end. ``place`` counts from 0."""
 
     kind: str
     text: str

@@ -2,14 +2,14 @@
 
 import datetime
 import decimal
+import itertools
 import json
 import re
-import warnings
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ppl_topics.corpus.input_warnings import warn
+from ppl_topics.corpus.tables.dates import UNDECLARED, DateOptions, Dates, dates_of
 from ppl_topics.corpus.text.spelling import normalise
 
 if TYPE_CHECKING:
@@ -28,22 +28,15 @@ _PLAIN_BY_POINT = {
 }
 _CODE = re.compile(r"0\d+|\d{19,}")
 _LARGEST_EXACT_FLOAT = 2**53
-_TIME = r"(?:[T, ]+\d\d?:\d\d.{0,20})?"
-_YEAR_FIRST = re.compile(r"\d{4}(?:-\d\d|([-/.])\d\d?\1\d\d?" + _TIME + ")")
-_YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)(?:\2\d{4}|/\d\d)" + _TIME)
-_SHEET_DAY = re.compile(r"[2-5]\d{4}(?:\.\d+)?")  # These are the days from 1954 to 2064.
-_ZONE = re.compile(r":\d\d.*(?:Z|UTC|GMT|[-+]\d\d)")
-_MONTH_NAME = re.compile(
-    r"(?=.*\d{4}|\d\d?-\w+-\d\d$)(?:\w+,? )?(?:\d\d?[ -])?"
-    r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?[ -]\d.{0,30}",
-    re.IGNORECASE,
-)
+_SAMPLE_CELLS = 50
+_UNITS = "$€£¥% "
 
 
 class Cells(NamedTuple):
     """A column whose type is still to be found. A missing value is None."""
 
     values: list[Any]
+    place: Callable[[int], str]  # This gives a cell's file and row.
     # Where semicolons part the cells, 1.234 may well be a whole number.
     may_have_decimal_commas: bool = False
 
@@ -51,51 +44,98 @@ class Cells(NamedTuple):
 Columns = dict[str, "Cells | pd.Series"]
 
 
-def typed_frame(columns: Columns, rows: Sequence[int] | None = None) -> "pd.DataFrame | None":
+def typed_frame(
+    columns: Columns, rows: Sequence[int] | None = None, dates: DateOptions = UNDECLARED
+) -> "pd.DataFrame | None":
     """These rows of the columns, or all. Every row has a say in a column's type."""
     if not columns:
         return None
     import pandas as pd
 
-    frame = pd.DataFrame({name: _typed(name, column) for name, column in columns.items()})
+    frame = pd.DataFrame({name: _typed(name, column, dates) for name, column in columns.items()})
     return frame if rows is None else frame.iloc[list(rows)].reset_index(drop=True)
 
 
-def _typed(name: str, column: "Cells | pd.Series") -> "pd.Series":
+def _typed(name: str, column: "Cells | pd.Series", dates: DateOptions) -> "pd.Series":
+    """Text in a file may be anything. A column that has a type can only turn out to be dates."""
     import pandas as pd
 
-    if not isinstance(column, Cells):
-        column = column.reset_index(drop=True)
-        return column.map(_savable, na_action="ignore") if column.dtype == object else column
-    values = [_savable(value) for value in column.values]
-    if not any(isinstance(value, str) for value in values):
-        return pd.Series(values)
+    if isinstance(column, Cells):
+        given = _exact(values := list(map(_savable, column.values)))
+    else:
+        given = column.reset_index(drop=True)
+        if given.dtype == object:
+            given = _exact(_values_of(given))
+        opening = _distinct(map(str, _values_of(given.dropna()[:_SAMPLE_CELLS])))
+        is_plain = given.dtype.kind in "iufO" and not hasattr(given, "cat")
+        if not (is_plain and opening and _dates(name, opening, dates)):
+            return given
+        values = _values_of(given)
     texts = pd.Series([None if value is None else str(value) for value in values])
-    distinct = [text for text in texts.dropna().unique() if text.lower() not in NO_VALUE]
-    if not distinct:
-        return texts
-    if all(map(str.isdecimal, distinct)) and any(map(_CODE.fullmatch, distinct)):
-        return texts.where(texts.isin(distinct)).astype("category")
-    if name.lower() == "date" and all(map(_SHEET_DAY.fullmatch, distinct)):
-        warn(
-            f"the column {name!r} is read as numbers, but {distinct[0]} looks like a spreadsheet's "
-            "number of a day: format the column as dates, and save the file again"
-        )
-    meanings = (
-        _truth_values(distinct)
-        or _numbers(name, distinct, column.may_have_decimal_commas)
-        or _dates(name, distinct)
-    )
+    distinct = _distinct(texts.dropna().unique().tolist())
+    if not distinct or given.dtype.kind == "M":
+        return given
+    found = _dates(name, distinct, dates)
+    if found and found.remark:
+        state = "holds" if found.values else "looks like"
+        warn(f"the column {name!r} {state} dates, but {found.remark}")
+    meanings = found.values if found else None
+    if not meanings and isinstance(column, Cells) and str in map(type, values):
+        if all(map(str.isdecimal, distinct)) and any(map(_CODE.fullmatch, distinct)):
+            return texts.where(texts.isin(distinct)).astype("category")
+        given, has_commas = texts, column.may_have_decimal_commas
+        meanings = _truth_values(distinct) or _numbers(name, distinct, has_commas)
+        if not (meanings or found) and (odd := text_among_numbers(distinct)):
+            warn(
+                f"{column.place(int(texts.eq(odd).argmax()))}: {odd!r:.40} is not a plain number, "
+                f"so the column {name!r} stays text; mend the cell if the column holds numbers"
+            )
     if not meanings:
-        return texts
+        return given
     meaning_of = dict(zip(distinct, meanings, strict=True))
-    cells = [meaning_of.get(text) for text in texts.tolist()]
-    if all(isinstance(meaning, int) for meaning in meanings) and None in cells:
-        if isinstance(meanings[0], bool):
-            return pd.Series(cells, dtype="boolean")
-        if max(map(abs, meanings)) > _LARGEST_EXACT_FLOAT:
-            return pd.Series(cells, dtype="Int64")
-    return pd.Series(cells)
+    return _exact([meaning_of.get(text) for text in texts.tolist()])
+
+
+def _distinct(texts: Iterable[str]) -> list[str]:
+    return [text for text in dict.fromkeys(texts) if text.strip() and text.lower() not in NO_VALUE]
+
+
+def _values_of(column: "pd.Series") -> list[Any]:
+    return list(map(_savable, column.astype(object).where(column.notna(), None)))
+
+
+def _dates(name: str, texts: list[str], options: DateOptions) -> Dates | None:
+    # pandas writes 201210 as 201210.0 once a column has had a gap.
+    whole = [text[:-2] if text[-2:] == ".0" and text[:-2].isdecimal() else text for text in texts]
+    return dates_of(name, whole, options)
+
+
+def _exact(values: list[Any]) -> "pd.Series":
+    """Beside a missing value pandas makes floats of whole numbers, which would round long ids."""
+    import pandas as pd
+
+    known = [value for value in values if value is not None]
+    has_gaps = 0 < len(known) < len(values) and all(isinstance(value, int) for value in known)
+    if has_gaps and (isinstance(known[0], bool) or max(map(abs, known)) > _LARGEST_EXACT_FLOAT):
+        return pd.Series(values, dtype=_exact_type(known))
+    return pd.Series(values)
+
+
+def _exact_type(known: list[int]) -> str:
+    if isinstance(known[0], bool):
+        return "boolean"
+    return "Int64" if max(map(abs, known)) < 2**63 else "object"
+
+
+def text_among_numbers(texts: Sequence[str]) -> str | None:
+    """If most of these are numbers or amounts, the first that is no plain number."""
+    if 2 * sum(_is_plain(text.strip(_UNITS)) for text in texts) <= len(texts):
+        return None
+    return next(itertools.filterfalse(_is_plain, texts), None)
+
+
+def _is_plain(text: str) -> bool:
+    return any(pattern.fullmatch(text) for pattern in _NUMBER_BY_POINT.values())
 
 
 def _savable(value: Any) -> Any:
@@ -138,32 +178,3 @@ def _numbers(name: str, texts: list[str], may_have_decimal_commas: bool) -> list
 def _number(text: str, point: str) -> int | float:
     plain = text.translate(_PLAIN_BY_POINT[point])
     return int(plain) if plain.lstrip("+-").isdecimal() and len(plain) < 19 else float(plain)
-
-
-def is_date(cell: object) -> bool:
-    return any(form.fullmatch(str(cell)) for form in (_YEAR_FIRST, _YEAR_LAST))
-
-
-def _dates(name: str, texts: list[str]) -> list[Any] | None:
-    import pandas as pd
-
-    day_first = False
-    if all(map(_YEAR_LAST.fullmatch, texts)):
-        parts = [_YEAR_LAST.findall(text)[0] for text in texts]
-        day_first = any(int(first) > 12 or dot == "." for first, dot, _ in parts)
-        month_first = any(int(second) > 12 for *_, second in parts)
-        if day_first == month_first and any(int(part[0]) != int(part[2]) for part in parts):
-            warn(
-                f"the column {name!r} stays text, since dates such as {texts[0]!r} may have the "
-                "day or the month first: write them as 2024-12-31"
-            )
-            return None
-    elif not all(_YEAR_FIRST.fullmatch(text) or _MONTH_NAME.fullmatch(text) for text in texts):
-        return None
-    has_zones = any(map(_ZONE.search, texts))
-    with warnings.catch_warnings(action="ignore"):
-        usual = pd.tseries.api.guess_datetime_format(texts[0], dayfirst=day_first)
-    for format in filter(None, (usual, "mixed")):  # One format for all is far quicker.
-        with suppress(ValueError, OverflowError):
-            return list(pd.to_datetime(texts, format=format, dayfirst=day_first, utc=has_zones))
-    return None

@@ -2,8 +2,10 @@
 
 from typing import TYPE_CHECKING, Any
 
+from ppl_topics.corpus.tables.nested import unnested
 from ppl_topics.corpus.tables.table import Column, RowNumbers, Table, TableOptions
 from ppl_topics.corpus.tables.texts import Documents, documents_of, holds_counts
+from ppl_topics.corpus.tables.usual_names import INDEX
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,6 +19,14 @@ def is_series(value: object) -> bool:
     return hasattr(value, "iloc") and getattr(value, "ndim", 0) == 1
 
 
+def with_row_names(table: Any) -> Any:
+    """A DataFrame whose first column, if a file left that unnamed, has become its index."""
+    has_names = is_frame(table) and any(
+        INDEX.fullmatch(str(name)) for name in table.columns[:1] if name
+    )
+    return table.set_index(table.columns[0]).rename_axis(None) if has_names else table
+
+
 def holds_texts(value: Any) -> bool:
     """Whether this is a Series of strings, or a DataFrame that is not one of counts."""
     if is_series(value):
@@ -28,7 +38,8 @@ def holds_texts(value: Any) -> bool:
 
 def documents_of_pandas(texts: Any, text_column: Column) -> Documents:
     if is_frame(texts):
-        return documents_of(table_of_frame(texts), TableOptions(text_column))
+        options = TableOptions(text_column)
+        return documents_of(unnested(table_of_frame(texts), options), options)
     cells, index = cells_of(texts), texts.index.tolist()
     blank: Any = "" if holds_texts(texts) or not any(cells) else []
     ids = RowNumbers(index) if index == list(range(len(index))) else index

@@ -3,7 +3,7 @@
 import itertools
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Any
 from ppl_topics.corpus.input_warnings import flag, warn, warn_of_case_variants
 from ppl_topics.corpus.tables import usual_names
 from ppl_topics.corpus.tables.cells import Cells, Columns
-from ppl_topics.corpus.text.spelling import comparable, normalise
+from ppl_topics.corpus.tables.dates import UNDECLARED, DateOptions
+from ppl_topics.corpus.tables.usual_names import name_key
+from ppl_topics.corpus.text.spelling import normalise
 from ppl_topics.errors import InputError
 
 if TYPE_CHECKING:
@@ -24,7 +26,7 @@ _MISSING_MARKS = frozenset(
 # This stands for a cell that its row lacks, which is not the same as an empty one.
 ABSENT = object()
 _SAMPLE_CELLS = 200
-_INDEX_NAME = re.compile(r"|Unnamed: 0|\.\.\.1")
+_DEEPEST_LISTED = 6
 
 Column = str | int | None
 
@@ -46,6 +48,7 @@ class TableOptions:
     metadata_columns: Sequence[Column] | None = None
     skip_rows: frozenset[int] | None = None
     sheet: str | int | None = None
+    dates: DateOptions = UNDECLARED
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ class Table:
     Attributes:
         row_numbers: The number of each row in its source, for ids and messages.
         separator: The separator of a text file, "" for a sheet, or None if cells have types.
-        typed: A function that gives a column with the type that its source declares.
+        typed: A function that gives a column with the type that its source declares, if any.
         has_index: The first column is a DataFrame's index, which column numbers do not count.
         quotes_text: The file puts its text in quotation marks, so a bare NA is not text.
     """
@@ -66,7 +69,7 @@ class Table:
     row_numbers: list[int]
     row_unit: str = "row"
     separator: str | None = None
-    typed: "Callable[[int], pd.Series] | None" = None
+    typed: "Callable[[int], pd.Series | None] | None" = None
     has_index: bool = False
     quotes_text: bool = False
 
@@ -81,7 +84,7 @@ class Table:
     @property
     def index_column(self) -> int | None:
         """The first column, if it is a DataFrame's index or is unnamed as R and pandas leave it."""
-        is_unnamed = self.names and self.width > 1 and _INDEX_NAME.fullmatch(self.names[0])
+        is_unnamed = self.names and self.width > 1 and usual_names.INDEX.fullmatch(self.names[0])
         return 0 if self.has_index or is_unnamed else None
 
     def strings(self, index: int) -> list[str]:
@@ -125,12 +128,12 @@ class Table:
         for index in indices:
             name = (self.names and self.names[index]) or f"column{index + 1}"
             name = f"{name}_{index + 1}" if name in columns else name
-            if self.typed:
-                columns[name] = self.typed(index)
+            if self.typed and (column := self.typed(index)) is not None:
+                columns[name] = column
                 continue
             values = [stripped(one) if isinstance(one, str) else one for one in self.values(index)]
             warn_of_case_variants(f"the column {name!r} of {self.path}", values)
-            columns[name] = Cells(values, may_have_decimal_commas=self.separator == ";")
+            columns[name] = Cells(values, self.place, self.separator == ";")
         return columns
 
     def other_columns(self, taken: Collection[int | None], options: TableOptions) -> Columns:
@@ -138,7 +141,9 @@ class Table:
         if options.metadata_columns is not None:
             return self.metadata(self.chosen_metadata(options))
         # An index that has a name is worth keeping, since it is often the date.
-        first = self.index_column == 0 and bool(_INDEX_NAME.fullmatch((self.names or [""])[0]))
+        first = self.index_column == 0 and bool(
+            usual_names.INDEX.fullmatch((self.names or [""])[0])
+        )
         return self.metadata(index for index in range(first, self.width) if index not in taken)
 
     def chosen_metadata(self, options: TableOptions) -> list[int]:
@@ -164,7 +169,16 @@ class Table:
         if not self.names:
             return f"the columns are numbered 1 to {self.width}"
         shown = ", ".join(f"{name!r:.30}" for name in self.names[self.has_index : 12])
-        return f"the columns are {shown}{', ...' * (self.width > 12)}"
+        inner = [path for index in range(self.width) for path in self.nested_fields(index)]
+        nested = f"; the nested fields are {', '.join(map(repr, inner[:30])):.600}" * bool(inner)
+        return f"the columns are {shown}{', ...' * (self.width > 12)}{nested}"
+
+    def nested_fields(self, index: int) -> list[str]:
+        """The dotted names of what a column's objects hold."""
+        name, cells = (self.names or [""] * self.width)[index], self.columns[index][:_SAMPLE_CELLS]
+        return list(
+            dict.fromkeys(path for cell in cells for path in _paths(cell, name) if path != name)
+        )
 
     def named(self, names: Collection[str]) -> list[int]:
         return [index for index, name in enumerate(self.names or ()) if name_key(name) in names]
@@ -200,13 +214,18 @@ class Table:
         return all(isinstance(name, str) and self.named([name_key(name)]) for name in names)
 
 
+def _paths(cell: object, name: str, depth: int = 0) -> Iterator[str]:
+    if isinstance(cell, list) and cell and isinstance(cell[0], dict):
+        cell = cell[0]
+    if isinstance(cell, dict) and depth < _DEEPEST_LISTED:
+        for key, inner in cell.items():
+            yield from _paths(inner, f"{name}.{key}", depth + 1)
+    else:
+        yield name
+
+
 def stripped(cell: object) -> str:
     return unicodedata.normalize("NFC", str(cell).strip())
-
-
-def name_key(name: object) -> str:
-    """A column's name without the case, spaces, dashes and invisible marks that vary."""
-    return re.sub(r"[\s_\-\ufeff\u200b]", "", comparable(str(name)))
 
 
 def id_key(name: str) -> str:

@@ -7,8 +7,10 @@ from typing import Any
 
 from ppl_topics.corpus.input_warnings import flag, warn
 from ppl_topics.corpus.tables import usual_names
-from ppl_topics.corpus.tables.cells import Columns, is_date
+from ppl_topics.corpus.tables.cells import Columns
+from ppl_topics.corpus.tables.date_cells import is_date
 from ppl_topics.corpus.tables.table import ABSENT, Table, TableOptions
+from ppl_topics.corpus.tables.usual_names import name_key
 from ppl_topics.errors import InputError
 
 # A column with no usual name is the text only if it is clearly the longest, and longer than
@@ -29,6 +31,7 @@ class Documents:
     ids: Sequence[object]
     labels: list[str] | None = None
     columns: Columns = field(default_factory=dict)
+    has_header_rows: bool = False  # Some of the first documents may belong to the header.
 
 
 def holds_counts(table: Table, options: TableOptions) -> bool:
@@ -79,6 +82,11 @@ def documents_of(table: Table, options: TableOptions) -> Documents:
     text_column = table.find("text_column", options.text_column)
     if text_column is None:
         text_column = _find_text(table, taken=(id_column, label_column))
+    if options.id_column is None and table.names and "." in table.names[text_column]:
+        beside = name_key(table.names[text_column].rpartition(".")[0])
+        id_column = table.first_named(
+            [*(f"{beside}.{name}" for name in usual_names.ID), *usual_names.ID]
+        )
     taken = {text_column, None if table.has_index and id_column == 0 else id_column}
     if id_column is None and table.index_column == 0:
         id_column = 0 if table.has_index or not table.counts_rows(0) else None
@@ -99,6 +107,11 @@ def _texts(table: Table, text_column: int) -> list[Any]:
             raise InputError(
                 f"{table.place(row)}: column {table.name(text_column)} is missing; "
                 f"leave out a row that is no document with {flag('skip_rows')}"
+            )
+        if isinstance(cell[0] if isinstance(cell, list) and cell else cell, dict):
+            raise InputError(
+                f"{table.place(row)}: column {table.name(text_column)} holds objects, so choose "
+                f"the text with {flag('text_column')}; {table.choices()}"
             )
         if cell is None or (isinstance(cell, int | float) and blank == ""):
             cell = blank

@@ -1,5 +1,12 @@
 """The column names that need no option, spelled as `name_key` gives them."""
 
+import re
+
+from ppl_topics.corpus.text.spelling import comparable
+
+# pandas, R and readr give these names to a first column that had none.
+INDEX = re.compile(r"|Unnamed: 0|\.\.\.1")
+
 TEXT = ("text", "body", "content", "abstract", "message", "review", "文本", "正文", "内容", "摘要")
 # A table may have several of these, so they show a header but do not choose the text.
 PROSE = (
@@ -13,3 +20,15 @@ DOCUMENT = (*ID, "doc", "docs", "document", "documents", "file", "filename", "�
 TOTAL = ("total", "totals", "grandtotal", "sum", "all", "合计", "总计")
 COUNT = ("count", "counts", "n", "freq", "frequency", "value", "weight", "词频", "次数")
 REMARK = ("remark", "remarks", "note", "notes", "memo", "备注")
+# One of these words in a column's name says that its numbers may be dates.
+DATE = (
+    *("date", "dates", "pubdate", "datetime", "yyyymmdd", "datum", "fecha"),
+    *("日期", "日付", "날짜", "дата"),
+)
+MONTH = ("month", "yearmonth", "yyyymm", "ym", "monat", "mois", "mes", "月份", "年月")
+TIME = ("time", "timestamp", "day", "period", "created", "updated", "published", "posted", "时间")
+
+
+def name_key(name: object) -> str:
+    """A column's name without the case, spaces, dashes and invisible marks that vary."""
+    return re.sub(r"[\s_\-\ufeff\u200b]", "", comparable(str(name)))

@@ -15,6 +15,7 @@ from ppl_topics.corpus.text.chunks import ChunkReader
 from ppl_topics.corpus.text.lexicon import Lexicon, keys_after
 from ppl_topics.corpus.text.markup import without_markup
 from ppl_topics.corpus.text.phrases import Joiner, Phrase, Stream, neighbours, pair_of
+from ppl_topics.corpus.text.placeholders import without_placeholders
 from ppl_topics.corpus.text.removals import MARKUP, Removal, removal_of
 from ppl_topics.corpus.text.tokens import Splitter
 from ppl_topics.errors import InputError
@@ -30,7 +31,8 @@ class WordReader:
     """Gives the words of some documents as numbers, as often as it is asked."""
 
     def __init__(self, documents: list[Any], settings: TextSettings) -> None:
-        self._documents, self._settings = documents, settings
+        self._documents, self._emptied = without_placeholders(documents, settings)
+        self._settings = settings
         self._are_strings = isinstance(documents[0], str)
         is_built_in = self._are_strings and settings.tokenizer is None
         self._splitter = Splitter(settings) if is_built_in else None
@@ -70,7 +72,7 @@ class WordReader:
         for part in parts:
             part.resize(part.shape[0], len(lexicon.words))
         markup = [piece for piece, _ in self._markup.most_common()]
-        removed = [Removal(MARKUP, markup, self._markup.total())] if markup else []
+        removed = self._emptied + [Removal(MARKUP, markup, self._markup.total())] * bool(markup)
         for rule, columns in sorted(lexicon.stopped.items(), reverse=True):
             removed += removal_of(rule, np.array(columns), lexicon.words, totals)
         return sparse.vstack(parts, "csr"), removed

@@ -11,7 +11,7 @@ from ppl_topics.corpus.settings import TextSettings
 from ppl_topics.corpus.text.removals import Removal, removal_of
 from ppl_topics.corpus.text.spelling import Spelling
 from ppl_topics.corpus.text.stems import stemmer
-from ppl_topics.corpus.text.stop_words import kept_keys
+from ppl_topics.corpus.text.stop_words import kept_test
 from ppl_topics.errors import InputError
 
 _MIN_DOCS = {100: 1, 900: 5}  # The automatic limit rises with the number of documents.
@@ -80,11 +80,7 @@ def apply_limits(
 
 
 def _spared(words: Sequence[str], settings: TextSettings) -> Bool[np.ndarray, " words"]:
-    keys, key = kept_keys(settings), Spelling(settings.language, settings.rules).key
-    if not keys:
+    if not settings.keep_words:
         return np.zeros(len(words), bool)
-    if settings.stem:
-        stem = stemmer(settings)
-        stems = set(map(stem, keys))
-        return np.array([stem(key(word)) in stems for word in words])
-    return np.array([key(word) in keys for word in words])
+    is_kept = kept_test(settings, stemmer(settings) if settings.stem else str)
+    return np.array([*map(is_kept, map(Spelling(settings.language, settings.rules).key, words))])

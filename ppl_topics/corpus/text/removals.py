@@ -8,7 +8,9 @@ from jaxtyping import Real
 
 from ppl_topics.corpus.counts import Indices
 
-MARKUP = "markup"
+MARKUP, PLACEHOLDERS = "markup", "placeholders"
+# These rules count other things than tokens.
+_UNITS = {MARKUP: "tags, addresses or mentions", PLACEHOLDERS: "texts"}
 _EXAMPLES = 5
 
 
@@ -17,7 +19,7 @@ class Removal:
     """What one rule took out of a corpus.
 
     Attributes:
-        rule: The option, such as "stop_words" or "min_docs=5"; or "markup".
+        rule: The option, such as "stop_words" or "min_docs=5"; or "markup" or "placeholders".
         words: The words, the most frequent first. For markup, the tags, addresses and mentions.
         num_tokens: How often they occurred in all.
     """
@@ -28,13 +30,13 @@ class Removal:
 
     @property
     def in_short(self) -> str:
-        if self.rule == MARKUP:
-            return f"{self.num_tokens:,} tags, addresses or mentions as markup"
+        if self.rule in _UNITS:
+            return f"{self.num_tokens:,} {_UNITS[self.rule]} as {self.rule}"
         return f"{len(self.words):,} word{'s' * (len(self.words) != 1)} by {self.rule}"
 
     def __repr__(self) -> str:
         examples = ", ".join(f"{word:.30}" for word in self.words[:_EXAMPLES])
-        tokens = f" ({self.num_tokens:,.0f} tokens)" * (self.rule != MARKUP)
+        tokens = f" ({self.num_tokens:,.0f} tokens)" * (self.rule not in _UNITS)
         return (
             f"removed {self.in_short}{tokens}: {examples}{', ...' * (len(self.words) > _EXAMPLES)}"
         )

@@ -1,5 +1,6 @@
 """Scripts that put no spaces between words: noticing them, and finding the words."""
 
+import functools
 from collections.abc import Callable, Iterable, Sequence
 
 import regex
@@ -14,6 +15,12 @@ _THAI = regex.compile(r"\p{Thai}")
 _JAPANESE_RUN = regex.compile(rf"[\p{{Han}}{_KANA_LETTERS}]+")
 _THAI_RUN = regex.compile(rf"[{_THAI_AND_KIN}]+")
 _ANY_RUN = regex.compile(f"{_JAPANESE_RUN.pattern}|{_THAI_RUN.pattern}")
+_KOREAN_RUN = regex.compile(r"\p{Hangul}+(?: \p{Hangul}+)*")
+_KOREAN_WORD = regex.compile(r"\p{Hangul}+")
+# About a third of the words of Korean prose end in one of these particles.
+_PARTICLES, _FEWEST_PARTICLES = tuple("은는을를에의"), 0.1
+# Kiwi's tags for nouns, roots, adverbs, verbs, adjectives and unknown words begin so.
+_KOREAN_TAGS = ("NNG", "NNP", "NR", "NP", "XR", "MAG", "VV", "VA", "UN")
 _LONGEST_USUAL_CHINESE_WORD = 4
 _LONGEST_USUAL_JAPANESE_WORD = 6
 _LONGEST_USUAL_THAI_WORD = 11
@@ -30,7 +37,7 @@ _NO_SEGMENTER = (
 
 def script_of(texts: Sequence[str]) -> tuple[str | None, bool]:
     """Japanese or Thai, if the letters show it, and whether they or their kin lack spaces."""
-    sample = [text[:2000] for text in texts[:: max(1, len(texts) // _SAMPLE_TEXTS)]]
+    sample = _sample(texts)
     size = sum(map(len, sample))
     sample = [text for text in sample if not text.isascii()]
     han, kana, thai, kin = (
@@ -44,6 +51,19 @@ def script_of(texts: Sequence[str]) -> tuple[str | None, bool]:
         japanese > 0 and _is_unspaced(sample, _JAPANESE_RUN, _LONGEST_USUAL_JAPANESE_WORD, 1 / 3)
     )
     return "japanese" if japanese > kin else "thai" if 2 * thai > kin else None, is_unspaced
+
+
+def has_korean_particles(texts: Sequence[str]) -> bool:
+    """Whether the texts are largely Korean, and no analyser has yet parted their words."""
+    sample = _sample(texts)
+    words = [word for text in sample if not text.isascii() for word in _KOREAN_WORD.findall(text)]
+    with_particles = sum(len(word) > 1 and word.endswith(_PARTICLES) for word in words)
+    is_korean = 3 * sum(map(len, words)) > sum(map(len, sample))
+    return is_korean and with_particles > _FEWEST_PARTICLES * len(words)
+
+
+def _sample(texts: Sequence[str]) -> list[str]:
+    return [text[:2000] for text in texts[:: max(1, len(texts) // _SAMPLE_TEXTS)]]
 
 
 def is_unspaced_chinese(texts: Iterable[str]) -> bool:
@@ -63,8 +83,10 @@ def _is_unspaced(texts: list[str], run: regex.Pattern, longest_word: int, share:
     return sum(length for length in runs if length > longest_word) > share * sum(runs)
 
 
-def segmenter(chinese: bool, others: bool) -> Callable[[str], str] | None:
-    """A function that puts spaces between words: by jieba in Chinese, and by ICU in the others."""
+def segmenter(chinese: bool, others: bool, is_korean: bool) -> Callable[[str], str] | None:
+    """A function that puts spaces between words: by jieba, by Kiwi in Korean, or else by ICU."""
+    if others and is_korean:
+        return functools.partial(_KOREAN_RUN.sub, _kiwi())
     if not (chinese or others):
         return None
     cut_other = _icu() if others else _jieba()
@@ -81,6 +103,25 @@ def _jieba() -> Callable[[str], Iterable[str]]:
     with refusing(_NO_SEGMENTER.format("Chinese", "zh", "zh", "segment_chinese"), ImportError):
         import rjieba
     return rjieba.cut
+
+
+@functools.cache  # Its dictionary takes a second to load.
+def _kiwi() -> Callable[[regex.Match], str]:
+    fault = (
+        "Korean joins particles to its words, so that 정부는 and 정부가 would count as two: "
+        "install the ko extra (pip install 'ppl-topics[ko]'), give a tokenizer=, "
+        "or pass segment=False"
+    )
+    with refusing(fault, ImportError):
+        from kiwipiepy import Kiwi
+    kiwi = Kiwi(load_multi_dict=False)
+
+    def words(run: regex.Match) -> str:
+        """Particles and endings are left out, and a verb takes the form that a dictionary has."""
+        kept = (one for one in kiwi.tokenize(run[0]) if one.tag.startswith(_KOREAN_TAGS))
+        return f" {' '.join(one.lemma for one in kept)} "
+
+    return words
 
 
 def _icu() -> Callable[[str], Iterable[str]]:

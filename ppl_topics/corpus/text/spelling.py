@@ -1,7 +1,11 @@
 """One spelling for what a reader takes for the same word."""
 
+import functools
 import re
 import unicodedata
+from collections.abc import Callable
+
+import regex
 
 # Writers may leave out the vowel marks of Arabic and Hebrew, the stroke that stretches an Arabic
 # word, and the marks of direction and joining, which cannot be seen.
@@ -18,6 +22,31 @@ _OPTIONAL_IN_PLACE = re.compile(
 _SAME_SIGNS = {"\u02bc": "'", "׳": "'", "\u0ecd\u0eb2": "\u0eb3"}
 # The writers of a language, or their keyboards, use these letters for each other.
 _SAME_LETTERS = {"russian": {"ё": "е", "Ё": "Е"}, "persian": {"ي": "ی", "ى": "ی", "ك": "ک"}}
+_SOFT_BREAK = re.compile(r"\u00ad\s+")
+_HYPHEN_AT_LINE_END = re.compile(
+    r"[-\u2010\u2011¬](?<=[^\W\d_]{2}.)[ \t]*\r?\n[^\S\n]*(?=[^\W\d_])"
+)
+# A part of a word that has another hyphen, as state-of-the-art has, does not match.
+_PART_BEFORE = regex.compile(r"(?r)(?<![\w-])\p{L}+")
+_PART_AFTER = regex.compile(r"\p{L}++(?!-\p{L})")
+_COMPOUND = re.compile(r"\b(\w++)-(?=(\w+))")
+
+
+def _with_tone_first(vowels: re.Match[str]) -> str:
+    first, second, tone = list(unicodedata.normalize("NFD", vowels[0]))
+    return unicodedata.normalize("NFC", first + tone + second)
+
+
+# In these languages a sign may stand inside a word, or one word has two spellings.
+_REWRITES: dict[str, tuple[re.Pattern[str], Callable[[re.Match[str]], str] | str]] = {
+    "german": (re.compile(r"(?<=[^\W\d_])(?:[*:_·/(]|/-)(?=(?:[iI]n|IN)(?:nen|NEN)|in\b)"), ""),
+    "french": (re.compile(r"(?<=\w)·(?=\w)"), ""),
+    "catalan": (re.compile(r"(?<=[lL])[·.•](?=l)"), ""),
+    "vietnamese": (
+        re.compile(r"(?:o[àáảãạèéẻẽẹ]|(?<!q)u[ỳýỷỹỵ])(?![^\W_])", re.IGNORECASE),
+        _with_tone_first,
+    ),
+}
 
 
 def normalise(text: str) -> str:
@@ -37,7 +66,8 @@ class Spelling:
     """How one corpus normalises and lowercases, by its language and the version of its rules."""
 
     def __init__(self, language: str | None, rules: int) -> None:
-        self._is_plain = language != "turkish"
+        self._rewrite = _REWRITES.get(language or "") if rules > 2 else None
+        self._is_plain = language != "turkish" and not self._rewrite
         self._same = _SAME_SIGNS | _SAME_LETTERS.get(language or "", {})
         self.normalise = normalise if rules == 1 else self._one_spelling
         self.lower = (
@@ -51,12 +81,32 @@ class Spelling:
         return self.lower(self.normalise(word))
 
     def _one_spelling(self, text: str) -> str:
-        if text.isascii():
-            return text
-        text = _OPTIONAL_IN_PLACE.sub("", _OPTIONAL_MARKS.sub("", normalise(text)))
-        for variant, usual in self._same.items():
-            text = text.replace(variant, usual)
+        if not text.isascii():
+            text = _OPTIONAL_IN_PLACE.sub("", _OPTIONAL_MARKS.sub("", normalise(text)))
+            for variant, usual in self._same.items():
+                text = text.replace(variant, usual)
+        return self._rewrite[0].sub(self._rewrite[1], text) if self._rewrite else text
+
+
+def unbroken(text: str) -> str:
+    """The text with each word whole that the end of a line parted, as print and PDF leave them."""
+    if "\u00ad" in text:
+        text = _SOFT_BREAK.sub("", text)
+    if "\n" not in text or not _HYPHEN_AT_LINE_END.search(text):
         return text
+
+    @functools.cache
+    def compounds() -> set[tuple[str, str]]:
+        return set(_COMPOUND.findall(text.lower()))
+
+    def mended(gap: re.Match[str]) -> str:
+        before, after = _PART_BEFORE.match(text, 0, gap.start()), _PART_AFTER.match(text, gap.end())
+        if not (before and after and (after[0].islower() or (before[0] + after[0]).isupper())):
+            return gap[0]
+        # A word that has its hyphen elsewhere in the text keeps it.
+        return "-" * ((before[0].lower(), after[0].lower()) in compounds())
+
+    return _HYPHEN_AT_LINE_END.sub(mended, text)
 
 
 def _lower(word: str) -> str:

@@ -1,6 +1,6 @@
 """Which words a corpus leaves out, and by which option."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from ppl_topics.corpus.input_warnings import flag, warn
 from ppl_topics.corpus.settings import TextSettings
@@ -8,7 +8,7 @@ from ppl_topics.corpus.text.languages import CODES
 from ppl_topics.corpus.text.removals import Removal
 from ppl_topics.corpus.text.stems import stemmer
 from ppl_topics.corpus.text.stop_lists import CHINESE_NEGATIONS, stop_list, usual_lists
-from ppl_topics.corpus.text.tokens import EntryReader, joined
+from ppl_topics.corpus.text.tokens import EntryReader, joined, wildcard
 
 RULES = ("stop_words", "extra_stop_words")
 # In most languages over half of the commonest twenty words are stop words.
@@ -29,15 +29,20 @@ class StopWords:
         self._rule_of_word: dict[str, str] = {}
         self._rule_of_stem: dict[str, str] = {}
         self.phrases: set[tuple[str, ...]] = set()
-        self._kept = kept_keys(settings)
+        self._is_kept = kept_test(settings)
+        self._wildcards: dict[str, Callable[[str], object]] = {}
         if isinstance(settings.stop_words, str):
             built_in = _built_in(settings.stop_words, settings)
+            if settings.rules > 2:  # An entry of several syllables may be written as one word.
+                built_in |= {joined(entry.split()) for entry in built_in}
             self._rule_of_word |= dict.fromkeys(
                 filter(None, map(self._reader.key, built_in)), "stop_words"
             )
         for rule in RULES:
             if isinstance(entries := getattr(settings, rule), tuple):
                 self._add(rule, entries, as_text=settings.rules > 1)
+                if settings.rules > 2 and (fits := wildcard(map(self._reader.key, entries))):
+                    self._wildcards[rule] = fits
 
     def _add(self, rule: str, entries: Iterable[str], as_text: bool) -> None:
         for entry in entries:
@@ -51,20 +56,25 @@ class StopWords:
 
     def rules_of(self, words: Iterable[str]) -> list[str | None]:
         """The option that drops each word, if one does."""
-        by_word, by_stem, stem = self._rule_of_word.get, self._rule_of_stem.get, self._stem
-        return [
-            None if key in self._kept else by_word(key) or (by_stem(stem(key)) if stem else None)
-            for key in map(self._reader.key, words)
-        ]
+        return list(map(self._rule_of, map(self._reader.key, words)))
+
+    def _rule_of(self, key: str) -> str | None:
+        rule = self._rule_of_word.get(key)
+        if not rule and self._stem:
+            rule = self._rule_of_stem.get(self._stem(key))
+        if not rule and self._wildcards:
+            rule = next((name for name, fits in self._wildcards.items() if fits(key)), None)
+        return None if rule and self._is_kept(key) else rule
 
 
-def kept_keys(settings: TextSettings) -> set[str]:
-    """The user's ``keep_words``, as they are and as the tokenizer gives them."""
+def kept_test(settings: TextSettings, form: Callable[[str], str] = str) -> Callable[[str], bool]:
+    """Whether a word's key is among ``keep_words``, once both are put in one ``form``."""
     if not settings.keep_words:
-        return set()
-    reader = EntryReader(settings)
-    entries = settings.keep_words
-    return {*map(reader.key, entries), *(joined(reader.words(entry)) for entry in entries)}
+        return lambda key: False
+    reader, entries = EntryReader(settings), settings.keep_words
+    keys = {*map(reader.key, entries), *(joined(reader.words(entry)) for entry in entries)}
+    forms, fits = set(map(form, keys)), wildcard(keys) if settings.rules > 2 else None
+    return lambda key: form(key) in forms or bool(fits and fits(key))
 
 
 def _built_in(choice: str, settings: TextSettings) -> frozenset[str]:

@@ -14,9 +14,9 @@ from ppl_topics.corpus.sizes import check_document
 from ppl_topics.corpus.text import limits, segmenting, stop_words
 from ppl_topics.corpus.text.counting import WordReader
 from ppl_topics.corpus.text.phrases import Joiner, Phrase, find_phrases
-from ppl_topics.corpus.text.removals import MARKUP, Removal
+from ppl_topics.corpus.text.removals import Removal
 from ppl_topics.corpus.text.stems import merge_by_stem
-from ppl_topics.corpus.text.tokens import EntryReader
+from ppl_topics.corpus.text.tokens import EntryReader, wildcard
 from ppl_topics.errors import InputError
 
 # A matrix needs a column, even for new texts in which no word is left.
@@ -113,6 +113,11 @@ def _decide_tokens(settings: TextSettings, documents: list[Any], are_strings: bo
         settings = replace(settings, stop_words=None)
     if not are_strings or settings.tokenizer:
         return settings
+    may_be_korean = settings.rules > 2 and settings.language in (None, "korean")
+    if may_be_korean and settings.segment is not False:
+        is_named = settings.language == "korean"
+        if is_named or (settings.segment is None and segmenting.has_korean_particles(documents)):
+            settings = replace(settings, language="korean", segment=True, segment_chinese=False)
     if settings.segment is None and settings.rules > 1:
         named, (found, is_unspaced) = settings.language, segmenting.script_of(documents)
         needs_icu = named in ("japanese", "thai") or (is_unspaced and named != "chinese")
@@ -136,6 +141,8 @@ def _with_found_phrases(settings: TextSettings, reader: WordReader, num_docs: in
 
 def _phrases(settings: TextSettings) -> set[Phrase]:
     if isinstance(settings.phrases, tuple):
+        if settings.rules > 2 and wildcard(phrase for phrase in settings.phrases if " " in phrase):
+            raise InputError("phrases= (--phrase) takes no * as a wildcard: list each phrase")
         return set(map(EntryReader(settings).words, settings.phrases))
     found = settings.found_phrases if settings.phrases else None
     return {tuple(phrase.split(" ")) for phrase in found or ()}
@@ -145,7 +152,7 @@ def _check_stop_lists(
     counts: sparse.csr_matrix, words: list[str], settings: TextSettings, removed: list[Removal]
 ) -> None:
     stop_words.warn_of_idle_lists(settings, removed)
-    stopped = sum(removal.num_tokens for removal in removed if removal.rule != MARKUP)
+    stopped = sum(removal.num_tokens for removal in removed if removal.rule in stop_words.RULES)
     num_tokens = counts.data.sum() + stopped
     has_few = num_tokens >= _FEWEST_TOKENS_TO_JUDGE and stopped < _USUAL_STOP_SHARE * num_tokens
     if has_few and settings.stop_words == "auto" and settings.language is None:

@@ -9,6 +9,7 @@ from jaxtyping import Array, Float, Int
 
 from ppl_topics.corpus.design import Design
 from ppl_topics.corpus.formulas import read_formula
+from ppl_topics.corpus.metadata import with_stand_ins
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import AnyArray, float_type
 from ppl_topics.kernels.metadata import COEFFICIENTS, COVARIATES, Metadata
@@ -61,7 +62,7 @@ class FormulaProportions(Proportions):
         return self.replace(coding=self._design(frame).to_json())
 
     def read_metadata(self, frame: "pd.DataFrame | None") -> Metadata:
-        design, x = self._design(frame), {}
+        design, x, frame = self._design(frame), {}, with_stand_ins(frame, self.columns)
         if self.coefficients is not None and self.coefficients.shape[1] != len(design.names):
             raise InputError(f"coefficients needs a column for each of {', '.join(design.names)}")
         if self.columns:
@@ -85,13 +86,16 @@ class FormulaProportions(Proportions):
         """x times the coefficients, for documents that have this metadata."""
         if self.coefficients is None:
             raise InputError("the model has no coefficients yet: fit it, and ask fit.model")
+        frame = with_stand_ins(frame, self.columns)
         return self._design(frame).matrix(frame, num_docs) @ np.asarray(self.coefficients).T
 
     def _design(self, frame: "pd.DataFrame | None") -> Design:
         if self.coding is not None:
             return Design.from_json(self.coding)
         num_docs = 1 if frame is None else len(frame)
-        return Design.learn(self.formula, frame, num_docs, standardise=True)
+        return Design.learn(
+            self.formula, with_stand_ins(frame, self.columns), num_docs, standardise=True
+        )
 
 
 def checked_coefficients(coefficients: Any, num_topics: int) -> Any:
