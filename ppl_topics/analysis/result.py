@@ -91,35 +91,33 @@ class Effects:
         if isinstance(values, str) or not isinstance(values, Iterable | None):
             values = [values]
         labels = self.values_of(column) if values is None else list(values)
-        given = pd.DataFrame({column: self._as_values_of(column, labels)})
         if by is None:
-            return self._trend(given, labels)
+            return self._trend(column, labels, {})
         tables = []
         for category in self._categories_for(column, by):
-            own = self.metadata[column][self.metadata[by] == category]
-            kept = np.arange(len(labels))
             if values is None and not self.is_categorical(column):
-                kept = kept[pd.Series(labels).between(own.min(), own.max())]
-            if len(kept):
-                rows = given.iloc[kept].assign(**{by: category})
-                tables.append(
-                    self._trend(rows, [labels[at] for at in kept]).assign(**{by: category})
-                )
+                labels = _points_across(self.metadata[column][self.metadata[by] == category])
+            tables.append(self._trend(column, labels, {by: category}))
         return pd.concat(tables, ignore_index=True)
 
     def _categories_for(self, column: str, by: str) -> list[Any]:
         if not self.is_categorical(by) or by == column:
             raise InputError(f"by= takes another column of categories, not {by!r}")
+        if by in ("topic", "value", *Estimates._fields, *Observed._fields):
+            raise InputError(
+                f"the table has a column {by!r} of its own: rename that of the metadata"
+            )
         if frozenset([column, by]) not in self.alone:
             raise InputError(f"for a curve for each {by}, put {by} * {column} in the formula")
         return self.values_of(by)
 
-    def _trend(self, given: pd.DataFrame, labels: list[Any]) -> pd.DataFrame:
+    def _trend(self, column: str, values: list[Any], fixed: dict[str, Any]) -> pd.DataFrame:
+        given = pd.DataFrame({column: self._as_values_of(column, values)} | fixed)
         design, regression = self.alone[columns := frozenset(given.columns)]
         if columns not in self._trends:
             self._trends[columns] = Trend.of(regression, self.proportions)
         found = self._trends[columns].estimates(design.matrix(given, len(given)), self.level)
-        return self._table("value", labels, found)
+        return self._table("value", values, found).assign(**fixed)
 
     def observed(self, column: str, *, by: str | None = None) -> pd.DataFrame:
         """Each topic's mean proportion for each value, or for up to 40 equal ranges of values.
@@ -173,13 +171,7 @@ class Effects:
         levels, distinct = self._categories(column), self.metadata[column].drop_duplicates()
         if levels is not None:
             return sorted(distinct, key=lambda value: levels.index(category_name(value)))
-        if len(distinct) <= GRID_POINTS:
-            return sorted(distinct)
-        if distinct.dtype.kind in "mMO":
-            times = pd.timedelta_range if distinct.dtype.kind == "m" else pd.date_range
-            return list(times(distinct.min(), distinct.max(), GRID_POINTS))
-        points = np.linspace(distinct.min(), distinct.max(), GRID_POINTS)
-        return (points.round().astype(int) if distinct.dtype.kind in "iu" else points).tolist()
+        return _points_across(distinct)
 
     def _categories(self, column: str) -> list[str] | None:
         if column not in self.metadata:
@@ -237,6 +229,16 @@ class Effects:
             lines.append(table.to_string(index=False, **style))
         lines += [f"{name} is a curve, whose coefficients say little: plot it." for name in curves]
         return "\n".join([*lines, *(f"Note: {note}." for note in self.notes)])
+
+
+def _points_across(column: pd.Series) -> list[Any]:
+    if len(distinct := column.drop_duplicates()) <= GRID_POINTS:
+        return sorted(distinct)
+    if distinct.dtype.kind in "mMO":
+        times = pd.timedelta_range if distinct.dtype.kind == "m" else pd.date_range
+        return list(times(distinct.min(), distinct.max(), GRID_POINTS))
+    points = np.linspace(distinct.min(), distinct.max(), GRID_POINTS)
+    return (points.round().astype(int) if distinct.dtype.kind in "iu" else points).tolist()
 
 
 def _overlap(metadata: pd.DataFrame, column: str, values: Iterable[Any]) -> np.ndarray:

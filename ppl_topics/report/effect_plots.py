@@ -102,7 +102,7 @@ def plot_trends(
     documents = observed["documents"][::num_topics]
     sizes = LARGEST_DOT * np.maximum(documents / documents.max(), 0.15)
     colours = {one: f"C{n}" for n, one in enumerate(effects.values_of(by))} if by else {}
-    figure, axes = panels(len(chosen), (2.9, 1.9), margin=0.5)
+    figure, axes = panels(len(chosen), (2.9, 1.9), margin=2.3 if by else 0.5)
     for ax, topic, name in zip(axes, chosen, _captions(effects, chosen), strict=True):
         rows = table.iloc[topic::num_topics]
         for category, curve in rows.groupby(by, sort=False) if by else [(None, rows)]:
