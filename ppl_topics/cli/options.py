@@ -240,7 +240,7 @@ class DeviceOptions:
 
 def date_options_of(fit: "pt.Fit") -> dict[str, Any]:
     """What training said of the dates that the model reads. New documents need no other columns."""
-    from ppl_topics.corpus.tables.dates import DateOptions
+    from ppl_topics.corpus.tables.date_options import DateOptions
 
     if fit.training.source is None or fit.doc_metadata is None:
         return {}

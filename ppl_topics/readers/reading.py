@@ -17,7 +17,7 @@ from ppl_topics.corpus.refusals import errors_naming
 from ppl_topics.corpus.settings import TextSettings, with_options
 from ppl_topics.corpus.sources import Source
 from ppl_topics.corpus.tables.cells import typed_frame
-from ppl_topics.corpus.tables.dates import DateOptions
+from ppl_topics.corpus.tables.date_options import DateOptions
 from ppl_topics.corpus.tables.frames import is_frame, table_of_frame
 from ppl_topics.corpus.tables.table import Column, Table, TableOptions
 from ppl_topics.corpus.tables.texts import Documents

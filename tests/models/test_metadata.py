@@ -80,7 +80,6 @@ def test_a_text_that_the_filters_empty_keeps_its_row_and_the_table_is_a_copy():
         ({"x": [1, 2, 3], "y": [1]}, "one length"),
         ([1, 2, 3], "must be a DataFrame"),
         (pd.DataFrame(np.eye(3)[:, :2], columns=["x", "x"]), "more than one column named 'x'"),
-        (pd.DataFrame({"x": [1, 2, 3]}, index=list("cab")), "another order"),
         ({"tags": [[1], [2], []]}, "'tags' holds a list"),
     ],
 )

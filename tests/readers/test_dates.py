@@ -125,6 +125,8 @@ def test_these_need_no_option(read, cells, expected):
         (["2021-01-05", "unknown", "2021-03-01"], "x", "'unknown' is no", None, None),
         (["20210115093000"], "date", "no usual form", "%Y%m%d%H%M%S", "2021-01-15 09:30"),
         (["2021-01-15 9h30"], "x", "no usual form", "%Y-%m-%d %Hh%M", "2021-01-15 09:30"),
+        (["2021-01-05 10:00Z", "2021-01-05 11:00"], "x", "11:00' has no time zone", None, None),
+        (["5 Jan 2021 10:00 GMT", "5 Jan 2021 11:00"], "x", "11:00' has no time zone", None, None),
         (["13/01/2021", "01/13/2021"], "x", "no one order", None, None),
     ],
 )
@@ -154,6 +156,7 @@ def test_other_columns_are_left_alone(read, cells):
 
 def test_a_format_can_say_that_numbers_are_no_dates(read):
     assert read(["201210"], "month", date_format={"Month": "none"}).tolist() == [201210]
+    assert read(["1500000000"], "created_by").tolist() == [1500000000]
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ def corpus():
 
 def text_corpus():
     texts = ["Taxes in the United States", "The United States taxed banks", "A bank's tax"]
-    settings = pt.TextSettings(stem=True, extra_stop_words=["bank's"])
+    settings = pt.TextSettings(stem=True, extra_stop_words=["bank's"], rules=2)
     return pt.Corpus.from_texts(texts, settings=settings, metadata={"note": ["=1", None, "é"]})
 
 

@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ppl_topics.corpus.input_warnings import warn
-from ppl_topics.corpus.tables.dates import UNDECLARED, DateOptions, Dates, dates_of
+from ppl_topics.corpus.tables.date_options import UNDECLARED, DateOptions
+from ppl_topics.corpus.tables.dates import Dates, dates_of
 from ppl_topics.corpus.text.spelling import normalise
 
 if TYPE_CHECKING:

@@ -5,33 +5,21 @@ since it takes 55 for 2055, and turns the sign of GMT+5:30 round.
 """
 
 import datetime
-import itertools
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
-from ppl_topics import checks
 from ppl_topics.corpus.input_warnings import flag
 from ppl_topics.corpus.refusals import refusing
 from ppl_topics.corpus.tables import usual_names
 from ppl_topics.corpus.tables.date_cells import Written, is_date, written_date
+from ppl_topics.corpus.tables.date_options import COUNTS, NO_DATES, UNDECLARED, DateOptions
 from ppl_topics.corpus.tables.date_words import Months, calendars_with
 from ppl_topics.corpus.tables.usual_names import name_key
 from ppl_topics.errors import InputError
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-NO_DATES = "none"
-# These formats count days or seconds from an origin.
-_COUNTS: dict[str, Any] = {
-    "spreadsheet": {"unit": "D", "origin": "1899-12-30"},
-    "unix": {"unit": "s", "utc": True},
-    "unix-ms": {"unit": "ms", "utc": True},
-}
-_SHEET_DAY = re.compile(r"([1-6]?\d{1,4})(?:[.,]\d+)?")  # These are the days up to 2091.
+_SHEET_DAY = re.compile(r"[1-6]?\d{1,4}(?:[.,]\d+)?")  # These are the days up to 2091.
 _UNIX = {"unix": re.compile(r"[5-9]\d{8}|[12]\d{9}"), "unix-ms": re.compile(r"[5-9]\d{11}|1\d{12}")}
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:.*)?|\d{8}T\d{6}.*")
 # Cells like these are in doubt if they cannot be read. The second is for a column named "date".
@@ -46,64 +34,6 @@ _SAMPLE_CELLS = 50
 _UNFIT = f"does not fit {flag('date_format')}"
 # Two-digit years that lie further apart than this could as well be parted at another year.
 _WIDEST_SPAN = 50
-
-
-@dataclass(frozen=True)
-class DateOptions:
-    """What the user says of dates. The format under "" is for any column that it fits."""
-
-    formats: Mapping[str, str]
-    first_year: int | None = None
-
-    @classmethod
-    def of(cls, date_format: Any, first_year: int | None) -> Self:
-        """``date_format`` is a format, "column=format", a list of those, or a mapping."""
-        if isinstance(date_format, Mapping):
-            date_format = [f"{name}={format}" for name, format in date_format.items()]
-        entries = date_format if isinstance(date_format, list | tuple) else [date_format]
-        formats = dict(str(one).rpartition("=")[::2] for one in entries if one is not None)
-        for format in formats.values():
-            if format not in (NO_DATES, *_COUNTS) and not re.search("%[YyG]", format):
-                raise InputError(
-                    f"{flag('date_format')} must have a year, as '%d/%m/%Y' has, or be one of "
-                    f"{', '.join(_COUNTS)} and {NO_DATES}, not {format!r:.40}"
-                )
-        if first_year is not None:
-            first_year = checks.whole_number("first_year", first_year, 100)
-        return cls(formats, first_year)
-
-    def as_given(self) -> dict[str, Any]:
-        """The options of ``read_corpus`` that give these again."""
-        entries = [f"{name}={one}" if name else one for name, one in self.formats.items()]
-        return {"date_format": entries or None, "first_year": self.first_year}
-
-    def only_for(self, frame: "pd.DataFrame") -> Self:
-        """The options that bear on these columns."""
-        has_dates = any(kind.kind == "M" for kind in frame.dtypes)
-        names = {*map(name_key, frame), *[""] * (has_dates or self.formats.get("") == NO_DATES)}
-        formats = {name: one for name, one in self.formats.items() if name_key(name) in names}
-        return type(self)(formats, self.first_year if has_dates else None)
-
-    def check_use(self, frame: "pd.DataFrame | None") -> None:
-        """Refuse an option that had no effect on this metadata."""
-        kinds = {} if frame is None else {name_key(name): frame[name].dtype.kind for name in frame}
-        if unknown := [name for name in self.formats if name and name_key(name) not in kinds]:
-            raise InputError(f"{flag('date_format')}: the metadata has no column {unknown[0]!r}")
-        if (format := self.formats.get("", NO_DATES)) != NO_DATES and "M" not in kinds.values():
-            raise InputError(
-                f"{flag('date_format')} {format!r} fits no column of the metadata; "
-                f"to name one, give 'COLUMN={format}'"
-            )
-        if self.first_year and "M" not in kinds.values():
-            raise InputError(f"{flag('first_year')} applies to dates, and the metadata has none")
-
-    def year_of(self, digits: int) -> int:
-        """Documents are not from the future, so by default the hundred years end with this one."""
-        first = self.first_year or datetime.date.today().year - 99
-        return first + (digits - first) % 100
-
-
-UNDECLARED = DateOptions({})
 
 
 class Dates(NamedTuple):
@@ -134,7 +64,7 @@ def dates_of(name: str, texts: Sequence[str], options: DateOptions = UNDECLARED)
         return found
     guessed = _guessed(name, texts, options)
     # A format that names no column leaves alone the numbers that only happen to fit it.
-    if format and (guessed or not (format in _COUNTS or all(map(str.isdecimal, texts)))):
+    if format and (guessed or not (format in COUNTS or all(map(str.isdecimal, texts)))):
         found = _declared(texts, format, options)
         return guessed if found.values is None and found.remark.endswith(_UNFIT) else found
     return guessed
@@ -146,13 +76,18 @@ def _guessed(name: str, texts: Sequence[str], options: DateOptions) -> Dates | N
     if not words.isdisjoint(usual_names.DATE) and _are_sheet_days(texts):
         doubt = f"{texts[0]} looks like a spreadsheet's number of a day"
         return Dates(None, f"{doubt}: {_advice(name, 'spreadsheet')}")
+    is_no_person = words.isdisjoint(("by", "id"))  # The ids in created_by look like seconds.
     for format, pattern in _UNIX.items():
-        if is_named and all(pattern.fullmatch(text.partition(".")[0]) for text in texts):
+        if (
+            is_named
+            and is_no_person
+            and all(pattern.fullmatch(text.partition(".")[0]) for text in texts)
+        ):
             return _declared(texts, format, options)
     sample = texts[:: 1 + len(texts) // _SAMPLE_CELLS]
     if all(map(_ISO.fullmatch, texts)):  # This is the quick way for most columns.
         with suppress(ValueError):
-            return Dates(_in_one_zone(list(map(datetime.datetime.fromisoformat, texts))))
+            return _in_one_zone(texts, list(map(datetime.datetime.fromisoformat, texts)))
     if 2 * sum(map(is_date, sample)) <= len(sample):
         hint = _OPENS_WITH_DATE if words.isdisjoint(usual_names.DATE) else _HOLDS_DIGITS
         odd = [text for text in sample if hint.fullmatch(text)]
@@ -182,31 +117,31 @@ def _guessed(name: str, texts: Sequence[str], options: DateOptions) -> Dates | N
     return None
 
 
-def _in_one_zone(dates: list[datetime.datetime]) -> list[datetime.datetime]:
+def _in_one_zone(texts: Sequence[str], dates: list[datetime.datetime]) -> Dates:
     """Times in UTC if any has a zone, since a column can have only one."""
     if not any(date.tzinfo for date in dates):
-        return dates
-    return [
-        date.replace(tzinfo=date.tzinfo or datetime.UTC).astimezone(datetime.UTC) for date in dates
+        return Dates(dates)
+    local = [
+        text for text, date in zip(texts, dates, strict=True) if not date.tzinfo and ":" in text
     ]
+    remark = f"{local[0]!r} has no time zone as others have, and is read as UTC" if local else ""
+    zoned = (date.replace(tzinfo=date.tzinfo or datetime.UTC) for date in dates)
+    return Dates([date.astimezone(datetime.UTC) for date in zoned], remark)
 
 
 def _are_sheet_days(texts: Sequence[str]) -> bool:
-    days = [
-        int(found[1])
-        for found in itertools.takewhile(bool, map(_SHEET_DAY.fullmatch, texts))
-        if found
-    ]
-    return len(days) == len(texts) and max(days) > _PACKED_YEARS.stop
+    """Smaller numbers than these are years, or days of the month."""
+    are_days = all(map(_SHEET_DAY.fullmatch, texts))
+    return are_days and max(float(text.replace(",", ".")) for text in texts) > _PACKED_YEARS.stop
 
 
 def _declared(texts: Sequence[str], format: str, options: DateOptions) -> Dates:
     """The reading by a format. For the usual spellings it need only give the order of the parts."""
     import pandas as pd
 
-    if format in _COUNTS:
+    if format in COUNTS:
         numbers = pd.to_numeric([text.replace(",", ".") for text in texts], errors="coerce")
-        found = pd.to_datetime(numbers, errors="coerce", **_COUNTS[format]).round("ms")
+        found = pd.to_datetime(numbers, errors="coerce", **COUNTS[format]).round("ms")
     else:
         order = "".join(_LETTER_OF.get(code, "") for code in re.findall("%-?(.)", format))
         cells = list(map(written_date, texts))
@@ -302,9 +237,12 @@ def _settled(
             f"{unknown} does not name one time zone: write it as an offset such as +08:00, or "
             f"keep the local times by ending a {flag('date_format')} with {unknown}",
         )
-    if any(cell.zone for cell in known):
-        first = first._replace(values=[date.replace(tzinfo=datetime.UTC) for date in first.values])
-    return _with_century(texts, first, options)
+    pairs = zip(first.values, known, strict=True)
+    zoned = _in_one_zone(
+        texts, [date.replace(tzinfo=datetime.UTC) if cell.zone else date for date, cell in pairs]
+    )
+    found = _with_century(texts, first._replace(values=zoned.values or []), options)
+    return found if found.remark else found._replace(remark=zoned.remark)
 
 
 def _with_century(texts: Sequence[str], reading: _Reading, options: DateOptions) -> Dates:

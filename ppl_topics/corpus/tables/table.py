@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from ppl_topics.corpus.input_warnings import flag, warn, warn_of_case_variants
 from ppl_topics.corpus.tables import usual_names
 from ppl_topics.corpus.tables.cells import Cells, Columns
-from ppl_topics.corpus.tables.dates import UNDECLARED, DateOptions
+from ppl_topics.corpus.tables.date_options import UNDECLARED, DateOptions
 from ppl_topics.corpus.tables.usual_names import name_key
 from ppl_topics.corpus.text.spelling import normalise
 from ppl_topics.errors import InputError
