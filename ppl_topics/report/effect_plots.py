@@ -13,16 +13,18 @@ from ppl_topics.errors import InputError
 from ppl_topics.report.figures import (
     ACCENT,
     captions,
+    extent,
     give_title,
     literal_text,
     mark_times,
     panels,
-    shortened,
+    value_name,
+    wrapped,
 )
 from ppl_topics.results.names import Topics, chosen_topics
 
 MOST_CONTRASTS = 12
-LONGEST_NAME = 30
+TITLE_WIDTH = 2.4  # inches
 LEAST_HEIGHT = 1e-4
 LARGEST_DOT = 16  # The largest dot has this many square points.
 UNSURE = "#8a949e"
@@ -59,8 +61,10 @@ def plot_contrasts(
     tables = [effects.contrast(column, one, reference).iloc[chosen] for one in values]
     order = np.argsort(tables[0]["estimate"].to_numpy(), stable=True)
     names = _captions(effects, [chosen[place] for place in order])
-    figure, axes = panels(len(values), (2.8, 1 + 0.24 * len(chosen)), margin=2.6, sharey=True)
-    for ax, one, table in zip(axes, values, tables, strict=True):
+    titles = [f"{_value(one)} −\n{_value(reference)}" for one in values]
+    size = 2.8, 0.7 + extent(titles)[1] + 0.24 * len(chosen)
+    figure, axes = panels(len(values), size, margin=0.3 + extent(names)[0], sharey=True)
+    for ax, title, table in zip(axes, titles, tables, strict=True):
         rows = table.iloc[order]
         colours = np.where((rows["low"] > 0) | (rows["high"] < 0), ACCENT, UNSURE).tolist()
         ax.axvline(0, color="black", linewidth=0.7)
@@ -72,7 +76,7 @@ def plot_contrasts(
         ax.grid(axis="y", alpha=0.2)
         ax.xaxis.set_major_locator(MaxNLocator(5))
         lacks = "\n(no interval)" * bool(rows["low"].isna().all())
-        give_title(ax, f"{_value(one)} −\n{_value(reference)}{lacks}")
+        give_title(ax, title + lacks)
     label = f"Difference in prevalence by {column}, in percentage points ({_level(effects)})"
     figure.supxlabel(label, fontsize="medium", **literal_text([label]))
     return figure
@@ -98,8 +102,9 @@ def plot_trends(effects: Effects, column: str | None = None, *, topics: Topics =
     places = _as_places(table["value"][::num_topics])
     documents = observed["documents"][::num_topics]
     sizes = LARGEST_DOT * np.maximum(documents / documents.max(), 0.15)
-    figure, axes = panels(len(chosen), (2.9, 1.9), margin=0.5)
-    for ax, topic, name in zip(axes, chosen, _captions(effects, chosen), strict=True):
+    names = [wrapped(name, TITLE_WIDTH) for name in _captions(effects, chosen)]
+    figure, axes = panels(len(chosen), (2.9, 1.75 + extent(names)[1]), margin=0.5)
+    for ax, topic, name in zip(axes, chosen, names, strict=True):
         rows = table.iloc[topic::num_topics]
         ax.fill_between(places, rows["low"], rows["high"], color=ACCENT, alpha=0.2, linewidth=0)
         ax.plot(places, rows["estimate"], color=ACCENT)
@@ -132,7 +137,7 @@ def _column(effects: Effects, column: str | None, *, categorical: bool) -> str:
 
 def _captions(effects: Effects, topics: list[int]) -> list[str]:
     words = captions(effects.fit, 3)
-    return [shortened(f"{topic}: {words[topic]}", LONGEST_NAME) for topic in topics]
+    return [wrapped(f"{topic}: {words[topic]}") for topic in topics]
 
 
 def _level(effects: Effects) -> str:
@@ -140,5 +145,4 @@ def _level(effects: Effects) -> str:
 
 
 def _value(value: Any) -> str:
-    text = f"{value:.6g}" if isinstance(value, float) else str(value).removesuffix(" 00:00:00")
-    return shortened(text, LONGEST_NAME)
+    return wrapped(value_name(value), TITLE_WIDTH)

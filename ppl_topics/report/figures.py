@@ -1,6 +1,9 @@
 """What every plot shares: a figure that needs no screen, its topics, and their captions."""
 
 import io
+import math
+import textwrap
+import unicodedata
 import warnings
 from collections.abc import Iterable
 from contextlib import suppress
@@ -18,6 +21,8 @@ from ppl_topics.results import Fit
 
 ACCENT, WARM = "#2b6a9b", "#c9682c"
 PANELS_IN_A_ROW = 4
+INCHES_A_LETTER, INCHES_A_LINE = 0.085, 0.17
+LONGEST_NAME = 120  # A label may be a whole text, for which no figure has room.
 CHINESE_FONTS = (
     "Noto Sans CJK SC",
     "Noto Sans SC",
@@ -96,8 +101,29 @@ def captions(fit: Fit, count: int) -> list[str]:
     return [" ".join(words) if name == str(k) else name for k, (name, words) in enumerate(pairs)]
 
 
-def shortened(name: str, length: int) -> str:
-    return name if len(name) <= length else name[: length - 1] + "…"
+def value_name(value: Any) -> str:
+    """A value of the metadata as a reader would write it."""
+    return f"{value:.6g}" if isinstance(value, float) else str(value).removesuffix(" 00:00:00")
+
+
+def wrapped(name: str, inches: float = math.inf) -> str:
+    """The name on lines of about this width. Only a script without spaces is broken anywhere."""
+    name = name if len(name) <= LONGEST_NAME else name[: LONGEST_NAME - 1] + "…"
+    if (width := extent([name])[0]) <= inches:
+        return name
+    letters = max(int(len(name) * inches / width), 1)
+    return textwrap.fill(name, letters, break_long_words=bool(_CJK.search(name)))
+
+
+def extent(names: Iterable[str]) -> tuple[float, float]:
+    """About how many inches wide and high the largest of these names is drawn."""
+    texts = [name.split("\n") for name in names]
+    widths = (
+        sum(1 + (unicodedata.east_asian_width(x) in "WF") + x.isupper() / 4 for x in line)
+        for lines in texts
+        for line in lines
+    )
+    return INCHES_A_LETTER * max(widths, default=0), INCHES_A_LINE * max(map(len, texts), default=0)
 
 
 def literal_text(texts: Iterable[str]) -> dict[str, Any]:

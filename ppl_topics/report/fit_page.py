@@ -5,19 +5,15 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float, Int
 
-from ppl_topics.analysis import Effects, effects
+from ppl_topics.analysis import Effects
 from ppl_topics.corpus import Corpus
-from ppl_topics.corpus.exports import records_of
-from ppl_topics.corpus.input_warnings import warn
-from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import normalise
 from ppl_topics.metrics import coherence, rank_words
 from ppl_topics.metrics.ranking import highest, top_columns
-from ppl_topics.models.parts import FormulaProportions
-from ppl_topics.report.effect_plots import MOST_CONTRASTS, plot_contrasts, plot_trends
 from ppl_topics.report.figures import captions
 from ppl_topics.report.fit_changes import changes_content
-from ppl_topics.report.labels import label_shares
+from ppl_topics.report.fit_effects import effects_content, own_effects
+from ppl_topics.report.labels import MOST_LABELS, LabelShares, label_shares
 from ppl_topics.report.passages import (
     DOCUMENTS_SHOWN,
     SMALLEST_SHARE_OF_A_WORD,
@@ -27,7 +23,9 @@ from ppl_topics.report.passages import (
 )
 from ppl_topics.report.plots import plot_convergence
 from ppl_topics.report.reproduction import python_for_fit, shown
+from ppl_topics.report.search_rules import search_rules
 from ppl_topics.report.topic_map import topic_map
+from ppl_topics.report.word_order import WordOrder
 from ppl_topics.results import Fit
 from ppl_topics.results.documents import Documents, documents_of
 
@@ -36,8 +34,8 @@ WORDS_SHOWN = 20
 NEIGHBOURS_SHOWN = 5
 SEARCHED_WORDS = 50_000  # Only the commonest words are kept, to bound the page's size.
 TOPICS_OF_A_WORD = 8
-MOST_PLOTTED_TOPICS = 40
-MOST_EFFECT_ROWS = 2000
+LABELS_LISTED = 5
+MOST_CELLS = 10_000  # of the table of labels and topics
 
 
 def fit_content(
@@ -61,13 +59,18 @@ def fit_content(
     place[kept] = np.arange(len(kept))
     word_topic = normalise(fit.topic_word.T * shares)  # P(topic | word)
     one_word = captions(fit, 1)
-    passages = passages_of_topics(fit, corpus if quotes else None, documents, rankings)
-    labels = documents.labels and label_shares(
-        documents.labels, documents.doc_topic, documents.lengths
-    )
+    words = [fit.vocabulary[v] if fit.vocabulary else str(v) for v in kept]
+    quoted = corpus if quotes else None
+    order = WordOrder.of(fit, quoted)
+    spellings = {form: int(place[v]) for form, v in order.spellings.items() if place[v] >= 0}
+    passages = passages_of_topics(fit, quoted, documents, rankings, order)
+    all_labels = labels = None
+    if documents.labels:
+        all_labels = label_shares(documents.labels, documents.doc_topic, documents.lengths)
+        labels = all_labels.commonest(max(MOST_CELLS // len(shares), MOST_LABELS))
 
     correlations = fit.topic_correlations().to_numpy()
-    found = found or _own_effects(fit, corpus)
+    found = found or own_effects(fit, corpus)
     topics = [
         {
             "name": None if name == str(k) else name,
@@ -84,6 +87,7 @@ def fit_content(
             "correlated": _correlated(correlations[k], k),
             "documents": [_described(documents, k, one, place) for one in passages[k]],
             "labelShares": [_brief(share) for share in labels.shares[:, k]] if labels else [],
+            "labelEnds": _label_ends(all_labels, k) if all_labels else [],
         }
         for k, name in enumerate(fit.topic_names)
     ]
@@ -96,17 +100,18 @@ def fit_content(
         "top_words": fit.top_words(5),
         "captions": captions(fit, 2),
         "convergence": plot_convergence(fit) if fit.history else None,
-        "effects": found and _effects_content(found),
+        "effects": found,
         "python": python_for_fit(fit, found),
         "source": shown(fit.training.source),
         "data": {
             "topics": topics,
             "changes": changes_content(fit),
+            "effects": found and effects_content(found),
             "weights": RELEVANCE_WEIGHTS,
-            "words": [fit.vocabulary[v] if fit.vocabulary else str(v) for v in kept],
+            "words": words,
+            "rules": search_rules(fit, corpus, words, spellings),
             "totals": [round(total, 2) for total in fit.word_totals[kept].tolist()],
             "topicsOfWord": _topics_of_words(word_topic[kept], fit.word_totals[kept]),
-            "labels": labels.labels if labels else [],
             "tokens": fit.word_totals.sum().item(),
             "documentsShown": DOCUMENTS_SHOWN,
             "unsearched": len(commonest) - len(kept),
@@ -117,15 +122,27 @@ def fit_content(
 def _described(
     documents: Documents, topic: int, passage: Passage, place: Int[np.ndarray, " V"]
 ) -> dict[str, Any]:
-    marks = np.c_[passage.marks[:, :2], place[passage.marks[:, 2]]]
+    starts, ends, columns = passage.marks[place[passage.marks[:, 2]] >= 0].T
+    # Steps and lengths take fewer digits than places do.
+    marks = np.c_[np.diff(starts, prepend=0), ends - starts, place[columns]]
     return {
         "doc": passage.doc,
         "id": documents.ids[passage.doc],
         "label": documents.labels and documents.labels[passage.doc],
         "share": _brief(documents.doc_topic[passage.doc, topic]),
         "text": passage.text,
-        "marks": marks[marks[:, 2] >= 0].ravel().tolist(),
+        "marks": marks.ravel().tolist(),
     }
+
+
+def _label_ends(labels: LabelShares, topic: int) -> list[list[tuple[str, int, float]]]:
+    """The labels that use a topic most, and those that use it least."""
+    shares, count = labels.shares[:, topic], min(LABELS_LISTED, len(labels.labels) // 2)
+    order = np.argsort(-shares, kind="stable")
+    return [
+        [(labels.labels[at], labels.sizes[at], _brief(shares[at])) for at in end[:count]]
+        for end in (order, order[::-1])
+    ]
 
 
 def _neighbours(distances: Float[np.ndarray, " K"], topic: int) -> list[tuple[int, float]]:
@@ -153,38 +170,3 @@ def _topics_of_words(
 
 def _brief(value: float) -> float:
     return float(f"{value:.3g}")
-
-
-def _own_effects(fit: Fit, corpus: Corpus | None) -> Effects | None:
-    """The effects of the model's own formula, if it has one."""
-    part = fit.model.parts.proportions
-    if not (isinstance(part, FormulaProportions) and part.columns):
-        return None
-    try:
-        return effects(fit, part.formula, corpus)
-    except InputError as error:  # Other documents may all be of one category, for example.
-        warn(f"the page shows no effects, since {error}")
-        return None
-
-
-def _effects_content(found: Effects) -> dict[str, Any]:
-    topics = sorted((-found.fit.topic_shares).argsort()[:MOST_PLOTTED_TOPICS].tolist())
-    figures, unplotted = [], []
-    for column in found.metadata:
-        if not found.is_categorical(column):
-            figure = plot_trends(found, column, topics=topics)
-            figures.append((f"Prevalence over {column}", figure))
-        elif len(found.values_of(column)) <= MOST_CONTRASTS + 1:
-            figure = plot_contrasts(found, column, topics=topics)
-            figures.append((f"Differences by {column}", figure))
-        else:
-            unplotted.append(column)
-    table = found.to_frame()
-    return {
-        "result": found,
-        "figures": figures,
-        "unplotted": unplotted,
-        "topics_plotted": len(topics),
-        "rows": records_of(table.head(MOST_EFFECT_ROWS)),
-        "rows_left_out": max(len(table) - MOST_EFFECT_ROWS, 0),
-    }

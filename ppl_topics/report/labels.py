@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
+import scipy.sparse as sp
 from jaxtyping import Float
 
 from ppl_topics.kernels.arrays import normalise
@@ -30,26 +31,32 @@ class LabelShares(NamedTuple):
         parts = " and ".join(f"{count:,} {reason}" for reason, count in reasons.items() if count)
         return parts and f"Left out of {total:,} labels: {parts}."
 
+    def commonest(self, count: int | None) -> Self:
+        """Only so many labels, those with most documents, in the order that they had."""
+        rows = np.sort(np.argsort(-np.array(self.sizes), kind="stable")[:count])
+        return self._replace(
+            labels=[self.labels[row] for row in rows],
+            sizes=[self.sizes[row] for row in rows],
+            shares=self.shares[rows],
+            num_rare=self.num_rare + len(self.labels) - len(rows),
+        )
+
 
 def label_shares(
-    labels: Sequence[str],
-    doc_topic: Float[np.ndarray, "D K"],
-    weights: Float[np.ndarray, " D"],
-    most: int | None = MOST_LABELS,
+    labels: Sequence[str], doc_topic: Float[np.ndarray, "D K"], weights: Float[np.ndarray, " D"]
 ) -> LabelShares:
-    """The commonest labels: in order of value if they are numbers, or else as they first occur."""
-    sizes = Counter(label for label, weight in zip(labels, weights, strict=True) if weight)
-    commonest = dict(sizes.most_common(most))
-    shown = [label for label in sizes if label in commonest]
+    """The labels come in order of value if they are numbers, or else as they first occur."""
+    docs = np.flatnonzero(weights)
+    sizes = Counter(labels[doc] for doc in docs)
+    shown = list(sizes)
     with suppress(ValueError):
         shown = sorted(shown, key=lambda label: float(label or "inf"))
     row = {label: index for index, label in enumerate(shown)}
-    rows = np.array([row.get(label, -1) for label in labels])
-    totals = np.array([weights[rows == index] @ doc_topic[rows == index] for index in row.values()])
+    entries = weights[docs], ([row[labels[doc]] for doc in docs], docs)
     return LabelShares(
         [label or "(no label)" for label in shown],
         [sizes[label] for label in shown],
-        normalise(totals),
-        len(sizes) - len(shown),
-        len(set(labels)) - len(sizes),
+        normalise(sp.csr_matrix(entries, (len(shown), len(labels))) @ doc_topic),
+        num_rare=0,
+        num_empty=len(set(labels)) - len(sizes),
     )

@@ -1,22 +1,24 @@
-"""The passages that a page keeps of each topic: typical ones, and some for each word sought."""
+"""The passages that a page keeps of each topic: typical ones, and some for the words sought."""
 
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 from jaxtyping import Float, Int
 
 from ppl_topics.corpus import Corpus
 from ppl_topics.corpus.excerpts import EXCERPT_LENGTH, body_of
 from ppl_topics.kernels.arrays import normalise
 from ppl_topics.report.marking import Marks, mark_words
+from ppl_topics.report.word_order import WordOrder
 from ppl_topics.results import Fit
 from ppl_topics.results.documents import Documents, best_documents, discounts
 from ppl_topics.results.given_documents import known_counts
 
 DOCUMENTS_SHOWN = 6
-MOST_PASSAGES = 3000  # This limit on all topics together bounds the size of the page.
+# These limits on all topics together bound the size of the page.
+MOST_FOR_WORDS, MOST_FOR_PAIRS = 3000, 1000
 MOST_CHARACTERS = 12_000_000  # This limit on all searched documents bounds the time.
 SMALLEST_SHARE_OF_A_WORD = 0.02
 LEAD = 40  # A passage has this many characters on each side of its topic's words.
@@ -32,11 +34,16 @@ class Passage(NamedTuple):
 
 
 def passages_of_topics(
-    fit: Fit, corpus: Corpus | None, documents: Documents, shown: Int[np.ndarray, "K weights words"]
+    fit: Fit,
+    corpus: Corpus | None,
+    documents: Documents,
+    shown: Int[np.ndarray, "K weights words"],
+    order: WordOrder,
 ) -> list[list[Passage]]:
-    """For each topic its typical documents, and then a passage for each word that those lack.
+    """For each topic its typical documents, and then passages for the words and pairs they lack.
 
-    The words that are ``shown`` come first, and then the topic's others by probability.
+    The words that are ``shown`` come first, and then the topic's others by probability. A pair of
+    neighbours, such as "climate change", goes to the topic that a search for it opens.
     """
     discount = discounts(documents.lengths)
     typical = [
@@ -51,42 +58,36 @@ def passages_of_topics(
         ]
 
     word_topic = normalise(fit.topic_word.T * fit.topic_shares)
-    room = max(MOST_PASSAGES // len(typical), 2 * DOCUMENTS_SHOWN)
+    room = max(MOST_FOR_WORDS // len(typical), 2 * DOCUMENTS_SHOWN)
+
+    def most_typical(docs: Int[np.ndarray, " n"], topic: int) -> int:
+        return int(docs[(documents.doc_topic[docs, topic] * discount[docs]).argmax()])
+
     counts, examples = known_counts(fit, corpus).tocsc(), []
     for topic, phi in enumerate(fit.topic_word):
         used = np.flatnonzero(word_topic[:, topic] >= SMALLEST_SHARE_OF_A_WORD)
-        words = dict.fromkeys([*shown[topic, ::-1].ravel(), *used[np.argsort(-phi[used])]])
-        proportions = documents.doc_topic[:, topic]
-        examples.append(_examples(counts, proportions, discount, list(words)[: 2 * room]))
+        words = [*dict.fromkeys([*shown[topic, ::-1].ravel(), *used[np.argsort(-phi[used])]])]
+        having = {v: counts.indices[slice(*counts.indptr[v : v + 2])] for v in words[: 2 * room]}
+        examples.append({v: most_typical(docs, topic) for v, docs in having.items() if len(docs)})
+    of_pairs = {}
+    for pair, docs in order.pairs(3 * MOST_FOR_PAIRS).items():
+        topic = int(word_topic[[*pair]].min(0).argmax())
+        of_pairs[pair] = topic, most_typical(docs, topic)
 
-    needed = sorted(set().union(*typical, *(found.values() for found in examples)))
+    for_pairs = [doc for _, doc in of_pairs.values()]
+    needed = sorted(set(for_pairs).union(*typical, *(found.values() for found in examples)))
     bodies = _within_bounds([body_of(texts[doc]) for doc in needed])
     bodies = without_addresses(bodies)
     marks = mark_words(fit, bodies, corpus.text_settings)
     whole = {passage.doc: passage for passage in map(Passage, needed, bodies, marks)}
-    return [
-        _of_topic(whole, typical[topic], examples[topic], word_topic[:, topic] * phi**0.5)[:room]
-        for topic, phi in enumerate(fit.topic_word)
-    ]
+    weights = word_topic.T * fit.topic_word**0.5
+    passages = [_of_topic(whole, *own)[:room] for own in zip(typical, examples, weights, strict=True)]
+    _add_pairs(passages, whole, of_pairs, weights)
+    return passages
 
 
 def without_addresses(texts: list[str]) -> list[str]:
     return [_ADDRESS.sub("[address]", text) if "@" in text else text for text in texts]
-
-
-def _examples(
-    counts: sp.csc_matrix,
-    proportions: Float[np.ndarray, " D"],
-    discount: Float[np.ndarray, " D"],
-    words: list[int],
-) -> dict[int, int]:
-    """For each word, the most typical document that has it."""
-    having = {word: counts.indices[counts.indptr[word] : counts.indptr[word + 1]] for word in words}
-    return {
-        word: int(docs[(proportions[docs] * discount[docs]).argmax()])
-        for word, docs in having.items()
-        if len(docs)
-    }
 
 
 def _within_bounds(texts: list[str]) -> list[str]:
@@ -118,10 +119,23 @@ def _of_topic(
     return passages
 
 
-def _best_part(
-    whole: Passage, weights: Float[np.ndarray, " V"], word: int | None = None
-) -> Passage:
-    """The stretch with the most weight of a topic's words, of those that hold ``word``."""
+def _add_pairs(
+    passages: list[list[Passage]],
+    whole: dict[int, Passage],
+    of_pairs: dict[tuple[int, int], tuple[int, int]],
+    weights: Float[np.ndarray, "K V"],
+) -> None:
+    covered = {pair for own in passages for one in own for pair in pairwise(one.marks[:, 2])}
+    room = MOST_FOR_PAIRS
+    for pair, (topic, doc) in of_pairs.items():
+        if room and pair not in covered:
+            passages[topic].append(_best_part(whole[doc], weights[topic], *pair))
+            covered.update(pairwise(passages[topic][-1].marks[:, 2]))
+            room -= 1
+
+
+def _best_part(whole: Passage, weights: Float[np.ndarray, " V"], *words: int) -> Passage:
+    """The stretch with the most weight of a topic's words, of those that hold all ``words``."""
     text, (starts, ends, columns) = whole.text or "", whole.marks.T
     if len(text) <= EXCERPT_LENGTH:
         return whole
@@ -133,7 +147,7 @@ def _best_part(
             running = np.append(0, values.cumsum())
             return running[after] - running[:-1]
 
-        allowed = word is None or in_stretch(columns == word) > 0
+        allowed = np.all([in_stretch(columns == word) > 0 for word in words], 0)
         start = starts[np.where(allowed, in_stretch(weights[columns]), -1).argmax()]
     start = max(min(start - LEAD, len(text) - EXCERPT_LENGTH), 0)
     end = start + EXCERPT_LENGTH

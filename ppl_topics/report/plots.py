@@ -1,6 +1,8 @@
 """Plots of one fit. Each returns its figure, and keeps the model's topic numbers."""
 
 import warnings
+from collections.abc import Iterable
+from itertools import chain
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -14,11 +16,13 @@ from ppl_topics.metrics import rank_words
 from ppl_topics.report.figures import (
     ACCENT,
     captions,
+    extent,
     figure_of,
+    give_title,
     literal_text,
     new_axes,
     new_figure,
-    shortened,
+    wrapped,
 )
 from ppl_topics.report.labels import MOST_LABELS, label_shares
 from ppl_topics.report.topic_map import topic_map
@@ -27,8 +31,7 @@ from ppl_topics.results.documents import Documents, documents_of
 from ppl_topics.results.names import Topics, chosen_topics
 
 PANELS_IN_A_ROW = 5
-LONGEST_NAME = 32
-LONGEST_TITLE = 22
+BARS_WIDTH = 1.7  # inches
 WEIGHTS = {
     "tokens": "Share of each label's tokens: long documents count for more",
     "documents": "Mean proportion: each of a label's documents counts alike",
@@ -52,15 +55,19 @@ def plot_topic_words(
     )
     columns = min(len(chosen), PANELS_IN_A_ROW)
     rows = -(-len(chosen) // columns)
-    figure, shares = new_figure((2.6 * columns, (0.7 + 0.2 * count) * rows)), fit.topic_shares
-    for panel, topic in enumerate(chosen, 1):
-        ax = figure.add_subplot(rows, columns, panel)
+    words = [[fit.vocabulary[v] if fit.vocabulary else str(v) for v in ranked[k]] for k in chosen]
+    shares, names = fit.topic_shares, fit.topic_names
+    titles = [
+        f"Topic {k} ({shares[k]:.1%})" + f"\n{wrapped(names[k], BARS_WIDTH)}" * (names[k] != str(k))
+        for k in chosen
+    ]
+    width = 0.2 + _room_for(chain(*words)) + max(BARS_WIDTH, extent(titles)[0])
+    figure = new_figure((width * columns, (0.5 + extent(titles)[1] + 0.2 * count) * rows))
+    for panel, topic in enumerate(chosen):
+        ax = figure.add_subplot(rows, columns, panel + 1)
         ax.barh(range(ranked.shape[1]), fit.topic_word[topic, ranked[topic]], color=ACCENT)
-        _name_rows(ax, [fit.vocabulary[v] if fit.vocabulary else str(v) for v in ranked[topic]])
-        name = fit.topic_names[topic]
-        title = f"Topic {topic} ({shares[topic]:.1%})"
-        title += f"\n{shortened(name, LONGEST_TITLE)}" * (name != str(topic))
-        ax.set_title(title, loc="left", fontsize="medium", **literal_text([title]))
+        _name_rows(ax, words[panel])
+        give_title(ax, titles[panel])
         ax.xaxis.set_major_locator(MaxNLocator(3))
         ax.spines[["top", "right"]].set_visible(False)
     return figure
@@ -68,9 +75,10 @@ def plot_topic_words(
 
 def plot_topic_shares(fit: Fit, *, ax: Axes | None = None) -> Figure:
     """Each topic's share of the tokens, beside its most relevant words."""
-    ax = new_axes(ax, (7, 1 + 0.24 * fit.model.num_topics))
+    names = [f"{k}: {caption}" for k, caption in enumerate(captions(fit, 3))]
+    ax = new_axes(ax, (4.5 + _room_for(names), 1 + 0.24 * fit.model.num_topics))
     ax.barh(range(fit.model.num_topics), fit.topic_shares, color=ACCENT)
-    _name_rows(ax, [f"{k}: {caption}" for k, caption in enumerate(captions(fit, 3))])
+    _name_rows(ax, names)
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.set_xlabel("Share of the tokens")
     return figure_of(ax)
@@ -84,7 +92,9 @@ def plot_topic_map(fit: Fit, *, ax: Axes | None = None) -> Figure:
     for topic, caption in enumerate(captions(fit, 1)):
         (x, y), radius = centres[topic], radii[topic]
         ax.add_patch(Circle((x, y), radius, facecolor=(ACCENT, 0.18), edgecolor=ACCENT))
-        name = f"{topic}\n{shortened(caption, 14)}" if radius * side > 0.28 else str(topic)
+        name = f"{topic}\n{wrapped(caption, 2 * radius * side)}"
+        is_named = fit.topic_names[topic] != str(topic)
+        name = name if is_named or radius * side > 0.28 else str(topic)
         ax.text(x, y, name, ha="center", va="center", size="small", **literal_text([name]))
     ax.set(xlim=(-0.02, 1.02), ylim=(1.02, -0.02), aspect="equal")
     ax.set_axis_off()
@@ -100,9 +110,9 @@ def plot_topic_correlations(fit: Fit, *, ax: Axes | None = None) -> Figure:
     order = leaves_list(linkage(distances, "average", optimal_ordering=True)) if size > 1 else [0]
     np.fill_diagonal(matrix, np.nan)  # Ones would take up the whole scale of colours.
     reach = max(np.abs(1 - distances).max(initial=0), 0.1)
-    ax = new_axes(ax, (4.5 + 0.22 * size, 1.6 + 0.22 * size))
+    names = [f"{wrapped(words[k])}: {k}" for k in order]
+    ax = new_axes(ax, (3.8 + _room_for(names) + 0.22 * max(size - 4, 0), 1.6 + 0.22 * size))
     image = ax.imshow(matrix[np.ix_(order, order)], cmap="RdBu", vmin=-reach, vmax=reach)
-    names = [f"{words[k]}: {k}" for k in order]
     ax.set_yticks(range(size), names, **literal_text(names))
     ax.set_xticks(range(size), map(str, order), rotation=90)
     ax.figure.colorbar(image, shrink=0.7)
@@ -134,12 +144,13 @@ def plot_label_shares(
     count = None if count is None else checks.whole_number("count", count)
     documents, _ = documents_of(fit, None)
     weights = documents.lengths if weight == "tokens" else np.sign(documents.lengths)
-    found = label_shares(_labels(documents, column), documents.doc_topic, weights, count)
+    found = label_shares(_labels(documents, column), documents.doc_topic, weights).commonest(count)
     num_topics = fit.model.num_topics
-    ax = new_axes(ax, (5.5 + 0.22 * num_topics, 2.8 + 0.22 * len(found.labels)))
+    names = [wrapped(f"{k}: {caption}") for k, caption in enumerate(captions(fit, 1))]
+    width = 1.2 + _room_for(found.labels) + max(0.25 * num_topics, 4)
+    ax = new_axes(ax, (width, 1.6 + _room_for(names) + 0.22 * len(found.labels)))
     image = ax.imshow(found.shares, cmap="Blues", vmin=0, aspect="auto")
     _name_rows(ax, found.labels)
-    names = [f"{k}: {shortened(caption, 14)}" for k, caption in enumerate(captions(fit, 1))]
     ax.set_xticks(range(num_topics), names, rotation=90, **literal_text(names))
     ax.figure.colorbar(image, format=PercentFormatter(1), aspect=12 + len(found.labels))
     ax.set_title(f"{WEIGHTS[weight]}\n{found.left_out}".strip(), loc="left", fontsize="small")
@@ -175,8 +186,12 @@ def _labels(documents: Documents, column: str | None) -> list[str]:
     raise InputError(f"the training corpus had {lacking}: {remedy}")
 
 
+def _room_for(names: Iterable[str]) -> float:
+    return extent(map(wrapped, names))[0]
+
+
 def _name_rows(ax: Axes, names: list[str]) -> None:
-    names = [shortened(name, LONGEST_NAME) for name in names]
+    names = [wrapped(name) for name in names]
     ax.set_yticks(range(len(names)), names, **literal_text(names))
     ax.set_ylim(len(names) - 0.5, -0.5)
     ax.tick_params(axis="y", length=0)

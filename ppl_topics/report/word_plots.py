@@ -11,6 +11,7 @@ from ppl_topics.report.figures import (
     ACCENT,
     WARM,
     captions,
+    extent,
     figure_of,
     give_title,
     literal_text,
@@ -18,12 +19,12 @@ from ppl_topics.report.figures import (
     new_axes,
     new_figure,
     panels,
+    wrapped,
 )
 from ppl_topics.results import Fit
 from ppl_topics.results.group_words import compared, groups_of
 from ppl_topics.results.names import Topic
 
-INCHES_A_LETTER = 0.085
 PERCENT = FuncFormatter(lambda share, _: f"{100 * share:.3g}%")
 
 
@@ -34,9 +35,11 @@ def plot_top_words_by_group(
     groups, table = groups_of(fit)[0], fit.top_words_by_group(count, [topic], by=by)
     shape = len(groups.labels), -1
     words, chances = (table[name].to_numpy().reshape(shape) for name in ("word", "probability"))
-    widths = np.array([3 + max(map(len, column)) for column in words.T]) * INCHES_A_LETTER
-    margin = 0.5 + INCHES_A_LETTER * max(map(len, groups.labels))
-    ax = new_figure((max(margin + widths.sum(), 4), 0.7 + 0.3 * len(words))).subplots()
+    widths = np.array([0.255 + extent(column)[0] for column in words.T])
+    room = max(widths.sum(), 3)
+    title = wrapped(f"{_caption(fit, topic)}, by {groups.column}", room)
+    size = 0.5 + extent(groups.labels)[0] + room, 0.53 + extent([title])[1] + 0.3 * len(words)
+    ax = new_figure(size).subplots()
     edges, text = np.append(0, widths.cumsum()), literal_text(words.flat)
     shades = {"cmap": "Blues", "vmin": 0, "vmax": 1.8 * chances.max(), "edgecolors": "white"}
     ax.pcolormesh(edges, np.arange(len(words) + 1) - 0.5, chances, **shades)
@@ -47,7 +50,7 @@ def plot_top_words_by_group(
     ax.invert_yaxis()
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
-    give_title(ax, f"{_caption(fit, topic)}, by {groups.column}")
+    give_title(ax, title)
     return figure_of(ax)
 
 
@@ -72,7 +75,7 @@ def plot_word_changes(
     ax.xaxis.set_major_formatter(PERCENT)
     ax.tick_params(axis="y", length=0)
     ax.grid(axis="y", alpha=0.2)
-    give_title(ax, _caption(fit, topic))
+    give_title(ax, wrapped(_caption(fit, topic), 4.5))
     return figure_of(ax)
 
 
@@ -105,7 +108,7 @@ def plot_word_paths(
         axis.set_major_formatter(PERCENT)
         give_title(ax, rows["word"].iloc[0])
     title = f"{_caption(fit, topic)}: P(word | topic), with {100 * level:g}% intervals"
-    figure.suptitle(title, fontsize="medium", **literal_text([title]))
+    figure.suptitle(wrapped(title, figure.get_figwidth()), fontsize="medium", **literal_text([title]))
     return figure
 
 

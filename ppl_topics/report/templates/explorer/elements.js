@@ -28,6 +28,13 @@ const bar = (part, ...children) =>
   html("span", { class: part > 1 ? "bar cut" : "bar", style: `width:${percent(Math.min(part, 1))}` },
     ...children);
 
+// A topic's whole name, and as many whole words as fit on one line.
+function summaryOf(topic, count, ...start) {
+  const { name } = topics[topic];
+  const line = (...before) => html("span", { class: "clip" }, ...before, topWords(topic, count).join(" "));
+  return name ? html("span", {}, ...start, html("strong", {}, `${name} `), line()) : line(...start);
+}
+
 // Redrawing replaces buttons, so focus goes to the same button, or else to the one in its place.
 function keepingFocus(redraw) {
   const focused = document.activeElement;

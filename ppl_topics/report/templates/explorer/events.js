@@ -9,21 +9,23 @@ function draw() {
   byId("weight").textContent = `λ = ${data.weights[view.relevance].toFixed(1)}`;
   document.body.classList.toggle("searching", Boolean(found.uses));
   keepingFocus(() => {
-    for (const part of [drawFound, drawIndex, drawMap, drawTopic, drawChanges, drawPassages,
-      drawLabels]) {
+    for (const part of [drawFound, drawIndex, drawMap, drawTopic, drawEffects, drawChanges,
+      drawPassages, drawLabels]) {
       part(found);
     }
   });
+  showChosenRow();
 }
 
-function searchFor(search, gesture) {
-  const [topic = view.topic] = find(search).uses?.keys() ?? [];
-  change({ search, topic }, gesture);
+// A search that finds nothing leaves the topic as it was, and not where its first letters led.
+function searchFor(search, name) {
+  const { topic } = gesture?.name === "typing" ? gesture.before : view;
+  change({ search, topic: bestTopicFor(search) ?? topic }, name);
 }
 
 function chooseWord(word, isSuggestion) {
-  const { words } = find(view.search);
-  if (isSuggestion) searchFor([...words.slice(0, -1), word].map((one) => data.words[one]).join(" "));
+  const { terms, words } = find(view.search);
+  if (isSuggestion) searchFor(view.search.slice(0, terms.at(-1).start) + data.words[word]);
   else change({ search: words.includes(word) ? "" : data.words[word] });
 }
 
@@ -53,9 +55,17 @@ byId("topics").addEventListener("keydown", (event) => {
   change({ topic: Number(next.dataset.topic) });
 });
 byId("search").addEventListener("input", ({ target }) => searchFor(target.value, "typing"));
+// A search is over when the reader presses Enter, leaves the box, or types over all of it.
+byId("search").addEventListener("change", () => { gesture = null; });
+byId("search").addEventListener("beforeinput", ({ target, isComposing }) => {
+  const selected = target.selectionEnd - target.selectionStart;
+  if (selected && selected === target.value.length && !isComposing) gesture = null;
+});
 byId("relevance").addEventListener("input", ({ target }) =>
   change({ relevance: Number(target.value) }, "sliding"));
 byId("order").addEventListener("change", ({ target }) => change({ order: target.value }));
 byId("pair")?.addEventListener("change", ({ target }) => change({ pair: Number(target.value) }));
+addEventListener("scroll", fitIndex);
+addEventListener("resize", showChosenRow);
 addEventListener("popstate", followAddress);
 followAddress();

@@ -1,24 +1,26 @@
 // Which labels use the chosen topic most and least: two short lists, and the order of the table.
 
-const LABELS_LISTED = 5;
 const labelRows = [...(byId("labels")?.tBodies[0].rows ?? [])];
 
 function labelList(heading, labels) {
-  const items = labels.map((label) =>
-    html("li", {}, html("span", { class: "clip" }, data.labels[label]),
-      html("span", { class: "figure" }, percent(topics[view.topic].labelShares[label]))));
+  const items = labels.map(([label, documents, share]) =>
+    html("li", {},
+      html("span", {}, html("span", { class: "name" }, label), " ",
+        html("small", { class: "quiet" }, `(${documents.toLocaleString("en")})`)),
+      html("span", { class: "figure" }, percent(share))));
   return html("div", {}, html("h3", {}, heading), html("ol", {}, ...items));
 }
 
 function drawLabels() {
-  if (data.labels.length < 2) return;
+  if (labelRows.length < 2) return;
   const shares = topics[view.topic].labelShares;
   const descending = [...shares.keys()].sort((a, b) => shares[b] - shares[a]);
   const ascending = [...descending].reverse();
-  const count = Math.min(LABELS_LISTED, Math.floor(shares.length / 2));
+  const [most, least] = topics[view.topic].labelEnds;
   byId("label-ranking").replaceChildren(
-    labelList("Labels that use it most", descending.slice(0, count)),
-    labelList("And least", ascending.slice(0, count)),
+    labelList("Labels that use it most", most),
+    labelList("And least", least),
+    html("p", { class: "quiet small" }, "Of all labels. Each has its number of documents."),
   );
   const order = { descending, ascending }[view.labels] ?? [...shares.keys()];
   byId("labels").tBodies[0].append(...order.map((label) => labelRows[label]));

@@ -1,17 +1,18 @@
-// Passages of the chosen topic's documents: the typical ones, or those with the words sought.
+// Passages of documents: the chosen topic's typical ones, or those with all the words sought.
 
-function marksOf({ marks }) {
-  const found = [];
-  for (let at = 0; at < marks.length; at += 3) {
-    found.push({ start: marks[at], end: marks[at + 1], word: marks[at + 2] });
+const passages = topics.flatMap(({ documents }, topic) => documents.map((passage) => {
+  const marks = [];
+  for (let at = 0, start = 0; at < passage.marks.length; at += 3) {
+    start += passage.marks[at];
+    marks.push({ start, end: start + passage.marks[at + 1], word: passage.marks[at + 2] });
   }
-  return found;
-}
+  return { ...passage, topic, marks };
+}));
 
 // The pieces of a text. Where marks overlap, as in a phrase, the word sought wins.
 function marked(passage, sought) {
   const letters = [...(passage.text ?? "")]; // marks count code points
-  const all = marksOf(passage);
+  const all = passage.marks;
   const wanted = all.filter(({ word }) => sought.includes(word));
   const isClear = ({ start, end }) => wanted.every((one) => one.end <= start || end <= one.start);
   const pieces = [];
@@ -29,40 +30,46 @@ function marked(passage, sought) {
   return [...pieces, letters.slice(done).join("")];
 }
 
-// One from each document: first those with most of the words, and then with most of the topic.
+// One from each document. Those that have several words just as they were typed come first, and
+// then the chosen topic's, by its share.
 function passagesWith(sought) {
-  const held = (passage) =>
-    sought.filter((word) => marksOf(passage).some((mark) => mark.word === word)).length;
-  const found = topics[view.topic].documents.filter(held);
-  found.sort((a, b) => held(b) - held(a) || b.share - a.share);
-  return found.filter(({ doc }, at) => found.findIndex((other) => other.doc === doc) === at);
+  const isPhrase = ({ marks }) =>
+    marks.some((_, first) => sought.every((word, at) => marks[first + at]?.word === word));
+  const isOwn = ({ topic }) => topic === view.topic;
+  const found = passages.filter(({ marks }) =>
+    sought.every((word) => marks.some((mark) => mark.word === word)));
+  found.sort((a, b) => isPhrase(b) - isPhrase(a) || isOwn(b) - isOwn(a) || b.share - a.share);
+  const seen = new Set();
+  return found.filter(({ doc }) => !seen.has(doc) && seen.add(doc));
+}
+
+function articleOf(passage, sought) {
+  const share = percent(passage.share, 0);
+  return html(
+    "article",
+    {},
+    html(
+      "div",
+      { class: "source" },
+      html("b", { title: "The topic's share of the document" }, passage.topic === view.topic
+        ? share : html("button", { "data-topic": passage.topic }, `${share} topic ${passage.topic}`)),
+      html("span", {}, passage.label ?? ""),
+      html("span", {}, passage.id.replace(/^\d+$/, "document $&")),
+    ),
+    html("p", { dir: "auto" }, ...marked(passage, sought)),
+  );
 }
 
 function drawPassages({ words }) {
-  const all = topics[view.topic].documents;
-  const found = passagesWith(words);
-  const articles = (found.length ? found : all)
-    .slice(0, data.documentsShown)
-    .map((passage) =>
-      html(
-        "article",
-        {},
-        html(
-          "div",
-          { class: "source" },
-          html("b", { title: "This topic's share of the document" }, percent(passage.share, 0)),
-          html("span", { class: "clip" }, passage.label ?? ""),
-          html("span", { class: "clip", title: passage.id },
-            passage.id.replace(/^\d+$/, "document $&")),
-        ),
-        html("p", { dir: "auto" }, ...marked(passage, words)),
-      ));
-  const quoted = words.map((word) => `“${data.words[word]}”`).join(" or ");
-  if (words.length && !found.length && all[0]?.text) {
-    const notice = `None of the passages that this page keeps of the topic has ${quoted}.`;
-    articles.unshift(html("div", { class: "notice" }, notice));
-  }
-  byId("documents-heading").textContent =
-    found.length ? `Passages with ${quoted}` : "Typical documents";
-  byId("documents").replaceChildren(...(articles.length ? articles : ["No document uses it."]));
+  const isSearch = words.length && passages.some(({ text }) => text);
+  const found = isSearch ? passagesWith(words) : passages.filter((one) => one.topic === view.topic);
+  const named = quoted(words.map((word) => data.words[word]));
+  const none = isSearch
+    ? `None of the ${passages.length.toLocaleString("en")} passages that this page keeps has ` +
+      `${named}${words.length > 1 ? " together" : ""}.`
+    : "No document uses it.";
+  byId("documents-heading").textContent = isSearch ? `Passages with ${named}` : "Typical documents";
+  byId("documents").replaceChildren(...(found.length
+    ? found.slice(0, data.documentsShown).map((passage) => articleOf(passage, words))
+    : [html("div", { class: "notice" }, none)]));
 }

@@ -17,7 +17,7 @@ function drawWords(sought) {
     return html(
       "button",
       { class: sought.includes(word) ? "word sought" : "word", "data-word": word, title },
-      html("span", { class: "clip" }, data.words[word]),
+      html("span", { class: "name" }, data.words[word]),
       bar(whole(word) / longest, bar(probability / Math.min(whole(word), longest) || 0)),
       html("span", { class: "figure" }, percent(probability, 2)),
     );
@@ -30,7 +30,7 @@ function drawOthers(id, heading, others, meaning) {
     html(
       "button",
       { "data-topic": k },
-      html("span", { class: "clip" }, html("b", {}, k), ` ${describe(k, 5)}`),
+      summaryOf(k, 5, html("b", {}, k), " "),
       html("span", { class: "figure", title: meaning }, value.toFixed(2)),
     ));
   byId(id).replaceChildren(rows.length ? html("h3", { title: meaning }, heading) : "", ...rows);
