@@ -120,7 +120,8 @@ def plot_trends(effects: Effects, column: str | None = None, *, topics: Topics =
     if table["low"].isna().any():
         label += f"\n(no band where a single {effects.cluster or 'document'} decides the curve)"
     figure.supxlabel(label, fontsize="medium", **literal_text([label]))
-    figure.supylabel(f"Prevalence ({_level(effects)}), and observed means", fontsize="medium")
+    label = f"Prevalence ({_level(effects)}), and observed means"
+    figure.supylabel(wrapped(label, figure.get_figheight()), fontsize="medium")
     return figure
 
 

@@ -92,7 +92,7 @@ def _trend(found: Effects, column: str) -> dict[str, Any]:
 
 def _by_topic(found: Effects, table: pd.DataFrame | pd.Series) -> list[Any]:
     """Each topic's rows, in per cent. An unknown end of an interval is None."""
-    rows = (100 * table.to_numpy(float)).round(2)
-    rows = np.where(np.isnan(rows), None, rows)
-    num_topics = found.fit.model.num_topics
+    values, num_topics = (100 * table.to_numpy(float)).round(2), found.fit.model.num_topics
+    rows = values.astype(object)
+    rows[np.isnan(values)] = None
     return [rows[topic::num_topics].tolist() for topic in range(num_topics)]

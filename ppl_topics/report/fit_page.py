@@ -109,7 +109,7 @@ def fit_content(
             "effects": found and effects_content(found),
             "weights": RELEVANCE_WEIGHTS,
             "words": words,
-            "rules": search_rules(fit, corpus, words, spellings),
+            "rules": search_rules(fit, quoted, words, spellings),
             "totals": [round(total, 2) for total in fit.word_totals[kept].tolist()],
             "topicsOfWord": _topics_of_words(word_topic[kept], fit.word_totals[kept]),
             "tokens": fit.word_totals.sum().item(),

@@ -46,7 +46,7 @@ def label_shares(
     labels: Sequence[str], doc_topic: Float[np.ndarray, "D K"], weights: Float[np.ndarray, " D"]
 ) -> LabelShares:
     """The labels come in order of value if they are numbers, or else as they first occur."""
-    docs = np.flatnonzero(weights)
+    docs = np.flatnonzero(weights).tolist()
     sizes = Counter(labels[doc] for doc in docs)
     shown = list(sizes)
     with suppress(ValueError):

@@ -81,7 +81,9 @@ def passages_of_topics(
     marks = mark_words(fit, bodies, corpus.text_settings)
     whole = {passage.doc: passage for passage in map(Passage, needed, bodies, marks)}
     weights = word_topic.T * fit.topic_word**0.5
-    passages = [_of_topic(whole, *own)[:room] for own in zip(typical, examples, weights, strict=True)]
+    passages = [
+        _of_topic(whole, *own)[:room] for own in zip(typical, examples, weights, strict=True)
+    ]
     _add_pairs(passages, whole, of_pairs, weights)
     return passages
 

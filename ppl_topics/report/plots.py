@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import Circle
+from matplotlib.patches import Circle, Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 
 from ppl_topics import checks
@@ -32,6 +32,7 @@ from ppl_topics.results.names import Topics, chosen_topics
 
 PANELS_IN_A_ROW = 5
 BARS_WIDTH = 1.7  # inches
+KEY_ROWS_AN_INCH = 5
 WEIGHTS = {
     "tokens": "Share of each label's tokens: long documents count for more",
     "documents": "Mean proportion: each of a label's documents counts alike",
@@ -85,17 +86,29 @@ def plot_topic_shares(fit: Fit, *, ax: Axes | None = None) -> Figure:
 
 
 def plot_topic_map(fit: Fit, *, ax: Axes | None = None) -> Figure:
-    """Topics as circles whose area is their share. Neighbours use similar words."""
+    """Topics as circles whose area is their share. Neighbours use similar words.
+
+    A name that is too long for its circle is in a key beside the map.
+    """
     side = float(np.clip(1.5 * np.sqrt(fit.model.num_topics), 4, 10))
-    ax = new_axes(ax, (side, side))
     centres, radii, _ = topic_map(fit.topic_word, fit.topic_shares)
-    for topic, caption in enumerate(captions(fit, 1)):
-        (x, y), radius = centres[topic], radii[topic]
+    inside, key = [], []
+    for topic, (caption, room) in enumerate(zip(captions(fit, 1), 2 * side * radii, strict=True)):
+        name = f"{topic}\n{wrapped(caption, room)}"
+        has_room = np.hypot(*extent([name])) < 1.5 * room  # The map's letters are small.
+        inside.append(name if has_room else str(topic))
+        if not has_room and fit.topic_names[topic] != str(topic):
+            key.append(f"{topic}: {wrapped(caption)}")
+    columns = int(np.ceil(len(key) / (KEY_ROWS_AN_INCH * side)))
+    ax = new_axes(ax, (side + columns * (0.3 + extent(key)[0]), side))
+    for (x, y), radius, name in zip(centres, radii, inside, strict=True):
         ax.add_patch(Circle((x, y), radius, facecolor=(ACCENT, 0.18), edgecolor=ACCENT))
-        name = f"{topic}\n{wrapped(caption, 2 * radius * side)}"
-        is_named = fit.topic_names[topic] != str(topic)
-        name = name if is_named or radius * side > 0.28 else str(topic)
         ax.text(x, y, name, ha="center", va="center", size="small", **literal_text([name]))
+    if key:
+        style = {"ncols": columns, "fontsize": "small", "frameon": False, "handlelength": 0}
+        legend = ax.legend([Patch(visible=False)] * len(key), key, loc=(1, 0), **style)
+        for text in legend.get_texts():
+            text.set(**literal_text(key))
     ax.set(xlim=(-0.02, 1.02), ylim=(1.02, -0.02), aspect="equal")
     ax.set_axis_off()
     return figure_of(ax)

@@ -1,21 +1,19 @@
 """What a page needs to read a search as the model's texts were read."""
 
 import unicodedata
-from collections import defaultdict
-from collections.abc import Mapping
-from os.path import commonprefix
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from itertools import takewhile
 from typing import Any
 
 from ppl_topics.corpus import Corpus, TextSettings
-from ppl_topics.corpus.text.removals import Removal
 from ppl_topics.corpus.text.spelling import Spelling
 from ppl_topics.corpus.text.stems import stemmer
 from ppl_topics.corpus.text.stop_lists import stop_list, usual_lists
-from ppl_topics.corpus.text.stop_words import StopWords
+from ppl_topics.corpus.text.stop_words import RULES
 from ppl_topics.results import Fit
 
-MOST_ENDINGS = 2000
-LONGEST_STOP_WORD = 20
+MOST_TRIALS = 1_000_000  # of an ending on a stem, to bound the time
 _SIGNS = range(0x80, 0x2200)  # The alphabets and their punctuation end here.
 
 
@@ -24,15 +22,13 @@ def search_rules(
 ) -> dict[str, Any]:
     """``words`` are those that the page can find, and ``spellings`` gives places among them."""
     settings = fit.new_text_settings
-    stop_words = _stop_words(settings, corpus.removed if corpus else (), words)
-    stem = stemmer(settings) if settings.stem else None
-    stems = {word: stem(word) for word in (*words, *spellings, *stop_words)} if stem else {}
+    stop_words = _stop_words(settings, corpus)
+    examples = (*words, *spellings, *stop_words)
     return {
         "letters": _changed_letters(settings),
         "stopWords": stop_words,
         "spellings": [(form, word) for form, word in spellings.items() if form != words[word]],
-        "stems": [stems[word] for word in words] if stems else [],
-        "endings": _endings(stems),
+        "stemming": _stemming(stemmer(settings), words, examples) if settings.stem else None,
     }
 
 
@@ -43,30 +39,34 @@ def _changed_letters(settings: TextSettings) -> dict[str, str]:
     return {one: usual(one) for one in signs if usual(one) != unicodedata.normalize("NFKC", one)}
 
 
-def _stop_words(
-    settings: TextSettings, removed: tuple[Removal, ...], words: list[str]
-) -> list[str]:
-    """The language's stop words, and others that a search would take for the start of a word.
-
-    A user's list may hold private names, so the page has no more of it than the words show.
-    """
+def _stop_words(settings: TextSettings, corpus: Corpus | None) -> list[str]:
+    """Those that were dropped, and the language's own, which a file of counts lost elsewhere."""
     named = settings.stop_words if isinstance(settings.stop_words, str) else "auto"
-    languages = usual_lists(settings.language) if named == "auto" else [named]
-    starts = {word[:end] for word in words for end in range(1, min(len(word), LONGEST_STOP_WORD))}
-    rules = StopWords(settings).rules_of(starts)
-    listed = {start for start, rule in zip(starts, rules, strict=True) if rule}
-    common = {w for one in removed if one.rule.startswith("max_doc_share") for w in one.words}
-    return sorted(listed.union(common & starts, *map(stop_list, languages)).difference(words))
+    built_in = map(stop_list, usual_lists(settings.language) if named == "auto" else [named])
+    given = (own for rule in RULES if isinstance(own := getattr(settings, rule), tuple))
+    removals = corpus.removed if corpus else ()
+    dropped = (one.words for one in removals if one.rule.startswith((*RULES, "max_doc_share")))
+    return sorted(set().union(*built_in, *given, *dropped))
 
 
-def _endings(stems: Mapping[str, str]) -> list[tuple[str, str, int]]:
-    """The endings that the stemmer changes most often, for spellings that the page does not hold.
+def _stemming(
+    stem: Callable[[str], str], words: list[str], examples: Iterable[str]
+) -> dict[str, Any]:
+    """What the stemmer does to spellings that the page does not hold, found by trying it.
 
-    Each has what takes its place, and the fewest letters that were seen before it.
+    An ending comes with the letters that take its place in a stem, as "ies" does with "i". Each
+    word has its stem and the number of a pattern, which has a 1 for each ending that it may take.
     """
-    roots = defaultdict(list)
-    for word, stem in stems.items():
-        if (root := len(commonprefix([word, stem]))) and "_" not in word:
-            roots[word[root:], stem[root:]].append(root)
-    commonest = sorted(roots, key=lambda change: -len(roots[change]))[:MOST_ENDINGS]
-    return [(*change, min(roots[change])) for change in commonest]
+    seen: Counter[tuple[str, str]] = Counter()
+    for word in examples:
+        root = sum(takewhile(bool, map(str.__eq__, word, stem(word))))
+        if root and "_" not in word:
+            seen[word[root:], stem(word)[root:]] += 1
+    endings = [ending for ending, _ in seen.most_common(MOST_TRIALS // len(words))]
+    patterns: dict[str, int] = {}
+    stems = []
+    for own in map(stem, words):
+        takes = (own.endswith(end) and stem(own.removesuffix(end) + x) == own for x, end in endings)
+        pattern = "".join("01"[one] for one in takes)
+        stems.append((own, patterns.setdefault(pattern, len(patterns))))
+    return {"endings": endings, "patterns": [*patterns], "stems": stems}

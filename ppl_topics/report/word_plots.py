@@ -108,7 +108,9 @@ def plot_word_paths(
         axis.set_major_formatter(PERCENT)
         give_title(ax, rows["word"].iloc[0])
     title = f"{_caption(fit, topic)}: P(word | topic), with {100 * level:g}% intervals"
-    figure.suptitle(wrapped(title, figure.get_figwidth()), fontsize="medium", **literal_text([title]))
+    figure.suptitle(
+        wrapped(title, figure.get_figwidth()), fontsize="medium", **literal_text([title])
+    )
     return figure
 
 

@@ -19,7 +19,8 @@ FLAGS = [
     "--disable-sync",
     *(["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []),
 ]
-KEY_CODES = {"Tab": 9, "Enter": 13, "End": 35, "Home": 36, "ArrowLeft": 37, "ArrowDown": 40}
+KEY_CODES = {"Backspace": 8, "Tab": 9, "Enter": 13, "End": 35, "Home": 36}
+KEY_CODES |= {"ArrowLeft": 37, "ArrowDown": 40}
 PATIENCE = 120
 BEFORE_THE_PAGE = """
 window.faults = [];
@@ -90,10 +91,14 @@ class Chromium:
     def texts(self, selector):
         return self.value(f"all({json.dumps(selector)}).map((node) => node.textContent)")
 
-    def click(self, selector):
+    @property
+    def topic(self):
+        return int(self.texts("#topic-name")[0].split()[1])
+
+    def click(self, selector, block="center"):
         box = self.value(f"""{{
             const node = all({json.dumps(selector)})[0];
-            node.scrollIntoView({{ block: "center", inline: "center" }});
+            node.scrollIntoView({{ block: "{block}", inline: "center" }});
             node.getBoundingClientRect().toJSON();
         }}""")
         place = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
@@ -110,6 +115,10 @@ class Chromium:
             self.send("Input.dispatchKeyEvent", type="keyUp", **pressed)
 
     def search(self, text):
+        """A string is typed letter by letter, and a list piece by piece."""
         self.value("byId('search').focus(); byId('search').select()")
+        self.type(text)
+
+    def type(self, text):
         for letter in text:
             self.send("Input.insertText", text=letter)

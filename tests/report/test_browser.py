@@ -1,6 +1,5 @@
 """The pages, used in headless Chromium."""
 
-import os
 from dataclasses import replace
 
 import numpy as np
@@ -8,43 +7,19 @@ import pytest
 
 import ppl_topics as pt
 from tests.corpora import fitted, small
-from tests.report.chromium import EXECUTABLE, Chromium
-from tests.report.fits import PETS_AND_SKY, fit_by_groups, pets_and_sky, random_fit, twins
-
-pytestmark = pytest.mark.skipif(
-    EXECUTABLE is None and not os.environ.get("CI"), reason="chromium is not on PATH"
+from tests.report.fits import (
+    PETS_AND_SKY,
+    fit_by_groups,
+    made_up_fit,
+    pets_and_sky,
+    random_fit,
+    twins,
 )
-
-
-@pytest.fixture(scope="module")
-def chromium(tmp_path_factory):
-    browser = Chromium(tmp_path_factory.mktemp("profile"))
-    yield browser
-    browser.close()
-
-
-@pytest.fixture
-def browse(chromium, tmp_path, monkeypatch):
-    """Open the page of a result, or else the ``page.html`` that a command wrote."""
-    monkeypatch.chdir(tmp_path)
-
-    def open_page(result=None, corpus=None, address="", width=1300):
-        if result is not None:
-            pt.report.write_page(result, "page.html", corpus)
-        chromium.open((tmp_path / "page.html").as_uri() + address, width)
-        return chromium
-
-    yield open_page
-    assert chromium.value("faults") == []
 
 
 def whole_view(page):
     controls = page.value("all('input, select').map((one) => [one.value, one.disabled])")
     return controls, page.texts(".explorer, #labels"), page.texts("[aria-current]")
-
-
-def current(page):
-    return int(page.texts("#topic-name")[0].split()[1])
 
 
 def repeated(page):
@@ -57,7 +32,7 @@ def test_choosing_ordering_and_searching(browse):
     page = browse(*pets_and_sky())
     assert sorted(page.texts("#documents p")[:2]) == sorted(PETS_AND_SKY[:2])
     page.click('#map [data-topic="1"]')
-    assert (current(page), page.value("location.hash")) == (1, "#topic-1")
+    assert (page.topic, page.value("location.hash")) == (1, "#topic-1")
     assert page.texts("#documents article:first-child mark")[:2] == ["Light", "sun"]
     page.press("ArrowDown", on="#order")
     assert page.texts("#topics b") == ["1", "0"]
@@ -65,9 +40,9 @@ def test_choosing_ordering_and_searching(browse):
     assert page.texts("#topics .figure") == ["83%", "17%"]  # five of its six uses
     page.search("cat")
     assert (page.texts("#found p b"), page.texts("#found button")) == (["cat"], ["catalogue"])
-    assert (page.texts("#topics b"), current(page)) == (["0"], 0)
+    assert (page.texts("#topics b"), page.topic) == (["0"], 0)
     page.search("zebra")
-    assert page.texts("#found") == ["None of the model's words contains “zebra”."]
+    assert page.texts("#found") == ["Ignored as not among the model's words: “zebra”."]
     assert len(page.texts("#topics button")) == 2
 
 
@@ -119,7 +94,7 @@ def test_a_passage_bears_on_the_topic_and_marks_the_word_sought(browse):
     page.search("parrot")
     assert page.texts("#documents mark.sought") == ["Parrots"]
     page.click('#map [data-topic="1"]')
-    assert "None of the passages" in page.texts("#documents .notice")[0]
+    assert page.texts("#documents .source b") == ["99% topic 0"]
 
 
 def test_a_single_chinese_character_is_marked_but_not_inside_another_word(browse):
@@ -138,7 +113,7 @@ def test_two_words_find_the_topics_that_have_both(browse):
     page = browse(fit_by_groups(corpus, [0, 1, 2]), corpus)
     for typed, topics in ("light sun", ["1"]), ("Cat,  light", ["0"]), ("sun new york", ["2"]):
         page.search(typed)
-        assert page.texts("#topics b") == topics == [str(current(page))]
+        assert page.texts("#topics b") == topics == [str(page.topic)]
     assert page.texts("#documents mark.sought")[:2] == ["sun", "New York"]
     page.search("light new york")
     assert page.texts("#found p") == ["light and new_york share none of their main topics."]
@@ -152,10 +127,10 @@ def test_labels_are_ranked_by_their_use_of_a_topic(browse):
     for wanted in ranked[::-1], ranked:
         page.click('#labels [data-column="4"]')
         assert page.texts("#labels th[scope=row]") == wanted
-    assert page.texts("#label-ranking .clip") == ranked[:-6:-1] + ranked[:5]
+    assert page.texts("#label-ranking .name") == ranked[:-6:-1] + ranked[:5]
 
 
-def test_the_map_of_100_topics_is_readable_and_has_similar_topics_together(browse):
+def test_the_map_of_100_topics_is_readable_has_similar_topics_together_and_leads_to_rows(browse):
     fit, rng = random_fit(100)[0], np.random.default_rng(0)
     topics = fit.topic_word + fit.topic_word[rng.integers(100, size=100)] / 2
     fit = replace(fit, posterior=fit.posterior.replace(topic_word=topics))
@@ -176,14 +151,25 @@ def test_the_map_of_100_topics_is_readable_and_has_similar_topics_together(brows
     assert (drawn == nearest[:, :1]).sum() >= 80
     assert page.texts("#neighbours b") == [str(topic) for topic in nearest[7, :5]]
 
+    # The row of a topic that is chosen on the map comes into the window.
+    is_seen = """{
+        const row = all("#topics [aria-current]")[0];
+        const { x, top, bottom } = row.getBoundingClientRect();
+        [top + 2, bottom - 2].every((y) => row.contains(document.elementFromPoint(x + 20, y)));
+    }"""
+    for topic, scrolled in (99, 0), (0, 450), (60, 0), (98, 450):
+        page.value(f"scrollTo(0, {scrolled})")
+        page.click(f'#map [data-topic="{topic}"] circle', block="nearest")
+        assert (page.topic, page.value(is_seen)) == (topic, True)
+
 
 def test_relevance_ranks_the_words_anew_and_renames_nothing(browse):
     page = browse(*pets_and_sky(), address="#topic-1")
     names = "#topic-name, #topics .clip, #map g, #neighbours"
     before = page.texts(names)
-    assert page.texts("#words .clip")[0] == "light"
+    assert page.texts("#words .name")[0] == "light"
     page.press("Home", on="#relevance")
-    assert (page.texts("#words .clip")[0], page.texts("#weight")) == ("bright", ["λ = 0.0"])
+    assert (page.texts("#words .name")[0], page.texts("#weight")) == ("bright", ["λ = 0.0"])
     assert page.texts(names) == before
 
 
@@ -193,17 +179,17 @@ def test_the_keyboard_keeps_its_place(browse):
     def focused():
         return page.value("""{
             const node = document.activeElement;
-            const name = node.querySelector("b") ?? node.querySelector(".clip") ?? node;
+            const name = node.querySelector("b") ?? node.querySelector(".name") ?? node;
             [node.closest("[id]")?.id, name.textContent];
         }""")
 
     page.press("Tab", "Tab", "Tab", "ArrowDown")
-    assert (focused(), current(page)) == (["topics", "1"], 1)
+    assert (focused(), page.topic) == (["topics", "1"], 1)
     page.press("Enter", "Tab", "Tab", "Tab", "Enter")
     assert focused() == ["words", "sun"]
     assert page.value("byId('search').value") == "sun"
     page.press("Enter", on="#neighbours button")
-    assert (focused(), current(page)) == (["neighbours", "1"], 0)
+    assert (focused(), page.topic) == (["neighbours", "1"], 0)
     page.press("Enter", on='#labels [data-column="1"]')
     assert focused() == ["labels", "1"]
     page.search("cat")
@@ -261,8 +247,8 @@ def test_markup_and_chinese_stay_text(browse):
     documents = [odd, ["今天", "是", "阴天", "阴天"]]
     corpus = pt.Corpus.from_texts(documents, ids=odd[:2], labels=[odd[0], "天气"])
     page = browse(fit_by_groups(corpus, [0, 1]), corpus)
-    assert sorted(page.texts("#words .clip")[:5]) == sorted(odd)
-    assert page.texts("#documents .clip")[:2] == [odd[0], odd[0]]
+    assert sorted(page.texts("#words .name")[:5]) == sorted(odd)
+    assert page.texts("#documents .source span")[:2] == [odd[0], odd[0]]
     assert page.texts("#documents p")[0] == " ".join(odd)
     assert page.texts("#labels th[scope=row]") == [odd[0], "天气"]
     assert (len(page.texts("img")), len(page.texts("script"))) == (1, 2)
@@ -319,3 +305,40 @@ def test_the_two_groups_that_are_compared_can_be_chosen(browse):
     assert page.value("document.documentElement.scrollWidth") <= 390
     page.value("byId('pair').value = 0; byId('pair').dispatchEvent(new Event('change'))")
     assert page.texts("#changed-words h3") == ["More in b", "More in a"]
+
+
+@pytest.mark.parametrize("most_cells", [10_000, 0])
+def test_the_labels_at_both_ends_may_be_the_rarest(browse, monkeypatch, most_cells):
+    monkeypatch.setattr("ppl_topics.report.fit_page.MOST_CELLS", most_cells)
+    labels = [*range(10, 65)] * 2 + [*range(75)]
+    shares = (np.array(labels) + 1) / 100
+    corpus = pt.Corpus.from_counts([[1, 1]] * len(labels), labels=labels)
+    page = browse(made_up_fit(corpus, [[1, 2], [2, 1]], np.c_[shares, 1 - shares]))
+    ends = [74, 73, 72, 71, 70, 0, 1, 2, 3, 4]
+    assert page.texts("#label-ranking .name") == [str(label) for label in ends]
+    assert page.texts("#label-ranking .figure") == [f"{label + 1}.0%" for label in ends]
+    page.click('#labels [data-column="0"]')
+    rows, is_noted = (
+        page.texts("#labels th[scope=row]"),
+        "15 as the rarest" in page.texts("main")[0],
+    )
+    assert (rows[0], len(rows), is_noted) == (("74", 75, False) if most_cells else ("64", 60, True))
+
+
+@pytest.mark.parametrize("width", [1280, 390])
+def test_words_and_names_are_shown_whole(browse, width):
+    words = ["administration", "telecommunications", "Donaudampfschifffahrtsgesellschaftskapitän"]
+    names = ["Housing & consumption", "The administration of justice at home and abroad"]
+    corpus = pt.Corpus.from_counts([[5, 3, 1], [1, 3, 5]], words, labels=names)
+    page = browse(fit_by_groups(corpus, [0, 1]).named(dict(enumerate(names))), width=width)
+    parts = "#words .name, #topics strong, #neighbours strong, #label-ranking .name, #labels span"
+    whole = page.value(f"""all("{parts}").filter((node) => {{
+        const range = new Range();
+        range.selectNodeContents(node);
+        const text = range.getBoundingClientRect();
+        const box = (node.closest(".word .name, button, li") ?? node).getBoundingClientRect();
+        return text.right <= box.right + 3 && text.bottom <= box.bottom + 3;
+    }}).map((node) => node.textContent.trim())""")
+    assert sorted(whole) == sorted([*words, *names * 3, names[1]])
+    assert page.value("all('#words .name')[0].offsetHeight") < 24  # One line holds a usual word.
+    assert page.value("document.documentElement.scrollWidth") <= width

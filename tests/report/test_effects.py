@@ -1,6 +1,8 @@
 """Effects in plots, in the report and from the command."""
 
 import json
+import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +11,8 @@ import pytest
 import ppl_topics as pt
 from tests import planted
 from tests.planted import FORMULA, corpus, fitted
+from tests.report.fits import made_up_fit
+from tests.report.test_plots import NAMES, assert_drawn_whole
 
 
 @pytest.fixture(scope="module")
@@ -48,15 +52,60 @@ def test_what_cannot_be_plotted_is_refused(found):
         pt.report.plot_trends(found, topics=[3])
 
 
-def test_the_report_has_a_section_of_effects(found, tmp_path):
-    path = tmp_path / "report.html"
-    pt.report.write_page(found.fit, path, corpus(), effects=found)
-    page = path.read_text()
-    for part in "Differences by party", "Prevalence over year", "Prevalence over day":
-        assert part in page
-    assert "<b>$war$" not in page
+@pytest.mark.parametrize("plot", [pt.report.plot_trends, pt.report.plot_contrasts])
+def test_names_are_drawn_whole(found, plot):
+    assert_drawn_whole(plot(replace(found, fit=found.fit.named(dict(enumerate(NAMES))))), NAMES)
+
+
+def assert_reads(text, row):
+    numbers = [float(x.replace("−", "-")) for x in re.findall(r"−?\d+\.\d\d", text)]
+    assert numbers == pytest.approx(100 * row[["estimate", "low", "high"]].astype(float), abs=0.006)
+
+
+def test_the_page_reads_out_the_chosen_topics_effects(found, browse, tmp_path):
+    page = browse(found.fit, corpus(), effects=found)
+    headings = ["Differences by party", "Prevalence over year", "Prevalence over day"]
+    assert page.texts("#effects h3") == headings
+    assert "<b>$war$" not in (tmp_path / "page.html").read_text()
+    for topic in 2, 0:
+        page.click(f'#topics [data-topic="{topic}"]')
+        (difference,) = page.texts(".differences li")
+        assert difference.startswith("right")
+        assert_reads(difference, found.contrast("party", "right", "left").iloc[topic])
+        curve = found.prevalence("year").iloc[topic::3]
+        assert_reads(page.texts(".trend output")[0], curve.loc[curve.estimate.idxmax()])
+        slope = found.to_frame().iloc[topic - 3].estimate
+        assert float(page.texts("#coefficients td")[-4]) == pytest.approx(slope, rel=0.01)
+
+    page.click(".trend text[text-anchor=middle]:nth-last-of-type(2)")
+    tick = int(page.texts(".trend:nth-child(2) text")[-2])
+    point = abs(curve.value - tick).argmin()
+    assert_reads(page.texts(".trend output")[0], curve.iloc[point])
+    page.press("ArrowLeft")
+    assert page.texts(".trend output b")[0] == str(curve.value.iloc[point - 1])
+    assert page.texts(".trend:nth-child(3) text")[-2:] == ["2021", "2022"]
     with pytest.raises(pt.InputError, match="for the fit that the page shows"):
-        pt.report.write_page(fitted(), path, effects=found)
+        browse(fitted(), effects=found)
+
+
+@pytest.mark.filterwarnings("ignore:there is no interval")
+def test_the_smallest_of_many_topics_has_its_effects_in_the_first_screen(browse):
+    rng = np.random.default_rng(0)
+    metadata = {
+        "sender": [f"{at % 15}@example.org" for at in range(89)] + ["alone"],
+        "wait": pd.to_timedelta(rng.integers(30, size=90), "D"),
+    }
+    read = pt.Corpus.from_counts(rng.poisson(1, (90, 50)), metadata=metadata)
+    fit = made_up_fit(read, rng.dirichlet(np.ones(50), 41), rng.dirichlet(np.ones(41), 90))
+    found, smallest = pt.effects(fit, "sender + wait", draws=2), fit.topic_shares.argmin()
+    page = browse(fit, address=f"#topic-{smallest}", effects=found)
+    assert page.value("byId('effects').getBoundingClientRect().bottom < innerHeight")
+    curve = found.prevalence("wait").iloc[smallest::41]
+    assert_reads(page.texts(".trend output")[0], curve.loc[curve.estimate.idxmax()])
+    assert page.texts(".trend h3") == ["Prevalence over wait (days)"]
+    rows = page.texts(".differences li")
+    assert (len(rows), sum("no interval" in row for row in rows)) == (15, 1)
+    assert "@example.org" not in page.texts("body")[0]
 
 
 def test_from_a_table_to_effects_by_the_command(run_command, tmp_path, monkeypatch):

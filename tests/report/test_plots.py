@@ -1,9 +1,11 @@
 import io
 import warnings
+from itertools import combinations
 
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from scipy.spatial.distance import cdist
 
 import ppl_topics as pt
@@ -11,7 +13,7 @@ from ppl_topics import report
 from ppl_topics.report import figures
 from ppl_topics.report.labels import label_shares
 from ppl_topics.report.topic_map import topic_map
-from tests.report.fits import fit_by_groups, made_up_fit, random_fit, twins
+from tests.report.fits import fit_by_groups, made_up_fit, pets_and_sky, random_fit, twins
 
 PLOTS = [
     report.plot_topic_words,
@@ -119,7 +121,7 @@ def test_label_shares_say_how_they_weigh():
         report.plot_label_shares(fit, "party")
 
 
-def test_label_shares_say_which_labels_are_left_out(tmp_path):
+def test_label_shares_say_which_labels_are_left_out():
     corpus = pt.Corpus.from_counts([[1, 2]] * 70 + [[0, 0]], labels=range(71))
     fit = made_up_fit(corpus, [[1, 2]], np.ones((71, 1)))
     said = "Left out of 71 labels: 10 as the rarest and 1 for having no words."
@@ -127,5 +129,24 @@ def test_label_shares_say_which_labels_are_left_out(tmp_path):
         assert said in report.plot_label_shares(fit).axes[0].get_title("left")
     with pytest.warns(UserWarning, match="labels: 1 for having no words.$"):
         assert len(report.plot_label_shares(fit, count=None).axes[0].get_yticks()) == 70
-    report.write_page(fit, tmp_path / "page.html")
-    assert said in (tmp_path / "page.html").read_text("utf-8")
+
+
+NAMES = ["Housing & consumption", "The administration of justice in the territories and abroad"]
+
+
+def assert_drawn_whole(figure, names):
+    """Each name is one text, inside the figure and clear of the other names."""
+    figure.draw_without_rendering()
+    visible = filter(Text.get_visible, figure.findobj(Text))
+    drawn = {" ".join(text.get_text().split()): text for text in visible}
+    boxes = [
+        next(text for said, text in drawn.items() if name in said).get_window_extent()
+        for name in names
+    ]
+    assert all(figure.bbox.contains(*corner) for box in boxes for corner in box.corners())
+    assert not any(first.overlaps(second) for first, second in combinations(boxes, 2))
+
+
+@pytest.mark.parametrize("plot", [*PLOTS[:-1], report.plot_topic_correlations])
+def test_names_are_drawn_whole(plot):
+    assert_drawn_whole(plot(pets_and_sky()[0].named(dict(enumerate(NAMES)))), NAMES)

@@ -1,6 +1,7 @@
 // How the chosen topic's prevalence changes with the metadata. Its numbers are in per cent.
 
 const PLOT = { left: 42, right: 346, top: 8, bottom: 128, width: 360, height: 148 };
+const ROWS_IN_VIEW = 7;
 const signed = (value) => `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(2)}`;
 const inPerCent = (value) => `${value.toFixed(2)}%`;
 const withInterval = ([estimate, low, high], format) =>
@@ -55,7 +56,7 @@ function trendOf({ name, unit, values, places, ticks, dots, estimates, means }) 
   const [first, last] = [0, -1].map((at) => `${inPerCent(curve.at(at)[0])} at ${values.at(at)}`);
   return html("div", { class: "trend" },
     html("h3", {}, `Prevalence over ${name}${unit && ` (${unit})`}`), reading, picture,
-    html("p", { class: "quiet small" }, `From ${first} to ${last}. Point to read any value.`));
+    html("p", { class: "quiet small" }, `From ${first} to ${last}. Point for others.`));
 }
 
 function differencesOf({ name, reference, values, estimates, leftOut }) {
@@ -72,11 +73,12 @@ function differencesOf({ name, reference, values, estimates, leftOut }) {
         svg("circle", { cx: x(estimate), cy: "50%", r: 3.5 })),
       html("span", { class: "figure" }, withInterval(rows[at], signed)));
   });
-  const more = leftOut ? ` ${leftOut.toLocaleString("en")} more categories are left out.` : "";
+  const more = (rows.length > ROWS_IN_VIEW ? ` Scroll for all ${rows.length}.` : "") +
+    (leftOut ? ` ${leftOut.toLocaleString("en")} more categories are left out.` : "");
   return html("div", { class: "differences" },
     html("h3", {}, `Differences by ${name}`),
     html("p", {}, "Percentage points more or less than ", html("b", {}, reference), `.${more}`),
-    html("ol", {}, ...items));
+    html("ol", { class: rows.length > ROWS_IN_VIEW && "long" }, ...items));
 }
 
 function drawEffects() {

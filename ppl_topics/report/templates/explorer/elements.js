@@ -31,7 +31,8 @@ const bar = (part, ...children) =>
 // A topic's whole name, and as many whole words as fit on one line.
 function summaryOf(topic, count, ...start) {
   const { name } = topics[topic];
-  const line = (...before) => html("span", { class: "clip" }, ...before, topWords(topic, count).join(" "));
+  const line = (...before) =>
+    html("span", { class: "clip" }, ...before, topWords(topic, count).join(" "));
   return name ? html("span", {}, ...start, html("strong", {}, `${name} `), line()) : line(...start);
 }
 

@@ -24,12 +24,17 @@ const entries = [
   ...rules.spellings,
   ...rules.stopWords.map((spelling) => [spelling, null]),
 ].map(([spelling, word]) => ({ spelling, word, key: keyOf(spelling) }));
-const entriesOfKey = new Map();
-for (const entry of entries) {
-  entriesOfKey.set(entry.key, [...(entriesOfKey.get(entry.key) ?? []), entry]);
+const entriesOfKey = byKey(entries);
+const { endings = [], patterns, stems = [] } = rules.stemming ?? {};
+const endingKeys = endings.map((texts) => texts.map(keyOf));
+const stemsOfKey = byKey(
+  stems.map(([stem, pattern], word) => ({ key: keyOf(stem), word, takes: patterns[pattern] })));
+
+function byKey(items) {
+  const groups = new Map(items.map(({ key }) => [key, []]));
+  for (const item of items) groups.get(item.key).push(item);
+  return groups;
 }
-const wordOfStem = new Map(rules.stems.map((stem, word) => [keyOf(stem), word]).reverse());
-const endings = rules.endings.map(([ending, end, root]) => [keyOf(ending), keyOf(end), root]);
 
 // Of the entries with the text's key, the one whose capitals and accents are most like its own.
 function entryFor(text) {
@@ -39,15 +44,11 @@ function entryFor(text) {
   return entriesOfKey.get(keyOf(text))?.reduce((a, b) => (closeness(b) > closeness(a) ? b : a));
 }
 
-// The word whose stem is left, once an ending is changed as the stemmer changed it in other words.
-function wordByStem(key) {
-  const [stem] = endings
-    .filter(([ending, , root]) => key.endsWith(ending) && key.length - ending.length >= root)
-    .map(([ending, end]) => key.slice(0, key.length - ending.length) + end)
-    .filter((one) => wordOfStem.has(one))
-    .sort((a, b) => b.length - a.length);
-  return wordOfStem.get(stem);
-}
+// The commonest word whose stem is left once an ending is changed, if that stem takes the ending.
+const wordByStem = (key) => endingKeys.flatMap(([ending, end], at) => {
+  const stem = key.endsWith(ending) && key.slice(0, key.length - ending.length) + end;
+  return stemsOfKey.get(stem)?.filter(({ takes }) => takes[at] === "1") ?? [];
+}).sort((a, b) => a.word - b.word)[0]?.word;
 
 // A text's `word` is null for a stop word, and undefined if the model lacks it.
 function wordFor(text) {
@@ -66,7 +67,8 @@ function readingOf(text, numPieces, isBeingTyped) {
     return { word, cost: 1 - Math.log1p(data.totals[word] ?? data.tokens) / 1000 };
   }
   const key = keyOf(text);
-  const completed = isBeingTyped && entries.find((one) => one.word !== null && one.key.startsWith(key));
+  const completed =
+    isBeingTyped && entries.find((one) => one.word !== null && one.key.startsWith(key));
   if (completed) return { word: completed.word, cost: 2 };
   return { cost: numPieces === 1 || ALL_UNSPACED.test(text) ? 1.3 + 0.8 * numPieces : Infinity };
 }

@@ -6,7 +6,8 @@ const quoted = (texts) => texts.map((text) => `“${text}”`).join(" and ");
 // Other words that hold a term: those that start with it, and then the commoner before the rarer.
 function wordsLike({ text, word }) {
   const key = keyOf(text);
-  const holding = entries.filter((one) => ![null, word].includes(one.word) && one.key.includes(key));
+  const holding =
+    entries.filter((one) => ![null, word].includes(one.word) && one.key.includes(key));
   holding.sort((a, b) => b.key.startsWith(key) - a.key.startsWith(key));
   return [...new Set(holding.map((one) => one.word))].slice(0, SUGGESTIONS);
 }
