@@ -79,8 +79,9 @@ def _trend(found: Effects, column: str) -> dict[str, Any]:
     def places(given: Any) -> list[float]:
         return ((np.asarray(ax.convert_xunits(given)) - low) / (high - low)).round(4).tolist()
 
+    is_by_day = points.dtype.kind == "M" and high - low >= len(points)  # The axis counts days.
     return {
-        "values": [*map(value_name, points)],
+        "values": [*map(value_name, points.dt.date if is_by_day else points)],
         "places": places(points),
         "ticks": [*zip(places(ticks), formatter.format_ticks([*ticks]), strict=True)],
         "unit": " ".join(filter(None, [formatter.get_offset(), "days" * is_span])),

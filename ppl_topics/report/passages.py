@@ -43,7 +43,7 @@ def passages_of_topics(
     """For each topic its typical documents, and then passages for the words and pairs they lack.
 
     The words that are ``shown`` come first, and then the topic's others by probability. A pair of
-    neighbours, such as "climate change", goes to the topic that a search for it opens.
+    neighbours, such as "climate change", goes to the topic that its documents use most.
     """
     discount = discounts(documents.lengths)
     typical = [
@@ -71,7 +71,7 @@ def passages_of_topics(
         examples.append({v: most_typical(docs, topic) for v, docs in having.items() if len(docs)})
     of_pairs = {}
     for pair, docs in order.pairs(3 * MOST_FOR_PAIRS).items():
-        topic = int(word_topic[[*pair]].min(0).argmax())
+        topic = int(documents.doc_topic[docs].sum(0).argmax())
         of_pairs[pair] = topic, most_typical(docs, topic)
 
     for_pairs = [doc for _, doc in of_pairs.values()]

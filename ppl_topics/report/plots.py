@@ -105,6 +105,7 @@ def plot_topic_map(fit: Fit, *, ax: Axes | None = None) -> Figure:
         ax.add_patch(Circle((x, y), radius, facecolor=(ACCENT, 0.18), edgecolor=ACCENT))
         ax.text(x, y, name, ha="center", va="center", size="small", **literal_text([name]))
     if key:
+        ax.set_anchor("W")
         style = {"ncols": columns, "fontsize": "small", "frameon": False, "handlelength": 0}
         legend = ax.legend([Patch(visible=False)] * len(key), key, loc=(1, 0), **style)
         for text in legend.get_texts():

@@ -84,6 +84,7 @@ def test_the_page_reads_out_the_chosen_topics_effects(found, browse, tmp_path):
     page.press("ArrowLeft")
     assert page.texts(".trend output b")[0] == str(curve.value.iloc[point - 1])
     assert page.texts(".trend:nth-child(3) text")[-2:] == ["2021", "2022"]
+    assert re.fullmatch(r"202\d-\d\d-\d\d", page.texts(".trend output b")[1])
     with pytest.raises(pt.InputError, match="for the fit that the page shows"):
         browse(fitted(), effects=found)
 

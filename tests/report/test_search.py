@@ -117,6 +117,12 @@ def test_passages_have_every_word_or_there_is_a_note(browse):
     assert page.texts("#documents .notice")[0].endswith("has “estate” and “tax” together.")
 
 
+def test_several_words_open_the_topic_that_has_them_together(browse):
+    corpus = pt.Corpus.from_texts(["climate " * 5, "change " * 5, "Climate change and fuel."])
+    page = browse(fit_by_groups(corpus, [0, 0, 1]), corpus, "#search=climate+change")
+    assert (page.topic, page.texts("#topics b")) == (1, ["0", "1"])
+
+
 def test_an_address_with_only_a_search_opens_its_topic(browse):
     page_of(browse, SPEECHES)
     assert browse(address="#search=taxes").topic == 2

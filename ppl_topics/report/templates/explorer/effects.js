@@ -56,7 +56,7 @@ function trendOf({ name, unit, values, places, ticks, dots, estimates, means }) 
   const [first, last] = [0, -1].map((at) => `${inPerCent(curve.at(at)[0])} at ${values.at(at)}`);
   return html("div", { class: "trend" },
     html("h3", {}, `Prevalence over ${name}${unit && ` (${unit})`}`), reading, picture,
-    html("p", { class: "quiet small" }, `From ${first} to ${last}. Point for others.`));
+    html("p", { class: "quiet small" }, `From ${first} to ${last}.`));
 }
 
 function differencesOf({ name, reference, values, estimates, leftOut }) {

@@ -9,6 +9,9 @@ const passages = topics.flatMap(({ documents }, topic) => documents.map((passage
   return { ...passage, topic, marks };
 }));
 
+const passagesHolding = (words) =>
+  passages.filter(({ marks }) => words.every((word) => marks.some((mark) => mark.word === word)));
+
 // The pieces of a text. Where marks overlap, as in a phrase, the word sought wins.
 function marked(passage, sought) {
   const letters = [...(passage.text ?? "")]; // marks count code points
@@ -36,14 +39,14 @@ function passagesWith(sought) {
   const isPhrase = ({ marks }) =>
     marks.some((_, first) => sought.every((word, at) => marks[first + at]?.word === word));
   const isOwn = ({ topic }) => topic === view.topic;
-  const found = passages.filter(({ marks }) =>
-    sought.every((word) => marks.some((mark) => mark.word === word)));
+  const found = passagesHolding(sought);
   found.sort((a, b) => isPhrase(b) - isPhrase(a) || isOwn(b) - isOwn(a) || b.share - a.share);
   const seen = new Set();
   return found.filter(({ doc }) => !seen.has(doc) && seen.add(doc));
 }
 
 function articleOf(passage, sought) {
+  const { topic } = passage;
   const share = percent(passage.share, 0);
   return html(
     "article",
@@ -51,8 +54,8 @@ function articleOf(passage, sought) {
     html(
       "div",
       { class: "source" },
-      html("b", { title: "The topic's share of the document" }, passage.topic === view.topic
-        ? share : html("button", { "data-topic": passage.topic }, `${share} topic ${passage.topic}`)),
+      html("b", { title: "The topic's share of the document" }, topic === view.topic
+        ? share : html("button", { "data-topic": topic }, `${share} topic ${topic}`)),
       html("span", {}, passage.label ?? ""),
       html("span", {}, passage.id.replace(/^\d+$/, "document $&")),
     ),

@@ -80,7 +80,7 @@ function termsOf(query) {
   pieces.forEach((last, at) => {
     const end = last.index + last[0].length;
     const isSign = !/[\p{L}\p{N}]/u.test(last[0]);
-    const isPassed = isSign && !entryFor(last[0]);
+    const isPassed = isSign && !Number.isInteger(entryFor(last[0])?.word);
     best.push(isPassed ? { ...best[at], cost: best[at].cost + 0.01 } : { cost: Infinity });
     for (let first = at; first >= 0 && at - first < MOST_PIECES; first -= 1) {
       const start = pieces[first].index;

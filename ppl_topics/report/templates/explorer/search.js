@@ -37,7 +37,15 @@ function find(query) {
   return { terms, words, uses: new Map(shared.sort((a, b) => b[1] - a[1])) };
 }
 
-const bestTopicFor = (query) => [...(find(query).uses?.keys() ?? [])][0];
+// Words may mean something else together than apart, so their passages choose the topic if they can.
+function bestTopicFor(query) {
+  const { words, uses } = find(query);
+  const scores = new Map([...(uses?.keys() ?? [])].map((topic) => [topic, 0]));
+  for (const { topic, share } of words.length > 1 ? passagesHolding(words) : []) {
+    scores.set(topic, (scores.get(topic) ?? 0) + share);
+  }
+  return [...scores].sort((a, b) => b[1] - a[1])[0]?.[0];
+}
 
 function notesOn(terms) {
   const ignored = (kind, why) => {
