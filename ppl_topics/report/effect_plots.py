@@ -60,7 +60,7 @@ def plot_contrasts(
         raise InputError(f"{column} has {len(known)} categories: give the value to plot")
     tables = [effects.contrast(column, one, reference).iloc[chosen] for one in values]
     order = np.argsort(tables[0]["estimate"].to_numpy(), stable=True)
-    names = _captions(effects, [chosen[place] for place in order])
+    names = _captions(effects, [chosen[place] for place in order], np.inf)
     titles = [f"{_value(one)} −\n{_value(reference)}" for one in values]
     size = 2.8, 0.7 + extent(titles)[1] + 0.24 * len(chosen)
     figure, axes = panels(len(values), size, margin=0.3 + extent(names)[0], sharey=True)
@@ -102,9 +102,8 @@ def plot_trends(effects: Effects, column: str | None = None, *, topics: Topics =
     places = _as_places(table["value"][::num_topics])
     documents = observed["documents"][::num_topics]
     sizes = LARGEST_DOT * np.maximum(documents / documents.max(), 0.15)
-    names = [wrapped(name, TITLE_WIDTH) for name in _captions(effects, chosen)]
-    figure, axes = panels(len(chosen), (2.9, 1.75 + extent(names)[1]), margin=0.5)
-    for ax, topic, name in zip(axes, chosen, names, strict=True):
+    figure, axes = panels(len(chosen), (2.9, 1.9), margin=0.5)
+    for ax, topic, name in zip(axes, chosen, _captions(effects, chosen), strict=True):
         rows = table.iloc[topic::num_topics]
         ax.fill_between(places, rows["low"], rows["high"], color=ACCENT, alpha=0.2, linewidth=0)
         ax.plot(places, rows["estimate"], color=ACCENT)
@@ -136,9 +135,9 @@ def _column(effects: Effects, column: str | None, *, categorical: bool) -> str:
     return next(suited, effects.metadata.columns[0]) if column is None else column
 
 
-def _captions(effects: Effects, topics: list[int]) -> list[str]:
+def _captions(effects: Effects, topics: list[int], width: float = TITLE_WIDTH) -> list[str]:
     words = captions(effects.fit, 3)
-    return [wrapped(f"{topic}: {words[topic]}") for topic in topics]
+    return [wrapped(f"{topic}: {words[topic]}", width) for topic in topics]
 
 
 def _level(effects: Effects) -> str:

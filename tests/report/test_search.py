@@ -94,7 +94,8 @@ def test_a_stemmed_model_finds_any_form_of_a_word(browse, has_corpus):
         ("مدرسة مدرسة المدرسة", {"language": "ar", "stem": True}, "إلى المدرسةِ", "مدرسة"),
         ("Ёлка и налог", {"language": "ru"}, "о ёлке, ёлка", "елка"),
         ("Health care for all", {"phrases": ["health care"]}, "health-care", "health_care"),
-        (["c++", "c", "x-ray", "ray"], {}, "C++ and x-ray", "c++ x-ray"),
+        (["정부", "경제", "가격"], {}, "경제를 정부가", "경제 정부"),
+        (["c++", "c", "x-ray", "ray", "lehrerin"], {}, "C++ x-ray Lehrer*in", "c++ x-ray lehrerin"),
     ],
 )
 def test_a_query_is_read_as_the_texts_were(browse, text, options, typed, words):

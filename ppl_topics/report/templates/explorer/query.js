@@ -2,14 +2,15 @@
 // say where a term begins and ends, so the rules that counted them are not repeated here.
 
 const rules = data.rules;
-const UNSPACED = ["Han", "Hiragana", "Katakana", "Thai", "Lao", "Khmer", "Myanmar"]
+// In these scripts no space need end a word. Korean joins its particles to the word before.
+const UNSPACED = ["Han", "Hiragana", "Katakana", "Hangul", "Thai", "Lao", "Khmer", "Myanmar"]
   .map((script) => `\\p{Script=${script}}`).join("") + "ーｰ";
 const LETTER = `(?:(?![${UNSPACED}])[\\p{L}\\p{N}\\p{M}\\p{Cf}])`;
 // A term is made of pieces: whole words, single letters of a script without spaces, and signs.
 const PIECE = new RegExp(`${LETTER}+(?:['’]${LETTER}+)*|\\S\\p{M}*`, "gu");
 const ALL_UNSPACED = new RegExp(`^[${UNSPACED}\\p{M}]+$`, "u");
 const SILENT = new RegExp(
-  `[\\u0300-\\u036f]|(?<=\\p{L})["״](?=\\p{L})|(?<=[${UNSPACED}])_(?=[${UNSPACED}])`, "gu");
+  `[\\u0300-\\u036f]|(?<=\\p{L})["״*:·•](?=\\p{L})|(?<=[${UNSPACED}])_(?=[${UNSPACED}])`, "gu");
 const MOST_PIECES = 24;
 
 // Words have the same key if they differ only in capitals, accents or what joins their parts.
@@ -85,7 +86,9 @@ function termsOf(query) {
     for (let first = at; first >= 0 && at - first < MOST_PIECES; first -= 1) {
       const start = pieces[first].index;
       const text = query.slice(start, end);
-      const { word, cost } = readingOf(text, at - first + 1, end === query.length && !isSign);
+      const isBeingTyped =
+        end === query.length && !isSign && !/\p{L}/u.test(query[start - 1] ?? "");
+      const { word, cost } = readingOf(text, at - first + 1, isBeingTyped);
       const total = best[first].cost + cost;
       if (total < best[at + 1].cost) {
         best[at + 1] = { cost: total, terms: [...best[first].terms, { text, start, word }] };

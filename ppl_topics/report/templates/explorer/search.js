@@ -37,7 +37,7 @@ function find(query) {
   return { terms, words, uses: new Map(shared.sort((a, b) => b[1] - a[1])) };
 }
 
-// Words may mean something else together than apart, so their passages choose the topic if they can.
+// Words may mean something else together than apart, so their passages choose the topic.
 function bestTopicFor(query) {
   const { words, uses } = find(query);
   const scores = new Map([...(uses?.keys() ?? [])].map((topic) => [topic, 0]));
