@@ -1,7 +1,7 @@
 // From the terms of a search to the topics that have them all, and a note of how it was read.
 
 const SUGGESTIONS = 10;
-const quoted = (texts) => texts.map((text) => `“${text}”`).join(" and ");
+const quoted = (texts) => new Intl.ListFormat("en-GB").format(texts.map((text) => `“${text}”`));
 
 // Other words that hold a term: those that start with it, and then the commoner before the rarer.
 function wordsLike({ text, word }) {
