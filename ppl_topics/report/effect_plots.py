@@ -13,16 +13,18 @@ from ppl_topics.errors import InputError
 from ppl_topics.report.figures import (
     ACCENT,
     captions,
+    extent,
     give_title,
     literal_text,
     mark_times,
     panels,
-    shortened,
+    value_name,
+    wrapped,
 )
 from ppl_topics.results.names import Topics, chosen_topics
 
 MOST_CONTRASTS = 12
-LONGEST_NAME = 30
+TITLE_WIDTH = 2.4  # inches
 LEAST_HEIGHT = 1e-4
 LARGEST_DOT = 16  # The largest dot has this many square points.
 UNSURE = "#8a949e"
@@ -58,9 +60,11 @@ def plot_contrasts(
         raise InputError(f"{column} has {len(known)} categories: give the value to plot")
     tables = [effects.contrast(column, one, reference).iloc[chosen] for one in values]
     order = np.argsort(tables[0]["estimate"].to_numpy(), stable=True)
-    names = _captions(effects, [chosen[place] for place in order])
-    figure, axes = panels(len(values), (2.8, 1 + 0.24 * len(chosen)), margin=2.6, sharey=True)
-    for ax, one, table in zip(axes, values, tables, strict=True):
+    names = _captions(effects, [chosen[place] for place in order], np.inf)
+    titles = [f"{_value(one)} −\n{_value(reference)}" for one in values]
+    size = 2.8, 0.7 + extent(titles)[1] + 0.24 * len(chosen)
+    figure, axes = panels(len(values), size, margin=0.3 + extent(names)[0], sharey=True)
+    for ax, title, table in zip(axes, titles, tables, strict=True):
         rows = table.iloc[order]
         colours = np.where((rows["low"] > 0) | (rows["high"] < 0), ACCENT, UNSURE).tolist()
         ax.axvline(0, color="black", linewidth=0.7)
@@ -72,7 +76,7 @@ def plot_contrasts(
         ax.grid(axis="y", alpha=0.2)
         ax.xaxis.set_major_locator(MaxNLocator(5))
         lacks = "\n(no interval)" * bool(rows["low"].isna().all())
-        give_title(ax, f"{_value(one)} −\n{_value(reference)}{lacks}")
+        give_title(ax, title + lacks)
     label = f"Difference in prevalence by {column}, in percentage points ({_level(effects)})"
     figure.supxlabel(label, fontsize="medium", **literal_text([label]))
     return figure
@@ -127,7 +131,8 @@ def plot_trends(
     if table["low"].isna().any():
         label += f"\n(no band where a single {effects.cluster or 'document'} decides the curve)"
     figure.supxlabel(label, fontsize="medium", **literal_text([label]))
-    figure.supylabel(f"Prevalence ({_level(effects)}), and observed means", fontsize="medium")
+    label = f"Prevalence ({_level(effects)}), and observed means"
+    figure.supylabel(wrapped(label, figure.get_figheight()), fontsize="medium")
     return figure
 
 
@@ -142,9 +147,9 @@ def _column(effects: Effects, column: str | None, *, categorical: bool) -> str:
     return next(suited, effects.metadata.columns[0]) if column is None else column
 
 
-def _captions(effects: Effects, topics: list[int]) -> list[str]:
+def _captions(effects: Effects, topics: list[int], width: float = TITLE_WIDTH) -> list[str]:
     words = captions(effects.fit, 3)
-    return [shortened(f"{topic}: {words[topic]}", LONGEST_NAME) for topic in topics]
+    return [wrapped(f"{topic}: {words[topic]}", width) for topic in topics]
 
 
 def _level(effects: Effects) -> str:
@@ -152,5 +157,4 @@ def _level(effects: Effects) -> str:
 
 
 def _value(value: Any) -> str:
-    text = f"{value:.6g}" if isinstance(value, float) else str(value).removesuffix(" 00:00:00")
-    return shortened(text, LONGEST_NAME)
+    return wrapped(value_name(value), TITLE_WIDTH)
