@@ -16,9 +16,9 @@ _SHARE_OF_COPIES, _SHARE_OF_ONE_TEXT, _FEWEST_COPIES = 0.05, 0.01, 3
 
 
 def originals_of(
-    counts: sparse.csr_matrix, excerpts: Sequence[str] | None
+    counts: sparse.csr_matrix, excerpts: Sequence[str] | None = None
 ) -> Int[np.ndarray, " D"]:
-    """For each document, the first with its counts and its opening. An empty one is its own."""
+    """For each document, the first with its counts and any excerpt. An empty one is its own."""
     # Rows that differ have the same sum under random weights with a chance of about 2**-50.
     sums = counts @ np.random.default_rng(0).random(counts.shape[1])
     _, groups, sizes = np.unique(sums, return_inverse=True, return_counts=True)

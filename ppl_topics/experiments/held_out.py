@@ -12,12 +12,13 @@ from jaxtyping import Bool
 
 from ppl_topics import checks, metrics
 from ppl_topics.corpus import Corpus, as_corpus
+from ppl_topics.corpus.copies import originals_of
 from ppl_topics.corpus.recounting import counted_for
 from ppl_topics.errors import InputError, InputWarning
 from ppl_topics.experiments.options import Options
 from ppl_topics.identity import digest, digest_of_counts
 from ppl_topics.metrics.held_out import ALPHA, Completion, fold_in_for
-from ppl_topics.metrics.splitting import first_copies, sides_of
+from ppl_topics.metrics.splitting import sides_of
 from ppl_topics.models import Entries, Model
 from ppl_topics.ppl.sites import Program
 from ppl_topics.ppl.structure import holds_array_of
@@ -149,14 +150,14 @@ def has_own_fold_in(fit: Fit) -> bool:
 def _once(corpus: Corpus, is_chosen: Bool[np.ndarray, " docs"]) -> Bool[np.ndarray, " docs"]:
     """The chosen documents, with only the first of any copies."""
     chosen, is_kept = np.flatnonzero(is_chosen), is_chosen.copy()
-    is_first = first_copies(corpus.counts[chosen]) == np.arange(len(chosen))
+    is_first = originals_of(corpus.counts[chosen]) == np.arange(len(chosen))
     is_kept[chosen] = is_first | (corpus.doc_lengths[chosen] < SHORTEST_COPY)
     return is_kept
 
 
 def _warn_of_copies(train: sp.csr_matrix, test: sp.csr_matrix) -> None:
     size, is_long = train.shape[0], np.ravel(test.sum(1)) >= SHORTEST_COPY
-    if seen := (first_copies(sp.vstack([train, test], "csr"))[size:] < size)[is_long].sum():
+    if seen := (originals_of(sp.vstack([train, test], "csr"))[size:] < size)[is_long].sum():
         warnings.warn(
             f"{seen:,} of the {test.shape[0]:,} test documents are copies of training documents, "
             "which favours fits that memorise; metrics.split keeps copies together",

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from ppl_topics.corpus import Corpus
 from ppl_topics.corpus.recounting import counted_for
+from ppl_topics.corpus.tables.frames import with_row_names
 from ppl_topics.errors import InputError
 from ppl_topics.kernels.arrays import normalise
 from ppl_topics.kernels.metadata import Metadata
@@ -33,7 +34,7 @@ def attribute(topics: Topics, name: str, default: Any = None) -> Any:
 
 def vocabulary_of(topics: Topics) -> list[str] | None:
     """A fit's words, or the column names of a DataFrame unless they are column numbers."""
-    columns = getattr(attribute(topics, "topic_word", topics), "columns", None)
+    columns = getattr(_table(topics), "columns", None)
     if columns is None or _are_numbered(columns):
         words = attribute(topics, "vocabulary")
         return None if words is None else list(words)
@@ -42,7 +43,7 @@ def vocabulary_of(topics: Topics) -> list[str] | None:
 
 def in_order_of(topics: Topics, *corpora: Any) -> Topics:
     """A DataFrame with its words in the documents' order, on which halves and ties depend."""
-    frame: Any = topics
+    frame = with_row_names(topics)
     if not (hasattr(frame, "columns") and (ours := vocabulary_of(frame))):
         return topics
     orders = (
@@ -53,13 +54,17 @@ def in_order_of(topics: Topics, *corpora: Any) -> Topics:
     return frame.iloc[:, np.argsort([place.get(word, len(place)) for word in ours], stable=True)]
 
 
+def _table(topics: Topics) -> Any:
+    return with_row_names(attribute(topics, "topic_word", topics))
+
+
 def _are_numbered(columns: Any) -> bool:
     return set(columns) == set(range(len(columns)))
 
 
 def topic_matrix(topics: Topics) -> Float[np.ndarray, "K V"]:
     """P(word | topic) in float64. Rows of counts or other weights are normalised."""
-    given = attribute(topics, "topic_word", topics)
+    given = _table(topics)
     if hasattr(given, "columns") and _are_numbered(given.columns):
         given = given[list(range(len(given.columns)))]
     try:

@@ -2,7 +2,6 @@
 
 import warnings
 import zlib
-from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -12,6 +11,7 @@ from jaxtyping import Bool, Int
 
 from ppl_topics import checks
 from ppl_topics.corpus import Corpus, as_corpus
+from ppl_topics.corpus.copies import originals_of
 from ppl_topics.corpus.metadata import with_labels
 from ppl_topics.errors import InputError, InputWarning
 
@@ -47,7 +47,7 @@ def sides_of(
     if checks.number("test_share", test_share, 0, 1, above=True) == 1:
         raise InputError("test_share must be below 1, to leave documents to train on")
     seed, is_filled = checks.whole_number("seed", seed, minimum=0), corpus.doc_lengths > 0
-    copies, wanted = first_copies(corpus.counts), test_share * is_filled.sum()
+    copies, wanted = originals_of(corpus.counts), test_share * is_filled.sum()
     declared = copies if by is None else _declared_groups(corpus, by)
     if len(np.unique(declared[is_filled])) < 2:
         of_what = "different documents" if by is None else "groups of documents"
@@ -68,13 +68,6 @@ def sides_of(
             stacklevel=3,
         )
     return is_train, is_test & ~is_seen, groups
-
-
-def first_copies(counts: sp.csr_matrix) -> Numbers:
-    """For each document, the first that has the same counts. An empty one is no copy."""
-    first: dict[bytes, int] = {}
-    contents = enumerate(_contents(counts))
-    return np.array([first.setdefault(held, doc) if held else doc for doc, held in contents])
 
 
 def _declared_groups(corpus: Corpus, by: Any) -> Numbers:
@@ -133,11 +126,9 @@ def halve(counts: sp.csr_matrix, seed: int) -> tuple[sp.csr_matrix, sp.csr_matri
 
 def checksums(counts: sp.csr_matrix) -> list[int]:
     """A number for each document that follows from its own counts alone."""
-    return list(map(zlib.crc32, _contents(counts)))
-
-
-def _contents(counts: sp.csr_matrix) -> Iterator[bytes]:
     counts = counts.sorted_indices()
     words, weights = counts.indices.astype("<i8"), counts.data.astype("<f8")
-    for start, stop in pairwise(counts.indptr.tolist()):
-        yield words[start:stop].tobytes() + weights[start:stop].tobytes()
+    return [
+        zlib.crc32(words[start:stop].tobytes() + weights[start:stop].tobytes())
+        for start, stop in pairwise(counts.indptr)
+    ]

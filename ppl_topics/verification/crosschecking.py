@@ -10,13 +10,13 @@ import numpy as np
 
 from ppl_topics import metrics
 from ppl_topics.corpus import Corpus
+from ppl_topics.corpus.copies import originals_of
 from ppl_topics.errors import InputError, NonFiniteError
 from ppl_topics.kernels.platforms import in_float64
 from ppl_topics.methods import claims
 from ppl_topics.methods.base import Method
 from ppl_topics.methods.nuts import NUTS
 from ppl_topics.methods.svi import SVI
-from ppl_topics.metrics.splitting import first_copies
 from ppl_topics.models import Model
 from ppl_topics.models.changes import with_learning
 from ppl_topics.models.learned import Chosen
@@ -72,7 +72,7 @@ def crosscheck(
     coded = plan.bounded.coded_for(corpus.metadata)  # a sample may lack some of its categories
     small_model, sample = samples.affordable(coded, corpus, seed)
     train, test, findings = sample, None, Findings()
-    if len(set(first_copies(sample.counts)[sample.doc_lengths > 0])) >= FEWEST_DOCS_TO_SPLIT:
+    if len(set(originals_of(sample.counts)[sample.doc_lengths > 0])) >= FEWEST_DOCS_TO_SPLIT:
         train, test = metrics.split(sample)
     if sample is not corpus:
         sample = train  # one shape fewer to compile for

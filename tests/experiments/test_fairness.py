@@ -71,7 +71,7 @@ def test_a_method_that_cannot_keep_to_the_budget_runs_but_does_not_win():
 
 @pytest.mark.filterwarnings("ignore::ppl_topics.InputWarning")
 def test_copies_do_not_make_select_choose_too_many_topics():
-    corpus = pt.read_corpus(Path(__file__).parent / "duplicates.csv")
+    corpus = pt.read_corpus(Path(__file__).parents[1] / "readers/inputs/duplicates.csv")
     choice = pt.select(pt.LDA, corpus, [2, 12])
     assert choice.num_topics == 2
     assert "140 further copies" in repr(choice)

@@ -43,3 +43,10 @@ def test_columns_that_are_not_the_words_are_refused():
     turned = pd.DataFrame(TOPICS.T, WORDS, ["war", "tax", "art"])
     with pytest.raises(pt.InputError, match="such as 'war', are not the documents' words"):
         metrics.coherence(turned, CORPUS)
+
+
+def test_the_row_names_of_a_table_from_r_are_no_word():
+    topics = pd.DataFrame(planted(24, 30, 3, 40).topic_word + 1e-3, columns=small().vocabulary)
+    from_r = topics.reset_index(names="Unnamed: 0").assign(**{"Unnamed: 0": [1, 2, 3]})
+    assert pt.metrics.perplexity(from_r, small()) == pt.metrics.perplexity(topics, small())
+    assert pt.metrics.topic_distance(from_r, topics) == pytest.approx(0, abs=1e-6)
