@@ -10,6 +10,7 @@ from ppl_topics.results.diagnosis import unconverged
 
 STEPS = [digit * 10**power for power in range(7) for digit in (1, 2, 5)]
 NEGLIGIBLE = 0.005  # A smaller relative change in perplexity is worth neither topics nor steps.
+CLEAR_RISE = 0.02  # A sampler's score rises by less than this by chance.
 
 
 class Curve:
@@ -27,7 +28,7 @@ class Curve:
         """The fit's warnings. It knows only its objective, and so may advise steps that harm."""
         lowest, last = min(self.points, key=itemgetter("perplexity")), self.points[-1]
         kept = [text for text in fit.warnings if lowest is last or text != unconverged(fit)]
-        if last["perplexity"] <= (1 + 2 * NEGLIGIBLE) * lowest["perplexity"]:
+        if last["perplexity"] <= (1 + CLEAR_RISE) * lowest["perplexity"]:
             return kept
         return [
             *kept,

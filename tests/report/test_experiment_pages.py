@@ -7,9 +7,6 @@ import pytest
 import ppl_topics as pt
 from ppl_topics.verification.result import Check, CrossCheck, FitSummary
 from tests.corpora import small
-from tests.report.chromium import EXECUTABLE, Chromium
-
-pytestmark = pytest.mark.skipif(not EXECUTABLE, reason="needs chromium")
 
 # These are the elements that reach past the window, or hide a part of their content.
 CLIPPED = """all("main *").filter((node) => node.checkVisibility() && (
@@ -42,19 +39,15 @@ def calibration():
     return replace(result, trials=[*result.trials, result.trials[0]._replace(failure="an error")])
 
 
-@pytest.fixture(scope="module")
-def chromium(tmp_path_factory):
-    browser = Chromium(tmp_path_factory.mktemp("profile"))
-    yield browser
-    browser.close()
+@pytest.fixture
+def media(chromium):
+    yield lambda name: chromium.send("Emulation.setEmulatedMedia", media=name)
+    chromium.send("Emulation.setEmulatedMedia", media="")
 
 
 @pytest.mark.parametrize("make", [failed_check, comparison, selection, calibration])
-def test_a_page_leads_with_its_answer_fits_a_phone_and_prints_whole(make, chromium, tmp_path):
-    result, path = make(), tmp_path / "page.html"
-    pt.report.write_page(result, path)
-    chromium.send("Emulation.setEmulatedMedia", media="screen")
-    chromium.open(path.as_uri(), 390)
+def test_a_page_leads_with_its_answer_fits_a_phone_and_prints_whole(make, browse, media):
+    chromium = browse(result := make(), width=390)
     top = "all('{}')[0].getBoundingClientRect().top".format
     assert chromium.value(top("#answer")) < min(chromium.value(top(".notice")), 500)
     assert chromium.texts("#answer") == [result.conclusion()]
@@ -65,14 +58,14 @@ def test_a_page_leads_with_its_answer_fits_a_phone_and_prints_whole(make, chromi
     # A figure's text keeps most of its size.
     assert all(x > 0.75 for x in chromium.value("all('img').map((x) => x.width / x.naturalWidth)"))
 
-    chromium.send("Emulation.setEmulatedMedia", media="print")
-    chromium.open(path.as_uri(), 700)
+    media("print")
+    browse(width=700)
     assert chromium.value(CLIPPED) == []
     assert chromium.value("all('pre').every((x) => x.scrollHeight <= x.clientHeight + 1)")
     assert chromium.value("all('details table').every((x) => x.checkVisibility())")
 
 
-def test_a_failed_cross_check_leads_with_what_failed_and_by_how_much(tmp_path):
+def test_a_failed_cross_check_leads_with_what_failed_and_by_how_much():
     result = failed_check()
     assert result.conclusion() == (
         "The update failed. In “the step is the update”, it is 0, and should be 0.0216: off by "
