@@ -162,6 +162,8 @@ def calibrate(
     sizes: dict[str, Any] = {}
     if like is not None:
         corpus = as_corpus(corpus_options.read(like), declared)
+        count = num_docs or len(corpus)
+        corpus = corpus.subset([doc * len(corpus) // count for doc in range(count)])
         sizes = {
             "num_words": corpus.num_words,
             "doc_length": corpus.doc_lengths.round().astype(int),

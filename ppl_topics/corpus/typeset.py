@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import median
@@ -27,10 +28,12 @@ _LATEX = {sign: f"\\{sign}" for sign in "#$%&_{}"} | {
     "−": "$-$",
     "≤": r"$\le$",
     "≥": r"$\ge$",
+    "≈": r"$\approx$",
     "ς": r"$\varsigma$",
     "†": r"\dag{}",
     "–": "--",
 }
+_BEYOND_PDFLATEX = re.compile(r"[^\x00-\u017f\u2013\u2014\u2018\u2019\u201c\u201d\u2026]")
 _GREEK = re.compile(r"GREEK (SMALL|CAPITAL) LETTER (\w+)")
 _GREEK_LIKE_LATIN = dict(zip("οΑΒΕΖΗΙΚΜΝΟΡΤΧ", "oABEZHIKMNOPTX", strict=True))
 
@@ -99,11 +102,19 @@ def latex(columns: dict[str, list[Any]], note: str) -> str:
     )
     lines = [
         *(rf"\providecommand{{\{rule}rule}}{{\hline}}%" for rule in ("top", "mid", "bottom")),
+        r"\begingroup\small\setlength{\tabcolsep}{4pt}%",
         *(rf"\begin{{tabular}}{{{sides}}}", r"\toprule", head, r"\midrule", *rows),
-        *(r"\bottomrule", r"\end{tabular}"),
+        *(r"\bottomrule", r"\end{tabular}\endgroup"),
         *[rf"\par\smallskip\noindent{{\footnotesize {_latex_text(note)}\par}}"] * bool(note),
     ]
-    return "\n".join(lines) + "\n"
+    text = "\n".join(lines) + "\n"
+    if other := _BEYOND_PDFLATEX.search(text):
+        warnings.warn(
+            f"the table holds {other[0]!r}, so compile it with XeLaTeX or LuaLaTeX, and a font "
+            "that has its characters",
+            stacklevel=4,
+        )
+    return text
 
 
 def markdown(columns: dict[str, list[Any]], note: str) -> str:

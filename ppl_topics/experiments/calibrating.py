@@ -74,7 +74,7 @@ def calibrate(
     """
     model = _with_priors(checked_model(model))
     choices: Any = methods if isinstance(methods, Mapping | None) else as_list(methods)
-    candidates = [x._replace(model=_with_priors(x.model)) for x in pair_up(model, choices, True)]
+    candidates = [_under_study(one, model) for one in pair_up(model, choices, True)]
     count, seed = (
         checks.whole_number("simulations", simulations, 2),
         checks.whole_number("seed", seed, 0),
@@ -120,6 +120,14 @@ def _with_priors(model: Model) -> Model:
     """Only a prior that is known can be both drawn from and fitted under."""
     left_out = [name for name, prior in model.parts.priors.items() if prior.given is None]
     return with_settings(model, dict.fromkeys(left_out, USUAL_PRIOR))
+
+
+def _under_study(candidate: Candidate, model: Model) -> Candidate:
+    """Its name mentions its model only if that is not the simulated one."""
+    name = candidate.name
+    if candidate.model == model:
+        name = name.removeprefix(f"{model!r}, ").removeprefix(f"{type(model).__name__}, ")
+    return Candidate(name, _with_priors(candidate.model), candidate.method)
 
 
 def _implied_docs(doc_length: ArrayLike, metadata: Any) -> int:
@@ -195,7 +203,7 @@ def _trials(
         trial = trial._replace(error=float(np.abs(means[quantity][0] - true).sum(1).mean() / 2))
         if exact:
             trial = trial._replace(distance=_distance(own, exact[quantity]))
-        if drawn is not None:
+        if np.ptp(own, axis=0).any():  # A guide may hold one of the two as a point.
             ranks = _ranks(true, own, np.random.default_rng(seed))
             shares = np.bincount((ranks * BINS).astype(int), minlength=BINS) / len(ranks)
             covered = float(np.mean(np.abs(ranks - 0.5) < level / 2))

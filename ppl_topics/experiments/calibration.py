@@ -25,7 +25,8 @@ QUANTITIES = {"doc_topic": "proportions", "topic_word": "topics"}
 # Matching topics and keeping few samples move an exact sampler's figures by about half as much.
 CHANCE, SMALLEST_FAULT = 0.005, 0.02
 FAULTS = ("too narrow", "too wide", "biased")
-NO_FAULT, POINT, FAILED = "no fault found", "a point estimate", "failed"
+NO_FAULT, POINT, OPEN = "no fault found", "a point estimate", "cannot be told"
+LARGEST_MISSED = 0.07  # No method is cleared while its coverage may be off by more than this.
 ROWS = ("summary", "ranks", "simulations", "paper")
 
 
@@ -106,7 +107,7 @@ class Calibration:
         return np.array([shares.mean(0), stdtrit(len(shares) - 1, 0.975) * errors])
 
     def conclusion(self) -> str:
-        sentences, sound = [], []
+        sentences, sound, unsure = [], [], []
         for name in dict.fromkeys(row["name"] for row in self.summary):
             rows = [row for row in self.summary if row["name"] == name]
             covered = [f"{QUANTITIES[x['quantity']]} ({x['coverage'] or 0:.0%})" for x in rows]
@@ -117,8 +118,12 @@ class Calibration:
                 if fault in verdicts
             ]
             sentences += [f"{name} is {listed(faults)}."] * bool(faults)
-            sound += [name] * (set(verdicts) == {NO_FAULT})
+            sound += [name] * (set(verdicts) - {POINT} == {NO_FAULT})
+            unsure += [name] * (OPEN in verdicts and not faults)
+            if failed := rows[0]["failed"]:
+                sentences.append(f"{name} failed on {failed} of the corpora.")
         sentences += [f"No fault was found in {listed(sound)}."] * bool(sound)
+        sentences += [f"It takes more simulations to judge {listed(unsure)}."] * bool(unsure)
         if not sentences:
             return "No method gave a posterior that could be judged."
         return " ".join([f"The intervals should cover {100 * self.setup['level']:g}%.", *sentences])
@@ -141,7 +146,9 @@ class Calibration:
 
     def describe_distance(self) -> str:
         if self.setup["exact_chain"] is None:
-            return "No exact chain was run, since it needs a smaller corpus."
+            return (
+                "There is no exact chain to measure from: the corpora are too large, or it failed."
+            )
         return (
             f"Distance is from a long chain of {self.setup['exact_chain'].partition('(')[0]}, in "
             f"its standard deviations. Its own draws are {self.setup['noise']:.2f} from each other."
@@ -183,15 +190,19 @@ class Calibration:
 
     def _verdict(self, trials: list[Trial], row: dict[str, Any], rank: tuple[Any, Any]) -> str:
         count = sum(x.failure is None for x in trials)
+        failed = f"failed in {len(trials) - count} of {len(trials)}" * (count < len(trials))
         if row["std_error"] is None:
-            return POINT if count > 1 else FAILED
+            return failed or POINT
 
         def is_off(gap: float, error: float) -> bool:
             return abs(gap) > max(SMALLEST_FAULT, stdtrit(count - 1, 1 - CHANCE / 2) * error)
 
         if is_off(gap := row["coverage"] - self.setup["level"], row["std_error"]):
             return "too wide" if gap > 0 else "too narrow"
-        return "biased" if is_off(rank[0] - 0.5, rank[1]) else NO_FAULT
+        if is_off(rank[0] - 0.5, rank[1]):
+            return "biased"
+        is_sure = abs(gap) + stdtrit(count - 1, 0.975) * row["std_error"] <= LARGEST_MISSED
+        return failed or (NO_FAULT if is_sure else OPEN)
 
     def _ranks(self) -> list[dict[str, Any]]:
         return [
@@ -212,7 +223,7 @@ class Calibration:
             "Method": column("name"),
             "Quantity": [QUANTITIES[name] for name in column("quantity")],
             "Coverage (%)": estimates(column("coverage", 100), column("std_error", 100)),
-            "Error of the mean": rounded("error", 3),
+            "Error": rounded("error", 3),
             "Distance": rounded("distance", 2),
             "Verdict": column("verdict"),
         }

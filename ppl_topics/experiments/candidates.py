@@ -44,9 +44,8 @@ def rows_of(models: Any, methods: Any, whole_counts: bool) -> Rows:
     paired = [] if has_only_fits else _unnamed_pairs(models, methods, whole_counts)
     sizes = sorted({one.model.num_topics for one in paired})
     groups = [_with_unique_names([x for x in paired if x.model.num_topics == k]) for k in sizes]
-    # Only if every K has the same rivals is there a comparison to make within each.
-    names = {frozenset(_without_size(one.name) for one in group) for group in groups}
-    is_by_size = len(groups) > 1 and len(names) == 1 and len(groups[0]) > 1
+    # Only if every K has rivals is there a comparison to make within each.
+    is_by_size = len(groups) > 1 and min(map(len, groups)) > 1
     is_by_size &= all(fits[0].model.num_topics in sizes for _, fits in of_models + of_methods)
     candidates = _with_unique_names(paired)
     if is_by_size:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
+from ppl_topics.errors import InputError
 from ppl_topics.experiments.comparison import Comparison
 from ppl_topics.experiments.differences import Difference
 from ppl_topics.experiments.paper import ERRORS, table_of_cases
@@ -30,18 +31,21 @@ class Cases(Comparison):
     @classmethod
     def of(cls, each: list[Comparison], code: Mapping[str, Code]) -> Self:
         """Its setup is what all the cases share."""
-        first = each[0].setup if each else {}
+        first = each[0].setup
         setup = {x: y for x, y in first.items() if all(case.setup.get(x) == y for case in each)}
         return cls(setup, [run for case in each for run in case.runs], tuple(each), code=code)
 
     @classmethod
     def _read(cls, store: Store) -> Self:
         index = store.read_index()
-        if "corpora" not in index.setup:
-            return cls.of(by_size(Comparison._read(store)), index.code)
-        folders = {name: store_of(store, name) for name in index.setup["corpora"]}
-        begun = {name: Comparison.load(x.folder) for name, x in folders.items() if x.has_index}
-        return cls.of(by_corpus(begun), index.code)
+        if "corpora" in index.setup:
+            folders = {name: store_of(store, name) for name in index.setup["corpora"]}
+            each = by_corpus({name: _cases_in(x) for name, x in folders.items() if x.has_index})
+        else:
+            each = _cases_in(store)
+        if not each:
+            raise InputError(f"{store.folder} holds no run yet: repeat the call to go on")
+        return cls.of(each, index.code)
 
     @property
     def cases(self) -> list[Comparison]:
@@ -56,6 +60,10 @@ class Cases(Comparison):
         return [one for case in self.each for one in case.differences]
 
     @property
+    def rivals(self) -> list[Difference]:
+        return [one for case in self.each for one in case.rivals]
+
+    @property
     def warnings(self) -> list[str]:
         return [f"{case.title}: {text}" for case in self.each for text in case.warnings]
 
@@ -68,36 +76,43 @@ class Cases(Comparison):
     def winner(self) -> str | None:
         """The name that wins every case."""
         winners = {case.winner for case in self.each}
-        return winners.pop() if len(winners) == 1 else None
+        return winners.pop() if len(winners) == 1 and not self._missing else None
 
     @property
     def wants_seeds(self) -> bool:
         return any(case.wants_seeds for case in self.each)
 
     def conclusion(self) -> str:
-        if len(self.each) == 1:
-            return self.each[0].conclusion()
-        if len(rows := self.overall()) < 2:
+        count, rows = len(self.each), self.overall()
+        if self._missing:
             return (
-                "Fewer than two candidates finished every case, so the cases cannot be summed up."
+                f"Only {count} of {self.setup['cases']} cases have begun: repeat the call to go on."
             )
-        (first, second, *_), count = rows, len(self.each)
+        if count == 1:
+            return self.each[0].conclusion()
+        if len(rows) < 2:
+            return "No two candidates have a score in every case, so read the cases one by one."
+        (first, second, *_), every = rows, "both cases" if count == 2 else f"all {count} cases"
         margin = (1 + second["excess"]) / (1 + first["excess"]) - 1
-        behind = f"the perplexity of {second['name']} is {margin:.1%} higher"
+        behind = f"the perplexity of {second['name']} is {max(margin, 0.001):.1%} higher"
+        behind += " at most" * (margin < 0.001)
         if self.winner:
-            return f"{self.winner} predicts best in all {count} cases. On average, {behind}."
-        wins = [f"{row['name']} wins {row['wins']} of them" for row in rows if row["wins"]]
-        lead = (
-            f"No candidate wins all {count} cases: {listed(wins)}"
-            if wins
-            else "No case has a winner"
-        )
+            return f"{self.winner} predicts best in {every}. On average, {behind}."
+        wins = [f"{row['name']} wins {row['wins']}" for row in rows if row["wins"]]
+        lead = f"No candidate wins {every}: {listed(wins)}" if wins else "No case has a winner"
         return f"{lead}. On average {first['name']} leads, and {behind}."
+
+    def describe_split(self) -> str:
+        return " ".join(f"{case.title}: {case.describe_split()}" for case in self.each)
 
     def to_dict(self) -> dict[str, Any]:
         answer = {"best": self.best, "winner": self.winner, "conclusion": self.conclusion()}
         cases = {"overall": self.overall(), "cases": [case.to_dict() for case in self.each]}
         return {"kind": self.kind, "setup": self.setup, "summary": self.summary} | answer | cases
+
+    @property
+    def _missing(self) -> int:
+        return self.setup["cases"] - len(self.each)
 
     def _paper(self) -> "pd.DataFrame":
         table = table_of_cases({case.title: case.summary for case in self.each}, self.overall())
@@ -116,11 +131,17 @@ def by_size(whole: Comparison) -> list[Comparison]:
     ]
 
 
-def by_corpus(results: Mapping[str, Comparison]) -> list[Comparison]:
+def _cases_in(store: Store) -> list[Comparison]:
+    """Those of one corpus that have begun."""
+    whole = Comparison._read(store)
+    return by_size(whole) if store.read_index().kind == Cases.kind else [whole] * bool(whole.runs)
+
+
+def by_corpus(results: Mapping[str, list[Comparison]]) -> list[Comparison]:
     return [
         replace(case, labels={"corpus": name, **case.labels})
-        for name, result in results.items()
-        for case in result.cases
+        for name, cases in results.items()
+        for case in cases
     ]
 
 

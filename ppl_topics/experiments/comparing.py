@@ -59,6 +59,7 @@ def compare(
         test_share: otherwise, the share of a corpus to hold out.
         split_seed: chooses the test documents and their halves, and is the first default seed.
         split_by: the groups that stay on one side of the split, as for ``metrics.split``.
+            With ``test``, the groups of its documents, which are not independent evidence.
         start: as for ``fit``. Runs with the same seed and K begin at one point, except that
             "auto" gives each method its own default start.
         passes, seconds: the budget of every run, as for ``fit``. By default 500 passes.
@@ -101,8 +102,13 @@ def compare(
         list_corpora(outer, list(corpora), code)
     for study in studies.values():
         study.experiment.code = code
+        study.experiment.setup["cases"] = sum(one.num_cases for one in studies.values())
     results = {name: study.run() for name, study in studies.items()}
-    return Cases.of(by_corpus(results), code) if are_named else results[""]
+    return (
+        Cases.of(by_corpus({x: y.cases for x, y in results.items()}), code)
+        if are_named
+        else results[""]
+    )
 
 
 class _Study:
@@ -115,6 +121,7 @@ class _Study:
             Comparison.kind, corpus, models, options, curves.STEPS, USUAL_PASSES
         )
         self.experiment.stored_as = (Cases if is_by_size else Comparison).kind
+        self.num_cases = len({one.model.num_topics for one in candidates}) if is_by_size else 1
         first, most_given = options.split_seed, max(map(len, given.values()), default=1)
         if options.seeds is not None:
             self.looks = [(list(as_list(options.seeds)), 1 - LEVEL)]

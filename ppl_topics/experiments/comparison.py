@@ -1,5 +1,6 @@
 """What ``compare`` returns: the candidates' runs on one split, and the answer that they give."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,6 +16,7 @@ from ppl_topics.experiments.summary import difference_table, listed, summarise, 
 from ppl_topics.expressions import Code
 from ppl_topics.files import PathLike
 from ppl_topics.metrics.held_out import ALPHA, FOLD_INS
+from ppl_topics.results import Status
 from ppl_topics.results.scored_run import MEASURES, ScoredRun, name_of_start
 from ppl_topics.storage.stores import Store
 
@@ -129,9 +131,9 @@ class Comparison:
 
     @property
     def winner(self) -> str | None:
-        """The reference, if it kept to the budget and every other is worse beyond the noise."""
+        """The reference, if every other is worse beyond the noise, and it had no advantage."""
         is_clear = self.rivals and all(one.low > 0 for one in self.rivals)
-        return self.reference if is_clear and self.reference not in self._over_budget() else None
+        return self.reference if is_clear and not self._advantage() else None
 
     @property
     def wants_seeds(self) -> bool:
@@ -222,20 +224,16 @@ class Comparison:
         if not rivals:
             return f"{best} is the only candidate that finished."
         if unclear := [one for one in rivals if one.low <= 0]:
+            tied = unclear[0] if len(unclear) == 1 else f"each of {listed(x.name for x in unclear)}"
             worse = [one.name for one in rivals if one.low > 0]
             return (
-                f"No clear difference between {best} and {', '.join(map(str, unclear))}. "
+                f"No clear difference between {best} and {tied}. "
                 + f"Clearly worse: {listed(worse)}. " * bool(worse)
                 + self._what_would_settle(unclear[-1])
             )
-        passes = self.means("passes")
-        ours, theirs = passes.get(best, 0), passes.get(rivals[0].name, np.inf)
-        if self.winner and (self.setup.get("seconds") or ours <= MORE_WORK * theirs):
-            return f"{best} predicts best, clearly ahead of {rivals[0]}."
-        return (
-            f"{best} predicts better than {rivals[0]}, but not at equal work: it made {ours:,.0f} "
-            f"passes. Give {'passes= or ' * bool(self.winner)}seconds= alone to compare them."
-        )
+        if advantage := self._advantage():
+            return f"{best} predicts better than {rivals[0]}, but {advantage}."
+        return f"{best} predicts best, clearly ahead of {rivals[0]}."
 
     def conditions(self) -> dict[str, str]:
         """The model, K, the start and the budget, which the answer holds under."""
@@ -277,6 +275,9 @@ class Comparison:
         for text, (setting, value) in exceptions.items():
             names = {run.name: None for run in self.runs if run.settings.get(setting) == value}
             lines += [f"{text}: {'; '.join(names)}."] * bool(names)
+        tried, failed = (Counter(run.name for run in runs) for runs in (self.runs, self.failures))
+        counted = [f"{name}, {count} of {tried[name]}" for name, count in failed.items()]
+        lines += [f"Runs that failed are left out: {'; '.join(counted)}."] * bool(failed)
         over = dict.fromkeys(name for case in self.cases for name in case._over_budget())
         return lines + [f"Could not keep to the budget: {'; '.join(over)}."] * bool(over)
 
@@ -309,6 +310,19 @@ class Comparison:
                 limit = "at most " * bool(unit == "max_steps" or self.setup.get("tol"))
                 return f"{limit}{amount:,g} {unit.removeprefix('max_')}"
         return "until each run stops"
+
+    def _advantage(self) -> str:
+        """Why the reference's lead is no fair one; empty if it is."""
+        leader, passes = self.reference, self.means("passes")
+        if any(run.name == leader for run in self.failures):
+            return "some of its runs failed, and only the others are scored"
+        ours = passes.get(leader or "", 0)
+        unequal = f"not at equal work: it made {ours:,.0f} passes. To compare them, give"
+        if self.setup.get("passes") or self.setup.get("seconds"):
+            return f"{unequal} seconds=" * (leader in self._over_budget())
+        # A rival that converged had all the work that it could use.
+        stopped = {run.name for run in self.runs if run.status != Status.CONVERGED} & passes.keys()
+        return f"{unequal} a budget" * any(ours > MORE_WORK * passes[name] for name in stopped)
 
     def _over_budget(self) -> list[str]:
         most = MORE_WORK * (self.setup.get("passes") or np.inf)

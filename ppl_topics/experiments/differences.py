@@ -103,14 +103,17 @@ class Gap(NamedTuple):
         )
 
     def what_would_settle(self, error_rate: float) -> str:
-        """The smallest study in which a difference of this size would be clear."""
+        """The smallest study in which this very difference would be clear."""
         if self.docs == 0:
             return (
                 "The noise between test documents is unknown, since this store lacks their "
                 "lengths: repeat the call on it to add them."
             )
         if self.docs == 1:
-            return "With one test document, the noise between documents is unknown: hold out more."
+            return (
+                "With one test document or group, the noise between documents is unknown: "
+                "raise test_share."
+            )
         if self.seeds < 2:
             return "With one seed, the noise between seeds is unknown: use three or more."
 
@@ -126,12 +129,12 @@ class Gap(NamedTuple):
         seeds = range(self.seeds + 1, max(MOST_SEEDS, 2 * self.seeds))
         given = f"If the gap to {self.name} is real,"
         if enough := next((count for count in seeds if is_clear(count, 1)), None):
-            return f"{given} about {enough} seeds would show it (seeds={enough})."
+            return f"{given} it takes at least {enough} seeds to show it (seeds={enough})."
         if abs(self.difference) > NEGLIGIBLE * self.scale:
             for factor in range(2, MOST_FACTOR):
                 if is_clear(count := ceil(self.seeds * factor**0.5), factor):
                     return (
-                        f"{given} more seeds alone would not show it: it takes about {factor} "
+                        f"{given} more seeds alone would not show it: it takes at least {factor} "
                         f"times as many test documents, and {count} seeds."
                     )
         share = abs(self.difference) / self.scale

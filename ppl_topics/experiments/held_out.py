@@ -18,7 +18,7 @@ from ppl_topics.errors import InputError, InputWarning
 from ppl_topics.experiments.options import Options
 from ppl_topics.identity import digest, digest_of_counts
 from ppl_topics.metrics.held_out import ALPHA, Completion, fold_in_for
-from ppl_topics.metrics.splitting import sides_of
+from ppl_topics.metrics.splitting import declared_groups, sides_of
 from ppl_topics.models import Entries, Model
 from ppl_topics.ppl.sites import Program
 from ppl_topics.ppl.structure import holds_array_of
@@ -52,12 +52,11 @@ class HeldOut:
                 copies = int(kept - is_train.sum() - is_test.sum())
             self.train, self.test = corpus.subset(is_train), corpus.subset(is_test)
             self._groups = np.unique(groups[is_test], return_inverse=True)[1]
-        elif options.split_by is not None:
-            raise InputError("split_by would do nothing, since test= is a split of your own")
         else:
             rules = corpus.text_settings, corpus.vocabulary, corpus.word_totals
             self.train, self.test = corpus, counted_for(as_corpus(options.test, *models), *rules)
-            self._groups = np.arange(len(self.test))
+            by = np.arange(len(self.test)) if options.split_by is None else options.split_by
+            self._groups = np.unique(declared_groups(self.test, by), return_inverse=True)[1]
         aligned = self.test.align(self.train.vocabulary, self.train.num_words).counts
         scored = aligned[:, self.train.word_totals > 0]
         if not scored.nnz:

@@ -22,7 +22,7 @@ LEGENDS = {
     "whose mean is not clearly worse.",
 }
 MARKS = dict.fromkeys(LEGENDS, BEST)
-MARKS |= dict.fromkeys(["no clear difference", "cannot be told", "better"], TIED)
+MARKS |= dict.fromkeys(["no clear difference", "better"], TIED)
 
 
 def table_of_measures(summary: list[dict[str, Any]]) -> "pd.DataFrame":
@@ -75,6 +75,8 @@ def _names(rows: list[dict[str, Any]]) -> dict[str, list[Any]]:
 
 def _column(summary: list[dict[str, Any]], name: str) -> list[Estimate | None]:
     means = [row[name] for row in summary]
+    if name == "stability":  # It is a mean over pairs of seeds, which are not independent.
+        return [None if mean is None else Estimate(mean, None, 2) for mean in means]
     errors = [row[f"{name}_sd"] and row[f"{name}_sd"] / row["runs"] ** 0.5 for row in summary]
     marks = [MARKS.get(row["verdict"], "") if name == "perplexity" else "" for row in summary]
     return estimates(means, errors, marks)

@@ -48,7 +48,7 @@ def sides_of(
         raise InputError("test_share must be below 1, to leave documents to train on")
     seed, is_filled = checks.whole_number("seed", seed, minimum=0), corpus.doc_lengths > 0
     copies, wanted = originals_of(corpus.counts), test_share * is_filled.sum()
-    declared = copies if by is None else _declared_groups(corpus, by)
+    declared = copies if by is None else declared_groups(corpus, by)
     if len(np.unique(declared[is_filled])) < 2:
         of_what = "different documents" if by is None else "groups of documents"
         raise InputError(f"a split needs at least two {of_what} that are not empty")
@@ -70,7 +70,7 @@ def sides_of(
     return is_train, is_test & ~is_seen, groups
 
 
-def _declared_groups(corpus: Corpus, by: Any) -> Numbers:
+def declared_groups(corpus: Corpus, by: Any) -> Numbers:
     """A document whose value is missing is a group of its own."""
     import pandas as pd
 

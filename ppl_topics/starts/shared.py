@@ -1,6 +1,6 @@
 """Building a start once, for several fits of one corpus."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple
@@ -23,17 +23,28 @@ class Built(NamedTuple):
 
 
 _kept: ContextVar[list[Built] | None] = ContextVar("kept", default=None)
+_sized: ContextVar[dict[Any, Start] | None] = ContextVar("sized", default=None)
 
 
 @contextmanager
 def sharing_starts() -> Iterator[None]:
     """Meanwhile, fits that would build the same point share it, and each pays its seconds."""
-    kept = _kept.get()
-    token = _kept.set([] if kept is None else kept)
+    kept, sized = _kept.get(), _sized.get()
+    tokens = _kept.set([] if kept is None else kept), _sized.set({} if sized is None else sized)
     try:
         yield
     finally:
-        _kept.reset(token)
+        _kept.reset(tokens[0])
+        _sized.reset(tokens[1])
+
+
+def sized_once(inputs: Any, size: Callable[[], Start]) -> Start:
+    """Fits that share their starts also share the timing by which a start suits their seconds."""
+    if (sized := _sized.get()) is None:
+        return size()
+    if inputs not in sized:
+        sized[inputs] = size()
+    return sized[inputs]
 
 
 def build(start: Start, context: StartContext) -> tuple[InitialPoint, int]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from ppl_topics.results import History
 from ppl_topics.results.record import Budget
 from ppl_topics.runtime.processes import Processes
 from ppl_topics.starts import Start
+from ppl_topics.starts.shared import sized_once
 from ppl_topics.training.loop import Stopping
 from ppl_topics.training.plan import Plan, agreed_traits
 
@@ -38,7 +40,14 @@ def fitted_to_budget(plan: Plan, run: Callable[[Plan], History]) -> Plan:
 
     # A start that the user built is kept as it is.
     if isinstance(plan.start_argument, str) and plan.traits.start is not None:
-        start = _resized(plan.start, budget, pilot)
+        inputs = (
+            id(plan.corpus.counts),
+            plan.model.num_topics,
+            plan.start,
+            budget.amount,
+            budget.unit,
+        )
+        start = sized_once(inputs, partial(_resized, plan.start, budget, pilot))
         plan = replace(plan, start=start, start_argument=start)
     spent, per_step = _costs(plan, budget, pilot)
     steps = int((budget.amount - spent) / per_step + 1e-9)

@@ -37,7 +37,7 @@ def test_text_stays_text_in_markdown(written):
 
 
 def test_text_stays_text_in_latex(written):
-    rows = written(pd.DataFrame({"a_b": TEXTS}), "table.tex").splitlines()[5:11]
+    rows = written(pd.DataFrame({"a_b": TEXTS}), "table.tex").splitlines()[6:12]
     assert rows == [
         r"a\_b \\",
         r"\midrule",
@@ -48,6 +48,11 @@ def test_text_stays_text_in_latex(written):
         r"{*}first -{}- \texttt{\char34}$\alpha$=0.1, $\Sigma$, café\texttt{\char34} \\",
         r"two lines \\",
     ]
+
+
+def test_a_script_that_pdflatex_lacks_is_kept_and_pointed_out(written):
+    with pytest.warns(UserWarning, match="XeLaTeX"):
+        assert "吉布斯" in written(pd.DataFrame({"name": ["吉布斯"]}), "table.tex")
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")

@@ -79,6 +79,7 @@ def test_a_point_has_only_errors_and_a_failure_stops_nothing(result, table):
     assert table["coverage"]["point"].isna().all()
     assert (table["distance"]["point"] > table["distance"]["mean field"]).all()
     assert table["failed"]["broken"].tolist() == [20, 20]
+    assert "broken failed on 20 of the corpora" in result.conclusion()
     assert "broken, corpus 0: failed: RuntimeError: no good" in repr(result)
     json.dumps(result.to_dict(), allow_nan=False)
 
@@ -121,6 +122,7 @@ def test_the_command(run_command, tmp_path, monkeypatch):
     flags = "-m gibbs --simulations 2 --level 0.5 --out table.tex --plot ranks.pdf --json"
     status, out, _ = run_command("calibrate", *flags.split())
     assert (status, json.loads(out)["summary"][0]["coverage"]) == (0, pytest.approx(0.5, abs=0.15))
+    assert json.loads(out)["summary"][0]["verdict"] == "cannot be told"
     assert "Coverage should be 50\\%" in Path("table.tex").read_text()
     assert "name a corpus" in run_command("calibrate", "--model", "dtm", "--time", "year")[2]
 

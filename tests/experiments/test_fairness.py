@@ -1,12 +1,14 @@
 """With no option set, methods get the same start, work and score, and enough seeds."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import ppl_topics as pt
+from ppl_topics.training import budgets
 from tests.corpora import planted, small
 from tests.experiments.test_differences import Twin
 
@@ -69,6 +71,28 @@ def test_a_method_that_cannot_keep_to_the_budget_runs_but_does_not_win():
     assert "Could not keep to the budget: Searching" in repr(result)
 
 
+def test_more_work_or_failed_runs_make_no_winner_in_any_case(scripted):
+    result = scripted([0, 1], {"x": planted().corpus, "y": small()}, passes=np.inf, test_share=0.5)
+
+    def with_first(**changes):
+        runs = ([replace(x.runs[0], **changes), *x.runs[1:]] for x in result.cases)
+        return result.of([replace(x, runs=y) for x, y in zip(result.cases, runs, strict=True)], {})
+
+    longer = with_first(measures=result.runs[0].measures | {"passes": 99.0})
+    assert (result.winner, longer.winner, longer.overall()[0]["wins"]) == ("a", None, 0)
+    failing = with_first(error="no good")
+    assert failing.winner is None
+    assert "Runs that failed are left out: a, 2 of 6" in failing.to_frame("paper").attrs["note"]
+
+
+def test_a_budget_of_seconds_is_fitted_to_the_shared_start_once(monkeypatch):
+    sweeps = iter(range(5, 99))
+    monkeypatch.setattr(budgets, "_resized", lambda *_: pt.AnnealedStart(next(sweeps)))
+    monkeypatch.setattr(budgets, "_costs", lambda *_: (0, 0.5))
+    result = pt.compare(pt.PLSA(3), small(), ["em", "em:doc_smoothing=1"], 2, seconds=1)
+    assert {run.settings["fitted_start"] for run in result.runs} == {"AnnealedStart(sweeps=5)"}
+
+
 @pytest.mark.filterwarnings("ignore::ppl_topics.InputWarning")
 def test_copies_do_not_make_select_choose_too_many_topics():
     corpus = pt.read_corpus(Path(__file__).parents[1] / "readers/inputs/duplicates.csv")
@@ -83,8 +107,8 @@ def test_a_group_is_held_out_whole_and_counts_as_one_document(scripted):
     assert result.tokens == pytest.approx([900] * 3, abs=20)
     assert "27 others (split by speech)" in repr(result)
     assert "split_by='speech'" in result.code["result"].text
-    with pytest.raises(pt.InputError, match="split_by would do nothing"):
-        scripted([0, 1], corpus, split_by="speech", test=corpus)
+    train, test = pt.metrics.split(corpus, by="speech")
+    assert scripted([0, 1], train, split_by="speech", test=test).differences == result.differences
 
 
 def test_a_test_of_your_own_that_copies_training_documents_is_pointed_out(scripted):

@@ -1,6 +1,7 @@
 """Several corpora and K, and the table and figure that a paper prints."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -57,9 +58,21 @@ def test_several_k_on_one_corpus_reopen_as_cases_and_a_lone_method_compares_them
     models = [pt.LDA(3), pt.LDA(5)]
     result = scripted([0, 1], planted().corpus, model=models, store=tmp_path)
     assert result.winner == "a"
-    assert "predicts best in all 2 cases" in result.conclusion()
+    assert "predicts best in both cases" in result.conclusion()
     assert repr(pt.Comparison.load(tmp_path)) == repr(result)
     assert len(scripted([0], planted().corpus, model=models).cases) == 1
+
+
+def test_an_interrupted_store_says_what_is_missing(scripted, tmp_path):
+    scripted([0, 1], CORPORA, model=[pt.LDA(3), pt.LDA(5)], store=tmp_path, test_share=0.5)
+    first, second = tmp_path.glob("corpus-*")
+    shutil.rmtree(first)
+    half = pt.Comparison.load(tmp_path)
+    assert (half.winner, half.conclusion()[:17]) == (None, "Only 2 of 4 cases")
+    for run in second.glob("run-*"):
+        run.unlink()
+    with pytest.raises(pt.InputError, match="no run yet"):
+        pt.Comparison.load(tmp_path)
 
 
 def test_a_store_takes_another_k_and_repeats_no_run(tmp_path):
@@ -143,8 +156,10 @@ def test_the_command_takes_several_corpora_and_k(run_command, tmp_path, monkeypa
     for folder, corpus in zip("ab", CORPORA.values(), strict=True):
         Path(folder).mkdir()
         corpus.save(f"{folder}/corpus.npz")
-    flags = "--model plsa -k 2,3 -m em,em:doc_smoothing=9 --seeds 2 --passes 20 --out table.md"
+    flags = "--model plsa -k 2,3 -m em,em:doc_smoothing=9 --seeds 2 --passes 20"
+    flags += " --out table.md --html p.html"
     assert run_command("compare", "a/corpus.npz", "b/corpus.npz", *flags.split())[0] == 0
     assert (
         "| Candidate | a/corpus.npz, K = 2 | a/corpus.npz, K = 3 |" in Path("table.md").read_text()
     )
+    assert "Missing here: another corpus than read_corpus" in Path("p.html").read_text("utf-8")
