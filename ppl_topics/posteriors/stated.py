@@ -15,7 +15,9 @@ def draws_of(
     posterior: Posterior, model: Model, entries: Entries, count: int, seed: int
 ) -> Sample | None:
     """None for a point estimate."""
-    if type(posterior)._draw is not Posterior._draw or posterior.dirichlets() is not None:
+    kind = type(posterior)
+    has_own = kind.draw is not Posterior.draw or kind._draw is not Posterior._draw
+    if has_own or posterior.dirichlets() is not None:
         return posterior.draw(count, seed)
     drawn = _from_guide(posterior, model, entries, jax.random.key(seed), count)
     return drawn and Sample(*jax.device_get(drawn))

@@ -9,6 +9,7 @@ from numpyro.distributions import Dirichlet
 
 import ppl_topics as pt
 from ppl_topics.experiments import calibrating
+from ppl_topics.posteriors.stated import draws_of
 from tests.experiments.test_comparison import Broken
 
 
@@ -73,6 +74,14 @@ def test_a_sampler_whose_alpha_is_doubled_is_flagged(result, table):
 def test_a_posterior_that_only_states_its_guide_is_drawn_from(table):
     wanted = table["coverage"]["mean field"].tolist()
     assert table["coverage"]["stated"].tolist() == pytest.approx(wanted, abs=0.02)
+
+
+def test_a_posterior_with_its_own_draw_is_asked_for_it():
+    class Drawing(pt.PointEstimate):
+        def draw(self, count, seed=0):
+            return count, seed
+
+    assert draws_of(Drawing(np.eye(2), np.eye(2)), None, None, 7, 3) == (7, 3)
 
 
 def test_a_point_has_only_errors_and_a_failure_stops_nothing(result, table):
