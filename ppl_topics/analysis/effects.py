@@ -177,7 +177,7 @@ def _metadata(
     if not documents.folded_in and known is not None and fit.doc_metadata is not None:
         known = as_frame(dict(fit.doc_metadata.items()) | dict(known.items()))
     known = with_labels(known, documents.labels)
-    known = None if known is None else by_id(known, documents.ids, documents.lengths)
+    known = None if known is None else by_id(known, documents.ids)[documents.lengths > 0]
     for name in (*columns, *([] if cluster is None else [cluster])):
         if is_reread and (known is None or name not in known):
             others = "" if known is None else f" (they have {', '.join(known)})"

@@ -13,6 +13,7 @@ from scipy import sparse
 
 from ppl_topics.corpus.copies import originals_of, warn_of_copies
 from ppl_topics.corpus.counts import are_bags, canonical_counts, check_size, counts_from_bags
+from ppl_topics.corpus.design import check_finite
 from ppl_topics.corpus.excerpts import excerpt_of
 from ppl_topics.corpus.input_warnings import warn_of_duplicate_ids
 from ppl_topics.corpus.matching import in_order_of
@@ -23,6 +24,7 @@ from ppl_topics.corpus.metadata import (
     checked_metadata,
     complete_column,
     with_labels,
+    with_stand_ins,
 )
 from ppl_topics.corpus.refusals import refusing
 from ppl_topics.corpus.saved import write_saved
@@ -231,8 +233,9 @@ class Corpus:
 
         Rows are matched by id if a column or the index holds the documents' ids, or else by order.
         """
-        if metadata is not None and not self.is_numbered:
-            metadata = in_order_of(self.ids, as_frame(metadata), self.metadata)
+        if metadata is not None:
+            frame = as_frame(metadata)
+            metadata = in_order_of(self.ids, frame, self.metadata, are_numbered=self.is_numbered)
         return self._altered(metadata=checked_metadata(metadata, self.num_docs))
 
     def subset(self, document_indices: ArrayLike | slice) -> "Corpus":
@@ -243,11 +246,11 @@ class Corpus:
             check_size(len(choice), self.num_words)
         with refusing(f"cannot choose among {self.num_docs} documents", IndexError):
             rows = np.arange(self.num_docs)[choice].ravel()
-        known = self.metadata
+        known, ids = self.metadata, [self._ids[row] for row in rows.tolist()]
         return self._altered(
             counts=canonical_counts(self.counts[rows]),
             texts=self.texts and [self.texts[row] for row in rows],
-            _ids=[self._ids[row] for row in rows.tolist()],
+            _ids=RowNumbers(ids) if self.is_numbered else ids,
             labels=None if self.labels is None else [self.labels[row] for row in rows],
             excerpts=self.excerpts and [self.excerpts[row] for row in rows],
             metadata=None if known is None else known.iloc[rows].reset_index(drop=True),
@@ -298,9 +301,7 @@ class Corpus:
         tokens = f"{self.num_tokens:,}" if self.has_whole_counts else f"{self.num_tokens:,.2f}"
         labels = "" if self.labels is None else f", {len(set(self.labels)):,} labels"
         columns = "" if self.metadata is None else f", metadata {list(self.metadata)}"
-        copies = f", {self.num_copies:,} {'copy' if self.num_copies == 1 else 'copies'}" * bool(
-            self.num_copies
-        )
+        copies = f", {many:,} cop{'y' if many == 1 else 'ies'}" if (many := self.num_copies) else ""
         removed = ", ".join(removal.in_short for removal in self.removed)
         return (
             f"Corpus({self.num_docs:,} documents, {self.num_words:,} words, "
@@ -312,7 +313,7 @@ def as_corpus(documents: Any, *models: Any) -> Corpus:
     """A corpus as it is, or one made from a count matrix or a DataFrame of texts.
 
     If one of the models reads a column "label" that the metadata lacks, the labels become it.
-    Each document that has tokens must have a value in the columns of their formulas and groups.
+    The columns that they read must have usable values.
     """
     if isinstance(documents, str):
         raise InputError(f"expected a Corpus, not a string: use read_corpus({documents!r:.60})")
@@ -320,12 +321,24 @@ def as_corpus(documents: Any, *models: Any) -> Corpus:
         documents = (Corpus.from_texts if holds_texts(documents) else Corpus.from_counts)(documents)
     if any(LABEL in getattr(model, "metadata_columns", ()) for model in models):
         documents = replace(documents, metadata=with_labels(documents.metadata, documents.labels))
-    coded = [name for model in models if hasattr(model, "parts") for name in model.parts.columns]
-    if coded and documents.metadata is not None:
-        known = by_id(documents.metadata, documents.ids, documents.doc_lengths)
-        for name in filter(known.__contains__, coded):
-            complete_column(known, name, "model")
+    if documents.metadata is not None:
+        for model in models:
+            _check_values(documents, documents.metadata, model)
     return documents
+
+
+def _check_values(corpus: Corpus, metadata: "pd.DataFrame", model: Any) -> None:
+    """Refuse unusable metadata here, where a message can still give the document's id."""
+    columns, parts = getattr(model, "metadata_columns", ()), getattr(model, "parts", ())
+    if not columns or isinstance(columns, str):
+        return
+    known, coded = by_id(metadata, corpus.ids), getattr(parts, "columns", ())
+    for name in filter(known.__contains__, columns):
+        # The built-in parts fill the gaps of documents that have no tokens.
+        complete_column(known[corpus.doc_lengths > 0] if name in coded else known, name, "model")
+    for part in parts:
+        if hasattr(part, "formula"):
+            check_finite(part.formula, with_stand_ins(known, part.columns))
 
 
 def _strings(name: str, values: Iterable[object], size: int, unit: str) -> list[str]:

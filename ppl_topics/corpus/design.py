@@ -96,6 +96,13 @@ def numbers_of(column: "pd.Series") -> Float[np.ndarray, " D"] | None:
     return years_of(numbers) if column.dtype.kind in "MO" else numbers.astype(float)
 
 
+def check_finite(formula: str, frame: "pd.DataFrame | None") -> None:
+    """Refuse metadata for which the formula's arithmetic, such as log(x), has no result."""
+    for name, factor in read_formula(formula).factors.items():
+        if not isinstance(factor.expression, str):
+            _values(name, factor, frame)
+
+
 def category_name(value: Any) -> str:
     """The name of a category, which is the same for 1990 and 1990.0."""
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)

@@ -108,9 +108,9 @@ def complete_column(frame: "pd.DataFrame | None", name: str, reader: str) -> "pd
     return column
 
 
-def by_id(frame: "pd.DataFrame", ids: Sequence[str], lengths: np.ndarray) -> "pd.DataFrame":
-    """The rows of the documents that have tokens, under their ids, which messages then give."""
-    return frame.set_axis(list(ids)).rename_axis(_BY_ID)[lengths > 0]
+def by_id(frame: "pd.DataFrame", ids: Sequence[str]) -> "pd.DataFrame":
+    """The rows under the documents' ids, which messages then give."""
+    return frame.set_axis(list(ids)).rename_axis(_BY_ID)
 
 
 def document_at(frame: "pd.DataFrame", position: int) -> str:

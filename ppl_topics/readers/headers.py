@@ -156,9 +156,11 @@ def _find_header(path: Path, numbered: dict[int, list[str]], options: TableOptio
 
 
 def _is_name_above_values(cell: str, column: list[str]) -> bool:
-    """Whether a cell is neither a number nor a date, though most below it are."""
+    """Whether most cells below this one are numbers, or are dates, and it is not."""
     below = [one for one in column if one.strip() and not is_missing_mark(one)]
-    return not _is_value(cell) and 2 * sum(map(_is_value, below)) > len(below)
+    return not is_missing_mark(cell) and any(
+        not fits(cell) and 2 * sum(map(fits, below)) > len(below) for fits in (is_number, _is_value)
+    )
 
 
 def _is_value(cell: str) -> bool:

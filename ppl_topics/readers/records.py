@@ -17,15 +17,15 @@ if TYPE_CHECKING:
 
 
 def read_json_lines(path: Path, encoding: str, skipped: Collection[int] | None) -> Table:
-    """Read one value a line, an array of them, or one indented object. A value may be the text."""
+    """Read one value a line, an array of them, or one object. A value may be the text."""
     lines = read_lines(path, encoding)
     first, second = [*islice(filter(None, map(str.strip, lines.values())), 2), ""][:2]
     is_array = first[0] == "[" and (
         (first + second)[1:].lstrip()[:1] == "{" or ".json" in path.suffixes
     )
-    if is_array or (first[0] == "{" and first[-1] in "{["):
+    if is_array or (first[0] == "{" and (first[-1] in "{[" or not second)):
         whole = parse_json(path, "\n".join(lines.values()))
-        array = whole if is_array else [whole]
+        array = whole if is_array else _records_of(whole)
         values, unit = without_rows(path, dict(enumerate(array, 1)), skipped), "record"
     else:
         kept, unit = without_rows(path, lines, skipped), "line"
@@ -34,6 +34,15 @@ def read_json_lines(path: Path, encoding: str, skipped: Collection[int] | None) 
     names = list(dict.fromkeys(name for record in records for name in record))
     columns = [[record.get(name) for record in records] for name in names]
     return Table(path, names, columns, list(values), unit)
+
+
+def _records_of(whole: dict[str, Any]) -> list[Any]:
+    """One object is one record, unless it has only lists of one length, with texts in one."""
+    lists = [value for value in whole.values() if isinstance(value, list)]
+    has_texts = any(isinstance(cell, str) and " " in cell for cells in lists for cell in cells)
+    if has_texts and len(lists) == len(whole) and len(set(map(len, lists))) == 1:
+        return [dict(zip(whole, row, strict=True)) for row in zip(*lists, strict=True)]
+    return [whole]
 
 
 def parse_json(path: Path, text: str, first_line: int = 1) -> Any:

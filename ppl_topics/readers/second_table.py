@@ -3,15 +3,14 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import PurePosixPath
 
 from ppl_topics.corpus.corpus import Corpus
 from ppl_topics.corpus.input_warnings import flag, warn
-from ppl_topics.corpus.matching import rows_by_id
+from ppl_topics.corpus.matching import rows_by_id, spellings_of
 from ppl_topics.corpus.metadata import checked_metadata
 from ppl_topics.corpus.tables import usual_names
 from ppl_topics.corpus.tables.cells import typed_frame
-from ppl_topics.corpus.tables.table import Table, TableOptions, id_key
+from ppl_topics.corpus.tables.table import Table, TableOptions
 from ppl_topics.errors import InputError
 
 
@@ -64,12 +63,7 @@ def _shared_ids(corpus: Corpus, table: Table, named: int | None) -> tuple[list[s
 
 
 def _spellings(corpus: Corpus) -> Iterator[list[str]]:
-    """Yield places counted from 1 and from 0, and files with or without sub-folder and suffix."""
+    """Yield places counted from 1 and from 0, and then the ids."""
     if corpus.is_numbered:
         yield from ([*map(str, range(first, first + len(corpus)))] for first in (1, 0))
-    yield (ids := list(map(id_key, corpus.ids)))
-    if all("." in name for name in ids):
-        paths = list(map(PurePosixPath, ids))
-        for names in ([path.name for path in paths], [path.stem for path in paths]):
-            if len(set(names)) == len(ids):
-                yield names
+    yield from spellings_of(corpus.ids)

@@ -41,6 +41,16 @@ def test_words_are_counted_as_a_reader_would(totals, name, options, expected):
         ("govern\u00ad\nment in\u00advest", {}, "government invest", "govern ment invest"),
         ("GOVERN- \r\n  MENT", {}, "government", "govern ment"),
         ("long-\nterm, long-term Anglo-\nSaxon", {}, "long term anglo saxon", None),
+        ("pre-\nand post-war, two-\nor three-day", {}, "pre post war day", None),
+        ("well-\nknown high-\nlevel", {}, "known high level", None),
+        ("col-\nor govern-\n\nment", {}, "color government", "col govern ment"),
+        ("govern-\nment-owned government", {}, "government owned", "govern ment owned government"),
+        (
+            "Vor-\nund Nachteil, Lage:Innenstadt Haus(in Bonn)",
+            {"language": "de"},
+            "nachteil lage innenstadt haus bonn",
+            None,
+        ),
         ("state-of-\nthe-art cat -\ndog", {}, "state art cat dog", None),
         (
             "Autor/-innen Ziel:in Bonn",
@@ -89,6 +99,10 @@ def test_korean_without_its_extra_says_so(monkeypatch):
         pt.read_corpus("korean.txt", language="korean")
     assert "정부는" in pt.read_corpus("korean.txt", language="korean", segment=False).vocabulary
     assert Corpus.from_texts(["정부 경제 정책"]).num_words == 3
+
+
+def test_a_korean_particle_comes_off_a_foreign_word():
+    assert Corpus.from_texts(["정부는 COVID를"], language="ko").vocabulary == ["covid", "정부"]
 
 
 def test_a_wildcard_stops_keeps_and_seeds_all_its_words():

@@ -106,6 +106,17 @@ def test_every_spelling_gives_the_same_dates_or_names_the_option_that_does(read,
         ),
         (["15MAR2021:10:30:00", "15.3.2021 10.30"], ["2021-03-15 10:30"] * 2),
         (["1500000000"], ["2017-07-14 02:40Z"]),
+        (["1577836800000", "315532800000"], ["2020-01-01 00:00Z", "1980-01-01 00:00Z"]),
+        (["01.02.2024", "03.04.2024"], ["2024-02-01", "2024-04-03"]),
+        (
+            ["March 5, 2021 3pm", "15:00 Mar 5 2021"],
+            ["2021-03-05 15:00"] * 2,
+        ),
+        (
+            ["2021年3月5日 10时15分30秒", "2021-03-05 10h15"],
+            ["2021-03-05 10:15:30", "2021-03-05 10:15"],
+        ),
+        (["5 Mar 2021 10:00 EST-0500", "5 Mar 2021 10:00 UTC\u22125"], ["2021-03-05 15:00Z"] * 2),
     ],
 )
 def test_these_need_no_option(read, cells, expected):
@@ -116,7 +127,7 @@ def test_these_need_no_option(read, cells, expected):
     ("cells", "name", "doubt", "format", "first"),
     [
         (["45306", "45342"], "date", "spreadsheet's number", "spreadsheet", "2024-01-15"),
-        (["31.01.24", "31.03.24"], "date", "1931-01-24 or 2024-01-31", "%d.%m.%y", "2024-01-31"),
+        (["31.01.24", "31.03.24"], "date", "2024-01-31 or 1931-01-24", "%d.%m.%y", "2024-01-31"),
         (["201210", "201301"], "wave", "a number or a date", "wave=%Y%m", "2012-10-01"),
         (["Jan-21", "Feb-21"], "date", "no whole date", "%b-%y", "2021-01-01"),
         (["3 listopada 2021"], "x", "2021-10-03 or 2021-11-03", None, None),
@@ -124,7 +135,12 @@ def test_these_need_no_option(read, cells, expected):
         (["2021-01-05", "2021-02-30", "2021-03-01"], "x", "'2021-02-30' is no", None, None),
         (["2021-01-05", "unknown", "2021-03-01"], "x", "'unknown' is no", None, None),
         (["20210115093000"], "date", "no usual form", "%Y%m%d%H%M%S", "2021-01-15 09:30"),
-        (["2021-01-15 9h30"], "x", "no usual form", "%Y-%m-%d %Hh%M", "2021-01-15 09:30"),
+        (["2021-01-15 9_30"], "x", "no usual form", "%Y-%m-%d %H_%M", "2021-01-15 09:30"),
+        (["2021011509"], "date", "no usual form", "%Y%m%d%H", "2021-01-15 09:00"),
+        (["1.2.10", "15.10.12"], "x", "number or a date.*%d.%m.%y", "x=%d.%m.%y", "2010-02-01"),
+        (["10.2020", "3.2019"], "x", "number or a date.*=%m.%Y'", "x=%m.%Y", "2020-10-01"),
+        (["45306.5"], "Timestamp", "spreadsheet's number", "spreadsheet", "2024-01-15 12:00"),
+        (["令和3年3月5日"], "x", "no usual form", None, None),
         (["2021-01-05 10:00Z", "2021-01-05 11:00"], "x", "11:00' has no time zone", None, None),
         (["5 Jan 2021 10:00 GMT", "5 Jan 2021 11:00"], "x", "11:00' has no time zone", None, None),
         (["13/01/2021", "01/13/2021"], "x", "no one order", None, None),
@@ -142,6 +158,10 @@ def test_a_doubt_is_named_and_a_format_settles_it(read, cells, name, doubt, form
     [
         ["1.2.3", "1.10.2"],
         ["2019-20", "2020-21"],
+        ["2011-12", "2012-13"],
+        ["12/2019", "14/2020"],
+        ["1 of 2020", "2 of 2020"],
+        [0.1923, 0.2011],
         ["Report 2019", "Room 12"],
         ["10:30", "11:45"],
         ["May", "June"],
@@ -152,6 +172,12 @@ def test_a_doubt_is_named_and_a_format_settles_it(read, cells, name, doubt, form
 )
 def test_other_columns_are_left_alone(read, cells):
     assert read(cells, "x").tolist() == cells
+
+
+@pytest.mark.parametrize("name", ["response_time", "time_ms", "month_income", "views_per_day"])
+@pytest.mark.parametrize("cells", [[101010, 120131], [120000, 340000], [1200000000, 1500000000]])
+def test_amounts_are_no_dates_though_their_name_has_a_word_of_time(read, name, cells):
+    assert read(cells, name).tolist() == cells
 
 
 def test_a_format_can_say_that_numbers_are_no_dates(read):
@@ -180,6 +206,8 @@ def test_two_digit_years_are_not_in_the_future(read):
         assert pt.read_corpus("two-digit-years.csv").metadata["date"].is_monotonic_increasing
     with pytest.warns(InputWarning, match="looks like dates.*century"):
         assert read(["20-Jan-55", "20-Jan-20"]).tolist() == ["20-Jan-55", "20-Jan-20"]
+    with pytest.warns(InputWarning, match="holds dates.*1970 to 2024"):
+        read(["1/31/70", "1/31/90", "1/31/10", "1/31/24"])
     assert read(["20-Jan-55", "20-Jan-20"], first_year=1900).dt.year.tolist() == [1955, 1920]
 
 

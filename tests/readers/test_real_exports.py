@@ -17,6 +17,7 @@ pytestmark = [
 ]
 
 NO_ABSTRACT, LONG_ID = "[No abstract available]", 1400000000000000001
+PETS = ["cat", "dog", "owl"]
 
 
 def test_reading_counts_the_copies(tmp_path):
@@ -92,6 +93,71 @@ def test_metadata_with_other_ids_is_refused_and_a_column_of_partners_is_no_id(wr
     assert corpus.with_metadata(corpus.metadata.assign(x=[1, 2])).metadata["x"].tolist() == [1, 2]
     with pytest.raises(InputError, match="1 documents have no row, such as 'a'"):
         corpus.with_metadata({"id": ["b", "c"], "x": [1, 2]})
+
+
+@pytest.mark.parametrize(
+    ("ids", "name", "cells"),
+    [
+        ([31, 17, 25], "paper", [25, 31, 17]),
+        ([1, 2, 3], "PostID", [3, 1, 2]),
+        (["001", "002", "003"], "id", [3, 1, 2]),
+        (["09", "10", "11"], "id", ["11", "09", "10"]),
+        (["p/a.txt", "p/b.txt", "q/c.txt"], "file", ["c", "a", "b"]),
+    ],
+)
+def test_ids_are_found_under_any_name_and_in_a_shorter_spelling(ids, name, cells):
+    corpus = pt.Corpus.from_texts(PETS, ids=ids).with_metadata({name: cells, "x": [2.0, 0, 1]})
+    assert corpus.metadata["x"].tolist() == [0, 1, 2]
+
+
+def test_a_key_of_the_documents_own_metadata_matches_rows(write):
+    corpus = pt.read_corpus(
+        write("a.csv", "post_id,text,x,site\n71,cat,1,a\n52,dog,1,a\n63,owl,3,a\n")
+    )
+    moved = corpus.metadata.assign(y=[0, 1, 2]).sort_values("post_id")
+    assert corpus.with_metadata(moved).metadata["y"].tolist() == [0, 1, 2]
+    with pytest.raises(InputError, match="'post_id': it may name the documents"):
+        corpus.with_metadata(moved.drop(columns="y"))
+
+
+def test_a_column_that_may_not_be_the_ids_moves_no_row():
+    corpus, x = pt.Corpus.from_texts(PETS, ids=[1, 2, 3]), [5, 5, 6]
+    with pytest.raises(InputError, match="'rank': it may name the documents in another order"):
+        corpus.with_metadata({"rank": [2, 3, 1], "x": x})
+    with pytest.warns(InputWarning, match="by order, since its column 'id'"):
+        assert corpus.with_metadata({"id": ["u", "u", "v"], "x": x}).metadata["x"].tolist() == x
+    table = pd.DataFrame({"text": PETS, "id": [1, 2, 3], "x": x}, index=[3, 1, 2])
+    assert pt.Corpus.from_texts(table["text"], metadata=table).metadata["x"].tolist() == x
+
+
+def test_a_part_of_numbered_documents_takes_its_part_of_a_table():
+    part, table = pt.Corpus.from_texts(PETS).subset([2, 0]), pd.DataFrame({"id": [1, 2, 3]})
+    for rows in table.iloc[[0, 2]], table.iloc[[2, 0]].reset_index(drop=True):
+        assert part.with_metadata(rows).metadata["id"].tolist() == [3, 1]
+
+
+def test_unusable_metadata_is_reported_by_id():
+    class Own(pt.LDA):
+        metadata_columns = ("gap",)
+
+    table = {"x": [1.0, 0, 2], "gap": [1, 2, None]}
+    corpus = pt.Corpus.from_texts(PETS, ids=["a", "b", "c"], metadata=table)
+    with pytest.raises(InputError, match=r"not a finite number.*whose id is 'b'"):
+        pt.fit(pt.DMR(2, "log(x)"), corpus)
+    with pytest.raises(InputError, match=r"'gap' is missing.*whose id is 'c'"):
+        pt.fit(Own(2), corpus)
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_an_object_of_columns_is_a_table(write, indent):
+    path = write("a.json", json.dumps({"text": ["cat dog", "owl"], "x": [1, 2]}, indent=indent))
+    corpus = pt.read_corpus(path)
+    assert (corpus.doc_lengths.tolist(), corpus.metadata["x"].tolist()) == ([2, 1], [1, 2])
+
+
+def test_dates_above_counts_are_a_header(write):
+    path = write("a.csv", "w,2020-01,2020-02\ncat,1,2\ndog,3,4\n")
+    assert pt.read_corpus(path, words_in="rows").ids == ["2020-01", "2020-02"]
 
 
 @pytest.mark.parametrize("cell", ["$12.5", "about 12.5"])

@@ -1,6 +1,7 @@
 """One cell that is written like a date: its parts, and the day that each order of them gives."""
 
 import datetime
+import functools
 import re
 from typing import NamedTuple
 
@@ -12,11 +13,13 @@ _BEFORE_NOON, _AFTER_NOON = "上午|午前|오전", "下午|午後|오후"
 _CLOCK = re.compile(
     rf"(?:(?P<half_first>{_BEFORE_NOON}|{_AFTER_NOON}) ?)?"
     # A time may have dots in the place of colons if it follows a date.
-    r"(?<!\d)(?P<hour>[01]?\d|2[0-4])(?::|(?<=\d \d\d)\.|(?<=\d \d)\.)(?P<minute>[0-5]\d)(?!\d)"
-    r"(?:[:.](?P<second>\d\d(?:[.,]\d+)?))?"
+    r"(?<!\d)(?P<hour>[01]?\d|2[0-4])(?:(?= ?[ap]\.?m\b)"
+    r"|(?:[:h时時]|(?<=\d \d\d)\.|(?<=\d \d)\.)(?P<minute>[0-5]\d)(?!\d)分?)"
+    r"(?:[:.]?(?P<second>\d\d(?:[.,]\d+)?)秒?)?"
     r"(?:\s*(?P<half>[ap])\.? ?m\b\.?)?"
-    r"(?:\s*\(?(?!uhr)(?P<zone>z|[a-z]{3,4})\b)?"
-    r"(?:\s*(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?\b(?: \(.*\)| [a-z]{3,4}$)?)?"
+    # A word before the number of a day is a month, and no zone.
+    r"(?:\s*\(?(?!uhr)(?P<zone>z|[a-z]{3,4})\b(?!\.? \d\d?\b))?"
+    r"(?:\s*(?P<sign>[-+\u2212])(?P<hours>\d\d?):?(?P<minutes>\d\d)?\b(?: \(.*\)| [a-z]{3,4}$)?)?"
 )
 # Other names stand for several zones. CST is in Chicago and in China, for example.
 _HOURS_AHEAD = {
@@ -33,42 +36,25 @@ _NUMBERS = re.compile(
 )
 
 
-class Written(NamedTuple):
-    """A date as it is written.
+class Day(NamedTuple):
+    """A date's numbers and words in their order, and the sign between them if it has three."""
 
-    Attributes:
-        fields: Its numbers and words in their order, without the time of day.
-        separator: The sign between its numbers, if it has three.
-        time: The time since midnight, less the zone's lead over UTC.
-        zone: The name of the zone, "utc" for an offset, or "" if the cell has neither.
-    """
-
-    fields: list[str]
+    numbers: tuple[str, ...]
+    words: tuple[str, ...]
     separator: str
-    time: datetime.timedelta
-    zone: str
 
-    @property
-    def words(self) -> list[str]:
-        return [field for field in self.fields if not field.isdecimal()]
+    def own_order(self, order: str) -> str:
+        """An order such as "dmy" or "my", with a year of four digits moved to where it stands."""
+        if len(self.numbers[0]) == 4:
+            return "ymd"
+        return order.replace("y", "") + "y" if 4 in map(len, self.numbers) else order
 
-    @property
-    def has_known_zone(self) -> bool:
-        return self.zone in _HOURS_AHEAD
-
-    def day(self, order: str, months: Months) -> tuple[str, int, int] | None:
-        """The digits of the year, the month and the day, for an order such as "dmy" or "my".
-
-        A named month and a year of four digits are known wherever they stand.
-        """
+    def parts(self, order: str, months: Months) -> tuple[str, int, int] | None:
+        """The digits of the year, the month and the day. A named month may stand anywhere."""
         named = [months[word] for word in self.words if months[word]]
-        numbers = [field for field in self.fields if field.isdecimal()]
+        numbers, order = self.numbers, self.own_order(order)
         if len(numbers) == 1 and len(numbers[0]) > 4 and not named:
             numbers = _unpacked(numbers[0], order)
-        elif numbers and len(numbers[0]) == 4:
-            order = "ymd"
-        elif any(len(number) == 4 for number in numbers):
-            order = order.replace("y", "") + "y"
         if len(numbers) + bool(named) == 2 and 4 in map(len, numbers):
             order = order.replace("d", "")
         letters = order.replace("m", "") if named else order
@@ -81,10 +67,27 @@ class Written(NamedTuple):
         return part["y"], named[-1] if named else int(part["m"]), int(part.get("d", 1))
 
 
-def _unpacked(digits: str, order: str) -> list[str]:
+class Written(NamedTuple):
+    """A date as it is written.
+
+    Attributes:
+        time: The time since midnight, less the zone's lead over UTC.
+        zone: The name of the zone, "utc" for an offset, or "" if the cell has neither.
+    """
+
+    day: Day
+    time: datetime.timedelta
+    zone: str
+
+    @property
+    def has_known_zone(self) -> bool:
+        return self.zone in _HOURS_AHEAD
+
+
+def _unpacked(digits: str, order: str) -> tuple[str, ...]:
     year = rf"(\d{{{len(digits) - 2 * (len(order) - 1)}}})"
     found = re.fullmatch("".join(year if letter == "y" else r"(\d\d)" for letter in order), digits)
-    return list(found.groups()) if found else []
+    return found.groups() if found else ()
 
 
 def written_date(cell: object) -> Written | None:
@@ -94,19 +97,26 @@ def written_date(cell: object) -> Written | None:
     text, time, zone = comparable(text), datetime.timedelta(), ""
     if clock := _CLOCK.search(text):
         text = f"{text[: clock.start()].removesuffix('t').rstrip(':')} {text[clock.end() :]}"
-        time, zone = _time(clock), clock["zone"] or "utc" * bool(clock["sign"])
-    if numbers := _NUMBERS.fullmatch(text := text.strip(" ,-)")):
-        return Written(_FIELD.findall(text), (numbers[1] or "").strip(), time, zone)
-    written = Written(_FIELD.findall(text), "", time, zone)
-    sizes = [len(field) for field in written.fields if field.isdecimal()]
+        time, zone = _time(clock), "utc" if clock["sign"] else clock["zone"] or ""
+    day = _day(text.strip(" ,-)"))
+    return day and Written(day, time, zone)
+
+
+@functools.lru_cache(2**14)  # Many times of a column share their day.
+def _day(text: str) -> Day | None:
+    fields = _FIELD.findall(text)
+    numbers = tuple(filter(str.isdecimal, fields))
+    words = tuple(field for field in fields if not field.isdecimal())
+    if plain := _NUMBERS.fullmatch(text):
+        return Day(numbers, words, (plain[1] or "").strip())
+    sizes = list(map(len, numbers))
     may_have_year = 0 < len(sizes) <= 3 and max(sizes) in (2, 4)
     if not (may_have_year and WORD.search(text) and _DAY.fullmatch(text)):
         return None
-    for months in calendars_with(written.words):
-        has_month = any(map(months.get, written.words))
-        if has_month or len(sizes) == 3 or (4 in sizes and len(sizes) == 2):
-            return written
-    return None
+    # Without a named month these are 2021年3月5日 or 2021年3月, and not "3 of 2021".
+    is_numbered = len(sizes) == 3 or (sizes[0] == 4 and len(sizes) == 2)
+    is_day = any(is_numbered or any(map(one.get, words)) for one in calendars_with(words))
+    return Day(numbers, words, "") if is_day else None
 
 
 def is_date(cell: object) -> bool:
@@ -114,10 +124,11 @@ def is_date(cell: object) -> bool:
 
 
 def _time(clock: re.Match[str]) -> datetime.timedelta:
-    hour, minute = int(clock["hour"]), int(clock["minute"])
+    hour, minute = int(clock["hour"]), int(clock["minute"] or 0)
     if half := clock["half"] or clock["half_first"]:
         hour = hour % 12 + 12 * (half == "p" or half in _AFTER_NOON)
     lead = 60 * int(clock["hours"] or 0) + int(clock["minutes"] or 0)
-    lead = 60 * _HOURS_AHEAD.get(clock["zone"], 0) + (-lead if clock["sign"] == "-" else lead)
+    if clock["sign"] != "+":
+        lead = -lead if clock["sign"] else 60 * _HOURS_AHEAD.get(clock["zone"], 0)
     seconds = float((clock["second"] or "0").replace(",", "."))
     return datetime.timedelta(hours=hour, minutes=minute - lead, seconds=seconds)

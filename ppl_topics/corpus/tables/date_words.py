@@ -9,9 +9,9 @@ from ppl_topics.corpus.text.languages import CODES
 from ppl_topics.corpus.text.spelling import comparable
 
 WORD = regex.compile(r"[\p{L}\p{M}]+")
-# Babel lacks ordinal endings, and the words before a time of day.
-_FILLERS = "st nd rd th of the at on er le à às um uhr den el a las в года t"
-_OTHER_SHORT_MONTHS = {"en": {"sept": 9}, "de": {"mrz": 3}, "es": {"sep": 9}}
+# Babel lacks ordinal endings, some short weekdays, and the words before a time of day.
+_FILLERS = "st nd rd th of the at on er le à às um uhr den el a las в года t tues thurs ngày năm"
+_OTHER_SHORT_MONTHS = {"en": {"sept": 9}, "de": {"mrz": 3, "jänner": 1}, "es": {"sep": 9}}
 
 # Each word has its month, or 0 if it says nothing, as the name of a weekday does.
 Months = Mapping[str, int]

@@ -31,7 +31,7 @@ _DEEPEST_LISTED = 6
 Column = str | int | None
 
 
-class RowNumbers(tuple[int, ...]):
+class RowNumbers(tuple[object, ...]):
     """Ids that only number the rows or lines, so that no table can be matched to them by name."""
 
 

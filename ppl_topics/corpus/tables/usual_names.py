@@ -20,13 +20,20 @@ DOCUMENT = (*ID, "doc", "docs", "document", "documents", "file", "filename", "�
 TOTAL = ("total", "totals", "grandtotal", "sum", "all", "合计", "总计")
 COUNT = ("count", "counts", "n", "freq", "frequency", "value", "weight", "词频", "次数")
 REMARK = ("remark", "remarks", "note", "notes", "memo", "备注")
-# One of these words in a column's name says that its numbers may be dates.
-DATE = (
-    *("date", "dates", "pubdate", "datetime", "yyyymmdd", "datum", "fecha"),
-    *("日期", "日付", "날짜", "дата"),
+# One of these words in a name says that the column holds dates, unless it is as in created_by.
+_DATE_WORD = re.compile(
+    r"(?!.*\b(?:by|id)\b).*(?:datum\b|日期|日付|날짜|\b(?:dates?|pubdate|datetime|yyyymmdd|fecha"
+    r"|дата|timestamp|created|updated|published|posted)\b)"
 )
-MONTH = ("month", "yearmonth", "yyyymm", "ym", "monat", "mois", "mes", "月份", "年月")
-TIME = ("time", "timestamp", "day", "period", "created", "updated", "published", "posted", "时间")
+# These say so only as the whole name, since response_time and month_income hold amounts.
+PERIOD = (
+    *("month", "yearmonth", "yyyymm", "ym", "monat", "mois", "mes", "月份", "年月"),
+    *("time", "day", "period", "时间"),
+)
+
+
+def has_date_word(name: str) -> bool:
+    return bool(_DATE_WORD.match(re.sub(r"(?<=[a-z])(?=[A-Z])|[\d_]", " ", name).lower()))
 
 
 def name_key(name: object) -> str:

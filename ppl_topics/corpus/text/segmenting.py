@@ -118,7 +118,10 @@ def _kiwi() -> Callable[[regex.Match], str]:
 
     def words(run: regex.Match) -> str:
         """Particles and endings are left out, and a verb takes the form that a dictionary has."""
-        kept = (one for one in kiwi.tokenize(run[0]) if one.tag.startswith(_KOREAN_TAGS))
+        # The character before the run shows that 를 is a particle in COVID를.
+        text = run.string[max(run.start() - 1, 0) : run.end()]
+        text = text if text[0].isascii() else run[0]
+        kept = (one for one in kiwi.tokenize(text) if one.tag.startswith(_KOREAN_TAGS))
         return f" {' '.join(one.lemma for one in kept)} "
 
     return words

@@ -1,6 +1,5 @@
 """One spelling for what a reader takes for the same word."""
 
-import functools
 import re
 import unicodedata
 from collections.abc import Callable
@@ -24,12 +23,17 @@ _SAME_SIGNS = {"\u02bc": "'", "׳": "'", "\u0ecd\u0eb2": "\u0eb3"}
 _SAME_LETTERS = {"russian": {"ё": "е", "Ё": "Е"}, "persian": {"ي": "ی", "ى": "ی", "ك": "ک"}}
 _SOFT_BREAK = re.compile(r"\u00ad\s+")
 _HYPHEN_AT_LINE_END = re.compile(
-    r"[-\u2010\u2011¬](?<=[^\W\d_]{2}.)[ \t]*\r?\n[^\S\n]*(?=[^\W\d_])"
+    r"[-\u2010\u2011¬](?<=[^\W\d_]{2}.)[ \t]*(?:\r?\n[ \t\f]*){1,2}(?=[^\W\d_])"
+    # A hyphen before a conjunction stands for a shared ending, as in pre- and post-war.
+    r"(?!(?:and|the|und|oder|bzw|sowie)\b|(?:or|to|ou|of|en|och|og|eller)\s+\w+-\w)"
 )
-# A part of a word that has another hyphen, as state-of-the-art has, does not match.
-_PART_BEFORE = regex.compile(r"(?r)(?<![\w-])\p{L}+")
-_PART_AFTER = regex.compile(r"\p{L}++(?!-\p{L})")
-_COMPOUND = re.compile(r"\b(\w++)-(?=(\w+))")
+# A match also takes in a word's other hyphens, as in state-of-the-art.
+_PART_BEFORE = regex.compile(r"(?r)(?<![\w-])(?:\p{L}+-)*(\p{L}+)")
+_PART_AFTER = regex.compile(r"(\p{L}+)(?:-\p{L}+)*")
+# These begin English compounds far more often than words, unless an ending follows.
+_OPENS_COMPOUND = re.compile(
+    r"(?:self|well|high|low|long|short|half)-(?!less|ness|light|est\b)\w{4}"
+)
 
 
 def _with_tone_first(vowels: re.Match[str]) -> str:
@@ -39,7 +43,12 @@ def _with_tone_first(vowels: re.Match[str]) -> str:
 
 # In these languages a sign may stand inside a word, or one word has two spellings.
 _REWRITES: dict[str, tuple[re.Pattern[str], Callable[[re.Match[str]], str] | str]] = {
-    "german": (re.compile(r"(?<=[^\W\d_])(?:[*:_·/(]|/-)(?=(?:[iI]n|IN)(?:nen|NEN)|in\b)"), ""),
+    "german": (
+        re.compile(
+            r"(?<=[^\W\d_])(?:(?:[*:_·/]|/-)(?=innen|(?:in|In|IN)(?:nen|NEN)?\b)|\((?=in(?:nen)?\)))"
+        ),
+        "",
+    ),
     "french": (re.compile(r"(?<=\w)·(?=\w)"), ""),
     "catalan": (re.compile(r"(?<=[lL])[·.•](?=l)"), ""),
     "vietnamese": (
@@ -94,17 +103,19 @@ def unbroken(text: str) -> str:
         text = _SOFT_BREAK.sub("", text)
     if "\n" not in text or not _HYPHEN_AT_LINE_END.search(text):
         return text
-
-    @functools.cache
-    def compounds() -> set[tuple[str, str]]:
-        return set(_COMPOUND.findall(text.lower()))
+    spelled = " ".join(set(text.lower().split()))  # This is far shorter to search than a book.
 
     def mended(gap: re.Match[str]) -> str:
+        """The parts are one word, unless they are a compound that the text never has whole."""
         before, after = _PART_BEFORE.match(text, 0, gap.start()), _PART_AFTER.match(text, gap.end())
-        if not (before and after and (after[0].islower() or (before[0] + after[0]).isupper())):
+        if not (before and after and (after[1].islower() or (before[1] + after[1]).isupper())):
             return gap[0]
-        # A word that has its hyphen elsewhere in the text keeps it.
-        return "-" * ((before[0].lower(), after[0].lower()) in compounds())
+        parts = before[1].lower(), after[1].lower()
+        compound = "-".join(parts)
+        are_two = (
+            "-" in before[0] + after[0] or _OPENS_COMPOUND.match(compound) or compound in spelled
+        )
+        return gap[0] if are_two and "".join(parts) not in spelled else ""
 
     return _HYPHEN_AT_LINE_END.sub(mended, text)
 
