@@ -194,6 +194,11 @@ class Corpus:
         return originals_of(self.counts, self.excerpts)
 
     @property
+    def metadata_by_id(self) -> "pd.DataFrame | None":
+        """The metadata with the ids as its index."""
+        return None if self.metadata is None else by_id(self.metadata, self.ids)
+
+    @property
     def num_copies(self) -> int:
         """How many documents repeat an earlier one. Those with no words are not counted."""
         return int((self.originals != np.arange(self.num_docs)).sum())
@@ -309,11 +314,12 @@ class Corpus:
         )
 
 
-def as_corpus(documents: Any, *models: Any) -> Corpus:
+def as_corpus(documents: Any, *models: Any, are_new: bool = False) -> Corpus:
     """A corpus as it is, or one made from a count matrix or a DataFrame of texts.
 
     If one of the models reads a column "label" that the metadata lacks, the labels become it.
-    The columns that they read must have usable values.
+    The columns that they read must have usable values, except that new documents may lack those
+    of a user's own model, which may be a response.
     """
     if isinstance(documents, str):
         raise InputError(f"expected a Corpus, not a string: use read_corpus({documents!r:.60})")
@@ -323,17 +329,17 @@ def as_corpus(documents: Any, *models: Any) -> Corpus:
         documents = replace(documents, metadata=with_labels(documents.metadata, documents.labels))
     if documents.metadata is not None:
         for model in models:
-            _check_values(documents, documents.metadata, model)
+            _check_values(documents, documents.metadata, model, are_new)
     return documents
 
 
-def _check_values(corpus: Corpus, metadata: "pd.DataFrame", model: Any) -> None:
+def _check_values(corpus: Corpus, metadata: "pd.DataFrame", model: Any, are_new: bool) -> None:
     """Refuse unusable metadata here, where a message can still give the document's id."""
     columns, parts = getattr(model, "metadata_columns", ()), getattr(model, "parts", ())
     if not columns or isinstance(columns, str):
         return
     known, coded = by_id(metadata, corpus.ids), getattr(parts, "columns", ())
-    for name in filter(known.__contains__, columns):
+    for name in filter(known.__contains__, coded if are_new else columns):
         # The built-in parts fill the gaps of documents that have no tokens.
         complete_column(known[corpus.doc_lengths > 0] if name in coded else known, name, "model")
     for part in parts:

@@ -3,6 +3,7 @@
 pandas loads only once there is a table.
 """
 
+import datetime
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
 Levels = Mapping[str, Sequence[str]]
 LABEL = "label"
 _BY_ID = "document id"
-_LAST_YEAR = 9999
 
 
 class Encoded(NamedTuple):
@@ -150,7 +150,7 @@ def check_same_kinds(
             if (
                 dates.dtype.kind == "M"
                 and numbers.dtype.kind in "iuf"
-                and (numbers > _LAST_YEAR).any()
+                and (numbers > datetime.MAXYEAR).any()
             ):
                 raise InputError(
                     f"the metadata column {name!r} must be read as it was in training, but one has "
@@ -183,14 +183,10 @@ def refuse_misread_text(column: "pd.Series") -> None:
     if odd is None and pd.to_numeric(column.astype(str), errors="coerce").notna().mean() > 0.5:
         odd = next((text for text in texts if not text[-1:].isdigit()), "")
     if dates := dates_of(str(column.name), texts):
-        fault = (
-            f"dates as text: read it with {flag('date_format')}, convert it with pandas.to_datetime"
-        )
-        fault = f"dates as text, and {dates.remark}" if dates.values is None else fault
+        remedy = f"read it with {flag('date_format')}, or convert it with pandas.to_datetime"
+        fault = f"dates as text: {remedy if dates.values else dates.remark}"
     elif odd is not None:
-        fault = (
-            f"numbers as text{f' beside {odd!r}' * bool(odd)}: convert it with pandas.to_numeric"
-        )
+        fault = f"numbers as text{odd and f' beside {odd!r}'}: convert it with pandas.to_numeric"
     else:
         return
     raise InputError(

@@ -82,10 +82,8 @@ def _lost_word(corpus: Corpus, words: list[str], *, by_lists: bool) -> str | Non
         # A saved part of a corpus has no record, so it may have lost any word that it lacks.
         find = column_finder(corpus.vocabulary or [], own)
         return next((word for word in words if find(word) < 0), None)
-    find, harmless = (
-        column_finder(words, own),
-        (MARKUP, PLACEHOLDERS, *(() if by_lists else STOP_RULES)),
-    )
+    find = column_finder(words, own)
+    harmless = MARKUP, PLACEHOLDERS, *(() if by_lists else STOP_RULES)
     dropped = (word for one in removed if one.rule not in harmless for word in one.words)
     return next((word for word in dropped if find(word) >= 0), None)
 

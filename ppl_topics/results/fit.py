@@ -211,13 +211,14 @@ class Fit:
         are ignored; a document with no others gets what the model's prior says.
         """
         documents = self.as_corpus(documents)
-        return self.predictor.fold_in(known_counts(self, documents), documents.metadata).doc_topic
+        counts = known_counts(self, documents)
+        return self.predictor.fold_in(counts, documents.metadata_by_id).doc_topic
 
     def word_probabilities(self, documents: Any) -> Float[np.ndarray, "docs V"]:
         """For each new document, the probability that one more of its tokens is each word."""
         documents = self.as_corpus(documents)
         counts = known_counts(self, documents)
-        found = self.predictor.fold_in(counts, documents.metadata, with_words=True)
+        found = self.predictor.fold_in(counts, documents.metadata_by_id, with_words=True)
         if found.words.shape[1]:
             return found.words
         if (tables := self.predictor.group_topics) is None:
@@ -244,7 +245,7 @@ class Fit:
         corpus = counted(documents, len(self.word_totals), self._count_texts)
         corpus = counted_for(corpus, self.text_settings, self.vocabulary, self.word_totals)
         check_same_kinds(corpus.metadata, self.doc_metadata, self.model.metadata_columns)
-        return as_corpus(corpus, self.model)
+        return as_corpus(corpus, self.model, are_new=True)
 
     def _count_texts(self, texts: Any) -> Corpus:
         if self.vocabulary is None:

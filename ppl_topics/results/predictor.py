@@ -159,7 +159,7 @@ class Predictor:
             responses := sorted(self._structure.responses & {*self.model.metadata_columns})
         ) and self.known is not None:
             same = self.known[responses].iloc[[0] * num_docs].reset_index(drop=True)
-            frame = same if frame is None else frame.reset_index(drop=True).assign(**same)
+            frame = same if frame is None else frame.assign(**same.set_axis(frame.index))
         return self.metadata_of(frame)
 
     @cached_property

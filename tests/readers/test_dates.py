@@ -247,3 +247,12 @@ def test_a_saved_model_reads_dates_as_it_was_told(write, tmp_path):
     assert FileOptions().read_for(fit, new).metadata["day"][0] == pd.Timestamp("1855-02-03")
     with pytest.raises(InputError, match="'day' must be read as it was in training"):
         fit.transform(corpus.with_metadata({"day": [18550201] * 4}))
+
+
+def test_a_column_that_training_took_for_numbers_stays_numbers_in_new_documents(write):
+    rows = "".join(f"cat dog{month},20120{month}\n" for month in range(1, 5))
+    corpus = pt.read_corpus(write("a.csv", f"text,month\n{rows}"))
+    corpus = corpus.with_metadata({"month": range(201201, 201205)})
+    fit = pt.fit(pt.DMR(2, "month"), corpus, max_steps=1, start="random")
+    new = FileOptions().read_for(fit, write("b.csv", "text,month\ncat,201203\n"))
+    assert new.metadata["month"].tolist() == [201203]

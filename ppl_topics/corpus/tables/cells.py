@@ -116,16 +116,12 @@ def _exact(values: list[Any]) -> "pd.Series":
     import pandas as pd
 
     known = [value for value in values if value is not None]
-    has_gaps = 0 < len(known) < len(values) and all(isinstance(value, int) for value in known)
-    if has_gaps and (isinstance(known[0], bool) or max(map(abs, known)) > _LARGEST_EXACT_FLOAT):
-        return pd.Series(values, dtype=_exact_type(known))
+    if 0 < len(known) < len(values) and all(isinstance(value, int) for value in known):
+        if isinstance(known[0], bool):
+            return pd.Series(values, dtype="boolean")
+        if (largest := max(map(abs, known))) > _LARGEST_EXACT_FLOAT:
+            return pd.Series(values, dtype="Int64" if largest < 2**63 else object)
     return pd.Series(values)
-
-
-def _exact_type(known: list[int]) -> str:
-    if isinstance(known[0], bool):
-        return "boolean"
-    return "Int64" if max(map(abs, known)) < 2**63 else "object"
 
 
 def text_among_numbers(texts: Sequence[str]) -> str | None:

@@ -53,16 +53,20 @@ class DateOptions:
         return {"date_format": entries or None, "first_year": self.first_year}
 
     def only_for(self, frame: "pd.DataFrame") -> Self:
-        """The options that bear on these columns."""
+        """The options that read these columns again as they are here."""
+        # Years may come as dates in new documents, but numbers such as 201210 may not.
+        numbers = frame.select_dtypes("number", exclude="timedelta")
+        formats = {name: NO_DATES for name in numbers if numbers[name].max() > datetime.MAXYEAR}
         has_dates = any(kind.kind == "M" for kind in frame.dtypes)
         names = {*map(name_key, frame), *[""] * (has_dates or self.formats.get("") == NO_DATES)}
-        formats = {name: one for name, one in self.formats.items() if name_key(name) in names}
+        formats |= {name: one for name, one in self.formats.items() if name_key(name) in names}
         return type(self)(formats, self.first_year if has_dates else None)
 
     def check_use(self, frame: "pd.DataFrame | None") -> None:
         """Refuse an option that had no effect on this metadata."""
         kinds = {} if frame is None else {name_key(name): frame[name].dtype.kind for name in frame}
-        if unknown := [name for name in self.formats if name and name_key(name) not in kinds]:
+        dated = [name for name, format in self.formats.items() if name and format != NO_DATES]
+        if unknown := [name for name in dated if name_key(name) not in kinds]:
             raise InputError(f"{flag('date_format')}: the metadata has no column {unknown[0]!r}")
         if (format := self.formats.get("", NO_DATES)) != NO_DATES and "M" not in kinds.values():
             raise InputError(
