@@ -127,8 +127,7 @@ def test_metrics_page_prints_scores_in_their_ranges(run_page):
     first, neutral, marginal, c_v, ranked, commands = run_page("metrics")
     perplexity, coherence = first.printed.split("\n", 1)
     assert 1 < float(perplexity) < 10 * first.corpus.num_words
-    assert float(neutral.printed) != float(perplexity)
-    assert float(neutral.printed) == pytest.approx(float(perplexity), rel=0.5)
+    assert float(neutral.printed) == float(perplexity)  # which is now the default
     npmi = np.array(coherence.strip("[]\n").split(), float)
     assert len(npmi) == 20 and (np.abs(npmi) <= 1).all()
     assert re.search(r"log_likelihood=-\d", marginal.printed)
