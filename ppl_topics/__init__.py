@@ -1,4 +1,4 @@
-"""PLSA and LDA: declared once in NumPyro, and fitted by hand-written updates in JAX.
+"""PLSA, LDA, DMR, CTM, STM and DTM: declared in NumPyro, and fitted by hand-written JAX updates.
 
 Names load on first use, so that ``ppl-topics --help`` and the readers do not import JAX.
 They are listed in ``__init__.pyi``.

@@ -12,7 +12,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from ppl_topics.corpus.tables.texts import Documents
-from ppl_topics.experiments import curves
+from ppl_topics.experiments import comparing, curves
 from ppl_topics.readers import datasets
 from ppl_topics.readers.datasets import read_sotu
 
@@ -49,6 +49,8 @@ def shrink(monkeypatch, stride):
     """Let "sotu" name only every so many paragraphs. Pages of one stride share compilations."""
     monkeypatch.setattr(datasets, "read_sotu", lambda: part_of_sotu(stride))
     monkeypatch.setattr(curves, "STEPS", [1])  # scoring is slow without the optimiser
+    monkeypatch.setattr(comparing, "USUAL_PASSES", 100.0)
+    monkeypatch.setattr(comparing, "LOOKS", {3: 0.05})
 
 
 def run(page_blocks, run_command, capsys, **names):

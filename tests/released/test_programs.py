@@ -142,7 +142,7 @@ def test_experiments_page_concludes_alike_from_the_command_and_from_python(run_p
     compared, command, judged, chosen, selected = run_page("experiments")
     table = compared.result.to_frame()
     assert table.name.tolist() == ["VariationalEM", "CVB0"]
-    assert table.runs.tolist() in ([3, 3], [5, 5], [10, 10])
+    assert table.runs.tolist() == [3, 3]
     assert (table.passes <= 200).all() and (table.fold_in == "sampled").all()
     assert compared.result.conclusion() in " ".join(command.printed[0].split())
     differences = judged.result.to_frame("differences")
