@@ -210,3 +210,8 @@ def test_a_model_that_tomotopy_converted_has_made_no_step_and_is_imported():
     assert pt.Fit.from_topics(converted, corpus).top_words(1) == [["cat"], ["dog"]]
     with pytest.raises(InputError, match="not been trained"):
         pt.Fit.from_topics(LDAModel(k=2, global_step=0, used_vocabs=[]), corpus)
+
+
+def test_a_wildcard_in_a_stop_entry_of_several_words_is_pointed_out():
+    with pytest.warns(pt.InputWarning, match="list each form of 'tax cut"):
+        pt.Corpus.from_texts(["tax cuts help banks"], extra_stop_words=["bank*", "tax cut*"])

@@ -1,5 +1,6 @@
 """Which words a corpus leaves out, and by which option."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 
 from ppl_topics.corpus.input_warnings import flag, warn
@@ -13,6 +14,7 @@ from ppl_topics.corpus.text.tokens import EntryReader, joined, wildcard
 RULES = ("stop_words", "extra_stop_words")
 # In most languages over half of the commonest twenty words are stop words.
 COMMONEST = 20
+_SEVERAL_WORDS = re.compile(r"[\w*][\s-]\w")
 NONE_LEFT = "no words are left: all are stop words; change stop_words= (--stop-words)"
 
 
@@ -93,6 +95,9 @@ def warn_of_idle_lists(settings: TextSettings, removed: Sequence[Removal]) -> No
                 f"no word of the stop list {flag(rule)} occurs in the "
                 f"corpus, so it removed nothing: {shown:.80}"
             )
+        starred = [entry for entry in choice if "*" in entry] if isinstance(choice, tuple) else []
+        if settings.rules > 2 and (odd := next(filter(_SEVERAL_WORDS.search, starred), None)):
+            warn(f"{flag(rule)}: a * works only in a single word, so list each form of {odd!r:.40}")
 
 
 def warn_of_another_language(commonest: Sequence[str]) -> None:
