@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax.scipy.linalg import cho_solve, solve_triangular
+from jax.scipy.linalg import solve_triangular
 from jax.scipy.sparse.linalg import cg
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
@@ -117,10 +117,16 @@ def minka_coefficients(
 def langevin_root(
     data: DeviceCounts, x: Covariates, coefficients: Coefficients, sigma: Scalar
 ) -> Float[Array, "K P P"]:
-    """The Cholesky factor of H, the curvature of Minka's bound, which scales a Langevin step."""
+    """W such that WᵀW = H⁻¹, where H is the curvature of Minka's bound. It scales a Langevin step.
+
+    The steps then need no solves. Two batched solves at once can each wait for the other's thread
+    on a CPU with two cores, and never end.
+    """
     alpha = concentration(x, coefficients)
     curvature = _curvature(data, x, alpha * gain_of_length(data, alpha.sum(1))[:, None], sigma)
-    return jnp.linalg.cholesky(curvature + LEAST_CURVATURE * jnp.eye(x.shape[1]))
+    identity = jnp.broadcast_to(jnp.eye(x.shape[1], dtype=curvature.dtype), curvature.shape)
+    lower = jnp.linalg.cholesky(curvature + LEAST_CURVATURE * identity)
+    return solve_triangular(lower, identity, lower=True)
 
 
 def langevin_coefficients(
@@ -139,9 +145,11 @@ def langevin_coefficients(
     step: one that followed λ would push the chain to where H is large.
     """
     g = _evidence_gradient(data, x, coefficients, terms, sigma)
-    drift = cho_solve((root, True), g[..., None])[..., 0] * LANGEVIN_STEP / 2
-    noise = jax.random.normal(key, (*g.shape, 1), g.dtype) * LANGEVIN_STEP**0.5
-    noise = solve_triangular(root, noise, trans="T", lower=True)[..., 0]
+    whitened = jnp.einsum("kpq,kq->kp", root, g, precision=PRECISION) * LANGEVIN_STEP / 2
+    white = jax.random.normal(key, g.shape, g.dtype) * LANGEVIN_STEP**0.5
+    drift, noise = jnp.einsum(
+        "kpq,nkp->nkq", root, jnp.stack([whitened, white]), precision=PRECISION
+    )
     return coefficients + _capped(data, x, drift) + noise
 
 

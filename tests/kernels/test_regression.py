@@ -106,3 +106,19 @@ def test_the_chain_of_coefficients_has_nearly_their_posterior():
     drawn = np.reshape(chains[:, 200:], (-1, 2))
     assert (np.abs(drawn.mean(0) - mean) < 0.1 * spread).all()
     np.testing.assert_allclose(drawn.std(0), spread, rtol=0.15)
+
+
+def test_the_langevin_root_whitens_the_curvature():
+    data, alpha = laid_out(COUNTS), np.ones((DOCS, TOPICS))
+    root = np.asarray(regression.langevin_root(data, jnp.array(X), jnp.zeros((TOPICS, 3)), SIGMA))
+    gain = digamma(COUNTS.sum(1) + alpha.sum(1)) - digamma(alpha.sum(1))
+    curvature = (X.T * gain) @ X + np.eye(3) / SIGMA**2
+    np.testing.assert_allclose(root[0] @ curvature @ root[0].T, np.eye(3), atol=1e-2)
+
+
+def test_a_langevin_step_calls_no_lapack_whose_batches_could_wait_for_each_other():
+    data, x, at = laid_out(COUNTS), jnp.array(X), jnp.zeros((TOPICS, 3))
+    terms = regression.terms_of(data, x, at, jnp.array(COUNTS))
+    root = regression.langevin_root(data, x, at, SIGMA)
+    step = jax.jit(regression.langevin_coefficients)
+    assert "lapack" not in step.lower(data, x, at, terms, SIGMA, root, jax.random.key(0)).as_text()
