@@ -112,8 +112,8 @@ def test_the_langevin_root_whitens_the_curvature():
     data, alpha = laid_out(COUNTS), np.ones((DOCS, TOPICS))
     root = np.asarray(regression.langevin_root(data, jnp.array(X), jnp.zeros((TOPICS, 3)), SIGMA))
     gain = digamma(COUNTS.sum(1) + alpha.sum(1)) - digamma(alpha.sum(1))
-    curvature = (X.T * gain) @ X + np.eye(3) / SIGMA**2
-    np.testing.assert_allclose(root[0] @ curvature @ root[0].T, np.eye(3), atol=1e-2)
+    curvature = (X.T * gain) @ X + np.eye(3) * (1 / SIGMA**2 + regression.LEAST_CURVATURE)
+    np.testing.assert_allclose(root[0] @ curvature @ root[0].T, np.eye(3), atol=1e-4)
 
 
 def test_a_langevin_step_calls_no_lapack_whose_batches_could_wait_for_each_other():
