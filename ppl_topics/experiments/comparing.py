@@ -100,9 +100,9 @@ def compare(
     code = code_of_call("compare", as_written(models), documents, **given, **keywords)
     if outer:
         list_corpora(outer, list(corpora), code)
+    num_cases = sum(study.num_cases for study in studies.values())
     for study in studies.values():
-        study.experiment.code = code
-        study.experiment.setup["cases"] = sum(one.num_cases for one in studies.values())
+        study.experiment.code, study.experiment.setup["cases"] = code, num_cases
     results = {name: study.run() for name, study in studies.items()}
     return (
         Cases.of(by_corpus({x: y.cases for x, y in results.items()}), code)
@@ -124,7 +124,7 @@ class _Study:
         self.num_cases = len({one.model.num_topics for one in candidates}) if is_by_size else 1
         first, most_given = options.split_seed, max(map(len, given.values()), default=1)
         if options.seeds is not None:
-            self.looks = [(list(as_list(options.seeds)), 1 - LEVEL)]
+            self.looks = [(as_list(options.seeds), 1 - LEVEL)]
         elif most_given > 1:  # No seed can be added to fits that are given.
             self.looks = [(list(range(first, first + most_given)), 1 - LEVEL)]
         else:

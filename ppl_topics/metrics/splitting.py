@@ -54,7 +54,9 @@ def sides_of(
         raise InputError(f"a split needs at least two {of_what} that are not empty")
     groups = _joined(declared, copies)
     # A stock phrase that recurs in most groups would join them all, and leave none to hold out.
-    if by is not None and np.bincount(groups).max() > max(len(groups) / 2, *np.bincount(declared)):
+    if by is not None and np.bincount(groups).max() > max(
+        len(groups) / 2, np.bincount(declared).max()
+    ):
         groups = declared
     is_test = _held_out(groups, is_filled, wanted, np.random.default_rng(seed))
     is_train, is_seen = ~is_test, is_test & np.isin(copies, copies[~is_test])

@@ -16,6 +16,7 @@ from ppl_topics.report.figures import (
     extent,
     give_title,
     literal_text,
+    make_literal,
     mark_times,
     panels,
     value_name,
@@ -125,8 +126,7 @@ def plot_trends(
     if by:
         names = [_value(one) for one in table[by].unique()]
         legend = figure.legend(axes[0].lines, names, loc="outside right upper", frameon=False)
-        for text in legend.get_texts():
-            text.update(literal_text(names))
+        make_literal(legend)
     label = column + ", in days" * is_span
     if table["low"].isna().any():
         label += f"\n(no band where a single {effects.cluster or 'document'} decides the curve)"

@@ -18,7 +18,7 @@ from ppl_topics.experiments.calibration import BINS, FAULTS, QUANTITIES, Calibra
 from ppl_topics.experiments.comparison import Comparison
 from ppl_topics.experiments.curves import mean_curve
 from ppl_topics.experiments.selection import Selection
-from ppl_topics.report.figures import ACCENT, WARM, figure_of, give_title, literal_text, new_figure
+from ppl_topics.report.figures import ACCENT, WARM, figure_of, give_title, make_literal, new_figure
 
 COSTS = {"seconds": "Seconds, without compiling or scoring", "passes": "Passes over the corpus"}
 BESIDE_PERPLEXITY = {"coherence": "Coherence (NPMI)", "stability": "Stability across seeds"}
@@ -237,6 +237,5 @@ def _with_legend(axes: Axes, lines: dict[str, Any], *, outside: bool) -> Figure:
     else:
         legend = axes.legend(lines.values(), labels)
     legend.set_frame_on(False)
-    for text in legend.get_texts():
-        text.update(literal_text([text.get_text()]))
+    make_literal(legend)
     return figure

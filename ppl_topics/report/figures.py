@@ -15,6 +15,7 @@ from matplotlib import font_manager, rcParams
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
+from matplotlib.legend import Legend
 from matplotlib.ticker import MaxNLocator
 
 from ppl_topics.results import Fit
@@ -139,6 +140,13 @@ def literal_text(texts: Iterable[str]) -> dict[str, Any]:
                 stacklevel=3,
             )
     return {"fontfamily": families, "parse_math": False, "usetex": False}
+
+
+def make_literal(legend: Legend) -> None:
+    """A legend takes no text properties when it is made, so it gets them afterwards."""
+    properties = literal_text(text.get_text() for text in legend.get_texts())
+    for text in legend.get_texts():
+        text.update(properties)
 
 
 @cache

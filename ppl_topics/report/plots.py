@@ -20,6 +20,7 @@ from ppl_topics.report.figures import (
     figure_of,
     give_title,
     literal_text,
+    make_literal,
     new_axes,
     new_figure,
     wrapped,
@@ -108,8 +109,7 @@ def plot_topic_map(fit: Fit, *, ax: Axes | None = None) -> Figure:
         ax.set_anchor("W")
         style = {"ncols": columns, "fontsize": "small", "frameon": False, "handlelength": 0}
         legend = ax.legend([Patch(visible=False)] * len(key), key, loc=(1, 0), **style)
-        for text in legend.get_texts():
-            text.set(**literal_text(key))
+        make_literal(legend)
     ax.set(xlim=(-0.02, 1.02), ylim=(1.02, -0.02), aspect="equal")
     ax.set_axis_off()
     return figure_of(ax)
